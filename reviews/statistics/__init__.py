@@ -1,0 +1,1 @@
+"""Pure functions on arrays. Each returns an `Estimate`; docs/statistics.md gives the rules."""

@@ -1,0 +1,87 @@
+"""What sharing a dialogue does to a variance.
+
+A figure enters as its residuals: each unit's first-order share of the figure's error. They sum to zero.
+"""
+
+from functools import cached_property
+
+import numpy as np
+from scipy.special import stdtrit
+
+from reviews.statistics.arrays import Bools, Floats, Ints, divide
+from reviews.statistics.estimate import Estimate
+
+QUANTILE = 0.975
+
+# A few rare events cannot show how far they cluster, so the design effect starts from this correlation
+# within dialogues, which weighs as much as this many events.
+PRIOR_CORRELATION = 0.1
+PRIOR_EVENTS = 4.0
+
+
+class Clusters:
+    """The dialogues of one or more series of units. Each series, such as a pair's units, gives a figure.
+
+    `series` counts up from 0 in order. Units that are not `counted` add to the variance but not to n.
+    """
+
+    def __init__(self, dialogue: Ints, series: Ints | None = None, counted: Bools | None = None) -> None:
+        self.series = np.zeros(len(dialogue), np.int64) if series is None else series
+        self.starts = np.flatnonzero(np.diff(self.series, prepend=-1))
+        ids, self._cluster = np.unique(dialogue, return_inverse=True)
+        self._owner = np.zeros(len(ids), np.int64)
+        if series is not None:
+            keys, self._cluster = np.unique(series * len(ids) + self._cluster, return_inverse=True)
+            self._owner = keys // len(ids)
+        self._counted = np.ones(len(dialogue)) if counted is None else counted.astype(np.float64)
+        self.n = self.total(self._counted)
+        self.mean_weight = self._counted / self.n[self.series]
+
+    def total(self, values: Floats) -> Floats:
+        return np.add.reduceat(values, self.starts)
+
+    def by_dialogue(self, values: Floats) -> Floats:
+        return np.bincount(self._cluster, values).astype(np.float64, copy=False)
+
+    def _squares(self, values: Floats) -> Floats:
+        return np.bincount(self._owner, self.by_dialogue(values) ** 2).astype(np.float64, copy=False)
+
+    @cached_property
+    def _dialogues(self) -> Ints:
+        return np.bincount(self._owner[self.by_dialogue(self._counted) > 0])
+
+    @cached_property
+    def _correction(self) -> Floats:
+        count = np.bincount(self._owner)
+        return count / np.maximum(count - 1.0, 1.0)
+
+    @cached_property
+    def _critical(self) -> Floats:
+        """Student's t where a design effect is estimated, on fewer dialogues where their sizes differ."""
+        freedom = np.maximum(self.n**2 / self._squares(self._counted) - 1, 1)
+        critical: Floats = stdtrit(np.where(self.n > self._dialogues, freedom, np.inf), QUANTILE)
+        return critical
+
+    def error(self, residual: Floats) -> Floats:
+        return np.sqrt(self._correction * self._squares(residual))
+
+    def reach(self, residual: Floats, weight: Floats) -> Floats:
+        """The squared half-width of an interval, over the variance that independent units would have."""
+        # Rounding noise must not pass for evidence.
+        square = np.where(np.abs(residual) > 1e-13, residual**2, 0.0)
+        independent = self.total(square)
+        events = divide(independent**2, self.total(square**2))
+        seen = divide(self._squares(residual), independent)
+        seen *= np.where(self.n > self._dialogues, self._correction, 1.0)
+        prior = 1 + PRIOR_CORRELATION * (divide(self._squares(weight), self.total(weight**2)) - 1)
+        effect = (events * seen + PRIOR_EVENTS * prior) / (events + PRIOR_EVENTS)
+        return self._critical**2 * np.maximum(effect, 1.0)
+
+    def estimates(self, value: Floats, low: Floats, high: Floats, error: Floats) -> list[Estimate]:
+        columns = (value, low, high, error, self.n, self._dialogues)
+        return [
+            Estimate(value, low, high, int(n), error=error)
+            if dialogues > 1
+            else Estimate(value, None, None, int(n), "an interval needs at least two dialogues")
+            for value, low, high, error, n, dialogues in zip(*(c.tolist() for c in columns), strict=True)
+        ]

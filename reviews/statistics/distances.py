@@ -1,0 +1,43 @@
+"""How far apart two labels are: symmetric K x K matrices from 0 (the same) to 1."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from reviews.statistics.arrays import Floats
+from reviews.statistics.votes import Votes
+
+
+def nominal(k: int) -> Floats:
+    return 1 - np.eye(k)
+
+
+def linear(k: int) -> Floats:
+    return _gaps(np.arange(k, dtype=np.float64))
+
+
+def quadratic(k: int) -> Floats:
+    return linear(k) ** 2
+
+
+def ordinal(votes: Votes, k: int) -> Floats:
+    """Krippendorff's: the squared gap between mid-ranks, among votes that share a unit with another."""
+    counts = np.bincount(votes.label[votes.design.paired[votes.design.unit]], minlength=k)
+    return _gaps(np.cumsum(counts) - counts / 2) ** 2
+
+
+def masi(sets: Sequence[frozenset[int]]) -> Floats:
+    """Passonneau (2006): 1 - Jaccard * m, with m = 1, 2/3, 1/3, 0 for equal, subset, overlap, disjoint."""
+    options = sorted(frozenset[int]().union(*sets))
+    member = np.array([[option in chosen for option in options] for chosen in sets], np.float64)
+    member = member.reshape(len(sets), len(options))
+    size = member.sum(axis=1)
+    shared = member @ member.T
+    union = np.add.outer(size, size) - shared
+    monotonicity = np.where(shared == np.minimum.outer(size, size), 2 / 3, 1 / 3)
+    return np.where(shared == union, 0.0, 1 - monotonicity * shared / np.maximum(union, 1))
+
+
+def _gaps(position: Floats) -> Floats:
+    gaps: Floats = np.abs(np.subtract.outer(position, position))
+    return gaps / (gaps.max(initial=0) or 1)

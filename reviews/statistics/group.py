@@ -1,0 +1,92 @@
+"""Agreement among any number of annotators. n counts the units with two votes or more."""
+
+import numpy as np
+
+from reviews.statistics.arrays import Floats
+from reviews.statistics.chance import (
+    Chance,
+    Disagreement,
+    gwet_chance,
+    gwet_estimates,
+    kappa_bounds,
+    rescaled,
+)
+from reviews.statistics.estimate import Estimate
+from reviews.statistics.rates import rates
+from reviews.statistics.votes import Votes
+
+NO_OVERLAP = Estimate.undefined(n=0, reason="no item has answers from two people")
+
+
+def krippendorff_alpha(votes: Votes, distance: Floats) -> Estimate:
+    """Krippendorff (2004). Every vote that shares a unit with another counts equally."""
+    pairable = votes.design.size * votes.design.paired
+    count = int(pairable.sum())
+    if not count:
+        return NO_OVERLAP
+    weight = pairable / count
+    # Krippendorff draws the two chance votes without replacement.
+    return rescaled(_pooled_kappa(votes, distance, weight, weight), 1 - 1 / count)
+
+
+def fleiss_kappa(votes: Votes, distance: Floats) -> Estimate:
+    """Fleiss (1971), with Gwet's (2014) weights and missing votes. Every unit counts equally."""
+    if not votes.design.paired.any():
+        return NO_OVERLAP
+    return _pooled_kappa(votes, distance, *_equal_weights(votes))
+
+
+def gwet_ac(votes: Votes, distance: Floats) -> Estimate:
+    """Gwet's (2008) AC1, or AC2 under a graded distance. Labels that nobody used count as options."""
+    if not votes.design.paired.any():
+        return NO_OVERLAP
+    weight, margin = _equal_weights(votes)
+    by_chance = _unit_mean(votes, gwet_chance(_shares(votes, margin, len(distance)), distance))
+    sample = Disagreement(votes.design.unit_clusters, _within(votes, distance), by_chance, weight, margin)
+    return gwet_estimates(sample, distance)[0]
+
+
+def raw_agreement(votes: Votes, distance: Floats) -> Estimate:
+    """The mean over units of 1 - the mean distance between two of its votes."""
+    if not votes.design.paired.any():
+        return NO_OVERLAP
+    return rates(1 - _within(votes, distance), votes.design.unit_clusters)[0]
+
+
+def _pooled_kappa(votes: Votes, distance: Floats, weight: Floats, margin: Floats) -> Estimate:
+    design = votes.design
+    used = _shares(votes, weight, len(distance))
+    if used @ distance @ used == 0:
+        return Estimate.undefined(n=int(design.paired.sum()), reason="everyone used one and the same label")
+    shares = _shares(votes, margin, len(distance))
+    to_chance = distance @ shares
+    by_chance = _unit_mean(votes, to_chance)
+    sample = Disagreement(design.unit_clusters, _within(votes, distance), by_chance, weight, margin)
+    chance = Chance(
+        mean=sample.expected,
+        mean_square=np.atleast_1d(shares @ distance**2 @ shares),
+        conditional_square=np.atleast_1d(shares @ to_chance**2),
+    )
+    return sample.estimates(*kappa_bounds(sample, chance, design.size.astype(np.float64)))[0]
+
+
+def _equal_weights(votes: Votes) -> tuple[Floats, Floats]:
+    """A unit with one vote shows no agreement, but it does show how common its label is."""
+    units = len(votes.design.size)
+    return votes.design.unit_clusters.mean_weight, np.full(units, 1 / units)
+
+
+def _within(votes: Votes, distance: Floats) -> Floats:
+    design, couples = votes.design, votes.design.couples
+    apart = distance[votes.label[couples.first], votes.label[couples.second]]
+    total = np.bincount(design.unit[couples.first], apart, len(design.size))
+    return total / np.maximum(design.size * (design.size - 1) / 2, 1)
+
+
+def _shares(votes: Votes, weight: Floats, k: int) -> Floats:
+    per_vote = (weight / votes.design.size)[votes.design.unit]
+    return np.bincount(votes.label, per_vote, k).astype(np.float64, copy=False)
+
+
+def _unit_mean(votes: Votes, by_label: Floats) -> Floats:
+    return np.bincount(votes.design.unit, by_label[votes.label]) / votes.design.size

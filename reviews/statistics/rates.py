@@ -1,0 +1,37 @@
+"""Shares, with Wilson's (1927) interval on the effective n."""
+
+import numpy as np
+
+from reviews.statistics.arrays import Floats, Ints
+from reviews.statistics.clusters import Clusters
+from reviews.statistics.estimate import Estimate
+
+# Shares between 0 and 1 vary less than single votes do. This much of a single vote's variance is added
+# to both, so that a sample in which nothing varies does not claim an infinite n.
+PSEUDO_COUNT = 0.25
+
+
+def rate(share: Floats, dialogue: Ints) -> Estimate:
+    """The mean of each unit's share of votes."""
+    if not len(share):
+        return Estimate.undefined(n=0, reason="there are no answers")
+    return rates(np.asarray(share, np.float64), Clusters(dialogue))[0]
+
+
+def rates(share: Floats, clusters: Clusters) -> list[Estimate]:
+    weight = clusters.mean_weight
+    value = np.clip(clusters.total(share * (weight > 0)) / clusters.n, 0, 1)
+    residual = weight * (share - value[clusters.series])
+    return clusters.estimates(value, *wilson(value, residual, weight, clusters), clusters.error(residual))
+
+
+def wilson(value: Floats, residual: Floats, weight: Floats, clusters: Clusters) -> tuple[Floats, Floats]:
+    """Bounds for a weighted mean of shares. The weights of a series sum to 1."""
+    value = np.clip(value, 0, 1)
+    inverse_n = clusters.total(weight**2)
+    pseudo = PSEUDO_COUNT * inverse_n**2
+    dispersion = (clusters.total(residual**2) + pseudo) / (value * (1 - value) * inverse_n + pseudo)
+    step = clusters.reach(residual, weight) * dispersion * inverse_n
+    centre = (value + step / 2) / (1 + step)
+    half = np.sqrt(step * value * (1 - value) + step**2 / 4) / (1 + step)
+    return np.clip(centre - half, 0, value), np.clip(centre + half, value, 1)

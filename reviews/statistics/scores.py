@@ -1,0 +1,97 @@
+"""F1 of a rater against votes. Each row is one vote, with a column for each label."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from reviews.statistics.arrays import Bools, Floats, Ints, divide
+from reviews.statistics.clusters import Clusters
+from reviews.statistics.estimate import Estimate
+from reviews.statistics.rates import wilson
+
+NO_ANSWERS = Estimate.undefined(n=0, reason="there are no answers to score against")
+
+
+@dataclass(frozen=True)
+class _Score:
+    value: Floats
+    low: Floats
+    high: Floats
+    residual: Floats
+
+
+def f1_by_label(truth: Bools, predicted: Bools, weight: Floats, dialogue: Ints, unit: Ints) -> list[Estimate]:
+    if not len(unit):
+        return [NO_ANSWERS] * truth.shape[1]
+    clusters, scores = _scores(truth, predicted, weight, dialogue, unit)
+    unused = Estimate.undefined(
+        n=int(clusters.n[0]), reason="neither the people nor the rater used this label"
+    )
+    return [_estimate(score, clusters) if score else unused for score in scores]
+
+
+def macro_f1(truth: Bools, predicted: Bools, weight: Floats, dialogue: Ints, unit: Ints) -> Estimate:
+    """The mean over labels that occur. Their intervals combine by MOVER (Zou and Donner 2008)."""
+    if not len(unit):
+        return NO_ANSWERS
+    clusters, every = _scores(truth, predicted, weight, dialogue, unit)
+    scores = [score for score in every if score]
+    if not scores:
+        return Estimate.undefined(
+            n=int(clusters.n[0]), reason="neither the people nor the rater used a label"
+        )
+    correlation = _correlation(np.stack([clusters.by_dialogue(score.residual) for score in scores]))
+
+    def combined(margins: list[Floats]) -> float:
+        margin = np.concatenate(margins)
+        # Few dialogues can make errors seem to cancel, so labels count as independent at best.
+        return float(np.sqrt(max(margin @ correlation @ margin, margin @ margin))) / len(scores)
+
+    value = np.mean([score.value for score in scores], axis=0)
+    mean = _Score(
+        value,
+        low=np.maximum(value - combined([score.value - score.low for score in scores]), 0),
+        high=np.minimum(value + combined([score.high - score.value for score in scores]), 1),
+        residual=np.mean([score.residual for score in scores], axis=0),
+    )
+    return _estimate(mean, clusters)
+
+
+def _scores(
+    truth: Bools, predicted: Bools, weight: Floats, dialogue: Ints, unit: Ints
+) -> tuple[Clusters, list[_Score | None]]:
+    _, first_row, index = np.unique(unit, return_index=True, return_inverse=True)
+    clusters = Clusters(dialogue[first_row])
+
+    def by_unit(rows: Bools) -> Floats:
+        return np.bincount(index, weight * rows).astype(np.float64, copy=False)
+
+    return clusters, [
+        _f1(by_unit(true & said), by_unit(true | said), clusters)
+        for true, said in zip(truth.T, predicted.T, strict=True)
+    ]
+
+
+def _f1(both: Floats, either: Floats, clusters: Clusters) -> _Score | None:
+    """F1 is 2J / (1 + J), where Jaccard's J = both / either is a share and so has Wilson's interval."""
+    cases = clusters.total(either)
+    if not cases[0]:
+        return None
+    jaccard = clusters.total(both) / cases
+    residual = (both - jaccard * either) / cases
+    bounds = wilson(jaccard, residual, either / cases, clusters)
+    value, low, high = (2 * share / (1 + share) for share in (jaccard, *bounds))
+    return _Score(value, low, high, residual * 2 / (1 + jaccard) ** 2)
+
+
+def _correlation(residuals: Floats) -> Floats:
+    """A label that is always right or always wrong shows none; assume that an error hits two labels."""
+    covariance = residuals @ residuals.T
+    scale = np.sqrt(np.outer(covariance.diagonal(), covariance.diagonal()))
+    correlation = np.where(scale > 1e-15, divide(covariance, scale), 1 / max(len(residuals) - 1, 1))
+    np.fill_diagonal(correlation, 1)
+    return correlation
+
+
+def _estimate(score: _Score, clusters: Clusters) -> Estimate:
+    return clusters.estimates(score.value, score.low, score.high, clusters.error(score.residual))[0]

@@ -1,0 +1,79 @@
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from reviews.statistics.arrays import Bools, Ints
+from reviews.statistics.clusters import Clusters
+
+
+@dataclass(frozen=True, eq=False)
+class Votes:
+    """A row for each vote, in any order. An annotator has at most one vote on a unit."""
+
+    unit: Ints
+    annotator: Ints
+    label: Ints
+    dialogue: Ints
+
+    def __post_init__(self) -> None:
+        if not len(self.unit) == len(self.annotator) == len(self.label) == len(self.dialogue):
+            raise ValueError("The columns of Votes differ in length.")
+
+    @cached_property
+    def design(self) -> "Design":
+        return Design(self.unit, self.annotator, self.dialogue)
+
+    def where(self, mask: Bools) -> Self:
+        return type(self)(self.unit[mask], self.annotator[mask], self.label[mask], self.dialogue[mask])
+
+    def relabel(self, mapping: Ints | Bools) -> Self:
+        relabelled = replace(self, label=np.asarray(mapping, np.int64)[self.label])
+        vars(relabelled)["design"] = self.design
+        return relabelled
+
+
+@dataclass(frozen=True, eq=False)
+class Couples:
+    """Every two votes on one unit, as rows of `Votes`, ordered by their pair of annotators."""
+
+    first: Ints
+    second: Ints
+    pair: Ints
+
+
+class Design:
+    """Who voted on what. It costs the sorting and ignores labels, so relabelled votes share it."""
+
+    def __init__(self, unit: Ints, annotator: Ints, dialogue: Ints) -> None:
+        # Both are renumbered from 0, in the order of their ids.
+        self.unit = np.unique(unit, return_inverse=True)[1]
+        self.annotator = np.unique(annotator, return_inverse=True)[1]
+        self.size = np.bincount(self.unit)
+        self.paired = self.size > 1
+        self.dialogue = np.zeros(len(self.size), np.int64)
+        self.dialogue[self.unit] = dialogue
+
+    @cached_property
+    def couples(self) -> Couples:
+        annotators = self.annotator.max(initial=0) + 1
+        order = np.argsort(self.unit * annotators + self.annotator)
+        position = np.arange(len(order))
+        later = np.repeat(np.cumsum(self.size), self.size) - position - 1
+        left = np.repeat(position, later)
+        right = np.arange(len(left)) + np.repeat(position + 1 - (np.cumsum(later) - later), later)
+        first, second = order[left], order[right]
+        if np.any(self.annotator[first] == self.annotator[second]):
+            raise ValueError("An annotator has two votes on one unit.")
+        key = self.annotator[first] * annotators + self.annotator[second]
+        by_pair = np.argsort(key, kind="stable")
+        return Couples(first[by_pair], second[by_pair], np.cumsum(np.diff(key[by_pair], prepend=-1) > 0) - 1)
+
+    @cached_property
+    def unit_clusters(self) -> Clusters:
+        return Clusters(self.dialogue, counted=self.paired)
+
+    @cached_property
+    def pair_clusters(self) -> Clusters:
+        return Clusters(self.dialogue[self.unit[self.couples.first]], self.couples.pair)
