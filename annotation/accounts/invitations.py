@@ -1,0 +1,71 @@
+"""Secret links that admit people. Only a hash of each is stored."""
+
+import hashlib
+import secrets
+from datetime import timedelta
+
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.db.models import QuerySet
+from django.urls import reverse
+from django.utils import timezone
+
+from annotation.errors import Refused
+from annotation.models import Invitation, Member, Role, Study
+from annotation.studies import members
+
+LIFETIME = timedelta(days=14)
+
+
+def invite(*, study: Study | None, role: str, member: Member | None = None, uses: int = 1) -> str:
+    """Gives the link's path, which cannot be recovered later."""
+    token = secrets.token_urlsafe(24)
+    Invitation.objects.create(
+        digest=_digest(token),
+        study=study,
+        role=role,
+        member=member,
+        uses_left=1 if member else uses,
+        expires_at=timezone.now() + LIFETIME,
+    )
+    return reverse("join", args=[token])
+
+
+@transaction.atomic
+def invite_first_admin() -> str | None:
+    Invitation.objects.filter(study=None).delete()
+    return None if User.objects.filter(is_superuser=True).exists() else invite(study=None, role=Role.OWNER)
+
+
+def usable() -> QuerySet[Invitation]:
+    live = Invitation.objects.filter(uses_left__gt=0, expires_at__gt=timezone.now())
+    return live.filter(member__user=None)
+
+
+def find(token: str) -> Invitation:
+    invitation = usable().select_for_update(of=["self"]).filter(digest=_digest(token)).first()
+    if invitation is None:
+        raise Refused("This link has been used, has expired or was withdrawn. Ask for a new one.")
+    return invitation
+
+
+def accept(*, invitation: Invitation, user: User) -> None:
+    """Runs in the transaction in which `find` locked the invitation."""
+    if invitation.study is None:
+        user.is_superuser = True
+        user.save(update_fields=["is_superuser"])
+    else:
+        known = invitation.study.members.filter(user=user).first()
+        if known and known.state == Member.State.REMOVED:
+            raise Refused("You were removed from this study. Only its owner can bring you back.")
+        member = members.admit(
+            study=invitation.study, user=user, role=invitation.role, named=invitation.member
+        )
+        if known and known.role == member.role:
+            return
+    invitation.uses_left -= 1
+    invitation.save(update_fields=["uses_left"])
+
+
+def _digest(token: str) -> str:
+    return hashlib.sha256(token.encode()).hexdigest()

@@ -1,0 +1,48 @@
+"""The entry point of `manage.py` and `congruence`: any command finds a running, migrated database."""
+
+import os
+import signal
+import sys
+from contextlib import ExitStack
+
+import django
+from django.conf import settings
+from django.core.management import call_command, execute_from_command_line
+from django.db import OperationalError, connection
+from django.db.migrations.executor import MigrationExecutor
+
+from annotation.errors import Refused
+
+NO_DATABASE = {"help", "--help", "-h", "version", "--version", "check"}
+MIGRATION_LOCK = 1
+
+
+def main() -> None:
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "annotation.config.settings")
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
+    try:
+        with ExitStack() as stack:
+            django.setup()
+            if len(sys.argv) > 1 and sys.argv[1] not in NO_DATABASE and not {"-h", "--help"} & {*sys.argv}:
+                if settings.PRIVATE_POSTGRES:
+                    from annotation.config import postgres
+
+                    stack.enter_context(postgres.running())
+                if sys.argv[1] not in {"migrate", "makemigrations"}:
+                    _migrate()
+            execute_from_command_line()
+    except Refused as refusal:
+        sys.exit(str(refusal))
+    except OperationalError as error:
+        sys.exit(f"The database failed: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+def _migrate() -> None:
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_advisory_lock(%s)", [MIGRATION_LOCK])
+        executor = MigrationExecutor(connection)
+        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+            call_command("migrate", verbosity=0)
+        cursor.execute("SELECT pg_advisory_unlock(%s)", [MIGRATION_LOCK])

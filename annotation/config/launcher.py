@@ -1,0 +1,162 @@
+"""Keeps Redis, the web server and the workers running until it is told to stop."""
+
+import fcntl
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from urllib.error import URLError
+from urllib.request import ProxyHandler, build_opener
+
+import psutil
+from django.conf import settings
+
+from annotation.config import binaries, folder, postgres
+from annotation.errors import Refused
+
+GRACE_SECONDS = 5
+CELERY = [sys.executable, "-m", "celery", "--app=annotation.config.celery"]
+
+
+def serve(*, port: int, on_ready: Callable[[str], None]) -> None:
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(folder.locked(folder.private("run") / "up", fcntl.LOCK_EX | fcntl.LOCK_NB))
+        except BlockingIOError:
+            raise Refused(f"Congruence is already running on the data in {folder.DATA}.") from None
+        stop = threading.Event()
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            signal.signal(number, lambda *_: stop.set())
+        _end(_left_behind())
+        listener = stack.enter_context(_listen(port))
+        children = Children(listener)
+        stack.callback(children.end)
+        address = f"http://127.0.0.1:{listener.getsockname()[1]}"
+
+        children.start("web")
+        while not _answers(address):
+            if children.dead():
+                raise Refused(f"The web server did not start. See {folder.DATA / 'logs' / 'web.log'}.")
+        for name in children.commands.keys() - {"web"}:
+            children.start(name)
+        on_ready(address)
+        while not stop.wait(1):
+            if settings.PRIVATE_POSTGRES and not postgres.alive():
+                postgres.start()
+            for name in children.dead():
+                print(f"Restarting {name}. See {folder.DATA / 'logs' / name}.log.", file=sys.stderr)
+                children.start(name)
+
+
+class Children:
+    def __init__(self, listener: socket.socket) -> None:
+        self.listener = listener
+        self.commands = _commands(listener)
+        self.running: dict[str, psutil.Popen] = {}
+
+    def start(self, name: str) -> None:
+        if name in self.running:
+            _signal_group(self.running[name], signal.SIGKILL)
+        source = str(Path(__file__).parents[2])
+        with (folder.private("logs") / f"{name}.log").open("ab") as log:
+            self.running[name] = psutil.Popen(
+                self.commands[name],
+                cwd=folder.private("run"),
+                env=os.environ | {"CONGRUENCE_DATA": str(folder.DATA), "PYTHONPATH": source},
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                pass_fds=[self.listener.fileno()] if name == "web" else [],
+                process_group=0,
+            )
+        _record().write_text(json.dumps([[p.pid, p.create_time()] for p in self.running.values()]))
+
+    def dead(self) -> list[str]:
+        return [name for name, process in self.running.items() if process.poll() is not None]
+
+    def end(self) -> None:
+        redis = [self.running.pop("redis")] if "redis" in self.running else []
+        _end(self.running.values())
+        _end(redis)
+        _record().unlink(missing_ok=True)
+
+
+def _commands(listener: socket.socket) -> dict[str, list[str]]:
+    web = [sys.executable, "-m", "gunicorn", "annotation.config.wsgi", f"--bind=fd://{listener.fileno()}"]
+    web += [f"--workers={min(os.cpu_count() or 2, 6)}", "--threads=4", "--preload", "--no-control-socket"]
+    commands = {"web": [*web, "--graceful-timeout=3"], "beat": [*CELERY, "beat"]}
+    for queue, processes in {"default": 2, "models": 1, "long": 1}.items():
+        # Niced, so that people who are labelling come before training.
+        commands[f"worker-{queue}"] = [
+            *("nice", *CELERY, "worker", f"--queues={queue}", f"--concurrency={processes}"),
+            *(f"--hostname={queue}@%h", "--without-gossip", "--without-mingle"),
+        ]
+    if settings.PRIVATE_REDIS:
+        commands["redis"] = [
+            *(str(binaries.program("valkey-server")), "--port", "0", "--save", ""),
+            *("--unixsocket", "redis.sock", "--unixsocketperm", "700", "--maxmemory-policy", "noeviction"),
+        ]
+    return commands
+
+
+def _listen(port: int) -> socket.socket:
+    try:
+        return socket.create_server(("127.0.0.1", port), backlog=1024)
+    except (OSError, OverflowError) as error:
+        raise Refused(f"Cannot listen on port {port} ({error}). Choose another with --port.") from error
+
+
+def _answers(address: str) -> bool:
+    try:
+        build_opener(ProxyHandler({})).open(f"{address}/health", timeout=1).close()
+    except (URLError, OSError):
+        time.sleep(0.1)
+        return False
+    return True
+
+
+def _record() -> Path:
+    return folder.private("run") / "children.json"
+
+
+def _left_behind() -> list[psutil.Process]:
+    """The children of a launcher that was killed. Start times tell them from strangers with the same pid."""
+    found = []
+    with suppress(FileNotFoundError, json.JSONDecodeError):
+        for pid, started in json.loads(_record().read_text()):
+            with suppress(psutil.NoSuchProcess):
+                if abs((process := psutil.Process(pid)).create_time() - started) < 2:
+                    found.append(process)
+    return found
+
+
+def _end(leaders: Iterable[psutil.Process]) -> None:
+    leaders = list(leaders)
+    for leader in leaders:
+        with suppress(psutil.NoSuchProcess):
+            leader.terminate()
+    deadline = time.monotonic() + GRACE_SECONDS
+    while any(map(_working, leaders)) and time.monotonic() < deadline:
+        time.sleep(0.05)
+    for leader in leaders:
+        _signal_group(leader, signal.SIGKILL)
+    while any(map(_working, leaders)):
+        time.sleep(0.01)
+
+
+def _working(process: psutil.Process) -> bool:
+    with suppress(psutil.NoSuchProcess):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+def _signal_group(leader: psutil.Process, number: int) -> None:
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(leader.pid, number)

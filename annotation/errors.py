@@ -1,0 +1,20 @@
+from collections.abc import Sequence
+
+SHOWN = 20
+
+
+class Refused(Exception):
+    """Input that cannot be accepted. Pages, the API, commands and jobs all show its message as it is."""
+
+    @classmethod
+    def listing(cls, heading: str, problems: Sequence[str]) -> "Refused":
+        lines = [heading, *(f"- {problem}" for problem in problems[:SHOWN])]
+        if len(problems) > SHOWN:
+            lines.append(f"- and {len(problems) - SHOWN:,} more")
+        return cls("\n".join(lines))
+
+
+def quoted(value: object) -> str:
+    """A user's value, short enough for a message."""
+    text = repr(value)
+    return text if len(text) <= 60 else f"{text[:57]}..."

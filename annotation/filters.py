@@ -1,0 +1,51 @@
+from collections.abc import Mapping
+from typing import Any
+
+from django import template
+
+register = template.Library()
+
+
+@register.filter
+def percent(share: float | None, places: int = 0) -> str:
+    return "undefined" if share is None else f"{share:.{places}%}"
+
+
+@register.filter
+def counted(count: int, noun: str) -> str:
+    """Gives "1 item" or "2,000 items"."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _fields(estimate: Any) -> Mapping[str, Any]:
+    """An estimate comes as the statistics give it, or as it is stored."""
+    return estimate if isinstance(estimate, Mapping) else vars(estimate)
+
+
+@register.filter
+def figure(estimate: Any, form: str = ".2f") -> str:
+    """A figure with its interval and its n, or why there is none."""
+    fields = _fields(estimate)
+    if fields["value"] is None:
+        return f"undefined ({fields['reason']}; n = {fields['n']:,})"
+    return f"{point(estimate, form)} ({interval(estimate, form)}, n = {fields['n']:,})"
+
+
+@register.filter
+def point(estimate: Any, form: str = ".2f") -> str:
+    value = _fields(estimate)["value"]
+    return "undefined" if value is None else f"{value:z{form}}"
+
+
+@register.filter
+def interval(estimate: Any, form: str = ".2f") -> str:
+    fields = _fields(estimate)
+    return (
+        fields["reason"] if fields["low"] is None else f"{fields['low']:z{form}} to {fields['high']:z{form}}"
+    )
+
+
+@register.filter
+def items(mapping: Mapping[Any, Any]) -> list[tuple[Any, Any]]:
+    """For mappings keyed by users' names: `mapping.items` would find a key called "items" first."""
+    return list(mapping.items())

@@ -1,0 +1,90 @@
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Mapping
+from typing import Any, Literal
+
+from annotation.codebooks.spec import Question
+from annotation.errors import Refused, quoted
+from annotation.scenes import Scene
+
+Value = Any
+
+
+class Kind(ABC):
+    """All that is particular to one kind of question. Its controls are static/js/kinds/NAME.js.
+
+    A value has a stored form, which names options by id, and a file form, which names them as people do.
+    """
+
+    # How two values are compared, or None where agreement has no meaning.
+    level: Literal["nominal", "ordinal", "set", "tokens"] | None = None
+    # Whether the value is a list. An optional question left empty then says "none", and is not missing.
+    many = False
+
+    def check(self, question: Question) -> None:
+        """Refuses a question that is not written as this kind needs."""
+        if question.options or question.scale:
+            raise Refused(f"a {question.kind} question has neither options nor a scale")
+
+    @abstractmethod
+    def clean(self, question: Question, raw: object, scene: Scene) -> Value:
+        """Checks a value in the stored form, whether a person, a file or a machine gave it."""
+
+    def read(self, question: Question, raw: object, scene: Scene) -> Value:
+        """From the file form, as JSON or as the text of a table's cell."""
+        return self.clean(question, raw, scene)
+
+    def write(self, question: Question, value: Value) -> object:
+        """To the file form."""
+        return value
+
+    def describe(self, question: Question, value: Value, scene: Scene) -> str:
+        """As a page shows it."""
+        return str(self.write(question, value))
+
+    def labels(self, question: Question) -> dict[int, str]:
+        """The fixed labels that models predict and rates count, by id. Empty for a kind that has none."""
+        return {}
+
+    def label_named(self, question: Question, name: str) -> int:
+        return question.option_named(name).id
+
+    def marked(self, value: Value) -> list[int]:
+        """The ids of the labels that a value gives."""
+        return [value]
+
+    def category(self, value: Value) -> Hashable:
+        """Equal for two values that agree."""
+        return value  # type: ignore[no-any-return]
+
+    def pick(self, question: Question, probabilities: Mapping[int, float]) -> tuple[Value, float]:
+        """The value that a model with these probabilities suggests, and its confidence."""
+        best = max(probabilities, key=probabilities.__getitem__)
+        return best, probabilities[best]
+
+    def reorder(self, value: Value, positions: Mapping[int, int]) -> Value:
+        """The same value, with candidates numbered another way."""
+        return value
+
+
+class WithOptions(Kind):
+    fewest_options = 2
+
+    def check(self, question: Question) -> None:
+        if question.scale:
+            raise Refused("only a rating has a scale")
+        if len(question.offered) < self.fewest_options:
+            raise Refused(f"it needs at least {self.fewest_options} option(s) in use")
+
+    def labels(self, question: Question) -> dict[int, str]:
+        return {option.id: option.name for option in question.options if option.merged_into is None}
+
+
+def whole_number(raw: object) -> int:
+    """Reads 3, 3.0, "3" and "3.0", since spreadsheets write them all."""
+    try:
+        number = float(raw.replace(",", ".").replace("\u2212", "-") if isinstance(raw, str) else raw)  # type: ignore[arg-type]
+    except (TypeError, ValueError, OverflowError):
+        number = 0.5
+    if isinstance(raw, bool) or not number.is_integer():
+        raise Refused(f"{quoted(raw)} is not a whole number")
+    return int(number)

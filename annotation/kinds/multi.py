@@ -1,0 +1,64 @@
+import ast
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+
+from annotation.codebooks.spec import Question
+from annotation.errors import Refused, quoted
+from annotation.kinds.base import WithOptions
+from annotation.scenes import Scene
+from annotation.text import folded
+
+
+class Multi(WithOptions):
+    """Any number of options. Stored as their sorted ids."""
+
+    level = "set"
+    many = True
+    fewest_options = 1
+
+    def clean(self, question: Question, raw: object, scene: Scene) -> list[int]:
+        if not isinstance(raw, list):
+            raise Refused(f"{quoted(raw)} is not a list of options")
+        chosen = sorted({question.option(each).id for each in raw})
+        for option in map(question.option, chosen):
+            if option.exclusive and len(chosen) > 1:
+                raise Refused(f"{option.name} cannot go with another option")
+        return chosen
+
+    def read(self, question: Question, raw: object, scene: Scene) -> list[int]:
+        names = raw if isinstance(raw, list) else _names(question, str(raw))
+        return self.clean(question, [question.option_named(name).id for name in names], scene)
+
+    def write(self, question: Question, value: list[int]) -> list[str]:
+        return [question.option(each).name for each in value]
+
+    def describe(self, question: Question, value: list[int], scene: Scene) -> str:
+        return ", ".join(self.write(question, value)) or "(none of them)"
+
+    def marked(self, value: list[int]) -> list[int]:
+        return value
+
+    def category(self, value: list[int]) -> frozenset[int]:
+        return frozenset(value)
+
+    def pick(self, question: Question, probabilities: Mapping[int, float]) -> tuple[list[int], float]:
+        best = max(probabilities, key=probabilities.__getitem__)
+        chosen = [
+            each for each, p in probabilities.items() if p >= 0.5 and not question.option(each).exclusive
+        ]
+        if any(option.exclusive for option in question.offered) and (
+            question.option(best).exclusive or not chosen
+        ):
+            chosen = [best]
+        return sorted(chosen), min(p if each in chosen else 1 - p for each, p in probabilities.items())
+
+
+def _names(question: Question, cell: str) -> list[object]:
+    if folded(cell) in question.by_name:
+        return [cell]
+    if cell.strip().startswith("["):
+        with suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+            return list(ast.literal_eval(cell.strip()))
+    parts = re.split(r"[;|\n]" if re.search(r"[;|\n]", cell) else ",", cell)
+    return [part for part in parts if part.strip()]

@@ -1,0 +1,32 @@
+from collections.abc import Mapping
+
+from annotation.codebooks.spec import Question
+from annotation.errors import Refused, quoted
+from annotation.kinds.base import Kind, whole_number
+from annotation.scenes import Scene
+
+TIES = ("both", "neither")
+
+
+class Preference(Kind):
+    """The best candidate, by its position in the dialogue, or "both" or "neither"."""
+
+    level = "nominal"
+
+    def check(self, question: Question) -> None:
+        super().check(question)
+        if question.about != "item":
+            raise Refused("a preference is about the item")
+
+    def clean(self, question: Question, raw: object, scene: Scene) -> int | str:
+        if isinstance(raw, str) and raw.strip().lower() in TIES:
+            return raw.strip().lower()
+        if (candidate := whole_number(raw)) not in scene.candidates:
+            raise Refused(f"{quoted(raw)} is not a candidate's number, both or neither")
+        return candidate
+
+    def describe(self, question: Question, value: int | str, scene: Scene) -> str:
+        return value.capitalize() if isinstance(value, str) else f"Reply {chr(ord('A') + value)}"
+
+    def reorder(self, value: int | str, positions: Mapping[int, int]) -> int | str:
+        return value if isinstance(value, str) else positions[value]

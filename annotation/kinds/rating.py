@@ -1,0 +1,37 @@
+from annotation.codebooks.spec import Question
+from annotation.errors import Refused, quoted
+from annotation.kinds.base import Kind, whole_number
+from annotation.scenes import Scene
+
+MOST_POINTS = 101
+
+
+class Rating(Kind):
+    """A whole number on a scale."""
+
+    level = "ordinal"
+
+    def check(self, question: Question) -> None:
+        if question.options:
+            raise Refused("a rating has a scale and anchors, not options")
+        if not question.scale or not 0 < question.scale[1] - question.scale[0] < MOST_POINTS:
+            raise Refused(f"it needs a scale such as [1, 5], of 2 to {MOST_POINTS} points")
+        for point in question.anchors:
+            self._point(question, point)
+
+    def clean(self, question: Question, raw: object, scene: Scene) -> int:
+        return self._point(question, raw)
+
+    def labels(self, question: Question) -> dict[int, str]:
+        assert question.scale
+        return {point: str(point) for point in range(question.scale[0], question.scale[1] + 1)}
+
+    def label_named(self, question: Question, name: str) -> int:
+        return self._point(question, name)
+
+    def _point(self, question: Question, raw: object) -> int:
+        assert question.scale
+        low, high = question.scale
+        if not low <= (point := whole_number(raw)) <= high:
+            raise Refused(f"{quoted(raw)} is not on its scale, {low} to {high}")
+        return point

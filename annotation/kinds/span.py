@@ -1,0 +1,76 @@
+from typing import Any
+
+import orjson
+
+from annotation.codebooks.spec import Question
+from annotation.errors import Refused, quoted
+from annotation.kinds.base import WithOptions
+from annotation.scenes import Scene
+
+FIELDS = ("turn", "start", "end", "option")
+MOST_SPANS = 1_000
+Spans = list[dict[str, Any]]
+
+
+class Span(WithOptions):
+    """Stretches of turns, each with an option. Offsets count Unicode code points."""
+
+    level = "tokens"
+    many = True
+    fewest_options = 1
+
+    def check(self, question: Question) -> None:
+        super().check(question)
+        if question.about != "item":
+            raise Refused("a span question is about the item; give it a role to limit the turns")
+
+    def clean(self, question: Question, raw: object, scene: Scene) -> Spans:
+        turns, found = scene.turns_for(question), set()
+        for span in _shaped(raw):
+            turn, start, end = span["turn"], span["start"], span["end"]
+            if type(turn) is not int or turn not in turns:
+                raise Refused(f"turn {quoted(turn)} cannot be marked")
+            length = len(scene.turns[turn]["text"])
+            if not (type(start) is type(end) is int and 0 <= start < end <= length):
+                raise Refused(f"{quoted(start)} to {quoted(end)} is not within turn {turn} ({length} long)")
+            found.add((turn, start, end, question.option(span["option"]).id))
+        return [dict(zip(FIELDS, span, strict=True)) for span in sorted(found)]
+
+    def read(self, question: Question, raw: object, scene: Scene) -> Spans:
+        try:
+            spans = _shaped(orjson.loads(raw) if isinstance(raw, str) else raw)
+        except orjson.JSONDecodeError:
+            raise Refused(f"{quoted(raw)} is not a list of spans in JSON") from None
+        return self.clean(
+            question, [s | {"option": question.option_named(s["option"]).id} for s in spans], scene
+        )
+
+    def write(self, question: Question, value: Spans) -> Spans:
+        return [
+            {field: span[field] for field in FIELDS} | {"option": question.option(span["option"]).name}
+            for span in value
+        ]
+
+    def describe(self, question: Question, value: Spans, scene: Scene) -> str:
+        quotes = (
+            f"\u201c{scene.turns[s['turn']]['text'][s['start'] : s['end']]}\u201d ({s['option']})"
+            for s in self.write(question, value)
+        )
+        return "; ".join(quotes) or "(nothing marked)"
+
+    def labels(self, question: Question) -> dict[int, str]:
+        return {}
+
+    def marked(self, value: Spans) -> list[int]:
+        return sorted({span["option"] for span in value})
+
+    def category(self, value: Spans) -> frozenset[tuple[int, ...]]:
+        return frozenset(tuple(span[field] for field in FIELDS) for span in value)
+
+
+def _shaped(raw: object) -> Spans:
+    if not isinstance(raw, list) or not all(isinstance(s, dict) and s.keys() >= {*FIELDS} for s in raw):
+        raise Refused("it takes a list of spans, each with a turn, start, end and option")
+    if len(raw) > MOST_SPANS:
+        raise Refused(f"it takes {MOST_SPANS:,} spans at most")
+    return raw

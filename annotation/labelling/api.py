@@ -1,0 +1,100 @@
+from typing import Any
+
+from django.db import transaction
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from annotation.api import StudyView
+from annotation.labelling import answers, queue, screen
+from annotation.models import Lease, Member
+from annotation.sql import as_json
+from annotation.studies.access import Action
+
+
+class Wish(serializers.Serializer[Any]):
+    want = serializers.IntegerField(min_value=0, max_value=3, default=1)
+    holding = serializers.ListField(child=serializers.IntegerField(), max_length=50, default=list)
+    unsent = serializers.ListField(child=serializers.IntegerField(), max_length=1_000, default=list)
+
+
+class Draft(serializers.Serializer[Any]):
+    values = serializers.DictField()
+
+
+class Submit(Draft):
+    token = serializers.CharField(max_length=64, default="")
+    seconds = serializers.FloatField(min_value=0, max_value=1e7, required=False)
+    version = serializers.IntegerField(min_value=1, required=False)
+    next = Wish(required=False)
+
+
+class Skip(serializers.Serializer[Any]):
+    reason = serializers.CharField(max_length=500, allow_blank=True, default="")
+    next = Wish(required=False)
+
+
+def _serving(member: Member, wish: dict[str, Any] | None) -> dict[str, Any]:
+    if wish is None:
+        return {}
+    serving = queue.serve(member=member, **wish)
+    return {
+        "items": [screen.of_lease(lease) for lease in serving.leases],
+        "lost": serving.lost,
+        "state": serving.state,
+        "held": serving.held,
+        "answered": member.answered,
+        "version": member.study.codebook_version,
+    }
+
+
+class LabelView(StudyView):
+    action = Action.LABEL
+
+
+class CodebookView(LabelView):
+    def get(self, request: Request, slug: str) -> Response:
+        return Response(screen.of_member(self.member))
+
+
+class QueueView(LabelView):
+    def post(self, request: Request, slug: str) -> Response:
+        return Response(_serving(self.member, self.read(Wish)))
+
+
+class LeaseView(LabelView):
+    def get(self, request: Request, slug: str, pk: int) -> Response:
+        return self._screen(answers.lease_of(self.member, pk))
+
+    def post(self, request: Request, slug: str, pk: int) -> Response:
+        return self._screen(answers.resume(member=self.member, lease_id=pk))
+
+    def _screen(self, lease: Lease) -> Response:
+        answer = self.member.answers.filter(item=lease.item_id).first()
+        return Response(screen.of_lease(lease, answer.values if answer else None))
+
+
+class AnswerView(LabelView):
+    def post(self, request: Request, slug: str, pk: int) -> Response:
+        submit = self.read(Submit)
+        wish = submit.pop("next", None)
+        with transaction.atomic():
+            answer = answers.submit(member=self.member, lease_id=pk, **submit)
+            serving = _serving(self.member, wish)
+        return Response({"kept_aside": answer.slot_id is None, **serving})
+
+
+class SkipView(LabelView):
+    def post(self, request: Request, slug: str, pk: int) -> Response:
+        skip = self.read(Skip)
+        with transaction.atomic():
+            answers.skip(member=self.member, lease_id=pk, reason=skip["reason"])
+            return Response(_serving(self.member, skip.get("next")))
+
+
+class DraftView(LabelView):
+    def put(self, request: Request, slug: str, pk: int) -> Response:
+        values = self.read(Draft)["values"]
+        as_json(values)
+        answers.save_draft(member=self.member, lease_id=pk, values=values)
+        return Response(status=204)

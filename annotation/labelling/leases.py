@@ -1,0 +1,50 @@
+"""The terms on which a member gets an item: whether their answer will be clean, and what a model shows."""
+
+from typing import Any
+
+from annotation.labelling import holds
+from annotation.labelling.slots import is_ranked
+from annotation.models import Item, Lease, Member, Suggestion
+from annotation.text import draw
+
+WITHHELD_SHARE = 0.1
+
+
+def grant(member: Member, item_id: int, priority: float) -> Lease:
+    """A member who gets an item back, after their hold lapsed, gets it on the first terms."""
+    study = member.study
+    item = Item.objects.select_related("dialogue", "round").get(pk=item_id)
+    lease = Lease.objects.filter(member=member, item=item).first()
+    if lease is None:
+        # The priority catches a first ranking that landed after the study was read.
+        assisted = study.assisted_at is not None or is_ranked(priority)
+        shows = assisted and study.assists and not item.dialogue.reference
+        suggestion = _suggestion(item) if shows else None
+        withheld = bool(suggestion) and draw(study.seed, "withhold", member.pk, item.pk) < WITHHELD_SHARE
+        lease = Lease.objects.create(
+            member=member,
+            item=item,
+            clean=item.dialogue.reference or not assisted,
+            codebook_version=study.codebook_version,
+            order=sorted(item.candidates, key=lambda each: draw(study.seed, member.pk, item.pk, each)),
+            suggestion=suggestion,
+            withheld=withheld,
+        )
+    lease.member, lease.item = member, item
+    return lease
+
+
+def close(lease: Lease, state: Lease.State, reason: str = "") -> None:
+    """Ends a lease without an answer. The item is not offered to this member again."""
+    lease.state, lease.reason = state, reason
+    lease.save(update_fields=["state", "reason"])
+    holds.pass_over(lease.member, lease.item_id)
+
+
+def _suggestion(item: Item) -> dict[str, Any] | None:
+    live = Suggestion.objects.filter(item=item, rater__live=True).values_list("rater", "values")
+    return {
+        key: {"value": said["value"], "confidence": said["confidence"], "rater": rater}
+        for rater, values in live
+        for key, said in values.items()
+    } or None

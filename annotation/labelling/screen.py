@@ -1,0 +1,85 @@
+"""Everything that an annotator's browser is told. What is not listed here does not reach it."""
+
+from typing import Any
+
+from django.urls import reverse
+from markdown_it import MarkdownIt
+
+from annotation.codebooks.spec import Codebook
+from annotation.kinds import kind_of
+from annotation.labelling.sheet import Sheet
+from annotation.models import Lease, Member
+from annotation.scenes import side
+
+MARKDOWN = MarkdownIt("js-default").disable("image")
+
+
+def of_member(member: Member) -> dict[str, Any]:
+    study = member.study
+    return {
+        "api": reverse("api-queue", args=[study.slug]).removesuffix("queue"),
+        # Names this member's unsent work in the browser. Ids alone would repeat in a new data folder.
+        "store": f"{study.created_at.timestamp()}:{member.pk}",
+        "codebook": of_codebook(study.codebook, study.codebook_version),
+    }
+
+
+def of_codebook(codebook: Codebook, version: int) -> dict[str, Any]:
+    return {
+        "version": version,
+        "guidelines": MARKDOWN.render(codebook.guidelines),
+        "questions": {
+            question.id: {
+                **question.model_dump(
+                    mode="json", include={"name", "kind", "help", "optional", "scale", "anchors"}
+                ),
+                "prompt": question.prompt or question.name.replace("_", " ").capitalize(),
+                "options": [
+                    option.model_dump(exclude={"retired", "merged_into"}) for option in question.offered
+                ],
+            }
+            for question in codebook.asked([])
+        },
+    }
+
+
+def of_sheet(sheet: Sheet, meta: dict[str, Any]) -> dict[str, Any]:
+    scene = sheet.scene
+    # Turns after the one in question, or after the candidates, could give an answer or a source away.
+    last = len(scene.turns) - 1 if scene.turn is None else scene.turn
+    if scene.candidates:
+        last = scene.candidates[0]["after"]
+        last = max([last, *(field.cell.turn or 0 for field in sheet.fields)])
+    return {
+        "turns": [
+            {"role": t["role"], "side": side(t["role"]), "text": t["text"]} for t in scene.turns[: last + 1]
+        ],
+        "focus": scene.turn,
+        "candidates": [candidate["text"] for candidate in scene.candidates.values()],
+        "meta": {name: meta[name] for name in sheet.codebook.show if name in meta},
+        "fields": [
+            {"key": cell.key, **cell._asdict(), "when": when}
+            | ({"turns": scene.turns_for(question)} if kind_of(question).level == "tokens" else {})
+            for question, cell, when in sheet.fields
+        ],
+    }
+
+
+def of_lease(lease: Lease, values: dict[str, Any] | None = None) -> dict[str, Any]:
+    sheet = Sheet.of(lease)
+    suggestion = {} if lease.withheld else lease.suggestion or {}
+    suggested = sheet.shown({key: said["value"] for key, said in suggestion.items()})
+    return {
+        "id": lease.pk,
+        "state": lease.state,
+        **of_sheet(sheet, lease.item.dialogue.meta),
+        "suggestion": {
+            field.cell.key: {
+                "value": suggested[field.cell.key],
+                "confidence": suggestion[sheet.stored_key(field.cell)]["confidence"],
+            }
+            for field in sheet.fields
+            if field.cell.key in suggested
+        },
+        "values": sheet.shown(values) if values is not None else lease.draft or {},
+    }

@@ -1,0 +1,11 @@
+from django.http import HttpRequest, HttpResponse
+
+from annotation.labelling import screen
+from annotation.models import Member
+from annotation.pages import page
+from annotation.studies.access import Action, study_page
+
+
+@study_page(Action.LABEL)
+def label(request: HttpRequest, member: Member) -> HttpResponse:
+    return page(request, member, "labelling/label.html", setup=screen.of_member(member))

@@ -1,0 +1,29 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from django.conf import settings
+from django.core.management.base import BaseCommand
+from django.db import connection
+
+from annotation.accounts import invitations
+from annotation.config import folder, launcher
+
+
+class Command(BaseCommand):
+    help = "Start the database, Redis, the web server and the workers. Ctrl-C stops them all."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--port", type=int, default=8000, help="0 picks a free one")
+
+    def handle(self, *args: Any, port: int, **options: Any) -> None:
+        launcher.serve(port=port, on_ready=self._announce)
+
+    def _announce(self, address: str) -> None:
+        lines = [f"Data folder: {folder.DATA}", f"Congruence is running at {address}/"]
+        if path := invitations.invite_first_admin():
+            lines.append(
+                f"Create the first admin (the link works once): {settings.PUBLIC_URL or address}{path}"
+            )
+        connection.close()
+        self.stdout.write("\n".join([*lines, "Press Ctrl-C to stop."]))
+        self.stdout.flush()

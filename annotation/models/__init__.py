@@ -1,0 +1,24 @@
+from annotation.models.answers import Answer, Exposure, Lease, Revision
+from annotation.models.items import Dialogue, Item, Round, Slot
+from annotation.models.jobs import Job
+from annotation.models.raters import Rater, Suggestion
+from annotation.models.studies import CodebookVersion, Invitation, Member, Role, Study
+
+__all__ = [
+    "Answer",
+    "CodebookVersion",
+    "Dialogue",
+    "Exposure",
+    "Invitation",
+    "Item",
+    "Job",
+    "Lease",
+    "Member",
+    "Rater",
+    "Revision",
+    "Role",
+    "Round",
+    "Slot",
+    "Study",
+    "Suggestion",
+]

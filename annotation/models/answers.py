@@ -1,0 +1,77 @@
+from django.contrib.postgres.fields import ArrayField
+from django.db import models
+from django.db.models import Q
+from django.db.models.functions import Now
+
+from annotation.models.items import Dialogue, Item, Slot
+from annotation.models.studies import Member
+
+
+class Lease(models.Model):
+    """That a member was given an item, and on what terms. It outlives their hold on the slot."""
+
+    class State(models.TextChoices):
+        OPEN = "open"
+        ANSWERED = "answered"
+        SKIPPED = "skipped"
+        # Never shown, because nothing is asked about it any more.
+        PASSED = "passed"
+
+    member = models.ForeignKey(Member, models.CASCADE, related_name="leases", db_index=False)
+    item = models.ForeignKey(Item, models.CASCADE, related_name="leases")
+    state = models.CharField(choices=State, default=State.OPEN)
+    leased_at = models.DateTimeField(auto_now_add=True)
+    clean = models.BooleanField()
+    codebook_version = models.PositiveIntegerField()
+    # The item's candidates, in the order that this member sees them.
+    order = ArrayField(models.SmallIntegerField(), default=list)
+    # {cell: {"value", "confidence", "rater"}} as it stood when the item was leased.
+    suggestion = models.JSONField(null=True)
+    withheld = models.BooleanField(default=False)
+    draft = models.JSONField(null=True)
+    reason = models.CharField(blank=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint("member", "item", name="one_lease_for_member_and_item")]
+        indexes = [models.Index("member", "state", condition=~Q(state="answered"), name="unanswered_leases")]
+
+
+class Answer(models.Model):
+    """All that one person said about one item, as {cell: value}. Without a slot it is not counted."""
+
+    member = models.ForeignKey(Member, models.CASCADE, related_name="answers", db_index=False)
+    item = models.ForeignKey(Item, models.CASCADE, related_name="answers")
+    slot = models.OneToOneField(Slot, models.RESTRICT, null=True)
+    values = models.JSONField()
+    # What they said while their answer was still clean. Headline figures read this and nothing else, so
+    # changing an answer after seeing another neither raises kappa nor removes the disagreement from it.
+    clean_values = models.JSONField()
+    codebook_version = models.PositiveIntegerField()
+    seconds = models.FloatField(null=True)
+    # Names the submit that last set the values, so that a repeat of it changes nothing.
+    token = models.CharField(blank=True, db_default="")
+    imported = models.BooleanField(db_default=False)
+    created_at = models.DateTimeField(db_default=Now())
+
+    class Meta:
+        constraints = [models.UniqueConstraint("member", "item", name="one_answer_for_member_and_item")]
+
+
+class Revision(models.Model):
+    """An answer as it stood before it was changed."""
+
+    answer = models.ForeignKey(Answer, models.CASCADE, related_name="revisions")
+    values = models.JSONField()
+    codebook_version = models.PositiveIntegerField()
+    token = models.CharField(blank=True)
+    replaced_at = models.DateTimeField(db_default=Now())
+
+
+class Exposure(models.Model):
+    """A member has seen what others said about a dialogue. What they say about it later is not clean."""
+
+    member = models.ForeignKey(Member, models.CASCADE, related_name="exposures", db_index=False)
+    dialogue = models.ForeignKey(Dialogue, models.CASCADE, related_name="+")
+
+    class Meta:
+        constraints = [models.UniqueConstraint("member", "dialogue", name="one_exposure")]

@@ -1,0 +1,89 @@
+from django.contrib.postgres.fields import ArrayField
+from django.db import models
+from django.db.models import Q
+
+from annotation.models.studies import Member, Study
+from annotation.scenes import Scene
+
+
+class Dialogue(models.Model):
+    study = models.ForeignKey(Study, models.CASCADE, related_name="dialogues", db_index=False)
+    key = models.CharField()
+    # [{"role", "text", "meta"?}]
+    turns = models.JSONField()
+    # [{"source", "text", "after"}], only ever appended to: answers refer to candidates by position.
+    candidates = models.JSONField(default=list)
+    meta = models.JSONField(default=dict)
+    reference = models.BooleanField()
+    # Hashes of the text and of the metadata's `group` (the text again, without one).
+    fingerprint = models.BigIntegerField()
+    group = models.BigIntegerField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint("study", "key", name="one_dialogue_for_each_key")]
+
+
+class Round(models.Model):
+    """Round 1 takes in every dialogue that is imported."""
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="rounds", db_index=False)
+    number = models.PositiveIntegerField()
+    name = models.CharField(max_length=100)
+    overlap = models.PositiveSmallIntegerField(default=2)
+    # Ids of the questions asked. Empty means all of them.
+    questions = ArrayField(models.IntegerField(), default=list)
+    is_open = models.BooleanField(default=True)
+
+    class Meta:
+        ordering = ["number"]
+        constraints = [models.UniqueConstraint("study", "number", name="one_round_for_each_number")]
+
+
+class Item(models.Model):
+    round = models.ForeignKey(Round, models.CASCADE, related_name="items")
+    dialogue = models.ForeignKey(Dialogue, models.CASCADE, related_name="items", db_index=False)
+    turn = models.PositiveIntegerField(null=True)
+    candidates = ArrayField(models.SmallIntegerField(), default=list)
+    # The item's place in the seeded random order, from 0 to 1.
+    draw = models.FloatField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint("dialogue", "round", "turn", nulls_distinct=False, name="one_item")
+        ]
+
+    @property
+    def scene(self) -> Scene:
+        return Scene.of(self.dialogue.turns, self.dialogue.candidates, self.turn, self.candidates)
+
+
+class Slot(models.Model):
+    """Open without a member, held while it has an expiry, and done after that."""
+
+    item = models.ForeignKey(Item, models.CASCADE, related_name="slots", db_index=False)
+    # The item's round again, so that claiming reads one index.
+    round = models.ForeignKey(Round, models.DO_NOTHING, db_index=False, db_constraint=False)
+    member = models.ForeignKey(Member, models.CASCADE, null=True, related_name="slots", db_index=False)
+    expires_at = models.DateTimeField(null=True)
+    on_screen = models.BooleanField(db_default=False)
+    # In the part of the reference sample that makes up a quarter of each queue.
+    sampled = models.BooleanField(db_default=False)
+    # Lowest first. annotation.labelling.slots says what each range means.
+    priority = models.FloatField(db_default=0)
+    # Members known to have dealt with the item. It spares the claim a look-up and is never relied on.
+    passed = ArrayField(models.BigIntegerField(), db_default=[])
+    tiebreak = models.BooleanField(db_default=False)
+    # Was held when the overlap fell. Its holder may finish it, but it is not offered again.
+    surplus = models.BooleanField(db_default=False)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                "member", "item", condition=Q(member__isnull=False), name="one_slot_for_member_and_item"
+            )
+        ]
+        indexes = [
+            models.Index("item", name="slots_of_item"),
+            models.Index("round", "sampled", "priority", condition=Q(member=None), name="open_slots"),
+            models.Index("round", "expires_at", condition=Q(expires_at__isnull=False), name="held_slots"),
+        ]

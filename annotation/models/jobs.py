@@ -1,0 +1,47 @@
+from django.conf import settings
+from django.db import models
+from django.db.models import Q
+
+from annotation.models.studies import Study
+
+
+class Job(models.Model):
+    """The row is the truth. A message in Redis only tells a worker to look at it."""
+
+    class State(models.TextChoices):
+        QUEUED = "queued"
+        RUNNING = "running"
+        DONE = "done"
+        FAILED = "failed"
+        CANCELLED = "cancelled"
+
+    # Unchecked by the database, so that queuing a job never waits for an import's lock on the study.
+    study = models.ForeignKey(Study, models.CASCADE, related_name="jobs", db_constraint=False)
+    kind = models.CharField()
+    params = models.JSONField(default=dict)
+    state = models.CharField(choices=State, default=State.QUEUED)
+    progress = models.FloatField(default=0)
+    step = models.CharField(blank=True)
+    log = models.TextField(blank=True)
+    result = models.JSONField(default=dict)
+    error = models.TextField(blank=True)
+    attempts = models.PositiveSmallIntegerField(default=0)
+    # While running, the worker's last sign of life. While queued, when Redis was last told.
+    heartbeat = models.DateTimeField(null=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+    finished_at = models.DateTimeField(null=True)
+
+    class Meta:
+        indexes = [models.Index("state", condition=Q(state__in=["queued", "running"]), name="active_jobs")]
+
+    @property
+    def active(self) -> bool:
+        return self.state in (self.State.QUEUED, self.State.RUNNING)
+
+    @property
+    def queue(self) -> str:
+        return settings.JOBS[self.kind][0]
+
+    @property
+    def title(self) -> str:
+        return settings.JOBS[self.kind][2]

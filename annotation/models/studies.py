@@ -1,0 +1,108 @@
+from functools import lru_cache
+
+from django.conf import settings
+from django.db import models
+from django.db.models.functions import Lower
+
+from annotation.codebooks.spec import Codebook
+
+ASSISTS_PAST = 1_000
+
+
+class Study(models.Model):
+    class Mode(models.TextChoices):
+        AUTO = "auto", f"By size: blind up to {ASSISTS_PAST:,} dialogues, assisted past that"
+        BLIND = "blind", "Blind: random order, no pre-labels"
+        ASSISTED = "assisted", "Assisted: a model ranks and pre-labels working items"
+
+    slug = models.SlugField(unique=True)
+    name = models.CharField(max_length=200)
+    created_at = models.DateTimeField(auto_now_add=True)
+    codebook_version = models.PositiveIntegerField(default=1)
+    mode = models.CharField(choices=Mode, default=Mode.AUTO)
+    # When a model first ranked or pre-labelled. Working items leased after this are not clean.
+    assisted_at = models.DateTimeField(null=True)
+    seed = models.BigIntegerField(default=0)
+    reference_target = models.PositiveIntegerField(default=300)
+    dialogue_count = models.PositiveIntegerField(default=0)
+    # Counts changes other than members' answers, which each member counts so as not to share a row.
+    changes = models.BigIntegerField(default=0)
+    is_sample = models.BooleanField(default=False)
+
+    @property
+    def assists(self) -> bool:
+        if self.mode == self.Mode.AUTO:
+            return self.dialogue_count > ASSISTS_PAST
+        return self.mode == self.Mode.ASSISTED
+
+    @property
+    def codebook(self) -> Codebook:
+        return self.codebook_at(self.codebook_version)
+
+    def codebook_at(self, version: int) -> Codebook:
+        return _codebook(self.pk, version)
+
+
+class CodebookVersion(models.Model):
+    study = models.ForeignKey(Study, models.CASCADE, related_name="codebook_versions", db_index=False)
+    number = models.PositiveIntegerField()
+    spec = models.JSONField()
+    summary = models.TextField(blank=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint("study", "number", name="one_codebook_version")]
+
+
+@lru_cache(maxsize=256)
+def _codebook(study_id: int, number: int) -> Codebook:
+    return Codebook.model_validate(CodebookVersion.objects.get(study_id=study_id, number=number).spec)
+
+
+class Role(models.TextChoices):
+    ANNOTATOR = "annotator"
+    RESEARCHER = "researcher"
+    OWNER = "owner"
+
+
+class Member(models.Model):
+    class State(models.TextChoices):
+        ACTIVE = "active"
+        PAUSED = "paused"
+        REMOVED = "removed"
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="members", db_index=False)
+    # None for someone who is only named in an imported file.
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="members")
+    name = models.CharField(max_length=150)
+    role = models.CharField(choices=Role, default=Role.ANNOTATOR)
+    state = models.CharField(choices=State, default=State.ACTIVE)
+    served = models.PositiveIntegerField(default=0)
+    answered = models.PositiveIntegerField(default=0)
+    changes = models.BigIntegerField(default=0)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint("study", Lower("name"), name="one_member_for_each_name"),
+            models.UniqueConstraint("study", "user", name="one_member_for_each_user"),
+        ]
+
+    @property
+    def reviews(self) -> bool:
+        return self.role != Role.ANNOTATOR
+
+    @property
+    def manages(self) -> bool:
+        return self.role == Role.OWNER
+
+
+class Invitation(models.Model):
+    """A secret link. Without a study, it creates the first admin."""
+
+    digest = models.CharField(unique=True)
+    study = models.ForeignKey(Study, models.CASCADE, null=True, related_name="invitations")
+    role = models.CharField(choices=Role)
+    # Someone named in a file, whose answers the invited person takes over.
+    member = models.ForeignKey(Member, models.CASCADE, null=True, related_name="+")
+    uses_left = models.PositiveIntegerField(default=1)
+    expires_at = models.DateTimeField()

@@ -1,0 +1,67 @@
+"""How machines' work enters a study: versions, suggestions and the order of the queue."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Max
+from django.db.models.functions import Now
+
+from annotation import sql
+from annotation.codebooks.spec import Question
+from annotation.kinds import kind_of
+from annotation.labelling import slots
+from annotation.models import Rater, Round, Study
+
+
+def _lock(study: Study) -> None:
+    study.refresh_from_db(from_queryset=Study.objects.select_for_update(no_key=True))
+
+
+@transaction.atomic
+def register(*, study: Study, question: Question, **fields: Any) -> Rater:
+    _lock(study)
+    last = study.raters.filter(question=question.id).aggregate(last=Max("version"))["last"] or 0
+    return study.raters.create(question=question.id, version=last + 1, **fields)
+
+
+def said(question: Question, probabilities: Mapping[int, float]) -> dict[str, Any]:
+    """A cell of a suggestion. Probabilities are keyed by label id, whichever labels a model has seen."""
+    value, confidence = kind_of(question).pick(question, probabilities)
+    return {
+        "value": value,
+        "confidence": round(confidence, 4),
+        "probabilities": {str(label): round(p, 4) for label, p in probabilities.items()},
+    }
+
+
+def suggest(*, rater: Rater, suggestions: Iterable[tuple[int, dict[str, Any]]]) -> None:
+    """Takes (item id, {cell: said}). What a rater has said about an item never changes."""
+    pairs = list(suggestions)
+    sql.rows(
+        """INSERT INTO annotation_suggestion (rater_id, item_id, "values")
+           SELECT %s, (pair ->> 0)::bigint, pair -> 1 FROM jsonb_array_elements(%s::jsonb) pair
+           ON CONFLICT DO NOTHING""",
+        [rater.pk, sql.as_json(pairs)],
+    )
+
+
+@transaction.atomic
+def go_live(*, rater: Rater) -> None:
+    """From now on new leases show this version's suggestions. An older version never displaces a newer."""
+    _lock(rater.study)
+    others = rater.study.raters.filter(question=rater.question, live=True).exclude(pk=rater.pk)
+    if not others.filter(version__gt=rater.version).exists():
+        others.update(live=False)
+        rater.live = True
+        rater.save(update_fields=["live"])
+
+
+@transaction.atomic
+def assist(*, study: Study, heads: Mapping[Round, Sequence[int]]) -> None:
+    """Orders the head of each round's queue and lets pre-labels show. It does nothing in a blind study."""
+    _lock(study)
+    if study.assists:
+        Study.objects.filter(pk=study.pk, assisted_at=None).update(assisted_at=Now())
+        for round, item_ids in heads.items():
+            slots.rank(round, item_ids)

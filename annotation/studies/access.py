@@ -1,0 +1,63 @@
+"""Who may do what. A study's objects are reached only through the member that this returns."""
+
+from collections.abc import Callable
+from enum import Enum
+from functools import wraps
+from typing import Any
+
+from django.contrib.auth.decorators import login_required
+from django.contrib.auth.models import AnonymousUser, User
+from django.core.exceptions import PermissionDenied
+from django.db.models import QuerySet
+from django.http import Http404, HttpRequest, HttpResponseBase
+from django.shortcuts import get_object_or_404
+
+from annotation.models import Member, Role, Study
+from annotation.studies import members
+
+View = Callable[..., HttpResponseBase]
+
+
+class Action(Enum):
+    LABEL = (Role.ANNOTATOR, Role.RESEARCHER, Role.OWNER)
+    REVIEW = (Role.RESEARCHER, Role.OWNER)
+    MANAGE = (Role.OWNER,)
+
+
+def member_for(user: User | AnonymousUser, slug: str, action: Action) -> Member:
+    """404 for outsiders and 403 for the wrong role. An admin is an owner of every study that they open."""
+    assert isinstance(user, User)
+    found = Member.objects.select_related("study").filter(user=user, study__slug=slug)
+    member = next(iter(found), None)
+    if user.is_superuser and (not member or not member.manages or member.state == Member.State.REMOVED):
+        member = members.admit(study=get_object_or_404(Study, slug=slug), user=user, role=Role.OWNER)
+    if member is None or member.state == Member.State.REMOVED:
+        raise Http404("There is no such study.")
+    if member.role not in action.value:
+        raise PermissionDenied(f"This is for a study's {' and '.join(f'{r}s' for r in action.value)}.")
+    return member
+
+
+def study_page(action: Action) -> Callable[[View], View]:
+    """The view gets the member in place of the slug."""
+
+    def decorate(view: View) -> View:
+        @login_required
+        @wraps(view)
+        def checked(request: HttpRequest, slug: str, **arguments: Any) -> HttpResponseBase:
+            return view(request, member_for(request.user, slug, action), **arguments)
+
+        return checked
+
+    return decorate
+
+
+def studies_of(user: User) -> QuerySet[Study]:
+    if user.is_superuser:
+        return Study.objects.all()
+    return Study.objects.filter(pk__in=user.members.exclude(state=Member.State.REMOVED).values("study"))
+
+
+def may_create_studies(user: User) -> bool:
+    owned = user.members.filter(role=Role.OWNER).exclude(state=Member.State.REMOVED)
+    return user.is_superuser or owned.exists()

@@ -1,0 +1,52 @@
+from itertools import count
+
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.db.models import Q, QuerySet
+
+from annotation.errors import Refused
+from annotation.labelling import holds, queue
+from annotation.models import Member, Role, Study
+
+
+@transaction.atomic
+def admit(*, study: Study, user: User, role: str, named: Member | None = None) -> Member:
+    """Makes the user a member, as the person `named` in a file if one is given. It never lowers a role."""
+    User.objects.select_for_update(no_key=True).get(pk=user.pk)
+    member = study.members.filter(user=user).first()
+    if named and member != named:
+        if member:
+            raise Refused(f"You are already in this study as {member.name}.")
+        member, named.user = named, user
+    if member is None:
+        taken = {name.lower() for name in study.members.values_list("name", flat=True)}
+        names = (user.username if n == 1 else f"{user.username[:140]} ({n})" for n in count(1))
+        member = Member(
+            study=study, user=user, name=next(name for name in names if name.lower() not in taken)
+        )
+    if member.state == Member.State.REMOVED:
+        member.state, member.role = Member.State.ACTIVE, Role.ANNOTATOR
+    member.role = max(member.role, role, key=Role.values.index)
+    member.save(update_fields=["user", "role", "state"] if member.pk else None)
+    return member
+
+
+@transaction.atomic
+def change(*, member: Member, role: str, state: str) -> None:
+    """Their answers stay whatever happens to them. Their slots are freed if they stop."""
+    owners = member.study.members.filter(role=Role.OWNER).exclude(state=Member.State.REMOVED)
+    if list(owners.select_for_update(no_key=True).order_by("pk")) == [member] and (
+        role != Role.OWNER or state == Member.State.REMOVED
+    ):
+        raise Refused("A study needs an owner. Make someone else an owner first.")
+    queue.lock(member)
+    member.role, member.state = role, state
+    member.save(update_fields=["role", "state"])
+    if state != Member.State.ACTIVE:
+        holds.release_all(member)
+
+
+def labellers(study: Study) -> QuerySet[Member]:
+    """Those from whom more answers can be expected."""
+    able = study.members.filter(state=Member.State.ACTIVE, user__isnull=False)
+    return able.filter(Q(role=Role.ANNOTATOR) | Q(served__gt=0))

@@ -1,0 +1,57 @@
+"""How far a round has come, and what is stuck."""
+
+from dataclasses import dataclass
+
+from annotation import sql
+from annotation.models import Round
+from annotation.studies import members
+
+SHOWN = 50
+
+
+@dataclass
+class Progress:
+    items: int
+    complete: int
+    # Opinions given, and those that today's team can still give.
+    done: int
+    left: int
+    # Items that everyone who could still answer has skipped.
+    stuck: int
+    stuck_ids: list[int]
+    # Items that everyone has answered, and that the overlap wants more people for.
+    short: int
+
+    @property
+    def total(self) -> int:
+        return self.done + self.left
+
+
+def of(round: Round) -> Progress:
+    team = list(members.labellers(round.study).values_list("pk", flat=True))
+    found = sql.rows(
+        """
+        WITH tally AS (
+            SELECT item_id,
+                   count(*) FILTER (WHERE member_id IS NOT NULL AND expires_at IS NULL) AS done,
+                   count(*) FILTER (WHERE member_id IS NULL OR expires_at IS NOT NULL) AS wanted,
+                   count(*) FILTER (WHERE member_id = ANY(%(team)s) AND expires_at IS NULL) AS by_team
+            FROM annotation_slot WHERE round_id = %(round)s GROUP BY item_id),
+        skips AS (
+            SELECT item_id, count(*) AS skips FROM annotation_lease
+            WHERE member_id = ANY(%(team)s) AND state NOT IN ('open', 'answered') GROUP BY item_id),
+        items AS (
+            SELECT item_id, done, wanted, coalesce(skips, 0) AS skips,
+                   least(wanted, %(size)s - by_team - coalesce(skips, 0)) AS to_come
+            FROM tally LEFT JOIN skips USING (item_id))
+        SELECT count(*), count(*) FILTER (WHERE wanted = 0),
+               coalesce(sum(done), 0)::bigint, coalesce(sum(to_come), 0)::bigint,
+               count(*) FILTER (WHERE wanted > 0 AND to_come = 0 AND skips > 0),
+               coalesce((array_agg(item_id) FILTER (WHERE wanted > 0 AND to_come = 0 AND skips > 0))
+                        [:%(shown)s], '{}'),
+               count(*) FILTER (WHERE wanted > 0 AND to_come = 0 AND skips = 0)
+        FROM items
+        """,
+        {"round": round.pk, "team": team, "size": max(len(team), 1), "shown": SHOWN},
+    )
+    return Progress(*found[0])

@@ -1,0 +1,82 @@
+"""Creating a study, and changing how it is run."""
+
+import re
+
+from django.contrib.auth.models import User
+from django.db import IntegrityError, transaction
+from django.db.models import Sum
+
+from annotation.codebooks.spec import Codebook
+from annotation.errors import Refused, quoted
+from annotation.labelling import slots
+from annotation.models import Role, Round, Study
+from annotation.studies import members
+
+MOST_OVERLAP = 100
+
+
+@transaction.atomic
+def create(
+    *,
+    slug: str,
+    codebook: Codebook,
+    name: str = "",
+    owner: User | None = None,
+    overlap: int = 2,
+    mode: str = Study.Mode.AUTO,
+    seed: int = 0,
+    is_sample: bool = False,
+) -> Study:
+    if not re.fullmatch(r"[A-Za-z0-9][-A-Za-z0-9_]{0,49}", slug):
+        raise Refused(f"{quoted(slug)} is no slug. Use up to 50 letters, digits, hyphens and underscores.")
+    if len(name) > 200 or abs(seed) >= 2**63:
+        raise Refused("A name has 200 characters at most, and a seed 18 digits.")
+    _check_overlap(overlap)
+    try:
+        study = Study.objects.create(slug=slug, name=name or slug, mode=mode, seed=seed, is_sample=is_sample)
+    except IntegrityError:
+        raise Refused(f"There is already a study called {slug}.") from None
+    study.codebook_versions.create(number=1, spec=codebook.model_dump(mode="json", exclude_defaults=True))
+    study.rounds.create(number=1, name="Main", overlap=overlap)
+    if owner:
+        members.admit(study=study, user=owner, role=Role.OWNER)
+    return study
+
+
+def named(slug: str) -> Study:
+    if study := Study.objects.filter(slug=slug).first():
+        return study
+    raise Refused(f"There is no study called {quoted(slug)}.")
+
+
+def begin_change(study: Study) -> None:
+    """Waits for other changes to the study, and lets those who watch it know. Labelling is not held up."""
+    study.refresh_from_db(from_queryset=Study.objects.select_for_update(no_key=True))
+    study.changes += 1
+    study.save(update_fields=["changes"])
+
+
+def stamp(study: Study) -> int:
+    """A number that grows whenever the study's answers, dialogues or settings change."""
+    return study.changes + (study.members.aggregate(total=Sum("changes"))["total"] or 0)
+
+
+@transaction.atomic
+def configure(*, study: Study, name: str, mode: str, overlap: int, reference_target: int) -> None:
+    _check_overlap(overlap)
+    begin_change(study)
+    main = study.rounds.get(number=1)
+    resized = (overlap, reference_target) != (main.overlap, study.reference_target)
+    study.name, study.mode, study.reference_target = name, mode, reference_target
+    study.save(update_fields=["name", "mode", "reference_target"])
+    Round.objects.filter(pk=main.pk).update(overlap=overlap)
+    for round in study.rounds.all():
+        if resized:
+            slots.reconcile(round)
+        if not study.assists:
+            slots.rank(round, [])
+
+
+def _check_overlap(overlap: int) -> None:
+    if not 1 <= overlap <= MOST_OVERLAP:
+        raise Refused(f"The overlap must be from 1 to {MOST_OVERLAP}.")

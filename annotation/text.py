@@ -1,0 +1,32 @@
+"""How names and texts that people type are compared and checked."""
+
+import hashlib
+import re
+
+from annotation.errors import Refused
+
+UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+
+
+def folded(name: str) -> str:
+    """Names match whatever their letter case, spacing, hyphens and underscores."""
+    # A leading hyphen is a minus sign.
+    name = name.strip()
+    return " ".join((name[:1] + name[1:].replace("-", " ")).replace("_", " ").casefold().split())
+
+
+def storable(text: str) -> str:
+    if UNSTORABLE.search(text):
+        raise Refused("the text holds a NUL character or half of a surrogate pair")
+    return text
+
+
+def hash64(*parts: object) -> int:
+    """A signed 64-bit hash that is the same on every machine."""
+    digest = hashlib.blake2b("\x1f".join(map(str, parts)).encode(errors="replace"), digest_size=8).digest()
+    return int.from_bytes(digest, signed=True)
+
+
+def draw(*parts: object) -> float:
+    """A seeded random number in [0, 1)."""
+    return hash64(*parts) % 2**48 / 2**48

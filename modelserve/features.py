@@ -1,0 +1,61 @@
+"""Encodes each text once."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from annotation import sql
+from annotation.errors import Refused
+from annotation.models import Study
+from annotation.text import hash64
+
+CHUNK = 512
+
+
+@dataclass
+class Features:
+    study: Study
+    # Called with the share of new texts that is done. It may raise to stop the work.
+    report: Callable[[float], None] = lambda share: None
+
+    def of(self, encoder: str, texts: Sequence[str]) -> NDArray[np.float32]:
+        digests = [hash64(encoder, text) for text in texts]
+        vectors = self._cached(list(set(digests)))
+        missing = [
+            (d, text) for d, text in dict(zip(digests, texts, strict=True)).items() if d not in vectors
+        ]
+        missing.sort(key=lambda pair: len(pair[1]))
+        for start in range(0, len(missing), CHUNK):
+            self.report(start / len(missing))
+            keys, new = zip(*missing[start : start + CHUNK], strict=True)
+            encoded = [vector.tobytes() for vector in _encode(encoder, new)]
+            self._store(list(keys), encoded)
+            vectors.update(zip(keys, encoded, strict=True))
+        flat = np.frombuffer(b"".join(vectors[digest] for digest in digests), dtype=np.float16)
+        return flat.reshape(len(texts), -1).astype(np.float32)
+
+    def _cached(self, digests: list[int]) -> dict[int, bytes]:
+        query = """SELECT f.* FROM unnest(%s::bigint[]) wanted, LATERAL (
+                       SELECT digest, vector FROM modelserve_feature
+                       WHERE study_id = %s AND digest = wanted OFFSET 0) f"""
+        return dict(sql.rows(query, [digests, self.study.pk]))
+
+    def _store(self, digests: list[int], vectors: list[bytes]) -> None:
+        query = """INSERT INTO modelserve_feature (study_id, digest, vector)
+                   SELECT %s, * FROM unnest(%s::bigint[], %s::bytea[]) ON CONFLICT DO NOTHING"""
+        sql.rows(query, [self.study.pk, digests, vectors])
+
+
+def _encode(name: str, texts: Sequence[str]) -> NDArray[np.float16]:
+    # Imported on use, since torch takes seconds to load and cached features have no need of it.
+    from modelserve.engine import encoder
+
+    try:
+        return encoder.load(name).encode(texts)
+    except encoder.Unavailable as error:
+        raise Refused(
+            f"The encoder {name} could not be loaded: {error} "
+            "Connect the worker to huggingface.co, or set CONGRUENCE_ENCODER to a model's folder."
+        ) from error

@@ -1,0 +1,58 @@
+"""What a model reads for each cell of an item."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import orjson
+
+from annotation import sql
+from annotation.codebooks.spec import Question
+from annotation.scenes import Cell, Scene, cells
+
+CONTEXT_CHARACTERS = 2_000
+
+
+class Passage(NamedTuple):
+    # The candidate or turn in question. For a question about a whole dialogue, its last turn.
+    text: str
+    # What was said before it.
+    context: str
+
+
+class Unit(NamedTuple):
+    item: int
+    key: str
+    # Shared by duplicates and by dialogues of one group, which a split must keep together.
+    group: int
+    passage: Passage
+
+
+def units(question: Question, item_ids: Sequence[int]) -> Iterator[Unit]:
+    for item, group, scene in _scenes(item_ids):
+        for cell in cells(question, scene):
+            yield Unit(item, cell.key, group, _passage(scene, cell))
+
+
+def _scenes(item_ids: Sequence[int]) -> Iterator[tuple[int, int, Scene]]:
+    query = """
+        SELECT d."group", d.turns, d.candidates, i.items
+        FROM (SELECT dialogue_id, json_agg(json_build_array(id, turn, candidates) ORDER BY id)::text AS items
+              FROM annotation_item WHERE id = ANY(%s) GROUP BY dialogue_id) i
+        JOIN annotation_dialogue d ON d.id = i.dialogue_id ORDER BY d.id
+    """
+    for batch in sql.batches(query, [list(item_ids)]):
+        for group, *texts in batch:
+            turns, candidates, items = map(orjson.loads, texts)
+            for item, turn, shown in items:
+                yield item, group, Scene.of(turns, candidates, turn, shown)
+
+
+def _passage(scene: Scene, cell: Cell) -> Passage:
+    if cell.candidate is not None:
+        candidate = scene.candidates[cell.candidate]
+        text, before = candidate["text"], candidate["after"] + 1
+    else:
+        before = next(turn for turn in (cell.turn, scene.turn, len(scene.turns) - 1) if turn is not None)
+        text = scene.turns[before]["text"]
+    context = "\n".join(turn["text"] for turn in scene.turns[max(before - 40, 0) : before])
+    return Passage(text, context[-CONTEXT_CHARACTERS:])

@@ -1,0 +1,57 @@
+"""Charts as SVG, drawn once for pages and reports. Text takes the colour of the page around it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from django.template.loader import render_to_string
+
+WIDTH, HEIGHT = 720, 240
+LEFT, RIGHT, TOP, BOTTOM = 40, 170, 12, 44
+DASHES = ["6 3", "2 3", "8 3 2 3", "1 5", "10 4", "4 6"]
+
+
+class Point(NamedTuple):
+    x: float
+    value: float
+    low: float | None = None
+    high: float | None = None
+
+
+@dataclass
+class Scale:
+    low: float
+    high: float
+    start: float
+    end: float
+
+    def __call__(self, value: float) -> float:
+        share = (min(max(value, self.low), self.high) - self.low) / ((self.high - self.low) or 1)
+        return round(self.start + share * (self.end - self.start), 1)
+
+
+def lines(title: str, series: dict[str, list[Point]], x_labels: Sequence[tuple[float, str, str]]) -> str:
+    """Coefficients up to 1. The first series is the main one, and is drawn with its interval."""
+    points = [point for each in series.values() for point in each]
+    floor = 0 if min(point.value for point in points) >= 0 else -0.5
+    x = Scale(min(p.x for p in points), max(p.x for p in points), LEFT, WIDTH - RIGHT)
+    y = Scale(floor, 1, HEIGHT - BOTTOM, TOP)
+    main = [
+        (p.x, p.low, p.high) for p in next(iter(series.values())) if p.low is not None and p.high is not None
+    ]
+    edge = [(at, high) for at, _, high in main] + [(at, low) for at, low, _ in reversed(main)]
+
+    drawn, label_y = [], 0.0
+    for index, (name, own) in sorted(enumerate(series.items()), key=lambda each: -each[1][1][-1].value):
+        label_y = max(y(own[-1].value) + 4, label_y + 14)
+        path = " ".join(f"{x(point.x)},{y(point.value)}" for point in own)
+        drawn.append({"name": name, "path": path, "label_y": label_y, "dashes": index and DASHES[index - 1]})
+    context = {
+        "title": title,
+        "box": {"width": WIDTH, "height": max(HEIGHT, label_y + 6), "left": LEFT, "right": WIDTH - RIGHT},
+        "band": " ".join(f"{x(at)},{y(value)}" for at, value in edge),
+        "lines": drawn,
+        "y_ticks": [(y(tick / 4), f"{tick / 4:g}") for tick in range(int(floor * 4), 5)],
+        "x_ticks": [(x(at), HEIGHT - BOTTOM + 18, first, second) for at, first, second in x_labels],
+    }
+    return render_to_string("charts/lines.svg", context)

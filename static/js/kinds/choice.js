@@ -1,0 +1,3 @@
+import { oneOf } from "../options.js";
+
+export default ({ question, change }) => oneOf(question.options, change);

@@ -1,0 +1,8 @@
+import { replyName } from "../conversation.js";
+import { oneOf } from "../options.js";
+
+export default function ({ form, change }) {
+  const replies = form.item.candidates.map((_, id) => ({ id, name: replyName(id) }));
+  const [both, neither] = replies.length > 2 ? ["All equally", "None of them"] : ["Both", "Neither"];
+  return oneOf([...replies, { id: "both", name: both }, { id: "neither", name: neither }], change);
+}

@@ -1,0 +1,32 @@
+import { byId } from "./dom.js";
+
+const tabs = [...document.querySelectorAll(".tabs a")].filter((tab) => location.pathname.startsWith(tab.pathname));
+tabs.sort((a, b) => b.pathname.length - a.pathname.length)[0]?.setAttribute("aria-current", "page");
+
+document.addEventListener("click", async ({ target }) => {
+  if (!target.dataset.copy) return;
+  const source = byId(target.dataset.copy);
+  source.select();
+  await navigator.clipboard?.writeText(source.value);
+  target.textContent = navigator.clipboard ? "Copied" : "Selected";
+});
+
+// An element with data-live="SECONDS" follows the server's page for as long as it keeps that attribute.
+async function follow(element) {
+  const essence = (node) => node.innerHTML.replace(/name="csrfmiddlewaretoken" value="\w+"/g, "");
+  let shown = essence(element);
+  while (element.dataset.live) {
+    await new Promise((resolve) => setTimeout(resolve, element.dataset.live * 1000));
+    if (document.hidden) continue;
+    const html = await fetch(location.href).then((response) => response.text()).catch(() => "");
+    const fresh = new DOMParser().parseFromString(html, "text/html").getElementById(element.id);
+    if (!fresh) continue;
+    element.dataset.live = fresh.dataset.live ?? "";
+    if (essence(fresh) === shown) continue;
+    shown = essence(fresh);
+    const open = [...element.querySelectorAll("details")].map((details) => details.open);
+    element.replaceChildren(...fresh.childNodes);
+    element.querySelectorAll("details").forEach((details, index) => (details.open = open[index]));
+  }
+}
+document.querySelectorAll("[data-live]").forEach(follow);
