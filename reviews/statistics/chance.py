@@ -1,14 +1,14 @@
 """Coefficients of the form 1 - observed / expected disagreement, and their intervals."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from reviews.statistics.arrays import Bools, Floats, divide
 from reviews.statistics.clusters import Clusters
 from reviews.statistics.estimate import Estimate
-from reviews.statistics.rates import wilson
+from reviews.statistics.rates import allowance, wilson
 
 
 class Disagreement:
@@ -31,11 +31,15 @@ class Disagreement:
         self.slope = weight + 2 * margin * (by_chance * scale - 1)
         self.residual = (1 - self.value)[clusters.series] * self.slope - self.level
 
-    def estimates(self, low: Floats, high: Floats) -> list[Estimate]:
-        # Gwet's standard error also treats as random which units got a second vote. The term is zero
-        # unless single votes count towards the margins, and the interval leaves it out.
-        overlap = self.value[self.clusters.series] * (self.weight - self.margin)
-        return self.clusters.estimates(self.value, low, high, self.clusters.error(self.residual + overlap))
+    def estimates(self, low: Floats, high: Floats, shrink: float = 0.0) -> list[Estimate]:
+        """`shrink` is a small-sample correction: the share by which to reduce the observed disagreement."""
+        clusters, value = self.clusters, self.value[self.clusters.series]
+        # Gwet's standard errors have two more terms where units differ in their number of votes. They are
+        # kept so that `error` matches his, and play no part in the interval.
+        residual = self.residual + value * (self.weight - self.margin)
+        residual -= shrink * (1 - value) * (self.weight - clusters.mean_weight)
+        value, low, high = (figure + shrink * (1 - figure) for figure in (self.value, low, high))
+        return clusters.estimates(value, low, high, clusters.error(residual, self.margin))
 
 
 @dataclass(frozen=True)
@@ -73,13 +77,16 @@ def kappa_bounds(sample: Disagreement, chance: Chance, size: Floats) -> tuple[Fl
     reach = sample.clusters.reach(sample.residual, weight)
     towards = np.stack([random, unanimous], axis=1)
     span = np.maximum(np.stack([sample.value, start]), 1e-12)
+    slack = np.outer([0, 1], allowance(sample.level, sample.clusters))
 
     def plausible(ratio: Floats) -> Bools:
         gap = np.abs(ratio - start)
         constant, slope, curve = seen[:, None] + np.minimum(gap / span, 1) * (towards - seen[:, None])
         # Under chance there is nothing left to mix in, so the variance stays as it is there.
         ratio = np.minimum(ratio, np.maximum(start, 1))
-        inside: Bools = gap**2 <= reach * (constant + ratio * (slope + ratio * curve))
+        inside: Bools = np.maximum(gap - slack, 0) ** 2 <= reach * (
+            constant + ratio * (slope + ratio * curve)
+        )
         return inside
 
     worst = np.where(start > 2, 2 * start, 2)
@@ -103,15 +110,6 @@ def gwet_estimates(sample: Disagreement, distance: Floats) -> list[Estimate]:
     fewest, most = wilson(sample.observed, residual, sample.weight, sample.clusters)
     low, high = 1 - divide(most, sample.expected), 1 - divide(fewest, sample.expected)
     return sample.estimates(np.minimum(low, sample.value), high)
-
-
-def rescaled(estimate: Estimate, factor: float) -> Estimate:
-    """The coefficient and its bounds after a small-sample factor on the ratio of disagreements."""
-    value, low, high = (
-        None if figure is None else 1 - factor * (1 - figure)
-        for figure in (estimate.value, estimate.low, estimate.high)
-    )
-    return replace(estimate, value=value, low=low, high=high)
 
 
 def _square(total: Callable[[Floats], Floats], level: Floats, slope: Floats) -> Floats:

@@ -48,12 +48,10 @@ class Clusters:
 
     @cached_property
     def _dialogues(self) -> Ints:
-        return np.bincount(self._owner[self.by_dialogue(self._counted) > 0])
+        return self._dialogues_with(self._counted)
 
-    @cached_property
-    def _correction(self) -> Floats:
-        count = np.bincount(self._owner)
-        return count / np.maximum(count - 1.0, 1.0)
+    def _dialogues_with(self, weight: Floats) -> Ints:
+        return np.bincount(self._owner[self.by_dialogue(weight) > 0])
 
     @cached_property
     def _critical(self) -> Floats:
@@ -62,8 +60,10 @@ class Clusters:
         critical: Floats = stdtrit(np.where(self.n > self._dialogues, freedom, np.inf), QUANTILE)
         return critical
 
-    def error(self, residual: Floats) -> Floats:
-        return np.sqrt(self._correction * self._squares(residual))
+    def error(self, residual: Floats, weight: Floats | None = None) -> Floats:
+        """The cluster-robust standard error. Give `weight` where uncounted units bear on the figure."""
+        dialogues = self._dialogues if weight is None else self._dialogues_with(weight)
+        return np.sqrt(_bessel(dialogues) * self._squares(residual))
 
     def reach(self, residual: Floats, weight: Floats) -> Floats:
         """The squared half-width of an interval, over the variance that independent units would have."""
@@ -72,7 +72,7 @@ class Clusters:
         independent = self.total(square)
         events = divide(independent**2, self.total(square**2))
         seen = divide(self._squares(residual), independent)
-        seen *= np.where(self.n > self._dialogues, self._correction, 1.0)
+        seen *= np.where(self.n > self._dialogues, _bessel(self._dialogues), 1.0)
         prior = 1 + PRIOR_CORRELATION * (divide(self._squares(weight), self.total(weight**2)) - 1)
         effect = (events * seen + PRIOR_EVENTS * prior) / (events + PRIOR_EVENTS)
         return self._critical**2 * np.maximum(effect, 1.0)
@@ -85,3 +85,8 @@ class Clusters:
             else Estimate(value, None, None, int(n), "an interval needs at least two dialogues")
             for value, low, high, error, n, dialogues in zip(*(c.tolist() for c in columns), strict=True)
         ]
+
+
+def _bessel(count: Ints) -> Floats:
+    factor: Floats = count / np.maximum(count - 1, 1)
+    return factor

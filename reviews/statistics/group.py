@@ -3,14 +3,7 @@
 import numpy as np
 
 from reviews.statistics.arrays import Floats
-from reviews.statistics.chance import (
-    Chance,
-    Disagreement,
-    gwet_chance,
-    gwet_estimates,
-    kappa_bounds,
-    rescaled,
-)
+from reviews.statistics.chance import Chance, Disagreement, gwet_chance, gwet_estimates, kappa_bounds
 from reviews.statistics.estimate import Estimate
 from reviews.statistics.rates import rates
 from reviews.statistics.votes import Votes
@@ -26,7 +19,7 @@ def krippendorff_alpha(votes: Votes, distance: Floats) -> Estimate:
         return NO_OVERLAP
     weight = pairable / count
     # Krippendorff draws the two chance votes without replacement.
-    return rescaled(_pooled_kappa(votes, distance, weight, weight), 1 - 1 / count)
+    return _pooled_kappa(votes, distance, weight, weight, shrink=1 / count)
 
 
 def fleiss_kappa(votes: Votes, distance: Floats) -> Estimate:
@@ -53,7 +46,9 @@ def raw_agreement(votes: Votes, distance: Floats) -> Estimate:
     return rates(1 - _within(votes, distance), votes.design.unit_clusters)[0]
 
 
-def _pooled_kappa(votes: Votes, distance: Floats, weight: Floats, margin: Floats) -> Estimate:
+def _pooled_kappa(
+    votes: Votes, distance: Floats, weight: Floats, margin: Floats, shrink: float = 0.0
+) -> Estimate:
     design = votes.design
     used = _shares(votes, weight, len(distance))
     if used @ distance @ used == 0:
@@ -67,7 +62,7 @@ def _pooled_kappa(votes: Votes, distance: Floats, weight: Floats, margin: Floats
         mean_square=np.atleast_1d(shares @ distance**2 @ shares),
         conditional_square=np.atleast_1d(shares @ to_chance**2),
     )
-    return sample.estimates(*kappa_bounds(sample, chance, design.size.astype(np.float64)))[0]
+    return sample.estimates(*kappa_bounds(sample, chance, design.size.astype(np.float64)), shrink)[0]
 
 
 def _equal_weights(votes: Votes) -> tuple[Floats, Floats]:

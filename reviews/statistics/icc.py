@@ -6,7 +6,6 @@ import numpy as np
 from scipy.special import fdtri
 
 from reviews.statistics.arrays import Bools, Floats
-from reviews.statistics.chance import rescaled
 from reviews.statistics.clusters import QUANTILE
 from reviews.statistics.distances import quadratic
 from reviews.statistics.estimate import Estimate
@@ -66,14 +65,12 @@ def _estimate(shared: float, total: float, votes: Votes, score: Floats) -> Estim
     if total < 1e-12:
         return Estimate.undefined(n=len(votes.design.size), reason="the ratings do not vary between items")
     value = float(shared / total)
-    points, index = np.unique(np.rint((score - score.min()) / np.ptp(score) * STEPS), return_inverse=True)
-    steps = points.astype(np.int64)
-    alpha = krippendorff_alpha(replace(votes, label=index), quadratic(STEPS + 1)[np.ix_(steps, steps)])
-    if alpha.value is None or alpha.low is None or alpha.error is None:
+    step = np.rint((score - score.min()) / np.ptp(score) * STEPS).astype(np.int64)
+    alpha = krippendorff_alpha(votes.with_labels(step), quadratic(STEPS + 1))
+    if alpha.value is None or alpha.low is None or alpha.high is None or alpha.error is None:
         return replace(alpha, value=value)
     factor = (1 - value) / (1 - alpha.value) if max(value, alpha.value) < 1 - 1e-9 else 1.0
-    low = 1 - factor * (1 - alpha.low)
-    high = rescaled(alpha, factor).high
+    low, high = (1 - factor * (1 - bound) for bound in (alpha.low, alpha.high))
     return Estimate(value, min(max(low, -1.0), value), high, alpha.n, error=factor * alpha.error)
 
 

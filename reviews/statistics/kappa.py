@@ -12,8 +12,8 @@ from reviews.statistics.estimate import Estimate
 from reviews.statistics.rates import rates
 from reviews.statistics.votes import Votes
 
-# Tables of pairs by labels are built this many cells at a time: sets of options make thousands of labels.
-BLOCK_CELLS = 2**20
+# Sets of options make thousands of labels, so pairs are tabulated this many at a time, by the labels used.
+BLOCK = 128
 
 
 @dataclass(frozen=True)
@@ -72,19 +72,20 @@ def _by_chance(first: Ints, second: Ints, clusters: Clusters, distance: Floats) 
     The rows: the mean distance to the other annotator's labels; each vote's mean distance to the labels
     of both; the mean squared distance to those; the mean share of those that are the same as the vote.
     """
-    k, squared = len(distance), distance**2
     result = np.empty((5, len(first)))
-    for start, stop in consecutive([*clusters.starts[:: max(BLOCK_CELLS // k, 1)], len(first)]):
+    for start, stop in consecutive([*clusters.starts[::BLOCK], len(first)]):
         rows = slice(start, stop)
+        used = np.bincount(np.concatenate([first[rows], second[rows]]), minlength=len(distance)) > 0
+        column, k, apart = np.cumsum(used) - 1, used.sum(), distance[np.ix_(used, used)]
         offset = (clusters.series[rows] - clusters.series[start]) * k
-        one, other = offset + first[rows], offset + second[rows]
+        one, other = offset + column[first[rows]], offset + column[second[rows]]
         shares = [
             np.bincount(cell, clusters.mean_weight[rows], offset[-1] + k).reshape(-1, k)
             for cell in (one, other)
         ]
-        to_first, to_second = shares[0] @ distance, shares[1] @ distance
+        to_first, to_second = shares[0] @ apart, shares[1] @ apart
         pooled, to_both = (shares[0] + shares[1]) / 2, (to_first + to_second) / 2
-        square = pooled @ squared
+        square = pooled @ apart**2
         result[0, rows] = (to_second.take(one) + to_first.take(other)) / 2
         result[1, rows], result[2, rows] = to_both.take(one), to_both.take(other)
         result[3, rows] = (square.take(one) + square.take(other)) / 2

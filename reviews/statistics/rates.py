@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from reviews.statistics.arrays import Floats, Ints
+from reviews.statistics.arrays import Floats, Ints, divide
 from reviews.statistics.clusters import Clusters
 from reviews.statistics.estimate import Estimate
 
@@ -35,3 +35,12 @@ def wilson(value: Floats, residual: Floats, weight: Floats, clusters: Clusters) 
     centre = (value + step / 2) / (1 + step)
     half = np.sqrt(step * value * (1 - value) + step**2 / 4) / (1 + step)
     return np.clip(centre - half, 0, value), np.clip(centre + half, value, 1)
+
+
+def allowance(misses: Floats, clusters: Clusters) -> Floats:
+    """A continuity correction: half a miss where there is one, a quarter where there are two, and so on.
+
+    A score interval rules out near-perfect values too readily after one or two misses (Brown, Cai and
+    DasGupta 2001), and a rare label leaves room for no more than that.
+    """
+    return divide(clusters.total(misses**2) ** 2, 2 * clusters.total(misses) ** 3)

@@ -7,7 +7,7 @@ import numpy as np
 from reviews.statistics.arrays import Bools, Floats, Ints, divide
 from reviews.statistics.clusters import Clusters
 from reviews.statistics.estimate import Estimate
-from reviews.statistics.rates import wilson
+from reviews.statistics.rates import allowance, wilson
 
 NO_ANSWERS = Estimate.undefined(n=0, reason="there are no answers to score against")
 
@@ -79,8 +79,10 @@ def _f1(both: Floats, either: Floats, clusters: Clusters) -> _Score | None:
         return None
     jaccard = clusters.total(both) / cases
     residual = (both - jaccard * either) / cases
-    bounds = wilson(jaccard, residual, either / cases, clusters)
-    value, low, high = (2 * share / (1 + share) for share in (jaccard, *bounds))
+    lowest, highest = wilson(jaccard, residual, either / cases, clusters)
+    lenient = jaccard + allowance((either - both) / cases, clusters)
+    highest = np.maximum(highest, wilson(lenient, residual, either / cases, clusters)[1])
+    value, low, high = (2 * share / (1 + share) for share in (jaccard, lowest, highest))
     return _Score(value, low, high, residual * 2 / (1 + jaccard) ** 2)
 
 

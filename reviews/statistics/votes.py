@@ -29,7 +29,10 @@ class Votes:
         return type(self)(self.unit[mask], self.annotator[mask], self.label[mask], self.dialogue[mask])
 
     def relabel(self, mapping: Ints | Bools) -> Self:
-        relabelled = replace(self, label=np.asarray(mapping, np.int64)[self.label])
+        return self.with_labels(np.asarray(mapping, np.int64)[self.label])
+
+    def with_labels(self, label: Ints) -> Self:
+        relabelled = replace(self, label=label)
         vars(relabelled)["design"] = self.design
         return relabelled
 
