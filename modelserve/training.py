@@ -20,7 +20,8 @@ def run(run: Run) -> dict[str, Any]:
     questions = [q for q in upkeep.trainable(study) if params.get("question") in (None, q.id)]
     run.report("Reading answers", 0)
     answers, clean = ballots.load(study, clean=False), ballots.load(study, clean=True)
-    current, untrained = [], []
+    current: list[Rater] = []
+    untrained = []
     for question in questions:
         try:
             snapshot = snapshots.take(answers[question.id])

@@ -97,7 +97,7 @@ class _Coder:
         )
         return Ballots(
             self.question, list(self.keys), self.values, *columns[:, row], cell[entry], label[entry]
-        )  # type: ignore[call-arg,arg-type]
+        )  # type: ignore[call-arg]
 
 
 def load(study: Study, *, clean: bool, round: Round | None = None) -> dict[int, Ballots]:

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from django.template.loader import render_to_string
 
-WIDTH, HEIGHT = 720, 240
-LEFT, RIGHT, TOP, BOTTOM = 40, 170, 12, 44
+WIDTH, HEIGHT = 860, 220
+LEFT, RIGHT, TOP, BOTTOM = 48, 310, 12, 44
 DASHES = ["6 3", "2 3", "8 3 2 3", "1 5", "10 4", "4 6"]
 
 

@@ -23,7 +23,7 @@ RESERVED |= {"round", "unclean"}
 class TextLoader(yaml.BaseLoader):
     """Reads every scalar as text, so that options such as Yes, None and 1.0 stay as they were typed."""
 
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[object, object]:  # type: ignore[override]
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[object, object]:
         keys = Counter(key.value for key, _ in node.value if isinstance(key, yaml.ScalarNode))
         for key, count in keys.items():
             if count > 1:

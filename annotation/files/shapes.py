@@ -121,9 +121,10 @@ def _meta(row: list[str], columns: Columns) -> dict[str, Any]:
 
 
 def _shared(metas: list[dict[str, Any]]) -> dict[str, Any]:
-    """The values that are the same wherever they are given."""
-    merged = {name: value for meta in metas for name, value in meta.items()}
-    return {name: value for name, value in merged.items() if all(m.get(name, value) == value for m in metas)}
+    """The first row's values that no other row contradicts."""
+    return {
+        name: value for name, value in metas[0].items() if all(m.get(name, value) == value for m in metas)
+    }
 
 
 def _own_meta(

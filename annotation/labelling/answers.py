@@ -37,7 +37,7 @@ def submit(
     sheet = Sheet.of(lease, version)
     cleaned = sheet.clean(values, study.codebook)
     answer = Answer.objects.filter(member=member, item=lease.item).first()
-    clean = lease.clean and not _has_seen_others(lease)
+    clean = lease.is_clean and not _has_seen_others(lease)
 
     if answer is None:
         slot_id = holds.keep(member, lease.item_id)

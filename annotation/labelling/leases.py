@@ -24,7 +24,7 @@ def grant(member: Member, item_id: int, priority: float) -> Lease:
         lease = Lease.objects.create(
             member=member,
             item=item,
-            clean=item.dialogue.reference or not assisted,
+            is_clean=item.dialogue.reference or not assisted,
             codebook_version=study.codebook_version,
             order=sorted(item.candidates, key=lambda each: draw(study.seed, member.pk, item.pk, each)),
             suggestion=suggestion,

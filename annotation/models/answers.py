@@ -21,7 +21,7 @@ class Lease(models.Model):
     item = models.ForeignKey(Item, models.CASCADE, related_name="leases")
     state = models.CharField(choices=State, default=State.OPEN)
     leased_at = models.DateTimeField(auto_now_add=True)
-    clean = models.BooleanField()
+    is_clean = models.BooleanField()
     codebook_version = models.PositiveIntegerField()
     # The item's candidates, in the order that this member sees them.
     order = ArrayField(models.SmallIntegerField(), default=list)

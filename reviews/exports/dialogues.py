@@ -29,7 +29,7 @@ WHERE i.dialogue_id = ANY(%s) ORDER BY i.id, a.id
 def of(study: Study) -> Iterator[dict[str, Any]]:
     entries = _Entries(study)
     for batch in sql.batches(DIALOGUES, [study.pk], BATCH):
-        answers = defaultdict(list)
+        answers: dict[tuple[int, bool], list[dict[str, Any]]] = defaultdict(list)
         for row in sql.rows(ANSWERS, [[row[0] for row in batch]]):
             answers[row[0], row[9]].extend(entries.of(row))
         for pk, key, meta, reference, turns, candidates in batch:

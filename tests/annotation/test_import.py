@@ -1,0 +1,174 @@
+import json
+
+import pytest
+
+from annotation.errors import Refused
+from annotation.models import Answer, Dialogue, Item, Member, Slot
+from tests.support import cast
+
+pytestmark = pytest.mark.django_db
+
+TABLE = """dialogue_id,role,text,annotator,concern,empathy,forum
+007,seeker,"Café closed, so I said ""why?""
+and left",ann,Severe,,work
+007,supporter,=SUM(A1) <script>,ann,,3.0,work
+20241031145103738386,seeker,None,ann, mild,n/a,grief
+"""
+
+
+def content(study):
+    return [
+        (
+            line["id"],
+            line["meta"],
+            line["turns"],
+            sorted((a["question"], str(a["value"])) for a in line["answers"]),
+        )
+        for line in cast.exported(study)
+    ]
+
+
+def loaded(text, name="file.csv", slug="study", **mapping):
+    study = cast.study(codebook=cast.EXAMPLE, slug=slug)
+    cast.load(study, text, name, **mapping)
+    return study
+
+
+def test_native_table_keeps_ids_and_text_and_tidies_labels():
+    first = {"role": "seeker", "text": 'Café closed, so I said "why?"\nand left'}
+    second = {"role": "supporter", "text": "=SUM(A1) <script>"}
+    assert content(loaded(TABLE)) == [
+        ("007", {"forum": "work"}, [first, second], [("concern", "Severe"), ("empathy", "3")]),
+        (
+            "20241031145103738386",
+            {"forum": "grief"},
+            [{"role": "seeker", "text": "None"}],
+            [("concern", "Mild")],
+        ),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("saved", "encoding"),
+    [
+        (TABLE.encode("utf-8-sig"), "utf-8"),
+        (TABLE.encode("utf-16"), "utf-16"),
+        (TABLE.encode("windows-1252"), "windows-1252"),
+        (TABLE.replace(",", ";").replace("closed;", "closed,"), "utf-8"),
+        (TABLE.replace(",", "\t").replace("closed\t", "closed,"), "utf-8"),
+        ("Our study, 2026\n\n" + TABLE.replace("work\n", "work\n,,,,,,\n"), "utf-8"),
+        (
+            TABLE.replace("dialogue_id,role,text", "Dialogue ID, Role ,TEXT").replace("seeker", "Seeker"),
+            "utf-8",
+        ),
+    ],
+)
+def test_table_as_people_save_it_reads_like_the_clean_one(saved, encoding):
+    assert content(loaded(saved, slug="saved", encoding=encoding)) == content(loaded(TABLE))
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "windows-1252"])
+def test_file_in_another_encoding_gets_a_message_that_asks_for_it(encoding):
+    with pytest.raises(Refused, match="Give its encoding"):
+        loaded(TABLE.encode(encoding))
+
+
+def test_labels_that_look_missing_stay_labels():
+    study = cast.study(codebook="questions: [{name: q, kind: choice, options: [None, NA, null]}]")
+    cast.load(study, "post,reply,q\na,b,None\nc,d,NA\ne,f,null\n", "file.csv", annotator="ann")
+    assert [line["answers"][0]["value"] for line in cast.exported(study)] == ["None", "NA", "null"]
+
+
+def test_posts_and_replies_are_found_by_their_names():
+    study = cast.study()
+    cast.load(study, "sp_id,seeker_post,response_post\n1,Help,Here\n", "file.csv")
+    [(_, meta, turns, _)] = content(study)
+    assert (meta, turns) == (
+        {"sp_id": "1"},
+        [{"role": "seeker", "text": "Help"}, {"role": "supporter", "text": "Here"}],
+    )
+
+
+def test_several_replies_become_candidates_named_for_their_columns():
+    [line] = cast.exported(loaded("q,human,llm\nHelp,One,Two\n", post="q", replies=["human", "llm"]))
+    assert [(each["source"], each["text"]) for each in line["candidates"]] == [
+        ("human", "One"),
+        ("llm", "Two"),
+    ]
+
+
+def test_rows_for_each_annotator_make_one_dialogue_in_any_order():
+    rows = ["d,2,supporter,B,y,2", "d,1,seeker,A,x,", "d,2,supporter,B,x,4", "d,1,seeker,A,y,"]
+    [line] = cast.exported(loaded("\n".join(["dialogue_id,turn,role,text,annotator,empathy", *rows])))
+    assert [turn["text"] for turn in line["turns"]] == ["A", "B"]
+    assert {(a["annotator"], a["turn"], a["value"]) for a in line["answers"]} == {("x", 1, 4), ("y", 1, 2)}
+
+
+def test_all_problems_are_named_by_place_and_nothing_is_imported():
+    study = cast.study(codebook=cast.EXAMPLE)
+    good, wrong = cast.labelled(ann=["Mild", "Huge"])
+    lines = cast.as_lines(
+        [good, wrong, cast.dialogue(2, id="d0"), cast.dialogue("\0"), cast.dialogue("\ud83d")]
+    )
+    with pytest.raises(Refused) as refusal:
+        cast.load(study, lines + '{"turns": [\n{"turns": []}\n')
+    assert sorted(str(refusal.value).splitlines()[1:]) == [
+        "- line 2: concern: 'Huge' is not one of its options (Mild, Severe)",
+        "- line 3: the id 'd0' already belongs to a dialogue with other text",
+        "- line 4: the text holds a NUL character",
+        "- line 5: the text holds half of a surrogate pair",
+        "- line 6: not valid JSON (Expecting value, at character 13)",
+        "- line 7: the dialogue has no text",
+    ]
+    assert not any(model.objects.exists() for model in (Dialogue, Item, Slot, Answer, Member))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "holds no dialogues"),
+        ("a,b\n1,2\n", "Its columns are: a, b."),
+        ('post,reply\n"open,b\nc,d\n', "Row 2 cannot be read"),
+        ("post,reply\na,b,c\n", "row 2: it has 3 cells"),
+        ("post,reply,concern\na,b,Mild\n", "names no annotator"),
+        ("post,reply,x,X\na,b,c,d\n", "Two columns are called"),
+        (
+            "post,reply,annotator,concern\na,b,x,Mild\na,b,x,Severe\n",
+            "row 3, column concern: .* already answered",
+        ),
+        ("dialogue_id,role,text,annotator,empathy\nd,seeker,a,x,3\n", "not asked about this seeker's turn"),
+        (f"post,reply\n{'a' * 100_001},b\n", "100,000 characters at most"),
+    ],
+    ids=lambda value: value[:25],
+)
+def test_faulty_table_gets_a_message_that_names_the_cause(text, message):
+    with pytest.raises(Refused, match=message):
+        loaded(text)
+
+
+@pytest.mark.parametrize("text", [TABLE, "post,reply\na,b\nc,d\n"])
+def test_same_file_twice_doubles_nothing(text):
+    study = loaded(text)
+    before, slots = cast.export(study), Slot.objects.count()
+    counts = cast.load(study, text, "file.csv")
+    assert (counts["dialogues"], counts["answers"], counts["known_dialogues"]) == (0, 0, 2)
+    assert (cast.export(study), Slot.objects.count()) == (before, slots)
+
+
+def test_imported_answers_fill_slots_and_add_any_past_the_overlap():
+    study = cast.study(cast.labelled(x=["Mild", "Mild"]))
+    cast.load(study, cast.labelled(y=["Mild", None], z=["Mild", None]))
+    assert [cast.number_of(item) for item in cast.Person(study, "A").work()] == [1]
+    assert Slot.objects.count() == 5
+    assert study.members.get(name="x").user is None
+
+
+def test_long_numeric_id_in_json_keeps_its_digits():
+    study = cast.study()
+    cast.load(study, json.dumps(cast.dialogue(0, id=20241031145103738386)))
+    assert Dialogue.objects.get().key == "20241031145103738386"
+
+
+def test_codebook_that_fits_none_of_the_dialogues_is_pointed_out():
+    with pytest.raises(Refused, match="No question of the codebook applies"):
+        cast.study(cast.dialogues(2), "questions: [{name: best, kind: preference}]")

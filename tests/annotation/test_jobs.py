@@ -1,0 +1,73 @@
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from annotation.errors import Refused
+from annotation.jobs import runner
+from annotation.models import Job
+from tests.support import cast
+
+calls = []
+
+
+def work(run):
+    calls.append(run.job.pk)
+    if run.job.params.get("refuse"):
+        raise Refused("No good.")
+    if run.job.params.get("cancel"):
+        runner.cancel(job=run.job)
+        run.confirm()
+    return {"share": 1 / run.job.params.get("divisor", 1)}
+
+
+@pytest.fixture
+def start(db, settings):
+    settings.JOBS = {"test": ("default", f"{__name__}.work", "Test")}
+    calls.clear()
+    study = cast.study()
+    return lambda **params: runner.start(study=study, kind="test", params=params)
+
+
+def test_job_delivered_twice_runs_once(start):
+    job = start()
+    runner.execute(job.pk)
+    runner.execute(job.pk)
+    job.refresh_from_db()
+    assert (calls, job.state, job.result) == ([job.pk], "done", {"share": 1})
+
+
+def test_asking_twice_for_a_waiting_job_gives_one(start):
+    assert start(divisor=2) == start(divisor=2) != start(divisor=3)
+
+
+@pytest.mark.parametrize(
+    ("params", "error"), [({"refuse": True}, "No good."), ({"divisor": 0}, "ZeroDivisionError")]
+)
+def test_failure_is_visible_with_its_cause(start, params, error):
+    with pytest.raises(Refused, match=error):
+        runner.wait(start(**params))
+    assert Job.objects.get().state == "failed"
+
+
+def test_cancelled_job_cannot_finish(start):
+    runner.execute(start(cancel=True).pk)
+    assert list(Job.objects.values_list("state", "result")) == [("cancelled", {})]
+
+
+def test_job_whose_worker_keeps_dying_is_retried_and_then_fails(start):
+    job, states = start(), []
+    for attempts in (1, 2, 3):
+        Job.objects.update(
+            state="running", attempts=attempts, heartbeat=timezone.now() - timedelta(minutes=1)
+        )
+        runner.sweep()
+        job.refresh_from_db()
+        states.append(job.state)
+    assert states == ["queued", "queued", "failed"]
+    assert "Its worker stopped 3 times" in job.error
+
+
+def test_page_says_when_no_worker_is_there(start):
+    job = start()
+    assert b"No worker is running" in cast.owner(job.study).get(f"jobs/{job.pk}").content

@@ -1,0 +1,23 @@
+import pytest
+
+from tests.support import cast
+
+WORDS = {"Mild": "a small worry about the late bus", "Severe": "my father died and I cannot stop crying"}
+
+
+def post(number, label, *, answered=True, **fields):
+    answers = [{"annotator": "ann", "question": "concern", "value": label}] * answered
+    turns = [{"role": "seeker", "text": f"Day {number} {WORDS[label]}"}]
+    return cast.dialogue(number, turns=turns, answers=answers, **fields)
+
+
+def posts(count, start=0, **fields):
+    return [post(number, ["Mild", "Severe"][number % 2], **fields) for number in range(start, start + count)]
+
+
+@pytest.fixture
+def assisted(db):
+    """20 labelled working posts, 10 labelled reference posts, and 100 to go, a fifth of them reference."""
+    records = posts(20) + posts(10, 20, reference=True)
+    records += posts(80, 30, answered=False) + posts(20, 110, answered=False, reference=True)
+    return cast.study(records, mode="assisted", overlap=1)

@@ -1,0 +1,144 @@
+"""Studies and people for tests. Everything goes through the product's own functions and API."""
+
+import json
+import tempfile
+from datetime import timedelta
+from pathlib import Path
+
+from django.contrib.auth.models import User
+from django.test import Client
+from django.utils import timezone
+
+from annotation.codebooks import reading
+from annotation.files import importer
+from annotation.files.records import Mapping
+from annotation.models import Role, Slot
+from annotation.studies import members, setup
+from reviews.exports.formats import FORMATS
+
+CONCERN = "questions:\n  - {name: concern, kind: choice, options: [Mild, Severe]}\n"
+EXAMPLE = """
+unit: dialogue
+questions:
+  - {name: concern, kind: choice, options: [Mild, Severe]}
+  - name: misguided
+    kind: multi
+    about: candidate
+    options: [Dismissive, Minimizing, Unrealistic, {name: None, exclusive: true}]
+  - {name: empathy, kind: rating, scale: [1, 5], about: turn, role: supporter}
+  - {name: evidence, kind: span, options: [Quote]}
+"""
+MILD, SEVERE = {"1": 1}, {"1": 2}
+
+
+def dialogue(number, **fields):
+    turns = [{"role": "seeker", "text": f"Post {number}"}, {"role": "supporter", "text": f"Reply {number}"}]
+    return {"id": f"d{number}", "turns": turns, "reference": False} | fields
+
+
+def dialogues(count, start=0, **fields):
+    return [dialogue(number, **fields) for number in range(start, start + count)]
+
+
+def labelled(question="concern", **values_by_annotator):
+    """Dialogues with these values in order. None leaves one out."""
+    rows = zip(*values_by_annotator.values(), strict=True)
+    return [
+        dialogue(
+            number,
+            answers=[
+                {"annotator": name, "question": question, "value": value}
+                for name, value in zip(values_by_annotator, row, strict=True)
+                if value is not None
+            ],
+        )
+        for number, row in enumerate(rows)
+    ]
+
+
+def as_lines(records):
+    return "".join(json.dumps(record) + "\n" for record in records)
+
+
+def load(study, content, name="file.jsonl", **mapping):
+    if isinstance(content, list):
+        content = as_lines(content)
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / name
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return importer.import_file(study=study, path=path, mapping=Mapping(**mapping))
+
+
+def study(records=None, codebook=CONCERN, slug="study", **settings):
+    created = setup.create(slug=slug, codebook=reading.from_yaml(codebook.encode()), **settings)
+    if records:
+        load(created, records)
+    return created
+
+
+def export(study, format="jsonl"):
+    study.refresh_from_db()
+    return b"".join(FORMATS[format](study))
+
+
+def exported(study):
+    return [json.loads(line) for line in export(study).splitlines()]
+
+
+def expire_holds():
+    Slot.objects.filter(expires_at__isnull=False).update(expires_at=timezone.now() - timedelta(seconds=1))
+
+
+class Person:
+    """A member with a signed-in client."""
+
+    def __init__(self, study, name, role=Role.ANNOTATOR):
+        self.user = User.objects.get_or_create(username=name)[0]
+        self.member = members.admit(study=study, user=self.user, role=role)
+        self.client = Client()
+        self.client.force_login(self.user)
+        self.pages, self.api = f"/studies/{study.slug}/", f"/api/studies/{study.slug}/"
+
+    def post(self, path, **body):
+        return self.client.post(self.api + path, body, content_type="application/json")
+
+    def get(self, page, **query):
+        return self.client.get(self.pages + page, query)
+
+    def send(self, page, **form):
+        return self.client.post(self.pages + page, form, follow=True)
+
+    def queue(self, **wish):
+        response = self.post("queue", **wish)
+        assert response.status_code == 200, response.content
+        return response.json()
+
+    def next(self):
+        return next(iter(self.queue()["items"]), None)
+
+    def submit(self, item, values=MILD, **extra):
+        return self.post(f"leases/{item['id']}/answer", values=values, **extra)
+
+    def skip(self, item, **extra):
+        assert self.post(f"leases/{item['id']}/skip", **extra).status_code == 200
+
+    def work(self, count=10_000, values=MILD):
+        """Answers until the count is reached or nothing is left, and gives the items."""
+        done = []
+        while len(done) < count and (item := self.next()):
+            response = self.submit(item, values(item) if callable(values) else values)
+            assert response.status_code == 200, response.content
+            done.append(item)
+        return done
+
+
+def people(study, names="ABC"):
+    return [Person(study, name) for name in names]
+
+
+def owner(study):
+    return Person(study, "owner", Role.OWNER)
+
+
+def number_of(item):
+    return int(item["turns"][0]["text"].split()[1])
