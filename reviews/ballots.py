@@ -80,6 +80,7 @@ class _Coder:
         self.entries: list[tuple[int, int, int]] = []
 
     def add(self, answer: int, key: str, value: Any) -> None:
+        value = self.kind.current(self.question, value)
         code = self.codes.setdefault(self.kind.category(value), len(self.values))
         if code == len(self.values):
             self.values.append(value)

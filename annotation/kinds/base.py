@@ -19,6 +19,8 @@ class Kind(ABC):
     level: Literal["nominal", "ordinal", "set", "tokens"] | None = None
     # Whether the value is a list. An optional question left empty then says "none", and is not missing.
     many = False
+    # Two values this far apart still count as the same opinion, in gold checks and ties.
+    tolerance = 0.0
 
     def check(self, question: Question) -> None:
         """Refuses a question that is not written as this kind needs."""
@@ -55,6 +57,17 @@ class Kind(ABC):
     def category(self, value: Value) -> Hashable:
         """Equal for two values that agree."""
         return value  # type: ignore[no-any-return]
+
+    def distance(self, question: Question, a: Value, b: Value) -> float:
+        """From 0 for the same opinion to 1 for opposite ones."""
+        return float(a != b)
+
+    def agree(self, question: Question, a: Value, b: Value) -> bool:
+        return self.distance(question, self.current(question, a), self.current(question, b)) <= self.tolerance
+
+    def current(self, question: Question, value: Value) -> Value:
+        """A stored value under today's options. Merging rewrites no answer, so every reader calls this."""
+        return value
 
     def pick(self, question: Question, probabilities: Mapping[int, float]) -> tuple[Value, float]:
         """The value that a model with these probabilities suggests, and its confidence."""

@@ -16,3 +16,6 @@ class Choice(WithOptions):
 
     def write(self, question: Question, value: int) -> str:
         return question.option(value).name
+
+    def current(self, question: Question, value: int) -> int:
+        return question.option(value).id

@@ -31,7 +31,13 @@ class Multi(WithOptions):
         return self.clean(question, [question.option_named(name).id for name in names], scene)
 
     def write(self, question: Question, value: list[int]) -> list[str]:
-        return [question.option(each).name for each in value]
+        return [question.option(each).name for each in self.current(question, value)]
+
+    def current(self, question: Question, value: list[int]) -> list[int]:
+        return sorted({question.option(each).id for each in value})
+
+    def distance(self, question: Question, a: list[int], b: list[int]) -> float:
+        return len({*a} ^ {*b}) / max(len({*a, *b}), 1)
 
     def describe(self, question: Question, value: list[int], scene: Scene) -> str:
         return ", ".join(self.write(question, value)) or "(none of them)"

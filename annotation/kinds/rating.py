@@ -10,6 +10,8 @@ class Rating(Kind):
     """A whole number on a scale."""
 
     level = "ordinal"
+    # On a scale of up to ten points, only the same point.
+    tolerance = 0.1
 
     def check(self, question: Question) -> None:
         if question.options:
@@ -21,6 +23,10 @@ class Rating(Kind):
 
     def clean(self, question: Question, raw: object, scene: Scene) -> int:
         return self._point(question, raw)
+
+    def distance(self, question: Question, a: int, b: int) -> float:
+        assert question.scale
+        return abs(a - b) / (question.scale[1] - question.scale[0])
 
     def labels(self, question: Question) -> dict[int, str]:
         assert question.scale

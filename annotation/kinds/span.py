@@ -18,6 +18,7 @@ class Span(WithOptions):
     level = "tokens"
     many = True
     fewest_options = 1
+    tolerance = 0.5
 
     def check(self, question: Question) -> None:
         super().check(question)
@@ -48,8 +49,20 @@ class Span(WithOptions):
     def write(self, question: Question, value: Spans) -> Spans:
         return [
             {field: span[field] for field in FIELDS} | {"option": question.option(span["option"]).name}
-            for span in value
+            for span in self.current(question, value)
         ]
+
+    def current(self, question: Question, value: Spans) -> Spans:
+        spans = {(s["turn"], s["start"], s["end"], question.option(s["option"]).id) for s in value}
+        return [dict(zip(FIELDS, span, strict=True)) for span in sorted(spans)]
+
+    def distance(self, question: Question, a: Spans, b: Spans) -> float:
+        """1 - F1 over the characters marked with each option."""
+        one, other = (
+            {(s["turn"], s["option"], at) for s in spans for at in range(s["start"], s["end"])}
+            for spans in (a, b)
+        )
+        return len(one ^ other) / max(len(one) + len(other), 1)
 
     def describe(self, question: Question, value: Spans, scene: Scene) -> str:
         quotes = (

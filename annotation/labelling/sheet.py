@@ -66,8 +66,9 @@ class Sheet:
     def shown(self, stored: Mapping[str, Any]) -> Values:
         positions = {each: shown for shown, each in enumerate(self.order)}
         return {
-            cell.key: kind_of(question).reorder(stored[key], positions)
+            cell.key: kind.reorder(kind.current(question, stored[key]), positions)
             for question, cell, _ in self.fields
+            for kind in [kind_of(question)]
             if (key := self.stored_key(cell)) in stored
         }
 

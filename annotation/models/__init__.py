@@ -1,6 +1,7 @@
 from annotation.models.answers import Answer, Exposure, Lease, Revision
 from annotation.models.items import Dialogue, Item, Round, Slot
 from annotation.models.jobs import Job
+from annotation.models.notes import Note
 from annotation.models.raters import Rater, Suggestion
 from annotation.models.studies import CodebookVersion, Invitation, Member, Role, Study
 
@@ -14,6 +15,7 @@ __all__ = [
     "Job",
     "Lease",
     "Member",
+    "Note",
     "Rater",
     "Revision",
     "Role",

@@ -14,6 +14,9 @@ class Lease(models.Model):
         OPEN = "open"
         ANSWERED = "answered"
         SKIPPED = "skipped"
+        # "I can't read this one", or never shown because the member avoids its topic or its dialogue.
+        DECLINED = "declined"
+        AVOIDED = "avoided"
         # Never shown, because nothing is asked about it any more.
         PASSED = "passed"
 
@@ -48,6 +51,8 @@ class Answer(models.Model):
     clean_values = models.JSONField()
     codebook_version = models.PositiveIntegerField()
     seconds = models.FloatField(null=True)
+    # On a check, the share of the expected answer that the first submit matched.
+    score = models.FloatField(null=True)
     # Names the submit that last set the values, so that a repeat of it changes nothing.
     token = models.CharField(blank=True, db_default="")
     imported = models.BooleanField(db_default=False)
@@ -55,6 +60,10 @@ class Answer(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint("member", "item", name="one_answer_for_member_and_item")]
+        indexes = [
+            models.Index("member", "created_at", condition=Q(imported=False), name="recent_answers"),
+            models.Index("member", condition=Q(score__isnull=False), name="scored_answers"),
+        ]
 
 
 class Revision(models.Model):

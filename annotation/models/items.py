@@ -33,6 +33,8 @@ class Round(models.Model):
     # Ids of the questions asked. Empty means all of them.
     questions = ArrayField(models.IntegerField(), default=list)
     is_open = models.BooleanField(default=True)
+    # How its dialogues were chosen, as a phrase for pages and reports.
+    sampling = models.TextField(blank=True)
 
     class Meta:
         ordering = ["number"]
@@ -40,14 +42,24 @@ class Round(models.Model):
 
 
 class Item(models.Model):
+    class Use(models.TextChoices):
+        PRACTICE = "practice", "Practice: comes first, and shows the expected answer afterwards"
+        QUALIFYING = "qualifying", "Qualifying: an annotator must pass these before labelling"
+        GOLD = "gold", "Gold: hidden among ordinary items, and scored"
+
     round = models.ForeignKey(Round, models.CASCADE, related_name="items")
     dialogue = models.ForeignKey(Dialogue, models.CASCADE, related_name="items", db_index=False)
     turn = models.PositiveIntegerField(null=True)
     candidates = ArrayField(models.SmallIntegerField(), default=list)
     # The item's place in the seeded random order, from 0 to 1.
     draw = models.FloatField()
+    # A check is an item with a use, an expected answer as {cell: value}, and perhaps the reason for it.
+    use = models.CharField(choices=Use, blank=True, db_default="")
+    expected = models.JSONField(null=True)
+    feedback = models.TextField(blank=True, db_default="")
 
     class Meta:
+        indexes = [models.Index("round", "use", condition=~Q(use=""), name="checks")]
         constraints = [
             models.UniqueConstraint("dialogue", "round", "turn", nulls_distinct=False, name="one_item")
         ]

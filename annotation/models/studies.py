@@ -1,9 +1,11 @@
 from functools import lru_cache
 
 from django.conf import settings
+from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models.functions import Lower
 
+from annotation.care import defaults
 from annotation.codebooks.spec import Codebook
 
 ASSISTS_PAST = 1_000
@@ -28,6 +30,23 @@ class Study(models.Model):
     # Counts changes other than members' answers, which each member counts so as not to share a row.
     changes = models.BigIntegerField(default=0)
     is_sample = models.BooleanField(default=False)
+
+    # Whether an item on which no answer has a majority gets one more opinion.
+    tiebreak = models.BooleanField(default=False)
+    # The most items that one annotator gets. 0 is no limit, here and in the two spans of minutes below.
+    quota = models.PositiveIntegerField(default=0)
+    pass_mark = models.PositiveSmallIntegerField(default=70)
+    gold_one_in = models.PositiveSmallIntegerField(default=20)
+    # Spares the queue a look for practice, qualifying and gold items.
+    has_checks = models.BooleanField(default=False)
+    # Prolific's completion codes, by outcome.
+    codes = models.JSONField(default=dict)
+
+    notice = models.TextField(default=defaults.NOTICE)
+    # [{"name", "words"}]
+    topics = models.JSONField(default=defaults.topics)
+    break_minutes = models.PositiveSmallIntegerField(default=45)
+    daily_minutes = models.PositiveSmallIntegerField(default=240)
 
     @property
     def assists(self) -> bool:
@@ -80,6 +99,21 @@ class Member(models.Model):
     served = models.PositiveIntegerField(default=0)
     answered = models.PositiveIntegerField(default=0)
     changes = models.BigIntegerField(default=0)
+    # In place of the study's.
+    quota = models.PositiveIntegerField(null=True)
+    # None until they have been through the qualifying items, or an owner has said.
+    qualified = models.BooleanField(null=True)
+    # A hash of the Prolific submission that they came with.
+    prolific = models.CharField(blank=True)
+
+    consented_at = models.DateTimeField(null=True)
+    # Names of topics, and ids of dialogues that they could not read. No page shows these to anyone else.
+    avoids = ArrayField(models.CharField(), default=list)
+    declined = ArrayField(models.BigIntegerField(), default=list)
+    # A limit of their own, which counts where it is below the study's.
+    daily_minutes = models.PositiveSmallIntegerField(default=0)
+    day_began = models.DateTimeField(null=True)
+    day_seconds = models.FloatField(default=0)
 
     class Meta:
         constraints = [
@@ -95,6 +129,10 @@ class Member(models.Model):
     def manages(self) -> bool:
         return self.role == Role.OWNER
 
+    @property
+    def open_risks(self) -> int:
+        return self.study.notes.filter(kind="risk", closed_at=None).count() if self.manages else 0
+
 
 class Invitation(models.Model):
     """A secret link. Without a study, it creates the first admin."""
@@ -104,5 +142,7 @@ class Invitation(models.Model):
     role = models.CharField(choices=Role)
     # Someone named in a file, whose answers the invited person takes over.
     member = models.ForeignKey(Member, models.CASCADE, null=True, related_name="+")
+    # Admits Prolific participants, who need no password.
+    prolific = models.BooleanField(default=False)
     uses_left = models.PositiveIntegerField(default=1)
     expires_at = models.DateTimeField()
