@@ -2,8 +2,17 @@ from collections.abc import Mapping
 from typing import Any
 
 from django import template
+from django.utils.safestring import SafeString
+from markdown_it import MarkdownIt
 
 register = template.Library()
+# This preset escapes raw HTML and refuses script links.
+MARKDOWN = MarkdownIt("js-default").disable("image")
+
+
+@register.filter
+def markdown(text: str) -> str:
+    return SafeString(MARKDOWN.render(text))
 
 
 @register.filter

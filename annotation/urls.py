@@ -3,32 +3,52 @@ from django.urls import include, path
 
 from annotation import pages
 from annotation.accounts import views as accounts
+from annotation.browsing import views as browsing
+from annotation.care import views as care
+from annotation.codebooks import views as codebooks
 from annotation.files import views as files
 from annotation.jobs import views as jobs
 from annotation.labelling import api
 from annotation.labelling import views as labelling
+from annotation.studies import round_views as rounds
 from annotation.studies import team_views as team
 from annotation.studies import views as studies
 
 study_pages = [
     path("", studies.overview, name="study"),
     path("label", labelling.label, name="label"),
+    path("label/consent", care.consent, name="consent"),
+    path("dialogues", browsing.browse, name="browse"),
+    path("dialogues/<int:pk>", browsing.dialogue, name="dialogue"),
+    path("dialogues/items/<int:pk>/check", browsing.check, name="check"),
+    path("dialogues/notes/<int:pk>/close", browsing.close_note, name="close-note"),
+    path("codebook", codebooks.editor, name="codebook"),
+    path("codebook/<int:number>.yaml", codebooks.download, name="codebook-file"),
     path("import", files.upload, name="upload"),
+    path("rounds", rounds.index, name="rounds"),
+    path("rounds/<int:pk>", rounds.change, name="round"),
     path("settings", studies.settings, name="settings"),
+    path("care", care.settings, name="care-settings"),
     path("team", team.team, name="team"),
+    path("team/prolific", team.recruit, name="recruit"),
     path("team/<int:pk>", team.change, name="member"),
-    path("team/<int:pk>/invite", team.invite_named, name="invite-named"),
-    path("invitations/<int:pk>/withdraw", team.withdraw, name="withdraw"),
+    path("team/<int:pk>/link", team.let_in, name="let-in"),
+    path("team/invitations/<int:pk>/withdraw", team.withdraw, name="withdraw"),
     path("jobs/<int:pk>", jobs.detail, name="job"),
     path("jobs/<int:pk>/cancel", jobs.cancel, name="cancel-job"),
 ]
 study_api = [
-    path("codebook", api.CodebookView.as_view(), name="api-codebook"),
     path("queue", api.QueueView.as_view(), name="api-queue"),
-    path("leases/<int:pk>", api.LeaseView.as_view(), name="api-lease"),
     path("leases/<int:pk>/answer", api.AnswerView.as_view(), name="api-answer"),
+    path("leases/<int:pk>", api.LeaseView.as_view(), name="api-lease"),
     path("leases/<int:pk>/skip", api.SkipView.as_view(), name="api-skip"),
     path("leases/<int:pk>/draft", api.DraftView.as_view(), name="api-draft"),
+    path("leases/<int:pk>/note", api.NoteView.as_view(), name="api-note"),
+    path("history", api.HistoryView.as_view(), name="api-history"),
+    path("codebook", api.CodebookView.as_view(), name="api-codebook"),
+    path("codebook/spec", codebooks.SpecView.as_view(), name="api-spec"),
+    path("codebook/preview", codebooks.PreviewView.as_view(), name="api-preview"),
+    path("items/<int:pk>/check", browsing.CheckView.as_view(), name="api-check"),
 ]
 urlpatterns = [
     path("api/studies/<slug:slug>/", include(study_api)),
@@ -37,7 +57,11 @@ urlpatterns = [
     path("new", studies.new, name="new-study"),
     path("sample", studies.new_sample, name="new-sample"),
     path("join/<slug:token>", accounts.join, name="join"),
+    path("prolific/<slug:token>", accounts.from_prolific, name="prolific"),
     path("login", auth.LoginView.as_view(template_name="accounts/login.html"), name="login"),
     path("logout", auth.LogoutView.as_view(), name="logout"),
+    path("account", accounts.account, name="account"),
+    path("password", accounts.Forgotten.as_view(), name="forgotten"),
+    path("password/<uidb64>/<token>", accounts.new_password, name="password_reset_confirm"),
     path("health", pages.health, name="health"),
 ]

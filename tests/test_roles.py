@@ -17,6 +17,10 @@ ROUTES = {
     "login": ("anyone", "get", None),
     "logout": ("anyone", "post", None),
     "join": ("anyone", "get", "token"),
+    "prolific": ("anyone", "get", "prolific"),
+    "forgotten": ("anyone", "get", None),
+    "password_reset_confirm": ("anyone", "get", "reset"),
+    "account": ("outsider", "get post", None),
     "home": ("outsider", "get", None),
     "new-study": ("owner", "get post", None),
     "new-sample": ("owner", "get", None),
@@ -28,6 +32,13 @@ ROUTES = {
     "api-answer": ("annotator", "post", "lease"),
     "api-skip": ("annotator", "post", "lease"),
     "api-draft": ("annotator", "put", "lease"),
+    "api-note": ("annotator", "post", "lease"),
+    "api-history": ("annotator", "get", None),
+    "consent": ("annotator", "get post", None),
+    "browse": ("researcher", "get", None),
+    "dialogue": ("researcher", "get post", "dialogue"),
+    "close-note": ("researcher", "post", "note"),
+    "codebook-file": ("researcher", "get", "version"),
     "agreement": ("researcher", "get", None),
     "export": ("researcher", "get", "format"),
     "models": ("researcher", "get", None),
@@ -37,8 +48,17 @@ ROUTES = {
     "upload": ("owner", "get post", None),
     "settings": ("owner", "get post", None),
     "team": ("owner", "get post", None),
-    "member": ("owner", "post", "member"),
-    "invite-named": ("owner", "post", "member"),
+    "member": ("owner", "get post", "member"),
+    "let-in": ("owner", "post", "member"),
+    "recruit": ("owner", "get post", None),
+    "care-settings": ("owner", "get post", None),
+    "rounds": ("owner", "get post", None),
+    "round": ("owner", "post", "round"),
+    "check": ("owner", "get", "item"),
+    "api-check": ("owner", "put", "item"),
+    "codebook": ("owner", "get", None),
+    "api-spec": ("owner", "get put", None),
+    "api-preview": ("owner", "post", None),
     "withdraw": ("owner", "post", "invitation"),
 }
 SECRET = "what-the-teammate-wrote"
@@ -69,12 +89,23 @@ class World:
             "member": self.study.members.get(name="named").pk,
             "job": self.study.jobs.create(kind="train").pk,
             "format": "jsonl",
+            "version": 1,
+            "round": self.study.rounds.get().pk,
+            "prolific": invitations.invite(study=self.study, role=Role.ANNOTATOR, prolific=True).split("/")[
+                -1
+            ],
+            "reset": ("MQ", "expired"),
         }
+        self.teammate.post(f"leases/{self.objects['lease']}/note", kind="flag", text=SECRET)
+        note = self.study.notes.get()
+        self.objects |= {"note": note.pk, "item": note.item_id, "dialogue": note.item.dialogue_id}
 
     def url(self, name, **objects):
         thing = ROUTES[name][2]
         slug = [self.study.slug] if "<slug:slug>" in PATHS[name] else []
-        return reverse(name, args=slug + ([(self.objects | objects)[thing]] if thing else []))
+        named = (self.objects | objects)[thing] if thing else ()
+        url = reverse(name, args=[*slug, *(named if isinstance(named, tuple) else [named])])
+        return url + "?PROLIFIC_PID=p&STUDY_ID=s&SESSION_ID=x" * (name == "prolific")
 
 
 def requests(client, name, url):

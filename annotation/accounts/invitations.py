@@ -15,20 +15,24 @@ from annotation.models import Invitation, Member, Role, Study
 from annotation.studies import members
 
 LIFETIME = timedelta(days=14)
+UNUSABLE = "This link has been used, has expired or was withdrawn. Ask for a new one."
 
 
-def invite(*, study: Study | None, role: str, member: Member | None = None, uses: int = 1) -> str:
+def invite(
+    *, study: Study | None, role: str, member: Member | None = None, uses: int = 1, prolific: bool = False
+) -> str:
     """Gives the link's path, which cannot be recovered later."""
     token = secrets.token_urlsafe(24)
     Invitation.objects.create(
-        digest=_digest(token),
+        digest=digest(token),
         study=study,
         role=role,
         member=member,
+        prolific=prolific,
         uses_left=1 if member else uses,
         expires_at=timezone.now() + LIFETIME,
     )
-    return reverse("join", args=[token])
+    return reverse("prolific" if prolific else "join", args=[token])
 
 
 @transaction.atomic
@@ -43,9 +47,9 @@ def usable() -> QuerySet[Invitation]:
 
 
 def find(token: str) -> Invitation:
-    invitation = usable().select_for_update(of=["self"]).filter(digest=_digest(token)).first()
+    invitation = usable().select_for_update(of=["self"]).filter(digest=digest(token), prolific=False).first()
     if invitation is None:
-        raise Refused("This link has been used, has expired or was withdrawn. Ask for a new one.")
+        raise Refused(UNUSABLE)
     return invitation
 
 
@@ -67,5 +71,5 @@ def accept(*, invitation: Invitation, user: User) -> None:
     invitation.save(update_fields=["uses_left"])
 
 
-def _digest(token: str) -> str:
+def digest(token: str) -> str:
     return hashlib.sha256(token.encode()).hexdigest()

@@ -1,21 +1,40 @@
-from django.contrib.auth import login
-from django.contrib.auth.forms import UserCreationForm
+from typing import Any
+from urllib.parse import urlsplit
+
+from django import forms
+from django.conf import settings
+from django.contrib import messages
+from django.contrib.auth import login, update_session_auth_hash
+from django.contrib.auth import views as auth
+from django.contrib.auth.decorators import login_required
+from django.contrib.auth.forms import PasswordChangeForm, SetPasswordForm, UserCreationForm
 from django.contrib.auth.models import User
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse_lazy
 
-from annotation.accounts import invitations
+from annotation.accounts import invitations, prolific
 from annotation.errors import Refused
 from annotation.models import Role
-from annotation.pages import posted
+from annotation.pages import link, posted
+
+PASSWORD_HELP = "At least 8 characters, and not a common one."
+EMAIL_HELP = "Optional. For a forgotten password, and to tell owners that a writer may be at risk."
 
 
 class AccountForm(UserCreationForm[User]):
+    class Meta:
+        model = User
+        fields = ["username", "email"]
+
     def __init__(self, data: object = None) -> None:
         super().__init__(data)
+        self.fields["email"].help_text = EMAIL_HELP
+        if not settings.MAIL:
+            del self.fields["email"]
         self.fields["username"].help_text = "Letters, digits and @ . + - _ only."
-        self.fields["password1"].help_text = "At least 8 characters, and not a common one."
+        self.fields["password1"].help_text = PASSWORD_HELP
         self.fields["password2"].help_text = ""
 
 
@@ -28,10 +47,90 @@ def join(request: HttpRequest, token: str) -> HttpResponse:
             user = request.user if isinstance(request.user, User) else form.save()
             invitations.accept(invitation=invitation, user=user)
     except Refused as refusal:
-        return render(
-            request, "notice.html", {"title": "This link does not work", "text": refusal}, status=404
-        )
+        return _dead_link(request, refusal)
     login(request, user)
     if invitation.study is None:
         return redirect("home")
     return redirect("label" if invitation.role == Role.ANNOTATOR else "study", invitation.study.slug)
+
+
+def from_prolific(request: HttpRequest, token: str) -> HttpResponse:
+    query = {name: request.GET.get(name, "") for name in prolific.PARAMETERS}
+    try:
+        study = prolific.invitation_for(token).study
+        assert study
+        if request.method != "POST":
+            return render(
+                request, "accounts/prolific.html", {"to": study, "name": prolific.identify(query)[0]}
+            )
+        login(request, prolific.arrive(token=token, query=query, user=request.user))
+    except Refused as refusal:
+        return _dead_link(request, refusal)
+    return redirect("label", study.slug)
+
+
+def _dead_link(request: HttpRequest, refusal: Refused) -> HttpResponse:
+    return render(request, "notice.html", {"title": "This link does not work", "text": refusal}, status=404)
+
+
+class ProfileForm(PasswordChangeForm):
+    """The address can reset the password, so changing either takes the present password."""
+
+    email = forms.EmailField(label="E-mail address", required=False, help_text=EMAIL_HELP)
+    field_order = ["old_password", "email"]
+
+    def __init__(self, user: User, data: Any) -> None:
+        super().__init__(user, data, initial={"email": user.email})
+        self.fields["old_password"].label = "Present password"
+        self.fields["new_password1"].help_text = "Leave this empty to keep your password."
+        self.fields["new_password2"].help_text = ""
+        for name in ("new_password1", "new_password2"):
+            self.fields[name].required = bool(
+                data and (data.get("new_password1") or data.get("new_password2"))
+            )
+
+
+@login_required
+def account(request: HttpRequest) -> HttpResponse:
+    user = request.user
+    assert isinstance(user, User)
+    form = ProfileForm(user, posted(request))
+    if form.is_valid():
+        user.email = form.cleaned_data["email"]
+        form.save() if form.cleaned_data["new_password1"] else user.save(update_fields=["email"])
+        update_session_auth_hash(request, user)
+        messages.success(request, "Saved.")
+        return redirect("account")
+    return render(request, "accounts/account.html", {"form": form})
+
+
+class Forgotten(auth.PasswordResetView):
+    template_name = "accounts/forgotten.html"
+    email_template_name = "accounts/reset_mail.txt"
+    subject_template_name = "accounts/reset_subject.txt"
+    success_url = reverse_lazy("login")
+
+    def get_context_data(self, **context: Any) -> dict[str, Any]:
+        return super().get_context_data(**context, mail=settings.MAIL)
+
+    def form_valid(self, form: Any) -> HttpResponse:
+        if not settings.MAIL:
+            return self.form_invalid(form)
+        site = urlsplit(link(self.request, ""))
+        self.extra_email_context = {"site": f"{site.scheme}://{site.netloc}"}
+        messages.success(self.request, "If an account has that address, a link is on its way to it.")
+        return super().form_valid(form)
+
+
+class NewPasswordForm(SetPasswordForm):  # type: ignore[type-arg]
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self.fields["new_password1"].help_text, self.fields["new_password2"].help_text = PASSWORD_HELP, ""
+
+
+new_password = auth.PasswordResetConfirmView.as_view(
+    template_name="accounts/new_password.html",
+    form_class=NewPasswordForm,
+    post_reset_login=True,
+    success_url=reverse_lazy("home"),
+)

@@ -1,7 +1,7 @@
 """Turns YAML, or the editor's JSON, into a checked codebook."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -59,7 +59,8 @@ def from_yaml(content: bytes) -> Codebook:
         raise Refused(f"The codebook is not valid YAML: {' '.join(str(error).split())}") from error
 
 
-def from_data(data: object) -> Codebook:
+def from_data(data: object, earlier: Codebook | None = None) -> Codebook:
+    """New parts get ids that neither this codebook nor the `earlier` version uses."""
     if not isinstance(data, dict):
         raise Refused("A codebook is a mapping with a list of `questions`.")
     try:
@@ -67,9 +68,10 @@ def from_data(data: object) -> Codebook:
     except ValidationError as error:
         problems = [f"{_place(e['loc'])}: {e['msg']}" for e in error.errors()]
     else:
-        _number(codebook.questions)
+        known = earlier.by_id if earlier else {}
+        _number(codebook.questions, known)
         for question in codebook.questions:
-            _number(question.options)
+            _number(question.options, known[question.id].by_id if question.id in known else {})
         problems = list(_problems(codebook))
     if problems:
         raise Refused.listing("The codebook cannot be used:", problems)
@@ -80,9 +82,9 @@ def _place(location: Sequence[str | int]) -> str:
     return " ".join(str(part + 1 if isinstance(part, int) else part) for part in location)
 
 
-def _number(parts: Sequence[Question] | Sequence[Option]) -> None:
+def _number(parts: Sequence[Question] | Sequence[Option], used: Collection[int]) -> None:
     for part in parts:
-        part.id = part.id or max(other.id for other in parts) + 1
+        part.id = part.id or max([*used, *(other.id for other in parts)]) + 1
 
 
 def _repeats(parts: Sequence[Question] | Sequence[Option]) -> list[str]:

@@ -11,6 +11,7 @@ from annotation.text import folded, storable
 Name = Annotated[
     str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100), AfterValidator(storable)
 ]
+Id = Annotated[int, Field(ge=0, le=1_000_000)]
 Prose = Annotated[str, StringConstraints(strip_whitespace=True, max_length=50_000), AfterValidator(storable)]
 
 
@@ -31,7 +32,7 @@ class Part(BaseModel):
 
 
 class Option(Part):
-    id: int = 0
+    id: Id = 0
     name: Name
     definition: Prose = ""
     examples: list[Prose] = []
@@ -53,7 +54,7 @@ class Condition(Part):
 
 
 class Question(Part):
-    id: int = 0
+    id: Id = 0
     name: Name
     kind: str
     prompt: Prose = ""
@@ -113,6 +114,10 @@ class Codebook(Part):
     @cached_property
     def by_name(self) -> dict[str, Question]:
         return {folded(question.name): question for question in self.questions}
+
+    @property
+    def stored(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", exclude_defaults=True)
 
     def named(self, name: object) -> Question:
         if question := self.by_name.get(folded(str(name))):

@@ -1,7 +1,7 @@
 import os
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote, unquote, urlsplit
 
 import dj_database_url
 import django_stubs_ext
@@ -97,6 +97,15 @@ AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
 ]
+_mail = urlsplit(os.environ.get("CONGRUENCE_SMTP_URL", ""))
+MAIL = bool(_mail.hostname)
+EMAIL_HOST, EMAIL_USE_SSL, EMAIL_TIMEOUT = _mail.hostname, _mail.scheme == "smtps", 10
+EMAIL_PORT = _mail.port or (465 if EMAIL_USE_SSL else 587)
+EMAIL_HOST_USER, EMAIL_HOST_PASSWORD = unquote(_mail.username or ""), unquote(_mail.password or "")
+# A password is never sent unencrypted.
+EMAIL_USE_TLS = bool(EMAIL_HOST_PASSWORD) and not EMAIL_USE_SSL
+DEFAULT_FROM_EMAIL = os.environ.get("CONGRUENCE_MAIL_FROM", f"congruence@{ALLOWED_HOSTS[-1]}")
+
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": ["annotation.accounts.authentication.SessionAuthentication"],
     "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
@@ -127,6 +136,7 @@ PERIODIC = ["annotation.jobs.runner.sweep", "modelserve.upkeep.notice"]
 # For each kind of job: its queue, its function and what pages call it.
 JOBS = {
     "import": ("default", "annotation.files.uploads.run", "Import"),
+    "alert": ("default", "annotation.labelling.notes.alert", "Mail to the owners"),
     "train": ("models", "modelserve.training.run", "Training"),
 }
 ENCODER = os.environ.get("CONGRUENCE_ENCODER", "distilbert/distilroberta-base")

@@ -15,7 +15,7 @@ from annotation.errors import Refused, quoted
 from annotation.files import formats, records, reference
 from annotation.files.entries import AnswerWriter
 from annotation.files.records import Mapping, Problem, Record
-from annotation.labelling import items, slots
+from annotation.labelling import items, slots, ties
 from annotation.models import Study
 from annotation.scenes import Turn
 from annotation.studies import setup
@@ -103,6 +103,7 @@ class Importer:
         for round in self.study.rounds.all():
             slots.reconcile(round)
         self.answers.finish()
+        ties.review_all(self.study)
         self.study.dialogue_count += self.counts["dialogues"]
         self.study.save(update_fields=["dialogue_count"])
         return dict(self.counts)

@@ -7,17 +7,16 @@ from django.db import transaction
 from django.db.models import F
 from django.shortcuts import get_object_or_404
 
-from annotation import sql
+from annotation.care import limits
 from annotation.errors import Refused
-from annotation.labelling import holds, leases, queue
+from annotation.labelling import checks, exposure, holds, leases, queue, ties
 from annotation.labelling.sheet import Sheet
-from annotation.models import Answer, Lease, Member, Revision
+from annotation.models import Answer, Item, Lease, Member, Revision
 from annotation.scenes import cell_of
 
 
 def lease_of(member: Member, pk: int) -> Lease:
-    given = member.leases.exclude(state=Lease.State.PASSED)
-    return get_object_or_404(given.select_related("item__dialogue", "item__round"), pk=pk)
+    return get_object_or_404(member.leases.select_related("item__dialogue", "item__round"), pk=pk)
 
 
 @transaction.atomic(savepoint=False)
@@ -37,7 +36,9 @@ def submit(
     sheet = Sheet.of(lease, version)
     cleaned = sheet.clean(values, study.codebook)
     answer = Answer.objects.filter(member=member, item=lease.item).first()
-    clean = lease.is_clean and not _has_seen_others(lease)
+    clean = lease.is_clean and not exposure.has_seen(member, lease.item)
+    if study.tiebreak:
+        ties.lock(lease.item_id)
 
     if answer is None:
         slot_id = holds.keep(member, lease.item_id)
@@ -51,14 +52,29 @@ def submit(
             codebook_version=version,
             seconds=seconds,
             token=token,
+            score=checks.score(study.codebook, lease.item, cleaned),
         )
-        member.answered += slot_id is not None
+        member.answered += lease.item.use not in checks.BEFORE_LABELLING and not is_kept_aside(answer)
+        limits.spend(member, seconds or 0)
+        if lease.item.use == Item.Use.PRACTICE:
+            exposure.record(member, [lease.item])
     elif not _revise(answer, sheet, cleaned, token=token, version=version, clean=clean):
         return answer
     if lease.state != Lease.State.ANSWERED:
         Lease.objects.filter(pk=lease.pk).update(state=Lease.State.ANSWERED, draft=None, reason="")
-    Member.objects.filter(pk=member.pk).update(answered=member.answered, changes=F("changes") + 1)
+    Member.objects.filter(pk=member.pk).update(
+        answered=member.answered,
+        changes=F("changes") + 1,
+        day_began=member.day_began,
+        day_seconds=member.day_seconds,
+    )
+    if study.tiebreak:
+        ties.review(study, lease.item_id)
     return answer
+
+
+def is_kept_aside(answer: Answer) -> bool:
+    return answer.slot_id is None and not answer.item.use
 
 
 def _revise(
@@ -81,11 +97,6 @@ def _revise(
     return True
 
 
-def _has_seen_others(lease: Lease) -> bool:
-    query = "SELECT 1 FROM annotation_exposure WHERE member_id = %s AND dialogue_id = %s"
-    return bool(sql.rows(query, [lease.member_id, lease.item.dialogue_id]))
-
-
 @transaction.atomic(savepoint=False)
 def skip(*, member: Member, lease_id: int, reason: str = "") -> None:
     queue.lock(member)
@@ -94,15 +105,28 @@ def skip(*, member: Member, lease_id: int, reason: str = "") -> None:
         leases.close(lease, Lease.State.SKIPPED, reason)
 
 
+@transaction.atomic(savepoint=False)
+def decline(*, member: Member, lease_id: int) -> None:
+    """For an item that the member cannot bear to read. No part of its dialogue is shown to the member again."""
+    queue.lock(member)
+    lease = lease_of(member, lease_id)
+    if lease.item.dialogue_id not in member.declined:
+        member.declined.append(lease.item.dialogue_id)
+        member.save(update_fields=["declined"])
+    if lease.state != Lease.State.ANSWERED:
+        leases.close(lease, Lease.State.DECLINED)
+    leases.drop_avoided(member)
+
+
 @transaction.atomic
 def resume(*, member: Member, lease_id: int) -> Lease:
     """Takes a skipped item back."""
     queue.lock(member)
     lease = lease_of(member, lease_id)
     if lease.state == Lease.State.SKIPPED:
-        if member.state != Member.State.ACTIVE or not lease.item.round.is_open:
-            raise Refused("Labelling is paused, so this item cannot be taken back now.")
-        if holds.keep(member, lease.item_id) is None:
+        if queue.stopped(member) or not (lease.item.round.is_open or lease.item.use):
+            raise Refused("You cannot take on more items just now.")
+        if holds.keep(member, lease.item_id) is None and not lease.item.use:
             raise Refused("Others have taken this item since you skipped it.")
         holds.offer_again(member, [lease.item_id])
         lease.state = Lease.State.OPEN

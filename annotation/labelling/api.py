@@ -5,9 +5,11 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from annotation.accounts import prolific
 from annotation.api import StudyView
-from annotation.labelling import answers, queue, screen
-from annotation.models import Lease, Member
+from annotation.care import limits
+from annotation.labelling import answers, history, notes, queue, screen
+from annotation.models import Lease, Member, Note
 from annotation.sql import as_json
 from annotation.studies.access import Action
 
@@ -31,6 +33,14 @@ class Submit(Draft):
 
 class Skip(serializers.Serializer[Any]):
     reason = serializers.CharField(max_length=500, allow_blank=True, default="")
+    cannot_read = serializers.BooleanField(default=False)
+    next = Wish(required=False)
+
+
+class Remark(serializers.Serializer[Any]):
+    kind = serializers.ChoiceField(Note.Kind.values)
+    text = serializers.CharField(max_length=notes.LONGEST, allow_blank=True, default="")
+    token = serializers.CharField(max_length=64, default="")
     next = Wish(required=False)
 
 
@@ -44,6 +54,9 @@ def _serving(member: Member, wish: dict[str, Any] | None) -> dict[str, Any]:
         "state": serving.state,
         "held": serving.held,
         "answered": member.answered,
+        "quota": limits.quota(member),
+        "until": limits.day_ends(member) if serving.state == "limit" else None,
+        "completion": prolific.completion(member, serving.state, wish["unsent"]),
         "version": member.study.codebook_version,
     }
 
@@ -81,15 +94,32 @@ class AnswerView(LabelView):
         with transaction.atomic():
             answer = answers.submit(member=self.member, lease_id=pk, **submit)
             serving = _serving(self.member, wish)
-        return Response({"kept_aside": answer.slot_id is None, **serving})
+        return Response({"kept_aside": answers.is_kept_aside(answer), **serving})
 
 
 class SkipView(LabelView):
     def post(self, request: Request, slug: str, pk: int) -> Response:
         skip = self.read(Skip)
         with transaction.atomic():
-            answers.skip(member=self.member, lease_id=pk, reason=skip["reason"])
+            if skip["cannot_read"]:
+                answers.decline(member=self.member, lease_id=pk)
+            else:
+                answers.skip(member=self.member, lease_id=pk, reason=skip["reason"])
             return Response(_serving(self.member, skip.get("next")))
+
+
+class NoteView(LabelView):
+    def post(self, request: Request, slug: str, pk: int) -> Response:
+        remark = self.read(Remark)
+        wish = remark.pop("next", None)
+        with transaction.atomic():
+            notes.add(member=self.member, item=answers.lease_of(self.member, pk).item, **remark)
+            return Response(_serving(self.member, wish))
+
+
+class HistoryView(LabelView):
+    def get(self, request: Request, slug: str) -> Response:
+        return Response(history.of(self.member))
 
 
 class DraftView(LabelView):

@@ -1,4 +1,6 @@
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
+
+import orjson
 
 from annotation import sql
 from annotation.models import Round
@@ -6,7 +8,11 @@ from annotation.scenes import Turn, scenes
 from annotation.text import draw
 
 
-def add(round: Round, dialogues: Iterable[tuple[int, str, list[Turn], list[Turn]]]) -> None:
+def add(
+    round: Round,
+    dialogues: Iterable[tuple[int, str, list[Turn], list[Turn]]],
+    present: Container[tuple[int, int | None]] = (),
+) -> None:
     """Makes the items of dialogues, given as (id, key, turns, candidates). They get slots when reconciled."""
     study = round.study
     unit, questions = study.codebook.unit, study.codebook.asked(round.questions)
@@ -20,5 +26,18 @@ def add(round: Round, dialogues: Iterable[tuple[int, str, list[Turn], list[Turn]
         )
         for pk, key, turns, candidates in dialogues
         for scene in scenes(unit, questions, turns, candidates)
+        if (pk, scene.turn) not in present
     ]
     sql.copy("annotation_item", "round_id, dialogue_id, turn, candidates, draw", rows)
+
+
+def add_stored(round: Round, dialogue_ids: list[int]) -> None:
+    """Adds whichever items of these dialogues the round lacks."""
+    present = set(round.items.values_list("dialogue", "turn"))
+    query = "SELECT id, key, turns::text, candidates::text FROM annotation_dialogue WHERE id = ANY(%s) ORDER BY id"
+    for batch in sql.batches(query, [dialogue_ids]):
+        add(
+            round,
+            ((pk, key, orjson.loads(turns), orjson.loads(rest)) for pk, key, turns, rest in batch),
+            present,
+        )

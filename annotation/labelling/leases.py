@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from annotation.care import topics
 from annotation.labelling import holds
 from annotation.labelling.slots import is_ranked
 from annotation.models import Item, Lease, Member, Suggestion
@@ -18,7 +19,7 @@ def grant(member: Member, item_id: int, priority: float) -> Lease:
     if lease is None:
         # The priority catches a first ranking that landed after the study was read.
         assisted = study.assisted_at is not None or is_ranked(priority)
-        shows = assisted and study.assists and not item.dialogue.reference
+        shows = assisted and study.assists and not item.dialogue.reference and not item.use
         suggestion = _suggestion(item) if shows else None
         withheld = bool(suggestion) and draw(study.seed, "withhold", member.pk, item.pk) < WITHHELD_SHARE
         lease = Lease.objects.create(
@@ -39,6 +40,20 @@ def close(lease: Lease, state: Lease.State, reason: str = "") -> None:
     lease.state, lease.reason = state, reason
     lease.save(update_fields=["state", "reason"])
     holds.pass_over(lease.member, lease.item_id)
+
+
+def drop_avoided(member: Member) -> None:
+    """Takes back what has been loaded for a member who has just said what they cannot read."""
+    for lease in member.leases.filter(state=Lease.State.OPEN).select_related("item__dialogue"):
+        if topics.avoided(member, lease.item.dialogue):
+            close(lease, Lease.State.AVOIDED)
+
+
+def forget(member: Member, state: Lease.State) -> None:
+    """Offers again the items that were passed over, for a reason that may have gone."""
+    passed = member.leases.filter(state=state)
+    holds.offer_again(member, list(passed.values_list("item", flat=True)))
+    passed.delete()
 
 
 def _suggestion(item: Item) -> dict[str, Any] | None:

@@ -7,15 +7,17 @@ from django.db import transaction
 from django.db.models import F
 
 from annotation import sql
-from annotation.labelling import holds, leases
+from annotation.care import limits, topics
+from annotation.labelling import checks, holds, leases
 from annotation.labelling.sheet import Sheet
-from annotation.models import Lease, Member
+from annotation.models import Item, Lease, Member
 from annotation.text import hash64
 
 MOST_HELD = 6
 # How many unsuitable items one request passes over before it lets the page ask again.
 MOST_PASSED = 100
 REFERENCE_ONE_IN = 4
+LOCKED = ["state", "served", "answered", "qualified", "consented_at", "declined", "day_began", "day_seconds"]
 
 
 @dataclass
@@ -23,16 +25,26 @@ class Serving:
     leases: list[Lease] = field(default_factory=list)
     # Leases that the page has and should drop: answered elsewhere, or gone to someone else.
     lost: list[int] = field(default_factory=list)
-    # Why the member has nothing: "done", "held" (by others, for now), "searching" or "paused".
+    # Why the member has nothing: "done", "held" (by others, for now), "searching", or as `stopped` says.
     state: str = "labelling"
     held: int = 0
 
 
 def lock(member: Member) -> None:
     """One member's requests take turns, so two tabs cannot race each other."""
-    member.state, member.served, member.answered = sql.rows(
-        "SELECT state, served, answered FROM annotation_member WHERE id = %s FOR NO KEY UPDATE", [member.pk]
-    )[0]
+    query = f"SELECT {', '.join(LOCKED)} FROM annotation_member WHERE id = %s FOR NO KEY UPDATE"
+    vars(member).update(zip(LOCKED, sql.rows(query, [member.pk])[0], strict=True))
+
+
+def stopped(member: Member) -> str | None:
+    reasons = {
+        "paused": member.state != Member.State.ACTIVE,
+        "consent": member.consented_at is None,
+        "unqualified": member.qualified is False and not member.reviews,
+        "quota": limits.quota_left(member) == 0,
+        "limit": limits.day_is_over(member),
+    }
+    return next((reason for reason, applies in reasons.items() if applies), None)
 
 
 @transaction.atomic(savepoint=False)
@@ -42,55 +54,96 @@ def serve(
     """Tops a page up to `want` items. It has those in `holding`, the first on screen, and has dealt with
     those in `unsent`."""
     lock(member)
-    if member.state != Member.State.ACTIVE:
-        return Serving(lost=list(holding), state="paused")
-    rounds = list(member.study.rounds.filter(is_open=True).values_list("pk", flat=True))
+    if reason := stopped(member):
+        # Answers that are still on their way keep their slots.
+        if not member.leases.filter(pk__in=unsent, state=Lease.State.OPEN).exists():
+            holds.release_all(member)
+        return Serving(lost=list(holding), state=reason)
+    rounds = list(member.study.rounds.filter(is_open=True).order_by("-number").values_list("pk", flat=True))
     mine = dict(member.leases.filter(state=Lease.State.OPEN).values_list("item", "pk"))
+    uses = (
+        dict(checks.of(member.study).filter(pk__in=mine).values_list("pk", "use"))
+        if member.study.checks
+        else {}
+    )
     if showing := next((item for item, pk in mine.items() if holding and pk == holding[0]), None):
         holds.keep(member, showing)
     holds.release_expired(rounds)
-    held = {mine[item]: item for item in holds.held_by(member, rounds) if item in mine}
+    # A check needs no slot, so it is held for as long as its lease is open.
+    on_hand = [*holds.held_by(member, rounds), *sorted(uses, key=mine.__getitem__)]
+    held = {mine[item]: item for item in on_hand if item in mine}
 
     serving = Serving(lost=[pk for pk in holding if pk not in held])
     kept = len(holding) - len(serving.lost)
-    for item in [item for pk, item in held.items() if pk not in holding and pk not in unsent][
-        : max(want - kept, 0)
-    ]:
+    waiting = [item for pk, item in held.items() if pk not in holding and pk not in unsent]
+    while waiting and kept + len(serving.leases) < want:
         if not kept and not serving.leases:
-            holds.keep(member, item)
-        serving.leases.append(leases.grant(member, item, 0))
-    room = min(want - kept - len(serving.leases), MOST_HELD - len(held))
-    _add(member, rounds, serving, room, idle=not kept and not serving.leases)
+            holds.keep(member, waiting[0])
+        _offer(serving, leases.grant(member, waiting.pop(0), 0))
+    most = min(MOST_HELD, limits.quota_left(member) or MOST_HELD)
+    room = min(want - kept - len(serving.leases), most - len(held))
+    testing = Item.Use.QUALIFYING in uses.values() and member.qualified is None
+    _Search(member, rounds, serving, set(held), testing).add(room, idle=not kept and not serving.leases)
     if not kept and not serving.leases and serving.state == "labelling":
         serving.held = holds.may_come_free(member, rounds)
         serving.state = "held" if serving.held else "done"
     return serving
 
 
-def _add(member: Member, rounds: list[int], serving: Serving, room: int, *, idle: bool) -> None:
-    added = passed = 0
-    while added < room and (lease := _next(member, rounds, idle=idle and not added)):
-        if Sheet.of(lease).fields:
-            serving.leases.append(lease)
-            member.served += 1
-            added += 1
-            continue
+def _offer(serving: Serving, lease: Lease) -> bool:
+    if topics.avoided(lease.member, lease.item.dialogue):
+        leases.close(lease, Lease.State.AVOIDED)
+    elif not Sheet.of(lease).fields:
         leases.close(lease, Lease.State.PASSED)
-        if (passed := passed + 1) == MOST_PASSED:
-            serving.state = "searching"
-            break
-    if added:
-        Member.objects.filter(pk=member.pk).update(served=F("served") + added)
+    else:
+        serving.leases.append(lease)
+    return lease.state == Lease.State.OPEN
 
 
-def _next(member: Member, rounds: list[int], *, idle: bool) -> Lease | None:
-    # One place in each run of four is for the reference sample. Which one is drawn, so it cannot be told.
-    run, place = divmod(member.served, REFERENCE_ONE_IN)
-    sampled = place == hash64(member.study.seed, member.pk, run) % REFERENCE_ONE_IN
-    for round_id in rounds:
-        if taken := holds.take_next(member, round_id, sampled=sampled, on_screen=idle):
-            return leases.grant(member, *taken)
-    for round_id in rounds if idle else []:
-        if taken := holds.take_preloaded(member, round_id):
-            return leases.grant(member, *taken)
-    return None
+@dataclass
+class _Search:
+    member: Member
+    rounds: list[int]
+    serving: Serving
+    held: set[int]
+    # Whether a qualifying item is unanswered. Nothing else is served until the result is in.
+    testing: bool
+
+    def add(self, room: int, *, idle: bool) -> None:
+        member, before, added, passed = self.member, self.member.served, 0, 0
+        while added < room and (lease := self._next(idle=idle and not added)):
+            # The queue can reach a gold item that the member already has.
+            if lease.pk not in self.held and _offer(self.serving, lease):
+                self.held.add(lease.pk)
+                self.testing |= lease.item.use == Item.Use.QUALIFYING
+                member.served += lease.item.use not in checks.BEFORE_LABELLING
+                added += 1
+            elif (passed := passed + 1) == MOST_PASSED:
+                self.serving.state = "searching"
+                break
+        if member.served > before:
+            Member.objects.filter(pk=member.pk).update(served=F("served") + member.served - before)
+
+    def _next(self, *, idle: bool) -> Lease | None:
+        member = self.member
+        if item := checks.due_first(member):
+            return leases.grant(member, item, 0)
+        if self.testing:
+            self.serving.state = "marking"
+            return None
+        checks.judge(member)
+        if reason := stopped(member):
+            self.serving.state = reason
+            return None
+        if self.rounds and (item := checks.due_gold(member)):
+            return leases.grant(member, item, 0)
+        # One place in each run of four is for the reference sample. Which one is drawn, so it cannot be told.
+        run, place = divmod(member.served, REFERENCE_ONE_IN)
+        sampled = place == hash64(member.study.seed, member.pk, run) % REFERENCE_ONE_IN
+        for round_id in self.rounds:
+            if taken := holds.take_next(member, round_id, sampled=sampled, on_screen=idle):
+                return leases.grant(member, *taken)
+        for round_id in self.rounds if idle else []:
+            if taken := holds.take_preloaded(member, round_id):
+                return leases.grant(member, *taken)
+        return None

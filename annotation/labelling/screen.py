@@ -3,15 +3,14 @@
 from typing import Any
 
 from django.urls import reverse
-from markdown_it import MarkdownIt
 
 from annotation.codebooks.spec import Codebook
+from annotation.filters import markdown
 from annotation.kinds import kind_of
+from annotation.labelling import checks
 from annotation.labelling.sheet import Sheet
-from annotation.models import Lease, Member
+from annotation.models import Item, Lease, Member
 from annotation.scenes import side
-
-MARKDOWN = MarkdownIt("js-default").disable("image")
 
 
 def of_member(member: Member) -> dict[str, Any]:
@@ -21,13 +20,14 @@ def of_member(member: Member) -> dict[str, Any]:
         # Names this member's unsent work in the browser. Ids alone would repeat in a new data folder.
         "store": f"{study.created_at.timestamp()}:{member.pk}",
         "codebook": of_codebook(study.codebook, study.codebook_version),
+        "break_minutes": study.break_minutes,
     }
 
 
 def of_codebook(codebook: Codebook, version: int) -> dict[str, Any]:
     return {
         "version": version,
-        "guidelines": MARKDOWN.render(codebook.guidelines),
+        "guidelines": markdown(codebook.guidelines),
         "questions": {
             question.id: {
                 **question.model_dump(
@@ -72,6 +72,9 @@ def of_lease(lease: Lease, values: dict[str, Any] | None = None) -> dict[str, An
     return {
         "id": lease.pk,
         "state": lease.state,
+        # A gold check looks like any other item.
+        "use": lease.item.use if lease.item.use in checks.BEFORE_LABELLING else "",
+        "feedback": _feedback(lease.item, sheet, values) if lease.item.use == Item.Use.PRACTICE else None,
         **of_sheet(sheet, lease.item.dialogue.meta),
         "suggestion": {
             field.cell.key: {
@@ -83,3 +86,16 @@ def of_lease(lease: Lease, values: dict[str, Any] | None = None) -> dict[str, An
         },
         "values": sheet.shown(values) if values is not None else lease.draft or {},
     }
+
+
+def _feedback(item: Item, sheet: Sheet, values: dict[str, Any] | None) -> dict[str, Any] | None:
+    """Only once the member has answered."""
+    if values is None or item.expected is None:
+        return None
+    expected, right = sheet.shown(item.expected), checks.matches(sheet.codebook, item.expected, values)
+    cells = {
+        cell.key: {"value": expected[cell.key], "right": right[key]}
+        for _, cell, _ in sheet.fields
+        if (key := sheet.stored_key(cell)) in right
+    }
+    return {"cells": cells, "text": item.feedback}

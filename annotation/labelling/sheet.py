@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from annotation.codebooks.spec import Codebook, Question
 from annotation.errors import Refused, quoted
 from annotation.kinds import kind_of
-from annotation.models import Lease
+from annotation.models import Item, Lease
 from annotation.scenes import Cell, Scene, cells
 
 Values = dict[str, Any]
@@ -44,6 +44,11 @@ class Sheet:
         return cls.build(codebook, lease.item.round.questions, lease.item.scene, lease.order)
 
     @classmethod
+    def plain(cls, item: Item) -> "Sheet":
+        """With candidates in their stored order, for those who may know it."""
+        return cls.build(item.round.study.codebook, item.round.questions, item.scene, item.candidates)
+
+    @classmethod
     def build(cls, codebook: Codebook, only: list[int], stored: Scene, order: Sequence[int]) -> "Sheet":
         scene = stored._replace(
             candidates={shown: stored.candidates[each] for shown, each in enumerate(order)}
@@ -72,7 +77,7 @@ class Sheet:
             if (key := self.stored_key(cell)) in stored
         }
 
-    def clean(self, raw: Mapping[str, object], latest: Codebook) -> Values:
+    def clean(self, raw: Mapping[str, object], latest: Codebook, *, partial: bool = False) -> Values:
         """Checks a whole answer, and gives it as it is stored. `latest` knows of options merged since."""
         if unknown := raw.keys() - {field.cell.key for field in self.fields}:
             raise Refused(f"This item has no question {quoted(min(unknown))}.")
@@ -80,6 +85,8 @@ class Sheet:
         stored = {}
         for field in self.fields:
             question, cell, kind = field.question, field.cell, kind_of(field.question)
+            if partial and cell.key not in raw:
+                continue
             try:
                 value = self._value(field, raw.get(cell.key), marked)
             except Refused as refusal:

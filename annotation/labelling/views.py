@@ -1,4 +1,5 @@
 from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
 
 from annotation.labelling import screen
 from annotation.models import Member
@@ -8,4 +9,6 @@ from annotation.studies.access import Action, study_page
 
 @study_page(Action.LABEL)
 def label(request: HttpRequest, member: Member) -> HttpResponse:
+    if member.consented_at is None:
+        return redirect("consent", member.study.slug)
     return page(request, member, "labelling/label.html", setup=screen.of_member(member))

@@ -1,10 +1,11 @@
-import annotation.care.defaults
 import django.contrib.postgres.fields
 import django.db.models.deletion
 import django.db.models.functions.datetime
 import django.db.models.functions.text
 from django.conf import settings
 from django.db import migrations, models
+
+import annotation.care.defaults
 
 
 class Migration(migrations.Migration):
@@ -127,7 +128,12 @@ class Migration(migrations.Migration):
                 ("quota", models.PositiveIntegerField(default=0)),
                 ("pass_mark", models.PositiveSmallIntegerField(default=70)),
                 ("gold_one_in", models.PositiveSmallIntegerField(default=20)),
-                ("has_checks", models.BooleanField(default=False)),
+                (
+                    "checks",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.CharField(), default=list, size=None
+                    ),
+                ),
                 ("codes", models.JSONField(default=dict)),
                 (
                     "notice",
@@ -665,6 +671,7 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
+                ("turn", models.PositiveIntegerField(null=True)),
                 (
                     "dialogue",
                     models.ForeignKey(
@@ -685,7 +692,13 @@ class Migration(migrations.Migration):
             ],
             options={
                 "constraints": [
-                    models.UniqueConstraint(models.F("member"), models.F("dialogue"), name="one_exposure")
+                    models.UniqueConstraint(
+                        models.F("member"),
+                        models.F("dialogue"),
+                        models.F("turn"),
+                        name="one_exposure",
+                        nulls_distinct=False,
+                    )
                 ],
             },
         ),

@@ -77,10 +77,14 @@ class Revision(models.Model):
 
 
 class Exposure(models.Model):
-    """A member has seen what others said about a dialogue. What they say about it later is not clean."""
+    """A member has seen what others said about an item. What they say about it later is not clean."""
 
     member = models.ForeignKey(Member, models.CASCADE, related_name="exposures", db_index=False)
     dialogue = models.ForeignKey(Dialogue, models.CASCADE, related_name="+")
+    # As the item has it. The same turn in a later round is covered too.
+    turn = models.PositiveIntegerField(null=True)
 
     class Meta:
-        constraints = [models.UniqueConstraint("member", "dialogue", name="one_exposure")]
+        constraints = [
+            models.UniqueConstraint("member", "dialogue", "turn", nulls_distinct=False, name="one_exposure")
+        ]

@@ -37,8 +37,8 @@ class Study(models.Model):
     quota = models.PositiveIntegerField(default=0)
     pass_mark = models.PositiveSmallIntegerField(default=70)
     gold_one_in = models.PositiveSmallIntegerField(default=20)
-    # Spares the queue a look for practice, qualifying and gold items.
-    has_checks = models.BooleanField(default=False)
+    # The uses that its items have. It spares the queue a look for the others.
+    checks = ArrayField(models.CharField(), default=list)
     # Prolific's completion codes, by outcome.
     codes = models.JSONField(default=dict)
 
@@ -59,7 +59,7 @@ class Study(models.Model):
         return self.codebook_at(self.codebook_version)
 
     def codebook_at(self, version: int) -> Codebook:
-        return _codebook(self.pk, version)
+        return stored_codebook(self.pk, version)
 
 
 class CodebookVersion(models.Model):
@@ -74,7 +74,7 @@ class CodebookVersion(models.Model):
 
 
 @lru_cache(maxsize=256)
-def _codebook(study_id: int, number: int) -> Codebook:
+def stored_codebook(study_id: int, number: int) -> Codebook:
     return Codebook.model_validate(CodebookVersion.objects.get(study_id=study_id, number=number).spec)
 
 

@@ -52,12 +52,12 @@ def study_page(action: Action) -> Callable[[View], View]:
     return decorate
 
 
-def studies_of(user: User) -> QuerySet[Study]:
+def studies_of(user: User, *roles: str) -> QuerySet[Study]:
     if user.is_superuser:
         return Study.objects.all()
-    return Study.objects.filter(pk__in=user.members.exclude(state=Member.State.REMOVED).values("study"))
+    own = user.members.filter(role__in=roles or Role.values).exclude(state=Member.State.REMOVED)
+    return Study.objects.filter(pk__in=own.values("study"))
 
 
 def may_create_studies(user: User) -> bool:
-    owned = user.members.filter(role=Role.OWNER).exclude(state=Member.State.REMOVED)
-    return user.is_superuser or owned.exists()
+    return user.is_superuser or studies_of(user, Role.OWNER).exists()

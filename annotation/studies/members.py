@@ -32,7 +32,7 @@ def admit(*, study: Study, user: User, role: str, named: Member | None = None) -
 
 
 @transaction.atomic
-def change(*, member: Member, role: str, state: str) -> None:
+def change(*, member: Member, role: str, state: str, **settings: object) -> None:
     """Their answers stay whatever happens to them. Their slots are freed if they stop."""
     owners = member.study.members.filter(role=Role.OWNER).exclude(state=Member.State.REMOVED)
     if list(owners.select_for_update(no_key=True).order_by("pk")) == [member] and (
@@ -40,8 +40,8 @@ def change(*, member: Member, role: str, state: str) -> None:
     ):
         raise Refused("A study needs an owner. Make someone else an owner first.")
     queue.lock(member)
-    member.role, member.state = role, state
-    member.save(update_fields=["role", "state"])
+    vars(member).update(settings, role=role, state=state)
+    member.save(update_fields=["role", "state", *settings])
     if state != Member.State.ACTIVE:
         holds.release_all(member)
 
@@ -49,4 +49,4 @@ def change(*, member: Member, role: str, state: str) -> None:
 def labellers(study: Study) -> QuerySet[Member]:
     """Those from whom more answers can be expected."""
     able = study.members.filter(state=Member.State.ACTIVE, user__isnull=False)
-    return able.filter(Q(role=Role.ANNOTATOR) | Q(served__gt=0))
+    return able.exclude(qualified=False).filter(Q(role=Role.ANNOTATOR) | Q(served__gt=0))

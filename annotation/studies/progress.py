@@ -1,12 +1,18 @@
 """How far a round has come, and what is stuck."""
 
 from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from django.db.models import Count, Min
+from django.utils import timezone
 
 from annotation import sql
-from annotation.models import Round
+from annotation.models import Answer, Round, Study
 from annotation.studies import members
 
 SHOWN = 50
+PACE_OVER = timedelta(days=7)
+FEWEST_FOR_PACE = 5
 
 
 @dataclass
@@ -42,7 +48,7 @@ def of(round: Round) -> Progress:
             WHERE member_id = ANY(%(team)s) AND state NOT IN ('open', 'answered') GROUP BY item_id),
         items AS (
             SELECT item_id, done, wanted, coalesce(skips, 0) AS skips,
-                   least(wanted, %(size)s - by_team - coalesce(skips, 0)) AS to_come
+                   greatest(least(wanted, %(size)s - by_team - coalesce(skips, 0)), 0) AS to_come
             FROM tally LEFT JOIN skips USING (item_id))
         SELECT count(*), count(*) FILTER (WHERE wanted = 0),
                coalesce(sum(done), 0)::bigint, coalesce(sum(to_come), 0)::bigint,
@@ -55,3 +61,18 @@ def of(round: Round) -> Progress:
         {"round": round.pk, "team": team, "size": max(len(team), 1), "shown": SHOWN},
     )
     return Progress(*found[0])
+
+
+def finish(study: Study, left: int) -> tuple[float, datetime | None]:
+    """Answers a day over the past week, and when the rest will be done at that pace."""
+    now = timezone.now()
+    recent = Answer.objects.filter(
+        member__in=list(study.members.values_list("pk", flat=True)),
+        imported=False,
+        created_at__gt=now - PACE_OVER,
+    ).aggregate(count=Count("pk"), first=Min("created_at"))
+    if recent["count"] < FEWEST_FOR_PACE:
+        return 0, None
+    # A first sitting says nothing about nights, so it counts as a day's work.
+    pace = recent["count"] / max((now - recent["first"]) / timedelta(days=1), 1)
+    return pace, now + timedelta(days=min(left / pace, 36_500)) if left else None

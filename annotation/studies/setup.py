@@ -8,7 +8,7 @@ from django.db.models import Sum
 
 from annotation.codebooks.spec import Codebook
 from annotation.errors import Refused, quoted
-from annotation.labelling import slots
+from annotation.labelling import slots, ties
 from annotation.models import Role, Round, Study
 from annotation.studies import members
 
@@ -31,12 +31,12 @@ def create(
         raise Refused(f"{quoted(slug)} is no slug. Use up to 50 letters, digits, hyphens and underscores.")
     if len(name) > 200 or abs(seed) >= 2**63:
         raise Refused("A name has 200 characters at most, and a seed 18 digits.")
-    _check_overlap(overlap)
+    check_overlap(overlap)
     try:
         study = Study.objects.create(slug=slug, name=name or slug, mode=mode, seed=seed, is_sample=is_sample)
     except IntegrityError:
         raise Refused(f"There is already a study called {slug}.") from None
-    study.codebook_versions.create(number=1, spec=codebook.model_dump(mode="json", exclude_defaults=True))
+    study.codebook_versions.create(number=1, spec=codebook.stored)
     study.rounds.create(number=1, name="Main", overlap=overlap)
     if owner:
         members.admit(study=study, user=owner, role=Role.OWNER)
@@ -62,21 +62,26 @@ def stamp(study: Study) -> int:
 
 
 @transaction.atomic
-def configure(*, study: Study, name: str, mode: str, overlap: int, reference_target: int) -> None:
-    _check_overlap(overlap)
+def configure(*, study: Study, overlap: int | None = None, **settings: object) -> None:
+    """`settings` are fields of the study, and `overlap` is the first round's."""
     begin_change(study)
-    main = study.rounds.get(number=1)
-    resized = (overlap, reference_target) != (main.overlap, study.reference_target)
-    study.name, study.mode, study.reference_target = name, mode, reference_target
-    study.save(update_fields=["name", "mode", "reference_target"])
+    main, target, broke_ties = study.rounds.get(number=1), study.reference_target, study.tiebreak
+    check_overlap(overlap := main.overlap if overlap is None else overlap)
+    vars(study).update(settings)
+    study.save(update_fields=list(settings))
+    resized = (overlap, study.reference_target) != (main.overlap, target)
     Round.objects.filter(pk=main.pk).update(overlap=overlap)
     for round in study.rounds.all():
         if resized:
             slots.reconcile(round)
         if not study.assists:
             slots.rank(round, [])
+    if broke_ties and not study.tiebreak:
+        ties.drop_all(study)
+    elif resized or not broke_ties:
+        ties.review_all(study)
 
 
-def _check_overlap(overlap: int) -> None:
+def check_overlap(overlap: int) -> None:
     if not 1 <= overlap <= MOST_OVERLAP:
         raise Refused(f"The overlap must be from 1 to {MOST_OVERLAP}.")

@@ -1,61 +1,82 @@
 from django.contrib import messages
+from django.contrib.auth.models import User
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_POST
 
-from annotation.accounts import invitations
-from annotation.models import Member
+from annotation.accounts import invitations, passwords, prolific
+from annotation.models import Member, Role
 from annotation.pages import link, page, posted, refusals
-from annotation.studies import members
+from annotation.studies import members, setup
 from annotation.studies.access import Action, study_page
-from annotation.studies.forms import InviteForm, MemberForm
+from annotation.studies.forms import InviteForm, MemberForm, ProlificForm
 
 
-def _team_page(request: HttpRequest, member: Member, form: InviteForm, **context: str) -> HttpResponse:
+@study_page(Action.MANAGE)
+def team(request: HttpRequest, member: Member) -> HttpResponse:
+    study, form = member.study, InviteForm(posted(request))
+    path = invitations.invite(study=study, **form.cleaned_data) if form.is_valid() else None
     return page(
         request,
         member,
         "studies/team.html",
         form=form,
-        states=Member.State.choices,
-        members=member.study.members.order_by("name"),
-        invitations=invitations.usable().filter(study=member.study).select_related("member").order_by("pk"),
-        **context,
+        link=path and link(request, path),
+        members=study.members.order_by("name"),
+        invitations=invitations.usable().filter(study=study).select_related("member").order_by("pk"),
     )
 
 
 @study_page(Action.MANAGE)
-def team(request: HttpRequest, member: Member) -> HttpResponse:
-    form = InviteForm(posted(request))
+def recruit(request: HttpRequest, member: Member) -> HttpResponse:
+    study, address = member.study, None
+    form = ProlificForm(posted(request), initial=study.codes | {"quota": study.quota or None})
     if form.is_valid():
-        path = invitations.invite(study=member.study, **form.cleaned_data)
-        return _team_page(request, member, form, link=link(request, path), link_for="to those you invite")
-    return _team_page(request, member, form)
-
-
-@study_page(Action.MANAGE)
-@require_POST
-def invite_named(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
-    named = get_object_or_404(member.study.members, pk=pk, user=None)
-    path = invitations.invite(study=member.study, role=named.role, member=named)
-    return _team_page(request, member, InviteForm(), link=link(request, path), link_for=f"to {named.name}")
+        codes = dict(form.cleaned_data)
+        uses, quota = codes.pop("uses"), codes.pop("quota")
+        setup.configure(study=study, quota=quota, codes=codes)
+        path = invitations.invite(study=study, role=Role.ANNOTATOR, uses=uses, prolific=True)
+        address = f"{link(request, path)}?{prolific.QUERY}"
+    return page(request, member, "studies/prolific.html", form=form, link=address)
 
 
 @study_page(Action.MANAGE)
 @require_POST
 def withdraw(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
-    get_object_or_404(member.study.invitations, pk=pk).delete()
+    """The row stays, so that Prolific participants who have begun can come back."""
+    member.study.invitations.filter(pk=get_object_or_404(member.study.invitations, pk=pk).pk).update(
+        uses_left=0
+    )
     return redirect("team", member.study.slug)
 
 
 @study_page(Action.MANAGE)
-@require_POST
 def change(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
-    other, form = get_object_or_404(member.study.members, pk=pk), MemberForm(request.POST)
+    other = get_object_or_404(member.study.members, pk=pk)
+    form = MemberForm(posted(request), initial=vars(other))
     if form.is_valid():
-        with refusals(request):
+        with refusals(form):
             members.change(member=other, **form.cleaned_data)
             messages.success(request, f"{other.name} is now {other.state}, as {other.role}.")
-    else:
-        messages.error(request, "Pick a role and a state.")
-    return redirect("home") if other == member and not other.manages else redirect("team", member.study.slug)
+            return (
+                redirect("home")
+                if other == member and not other.manages
+                else redirect("team", member.study.slug)
+            )
+    return page(request, member, "studies/member.html", form=form, other=other)
+
+
+@study_page(Action.MANAGE)
+@require_POST
+def let_in(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
+    """A link for one member: to set a new password, or to take over the answers that a file gave them."""
+    other = get_object_or_404(member.study.members, pk=pk)
+    assert isinstance(request.user, User)
+    with refusals(request):
+        if other.user:
+            path = passwords.reset_path(by=request.user, user=other.user)
+        else:
+            path = invitations.invite(study=member.study, role=other.role, member=other)
+        form = MemberForm(initial=vars(other))
+        return page(request, member, "studies/member.html", form=form, other=other, link=link(request, path))
+    return redirect("member", member.study.slug, pk)

@@ -9,9 +9,9 @@ from django.shortcuts import redirect, render
 from django.utils.text import slugify
 
 from annotation.codebooks import reading
-from annotation.models import Item, Member, Study
+from annotation.models import Item, Member, Note, Role, Study
 from annotation.pages import page, posted, refusals
-from annotation.studies import progress, sample, setup
+from annotation.studies import progress, sample, setup, workload
 from annotation.studies.access import Action, may_create_studies, studies_of, study_page
 from annotation.studies.forms import NewStudyForm, SettingsForm
 
@@ -20,8 +20,12 @@ from annotation.studies.forms import NewStudyForm, SettingsForm
 def home(request: HttpRequest) -> HttpResponse:
     assert isinstance(request.user, User)
     studies = list(studies_of(request.user).order_by("-pk"))
+    risks = Note.objects.filter(kind=Note.Kind.RISK, closed_at=None)
     context = {
         "studies": studies,
+        "at_risk": set(
+            risks.filter(study__in=studies_of(request.user, Role.OWNER)).values_list("study", flat=True)
+        ),
         "may_create": may_create_studies(request.user),
         "has_sample": any(study.is_sample for study in studies),
     }
@@ -69,9 +73,26 @@ def new_sample(request: HttpRequest) -> HttpResponse:
 def overview(request: HttpRequest, member: Member) -> HttpResponse:
     if not member.reviews:
         return redirect("label", member.study.slug)
-    state = progress.of(member.study.rounds.get(number=1))
-    stuck = Item.objects.filter(pk__in=state.stuck_ids).select_related("dialogue").prefetch_related("leases")
-    return page(request, member, "studies/overview.html", progress=state, stuck=stuck)
+    study = member.study
+    rounds = [(round, progress.of(round)) for round in study.rounds.all()]
+    live = [state for round, state in rounds if round.is_open]
+    stuck = Item.objects.filter(pk__in=[pk for state in live for pk in state.stuck_ids][: progress.SHOWN])
+    left = sum(state.left for state in live)
+    pace, finish = progress.finish(study, left)
+    return page(
+        request,
+        member,
+        "studies/overview.html",
+        rounds=rounds,
+        done=sum(state.done for state in live),
+        left=left,
+        pace=round(pace),
+        finish=finish,
+        stuck_count=sum(state.stuck for state in live),
+        stuck=stuck.select_related("dialogue").prefetch_related("leases"),
+        work=[each for each in workload.of(study) if each.member.answered or each.member.served or each.last],
+        flags=study.notes.filter(kind="flag", closed_at=None).count(),
+    )
 
 
 @study_page(Action.MANAGE)

@@ -18,7 +18,9 @@ WHERE study_id = %s ORDER BY id
 """
 ANSWERS = """
 SELECT i.dialogue_id, i.round_id, i.turn, a.member_id, a."values"::text, a.clean_values::text,
-       a.seconds, a.created_at, a.codebook_version, a.slot_id IS NOT NULL, l.suggestion::text, l.withheld
+       a.seconds, a.created_at, a.codebook_version,
+       CASE WHEN a.slot_id IS NOT NULL THEN 'answers' WHEN a.score IS NULL THEN 'kept_aside' ELSE 'checks' END,
+       l.suggestion::text, l.withheld
 FROM annotation_item i
 JOIN annotation_answer a ON a.item_id = i.id
 LEFT JOIN annotation_lease l ON l.member_id = a.member_id AND l.item_id = a.item_id
@@ -29,7 +31,7 @@ WHERE i.dialogue_id = ANY(%s) ORDER BY i.id, a.id
 def of(study: Study) -> Iterator[dict[str, Any]]:
     entries = _Entries(study)
     for batch in sql.batches(DIALOGUES, [study.pk], BATCH):
-        answers: dict[tuple[int, bool], list[dict[str, Any]]] = defaultdict(list)
+        answers: dict[tuple[int, str], list[dict[str, Any]]] = defaultdict(list)
         for row in sql.rows(ANSWERS, [[row[0] for row in batch]]):
             answers[row[0], row[9]].extend(entries.of(row))
         for pk, key, meta, reference, turns, candidates in batch:
@@ -39,8 +41,10 @@ def of(study: Study) -> Iterator[dict[str, Any]]:
                 "reference": reference,
                 "turns": orjson.loads(turns),
             }
-            dialogue |= {"candidates": orjson.loads(candidates), "answers": answers[pk, True]}
-            yield dialogue | ({"kept_aside": answers[pk, False]} if answers[pk, False] else {})
+            dialogue |= {"candidates": orjson.loads(candidates), "answers": answers[pk, "answers"]}
+            yield dialogue | {
+                name: answers[pk, name] for name in ("kept_aside", "checks") if (pk, name) in answers
+            }
 
 
 class _Entries:

@@ -1,20 +1,14 @@
 import { call } from "./api.js";
+import { Breaks } from "./breaks.js";
 import { Clock } from "./clock.js";
 import { byId } from "./dom.js";
 import { Drafts } from "./drafts.js";
 import { Form, loadKinds } from "./form.js";
 import { drawGuidelines } from "./guidelines.js";
 import { Queue } from "./queue.js";
+import { drawBanner, drawStatus } from "./status.js";
 
 const RENEW_MS = 60_000;
-const RESTING = {
-  loading: () => "Loading…",
-  labelling: () => "Fetching the next item…",
-  searching: () => "Looking for the next item…",
-  done: () => "There is nothing left for you to label. Thank you.",
-  held: ({ held }) => `Others are holding ${held === 1 ? "the last item" : `the last ${held} items`}. Any that they leave will appear here.`,
-  paused: () => "Your labelling is paused. The study's owner can resume it.",
-};
 
 /** Decides which item is on screen, and what becomes of the answer to it. */
 export class Desk {
@@ -24,12 +18,17 @@ export class Desk {
   #trail = [];
   #last = {};
   #syncedAt = 0;
+  #warning = false;
 
   constructor(setup) {
     Object.assign(this, { api: setup.api, codebook: setup.codebook });
     this.queue = new Queue(setup, this);
     this.drafts = new Drafts(setup);
-    this.clock = new Clock(() => Date.now() - this.#syncedAt > RENEW_MS && this.sync());
+    this.breaks = new Breaks(setup);
+    this.clock = new Clock(() => {
+      this.breaks.noteActivity();
+      if (Date.now() - this.#syncedAt > RENEW_MS) this.sync();
+    });
   }
 
   get item() {
@@ -49,6 +48,7 @@ export class Desk {
 
   submit() {
     const { form, item } = this;
+    if (item.use && item.state === "answered") return this.revisit(null);
     const missing = form.missing();
     if (missing) return this.#complain({ detail: `“${missing.question.prompt}” needs an answer.`, key: missing.key });
     const values = form.answer();
@@ -57,15 +57,42 @@ export class Desk {
 
   skip(reason = "") {
     const { item } = this;
-    if (item.state === "answered") return this.revisit(null);
     this.#finish("skip", { reason }, { ...item, values: this.form.values, state: "skipped" });
   }
 
-  back() {
+  /** The items on hand may be from the same dialogue, so they go too, until the server has sorted them. */
+  decline() {
+    const { id } = this.item;
+    this.#trail = [];
+    this.drafts.drop(id);
+    this.queue.items = [];
+    this.queue.send("skip", id, { cannot_read: true });
+    this.revisit(null);
+    this.notify("That's all right. You will not see it again, and it does not count against you.");
+  }
+
+  note({ kind, text }) {
+    this.queue.send("note", this.item.id, { kind, text: text.toWellFormed() });
+    this.notify(kind === "risk" ? "Thank you. The study's owner is being told. Take a break if you need one." : "Noted.");
+  }
+
+  async back() {
     const place = this.#trail.findIndex((item) => item.id === this.#revisiting?.id);
     const earlier = place < 0 ? this.#trail.at(-1) : this.#trail[place - 1];
-    if (earlier) this.revisit(earlier);
+    if (earlier) return this.revisit(earlier);
+    // What came before this page was opened.
+    const { answered = [] } = (await call("GET", `${this.api}history`)).data;
+    const older = answered.find(({ id }) => !this.#trail.some((item) => item.id === id));
+    if (older) this.#trail.unshift(...[await this.reopen(older.id)].filter(Boolean));
     else this.notify("There is no earlier item.");
+  }
+
+  /** Opens an answered item, or takes a skipped one back. */
+  async reopen(lease) {
+    const { ok, data } = await call("POST", `${this.api}leases/${lease}`);
+    if (!ok) return this.notify(data.detail);
+    this.revisit(data);
+    return data;
   }
 
   revisit(item) {
@@ -73,9 +100,17 @@ export class Desk {
     this.changed();
   }
 
+  /** Goes with the next answer. */
   notify(text) {
+    this.#warning = false;
     byId("notice").firstChild.textContent = text;
     byId("notice").hidden = !text;
+  }
+
+  /** Stays until it is closed. */
+  warn(text) {
+    this.notify(text);
+    this.#warning = true;
   }
 
   #finish(action, body, finished) {
@@ -84,7 +119,9 @@ export class Desk {
     this.drafts.drop(finished.id);
     const place = this.#trail.findIndex((item) => item.id === finished.id);
     this.#trail = place < 0 ? [...this.#trail.slice(-49), finished] : this.#trail.with(place, finished);
-    this.revisit(null);
+    if (!this.#warning) this.notify("");
+    this.revisit(action === "answer" && finished.use === "practice" ? finished : null);
+    if (this.breaks.due()) byId("break").showModal();
   }
 
   #spent() {
@@ -111,6 +148,7 @@ export class Desk {
     byId("problem").hidden = true;
     byId("desk").dataset.lease = item?.id ?? "";
     if (!item) return;
+    drawBanner(item);
     const draft = this.drafts.get(item.id);
     const form = (this.form = new Form({
       conversation: byId("conversation"),
@@ -134,13 +172,7 @@ export class Desk {
   changed() {
     const item = this.#revisiting ?? this.queue.items[0];
     if (item !== this.item || !item) this.#show(item);
-    const { trouble, state, unsent } = this.queue;
-    const offline = trouble && "The server cannot be reached. Your answers are kept here, and will be sent when it is back.";
-    byId("rest-text").textContent = offline || RESTING[state](this.#last);
-    byId("signed-out").hidden = trouble !== "signed-out";
-    const total = this.#last.answered === undefined ? "" : `${this.#last.answered.toLocaleString()} answered`;
-    byId("saved").textContent = [total, trouble && unsent.length && `${unsent.length} unsent`].filter(Boolean).join(" · ");
-    byId("saved").classList.toggle("unsent", Boolean(trouble && unsent.length));
+    drawStatus(this.queue, this.#last);
   }
 
   async served(data) {
@@ -162,12 +194,17 @@ export class Desk {
     return item === this.item && Boolean(this.drafts.get(item.id));
   }
 
-  sent(entry, data) {
-    if (data.kept_aside) this.notify("An item went to someone else before your answer arrived. Your answer is kept aside and not counted.");
+  async sent({ action, lease }, data) {
+    if (action === "answer" && this.#revisiting?.id === lease && this.#revisiting.use) {
+      const marked = await call("GET", `${this.api}leases/${lease}`);
+      if (marked.ok) this.#trail = this.#trail.map((item) => (item.id === lease ? marked.data : item));
+      if (marked.ok && this.#revisiting?.id === lease) this.#revisiting = marked.data;
+    }
+    if (data.kept_aside) this.warn("An item went to someone else before your answer arrived. Your answer is kept aside and not counted.");
   }
 
   refused({ action, lease, body }, problem) {
     if (action === "answer") this.drafts.save(lease, { values: body.values, seconds: body.seconds, problem });
-    this.notify(`The server did not accept that: ${problem.detail}`);
+    this.warn(`The server did not accept that: ${problem.detail}`);
   }
 }

@@ -3,7 +3,7 @@ export const byId = (id) => document.getElementById(id);
 /** Builds an element. Strings among the children become text, never markup. */
 export function make(tag, properties = {}, ...children) {
   const element = Object.assign(document.createElement(tag), properties);
-  element.append(...children.flat().filter((child) => child || child === 0));
+  element.append(...children.flat().filter(Boolean));
   return element;
 }
 

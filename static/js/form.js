@@ -38,12 +38,19 @@ export class Form {
     const guess = this.item.suggestion?.[field.key];
     const guessed = guess && field.control.describe(guess.value);
     field.accept = guessed && (() => change(structuredClone(guess.value), { advance: true }));
+    const verdict = this.item.feedback?.cells[field.key];
     field.element = make(
       "fieldset",
       { className: "question", tabIndex: -1 },
       make("legend", {}, question.prompt, question.optional && make("span", { className: "quiet" }, " (optional)")),
       question.help && make("p", { className: "quiet" }, question.help),
       field.control.element,
+      verdict &&
+        make(
+          "p",
+          { className: verdict.right ? "verdict" : "verdict wrong" },
+          verdict.right ? "✓ As expected" : `✗ Expected: ${field.control.describe(verdict.value) || "none"}`,
+        ),
       guessed &&
         make(
           "button",
@@ -114,6 +121,7 @@ export class Form {
     if (event.key === "Enter") {
       if (event.ctrlKey || event.metaKey) return "submit";
       if (event.target.matches("button, a, summary") || (typing && event.shiftKey)) return false;
+      if (this.item.use && this.item.state === "answered") return "submit";
       const waiting = !active?.question.optional && isBlank(this.values[active?.key]);
       const next = this.#after(active).find((field) => isBlank(this.values[field.key]));
       if (!next || waiting) return "submit";

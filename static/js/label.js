@@ -1,17 +1,26 @@
 import { Desk } from "./desk.js";
+import { ask, showHistory } from "./dialogs.js";
 import { byId, isTyping } from "./dom.js";
 
 const desk = new Desk(JSON.parse(byId("setup").textContent));
 
+function onItem(dialog, confirmed) {
+  const { id } = desk.item;
+  ask(dialog, (fields) => (desk.item?.id === id ? confirmed(fields) : desk.notify("That item has gone to someone else.")));
+}
+
 const commands = {
   submit: () => desk.item && desk.submit(),
-  skip: () => desk.item && desk.skip(),
+  skip: () => desk.item && (desk.item.state === "answered" ? desk.revisit(null) : onItem("skip", ({ reason }) => desk.skip(reason))),
+  flag: () => desk.item && onItem("flag", (fields) => desk.note(fields)),
+  decline: () => desk.item && desk.decline(),
+  history: () => showHistory(desk),
   back: () => desk.back(),
   guidelines: () => (byId("guidelines").hidden = !byId("guidelines").hidden),
   help: () => byId("help").showModal(),
   dismiss: () => desk.notify(""),
 };
-const KEYS = { s: "skip", b: "back", g: "guidelines", "?": "help", escape: "dismiss" };
+const KEYS = { s: "skip", x: "decline", f: "flag", h: "history", b: "back", g: "guidelines", "?": "help", escape: "dismiss" };
 
 document.addEventListener("click", ({ target }) => {
   const button = target.closest("[data-command]");
@@ -29,6 +38,8 @@ document.addEventListener("keydown", (event) => {
   if (command && !event.repeat) commands[command]();
 });
 
+byId("flag").onchange = ({ target }) => target.name === "kind" && (byId("note").required = target.value === "comment");
+byId("flag").onreset = () => (byId("note").required = false);
 addEventListener("online", () => desk.sync());
 addEventListener("focus", () => desk.sync());
 desk.start();

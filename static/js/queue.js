@@ -27,10 +27,15 @@ export class Queue {
     return this.outbox.entries().map(([, entry]) => entry);
   }
 
+  /** Leases that have been dealt with here, though the server may not know it yet. */
+  get #finished() {
+    return this.unsent.filter((entry) => entry.action !== "note").map((entry) => entry.lease);
+  }
+
   send(action, lease, body) {
     const token = crypto.getRandomValues(new BigUint64Array(1))[0].toString(36);
     this.outbox.set(`${Date.now()}:${token}`, { action, lease, body: { ...body, token } });
-    this.items = this.items.filter((item) => item.id !== lease);
+    if (action !== "note") this.items = this.items.filter((item) => item.id !== lease);
     this.sync();
   }
 
@@ -56,7 +61,7 @@ export class Queue {
   async #step() {
     const [key, entry] = this.outbox.entries()[0] ?? [];
     const holding = this.items.map((item) => item.id);
-    const next = { want: ON_HAND, holding, unsent: this.unsent.map((each) => each.lease) };
+    const next = { want: ON_HAND, holding, unsent: this.#finished };
     const { ok, status, data } = entry
       ? await call("POST", `${this.api}leases/${entry.lease}/${entry.action}`, { ...entry.body, next })
       : await call("POST", `${this.api}queue`, next);
@@ -68,12 +73,13 @@ export class Queue {
     }
     if (entry && !this.trouble) this.outbox.remove(key);
     if (!ok) return;
-    if (entry) this.listener.sent(entry, data);
+    if (entry) await this.listener.sent(entry, data);
     await this.listener.served(data);
-    const known = new Set([...this.items.map((item) => item.id), ...this.unsent.map((each) => each.lease)]);
+    const known = new Set([...this.items.map((item) => item.id), ...this.#finished]);
     this.items = [
       ...this.items.filter((item) => !data.lost.includes(item.id) || this.listener.keeps(item)),
-      ...data.items.filter((item) => !known.has(item.id)),
+      // Until the server knows what cannot be read, it may send more of the same.
+      ...data.items.filter((item) => !known.has(item.id) && !this.unsent.some((each) => each.body.cannot_read)),
     ];
     this.state = data.state;
   }

@@ -42,7 +42,7 @@ def test_expired_and_withdrawn_links_admit_no_one(study):
     owner = cast.owner(study)
     links = [link_in(owner.send("team", role="annotator", uses=1)) for _ in range(2)]
     first, second = Invitation.objects.order_by("pk")
-    owner.send(f"invitations/{first.pk}/withdraw")
+    owner.send(f"team/invitations/{first.pk}/withdraw")
     Invitation.objects.filter(pk=second.pk).update(expires_at=timezone.now())
     assert [sign_up(link, "x")[1].status_code for link in links] == [404, 404]
 
@@ -50,7 +50,8 @@ def test_expired_and_withdrawn_links_admit_no_one(study):
 def test_person_named_in_a_file_takes_over_their_answers_when_invited():
     study = cast.study(cast.labelled(expert=["Mild", None]))
     named = study.members.get()
-    client, _ = sign_up(link_in(cast.owner(study).send(f"team/{named.pk}/invite")), "someone")
+    client, _ = sign_up(link_in(cast.owner(study).send(f"team/{named.pk}/link")), "someone")
+    client.post("/studies/study/label/consent")
     reply = client.post("/api/studies/study/queue", {"want": 3}, content_type="application/json").json()
     assert (reply["answered"], [cast.number_of(item) for item in reply["items"]]) == (1, [1])
 

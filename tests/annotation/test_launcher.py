@@ -12,7 +12,7 @@ import pytest
 
 from annotation.config import binaries
 from tests.support.data import ROOT
-from tests.support.site import Site, environment, manage, until
+from tests.support.site import Site, environment, free_port, manage, until
 
 
 def family(site):
@@ -73,8 +73,7 @@ def test_busy_port_gets_a_plain_message(tmp_path):
 def test_outside_redis_is_used_in_place_of_a_private_one(transactional_db, tmp_path):
     import redis
 
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     command = [binaries.program("valkey-server"), "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as server:
         try:

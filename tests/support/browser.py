@@ -51,3 +51,10 @@ def press(page, keys):
 
 def expect_answered(page, count):
     expect(page.locator("#saved")).to_have_text(f"{count} answered")
+
+
+def lease_on(page):
+    return page.locator("#desk").get_attribute("data-lease")
+
+
+PHONE = {"viewport": {"width": 390, "height": 844}, "has_touch": True, "is_mobile": True}

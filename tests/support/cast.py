@@ -9,10 +9,11 @@ from django.contrib.auth.models import User
 from django.test import Client
 from django.utils import timezone
 
+from annotation.care import choices
 from annotation.codebooks import reading
 from annotation.files import importer
 from annotation.files.records import Mapping
-from annotation.models import Role, Slot
+from annotation.models import Item, Role, Slot
 from annotation.studies import members, setup
 from reviews.exports.formats import FORMATS
 
@@ -92,9 +93,11 @@ def expire_holds():
 class Person:
     """A member with a signed-in client."""
 
-    def __init__(self, study, name, role=Role.ANNOTATOR):
+    def __init__(self, study, name, role=Role.ANNOTATOR, *, consents=True):
         self.user = User.objects.get_or_create(username=name)[0]
         self.member = members.admit(study=study, user=self.user, role=role)
+        if consents:
+            choices.consent(member=self.member)
         self.client = Client()
         self.client.force_login(self.user)
         self.pages, self.api = f"/studies/{study.slug}/", f"/api/studies/{study.slug}/"
@@ -142,3 +145,25 @@ def owner(study):
 
 def number_of(item):
     return int(item["turns"][0]["text"].split()[1])
+
+
+def item_numbered(study, number, **more):
+    return Item.objects.get(round__study=study, dialogue__key=f"d{number}", **more)
+
+
+def make_check(study, numbers, use, values=MILD, **more):
+    client = owner(study).client
+    for number in numbers:
+        url = f"/api/studies/{study.slug}/items/{item_numbered(study, number).pk}/check"
+        response = client.put(url, {"use": use, "values": values, **more}, content_type="application/json")
+        assert response.status_code == 204, response.content
+
+
+def edit_codebook(study, change):
+    """Calls `change` on the editor's data, and gives the response to saving it."""
+    client, url = owner(study).client, f"/api/studies/{study.slug}/codebook/spec"
+    opened = client.get(url).json()
+    change(opened["spec"])
+    response = client.put(url, opened, content_type="application/json")
+    study.refresh_from_db()
+    return response

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import signal
+import socket
 import subprocess
 import sys
 import time
@@ -30,6 +31,11 @@ def database_url():
 def manage(*arguments, **env):
     command = [*MANAGE, *map(str, arguments)]
     return subprocess.run(command, env=environment(**env), capture_output=True, text=True, timeout=600)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
 
 
 def until(condition, seconds=120):

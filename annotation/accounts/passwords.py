@@ -1,0 +1,21 @@
+"""A link that sets a new password, for an owner to hand over where there is no mail."""
+
+from django.contrib.auth.models import User
+from django.contrib.auth.tokens import default_token_generator
+from django.urls import reverse
+from django.utils.http import urlsafe_base64_encode
+
+from annotation.errors import Refused
+from annotation.models import Role
+from annotation.studies.access import studies_of
+
+
+def reset_path(*, by: User, user: User) -> str:
+    """Whoever holds the link holds the account, so it must open nothing that its maker cannot open."""
+    owned = studies_of(by, Role.OWNER)
+    if not by.is_superuser and (user.is_superuser or user.members.exclude(study__in=owned).exists()):
+        raise Refused(
+            f"{user.username} is an admin or is in a study that you do not own. Ask an admin to do this."
+        )
+    arguments = [urlsafe_base64_encode(str(user.pk).encode()), default_token_generator.make_token(user)]
+    return reverse("password_reset_confirm", args=arguments)

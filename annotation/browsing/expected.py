@@ -1,0 +1,33 @@
+"""Makes an item a check, by giving it the answer that is expected of people."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from django.db import transaction
+
+from annotation.errors import Refused
+from annotation.labelling import checks, slots
+from annotation.models import Item
+from annotation.studies import setup
+
+
+@transaction.atomic
+def set_use(*, item: Item, use: str, expected: Mapping[str, Any] | None = None, feedback: str = "") -> None:
+    """`expected` is in the stored form. An empty use makes the item an ordinary one again."""
+    study = item.round.study
+    setup.begin_change(study)
+    if use and item.dialogue.reference:
+        raise Refused("A reference item cannot be a check: the reference sample must stay untouched.")
+    if use and not checks.matches(study.codebook, expected or {}, {}):
+        raise Refused("A check needs an expected answer to some question other than free text.")
+    had_slots = item.use not in checks.BEFORE_LABELLING
+    item.use, item.expected, item.feedback = (
+        use,
+        dict(expected or {}) if use else None,
+        feedback if use else "",
+    )
+    item.save(update_fields=["use", "expected", "feedback"])
+    study.checks = list(checks.of(study).values_list("use", flat=True).distinct())
+    study.save(update_fields=["checks"])
+    if had_slots != (use not in checks.BEFORE_LABELLING):
+        slots.reconcile(item.round)

@@ -1,0 +1,76 @@
+from typing import Any
+
+from django import forms
+
+from annotation.browsing.search import Filters
+from annotation.kinds import kind_of
+from annotation.models import Study
+from annotation.studies import metadata
+
+ANY = [("", "Any")]
+
+
+class FilterForm(forms.Form):
+    """Other pages link here, so it also takes a second label (`other`) and field (`field2`, `value2`)."""
+
+    text = forms.CharField(label="Text or id", required=False, max_length=500)
+    field = forms.CharField(label="Metadata", required=False)
+    value = forms.CharField(required=False, widget=forms.TextInput({"list": "values"}))
+    answer = forms.ChoiceField(required=False)
+    annotator = forms.TypedChoiceField(required=False, coerce=int, empty_value=None)
+    mark = forms.ChoiceField(
+        label="Marked",
+        required=False,
+        choices=[
+            *ANY,
+            ("flag", "Open flag"),
+            ("risk", "Writer may be at risk"),
+            ("note", "Any comment or flag"),
+            ("skipped", "Skipped"),
+            ("unanswered", "Not answered yet"),
+            ("check", "Practice, qualifying or gold"),
+        ],
+    )
+    part = forms.ChoiceField(
+        required=False, choices=[*ANY, ("working", "Working"), ("reference", "Reference")]
+    )
+    round = forms.TypedChoiceField(required=False, coerce=int, empty_value=None)
+    split = forms.BooleanField(label="People disagree", required=False)
+    other = forms.IntegerField(required=False, widget=forms.HiddenInput)
+    field2 = forms.CharField(required=False, widget=forms.HiddenInput)
+    value2 = forms.CharField(required=False, widget=forms.HiddenInput)
+    after = forms.IntegerField(required=False, min_value=0, max_value=2**62, widget=forms.HiddenInput)
+
+    def __init__(self, data: Any, study: Study) -> None:
+        super().__init__(data)
+        self.study, self.meta = study, metadata.fields(study)
+        answers = []
+        for question in study.codebook.questions:
+            labels = kind_of(question).labels(question) or {o.id: o.name for o in question.offered}
+            own = [(f"{question.id}:{label}", f"{question.name}: {name}") for label, name in labels.items()]
+            answers += [(str(question.id), f"{question.name}: any answer"), *own]
+        self.fields["field"].widget = forms.Select(choices=[*ANY, *((name, name) for name in self.meta)])
+        choices: dict[str, Any] = {
+            "answer": answers,
+            "annotator": study.members.order_by("name").values_list("pk", "name"),
+            "round": study.rounds.values_list("pk", "name"),
+        }
+        for name, own in choices.items():
+            self.fields[name].choices = [*ANY, *own]  # type: ignore[attr-defined]
+        if len(choices["round"]) == 1:
+            self.fields["round"].widget = forms.HiddenInput()
+
+    def clean(self) -> None:
+        if self.cleaned_data.get("split") and not self.cleaned_data.get("answer"):
+            self.add_error("answer", "Pick the question that they disagree on.")
+
+    def filters(self) -> Filters:
+        given = self.cleaned_data
+        question, *labels = map(int, given["answer"].split(":")) if given["answer"] else [0]
+        return Filters(
+            **{name: given[name] for name in ("text", "part", "round", "mark", "annotator", "split")},
+            meta={given[f"field{n}"]: given[f"value{n}"] for n in ("", "2") if given[f"field{n}"]},
+            question=self.study.codebook.by_id.get(question),
+            labels=(*labels, given["other"]) if labels and given["other"] is not None else tuple(labels),
+            after=given["after"] or 0,
+        )

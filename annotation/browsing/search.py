@@ -1,0 +1,140 @@
+"""Finds a study's dialogues, or its items where a filter is about those."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import orjson
+
+from annotation import sql
+from annotation.codebooks.spec import Question
+from annotation.kinds import kind_of
+from annotation.models import Study
+from annotation.scenes import Turn
+
+PAGE = 50
+EXCERPT = 220
+
+TEXT = """strpos(lower(jsonb_path_query_array(d.turns || d.candidates, '$[*].text')::text), lower(%(text)s)) > 0
+          OR d.key = %(key)s"""
+CELLS = """
+EXISTS (SELECT FROM annotation_answer a, jsonb_each(a."values") cell
+        WHERE a.item_id = i.id AND a.slot_id IS NOT NULL AND cell.key ~ %(cell)s
+        GROUP BY cell.key HAVING {having})
+"""
+HAS = "cell.value @> ANY(%({})s::jsonb[])"
+MARKS = {
+    "note": "EXISTS (SELECT FROM annotation_note WHERE item_id = i.id)",
+    "flag": "EXISTS (SELECT FROM annotation_note WHERE item_id = i.id AND kind = 'flag' AND closed_at IS NULL)",
+    "risk": "EXISTS (SELECT FROM annotation_note WHERE item_id = i.id AND kind = 'risk' AND closed_at IS NULL)",
+    "skipped": "EXISTS (SELECT FROM annotation_lease WHERE item_id = i.id AND state = 'skipped')",
+    "unanswered": "NOT EXISTS (SELECT FROM annotation_answer WHERE item_id = i.id)",
+    "check": "i.use <> ''",
+}
+
+
+@dataclass
+class Filters:
+    text: str = ""
+    # Values that the metadata must have, by field.
+    meta: dict[str, str] | None = None
+    part: str = ""
+    round: int | None = None
+    mark: str = ""
+    annotator: int | None = None
+    question: Question | None = None
+    # Someone gave each of these, about the same thing.
+    labels: tuple[int, ...] = ()
+    # Not everyone gave the first label or, with no label, the same answer.
+    split: bool = False
+    after: int = 0
+
+
+@dataclass
+class Found:
+    place: int
+    dialogue: int
+    key: str
+    reference: bool
+    meta: dict[str, Any]
+    excerpt: str
+    item: int | None
+    turn: int | None
+
+
+def find(study: Study, filters: Filters) -> list[Found]:
+    """One more than a page, if there is another."""
+    params: dict[str, Any] = vars(filters) | {"study": study.pk, "limit": PAGE + 1}
+    of_items, of_dialogues = _item_conditions(filters, params), _dialogue_conditions(filters, params)
+    rows, item = ("annotation_item i JOIN annotation_dialogue d ON d.id = i.dialogue_id", "i.id, i.turn")
+    if not of_items:
+        rows, item = "annotation_dialogue d", "NULL, NULL"
+    order = "i.id" if of_items else "d.id"
+    where = " AND ".join(f"({condition})" for condition in [f"{order} > %(after)s", *of_dialogues, *of_items])
+    query = f"""SELECT {order}, d.id, d.key, d.reference, d.meta::text, (d.turns || d.candidates)::text, {item}
+                FROM {rows} WHERE {where} ORDER BY {order} LIMIT %(limit)s"""
+    return [
+        Found(
+            place,
+            pk,
+            key,
+            reference,
+            orjson.loads(meta),
+            _excerpt(orjson.loads(parts), turn, filters.text),
+            item,
+            turn,
+        )
+        for place, pk, key, reference, meta, parts, item, turn in sql.rows(query, params)
+    ]
+
+
+def _dialogue_conditions(filters: Filters, params: dict[str, Any]) -> list[str]:
+    conditions = ["d.study_id = %(study)s"]
+    if filters.text:
+        params |= {"key": filters.text, "text": sql.as_json(filters.text)[1:-1]}
+        conditions.append(TEXT)
+    for number, (field, value) in enumerate((filters.meta or {}).items()):
+        params |= {f"field{number}": field, f"value{number}": value}
+        conditions.append(
+            f"lower(coalesce(d.meta ->> %(field{number})s::text, '')) = lower(%(value{number})s)"
+        )
+    if filters.part:
+        conditions.append("d.reference" if filters.part == "reference" else "NOT d.reference")
+    return conditions
+
+
+def _item_conditions(filters: Filters, params: dict[str, Any]) -> list[str]:
+    conditions = [MARKS[filters.mark]] if filters.mark else []
+    if filters.round:
+        conditions.append("i.round_id = %(round)s")
+    if filters.annotator:
+        conditions.append(
+            "EXISTS (SELECT FROM annotation_answer WHERE member_id = %(annotator)s AND item_id = i.id)"
+        )
+    if question := filters.question:
+        params["cell"] = f"^{question.id}([tc]|$)"
+        having = ["true"]
+        for number, label in enumerate(filters.labels):
+            params[f"label{number}"] = _stored_forms(question, label)
+            whose = " AND a.member_id = %(annotator)s" if filters.annotator and not number else ""
+            having.append(f"bool_or({HAS.format(f'label{number}')}{whose})")
+        if filters.split:
+            having.append(
+                f"NOT bool_and({HAS.format('label0')})"
+                if filters.labels
+                else "count(DISTINCT cell.value) > 1"
+            )
+        conditions.append(CELLS.format(having=" AND ".join(having)))
+    return conditions
+
+
+def _stored_forms(question: Question, label: int) -> list[str]:
+    """The option, and any that were merged into it."""
+    ids = [option.id for option in question.options if question.option(option.id).id == label] or [label]
+    return [sql.as_json([{"option": each}] if kind_of(question).level == "tokens" else each) for each in ids]
+
+
+def _excerpt(parts: list[Turn], turn: int | None, sought: str) -> str:
+    texts: list[str] = [part["text"] for part in (parts if turn is None else [parts[turn]])]
+    text = next((text for text in texts if sought.lower() in text.lower()), texts[0])
+    start = max(text.lower().find(sought.lower()) - EXCERPT // 3, 0)
+    return "…" * bool(start) + text[start : start + EXCERPT] + "…" * (len(text) > start + EXCERPT)

@@ -1,0 +1,47 @@
+"""How much a member may still label: today, and in all."""
+
+from datetime import datetime, timedelta
+
+from django.utils import timezone
+
+from annotation.models import Member
+
+# A day begins with its first answer. That needs no time zone, and leaves a night before the next.
+DAY = timedelta(hours=16)
+
+
+def daily_minutes(member: Member) -> int:
+    return min(filter(None, [member.study.daily_minutes, member.daily_minutes]), default=0)
+
+
+def day_ends(member: Member) -> datetime | None:
+    """None between days."""
+    end = member.day_began and member.day_began + DAY
+    return end if end and end > timezone.now() else None
+
+
+def seconds_today(member: Member) -> float:
+    return member.day_seconds if day_ends(member) else 0
+
+
+def spend(member: Member, seconds: float) -> None:
+    """The caller has locked the member, and saves the day."""
+    if not day_ends(member):
+        member.day_began, member.day_seconds = timezone.now(), 0
+    member.day_seconds += seconds
+
+
+def day_is_over(member: Member) -> bool:
+    return 0 < daily_minutes(member) * 60 <= seconds_today(member)
+
+
+def quota(member: Member) -> int:
+    """The study's quota is for annotators. 0 is no limit."""
+    if member.quota is not None:
+        return member.quota
+    return 0 if member.reviews else member.study.quota
+
+
+def quota_left(member: Member) -> int | None:
+    """An item that they could not read counts as done, so that saying so costs them nothing."""
+    return max(quota(member) - member.answered - len(member.declined), 0) if quota(member) else None

@@ -1,0 +1,113 @@
+"""A new version of a study's codebook. No edit loses an answer, since answers name options by id."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from django.db import transaction
+
+from annotation.codebooks import reading
+from annotation.codebooks.spec import Codebook, Option, Question
+from annotation.errors import Refused, quoted
+from annotation.labelling import items, leases, slots, ties
+from annotation.models import Lease, Study
+from annotation.models.studies import stored_codebook
+from annotation.scenes import side
+from annotation.studies import setup
+
+
+def checked(study: Study, data: object) -> Codebook:
+    """The codebook that `data` describes, if it can follow the study's present one."""
+    new = reading.from_data(data, earlier=study.codebook)
+    if study.dialogue_count and (problems := list(_losses(study.codebook, new))):
+        raise Refused.listing("This change would strand answers:", problems)
+    return new
+
+
+def revise(*, study: Study, data: object, version: int) -> Codebook:
+    """`version` is the one that the editor began from."""
+    try:
+        return _revise(study, data, version)
+    except BaseException:
+        # The new version's number is free again, and will come to mean another codebook.
+        stored_codebook.cache_clear()
+        raise
+
+
+@transaction.atomic
+def _revise(study: Study, data: object, version: int) -> Codebook:
+    setup.begin_change(study)
+    if version != study.codebook_version:
+        raise Refused(
+            "Someone else has changed the codebook since you opened it. Discard your changes to see theirs."
+        )
+    old, new = study.codebook, checked(study, data)
+    if new.stored == old.stored:
+        return old
+    study.codebook_version += 1
+    study.codebook_versions.create(number=study.codebook_version, spec=new.stored, summary=_summary(old, new))
+    study.save(update_fields=["codebook_version"])
+    if not _subjects(new) <= _subjects(old):
+        _widen(study)
+    ties.review_all(study)
+    return new
+
+
+def _subjects(codebook: Codebook) -> set[tuple[Any, ...]]:
+    return {(q.about, side(q.role or ""), q.kind == "preference") for q in codebook.asked([])}
+
+
+def _widen(study: Study) -> None:
+    """Turns and dialogues about which nothing was asked may now be items."""
+    for round in study.rounds.all():
+        pool = study.dialogues.all() if round.number == 1 else study.dialogues.filter(items__round=round)
+        items.add_stored(round, list(pool.values_list("pk", flat=True)))
+        slots.reconcile(round)
+    for member in study.members.filter(leases__state=Lease.State.PASSED).distinct():
+        leases.forget(member, Lease.State.PASSED)
+
+
+def _losses(old: Codebook, new: Codebook) -> Iterator[str]:
+    if new.unit != old.unit:
+        yield "the unit cannot change once the study has dialogues"
+    for was in old.questions:
+        name, now = quoted(was.name), new.by_id.get(was.id)
+        if now is None:
+            yield f"question {name} can be retired, but not deleted"
+        elif (now.kind, now.about, side(now.role or "")) != (was.kind, was.about, side(was.role or "")):
+            yield f"question {name} keeps its kind, subject and role; retire it and add another"
+        elif was.scale and now.scale and not now.scale[0] <= was.scale[0] < was.scale[1] <= now.scale[1]:
+            yield f"the scale of {name} can grow, but not shrink"
+        else:
+            for option in was.options:
+                if option.id not in now.by_id:
+                    yield f"option {quoted(option.name)} can be retired or merged, but not deleted"
+                elif (
+                    now.kind == "multi" and now.option(option.id).exclusive > was.option(option.id).exclusive
+                ):
+                    yield f"answers may pair {quoted(option.name)} with other options, so it cannot become exclusive"
+
+
+def _summary(old: Codebook, new: Codebook) -> str:
+    changes = []
+    for question in new.questions:
+        was = old.by_id.get(question.id)
+        changes += _changes("question ", was, question)
+        for option in question.options if was else []:
+            earlier = was.by_id.get(option.id) if was else None
+            changes += _changes("", earlier, option)
+            if earlier and earlier.merged_into != option.merged_into:
+                target = question.option(option.id).name
+                changes.append(
+                    f"merged {option.name} into {target}" if option.merged_into else f"unmerged {target}"
+                )
+    text = "; ".join(changes) or "changed the wording or the settings"
+    return f"{text[0].upper()}{text[1:]}."
+
+
+def _changes(noun: str, was: Question | Option | None, now: Question | Option) -> list[str]:
+    if was is None:
+        return [f"added {noun}{now.name}"]
+    renamed = [f"renamed {noun}{was.name} to {now.name}"] * (was.name != now.name)
+    return renamed + [f"{'retired' if now.retired else 'restored'} {noun}{now.name}"] * (
+        was.retired != now.retired
+    )

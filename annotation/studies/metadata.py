@@ -1,0 +1,30 @@
+"""The metadata of a study's dialogues, for stratifying and filtering."""
+
+from django.db.models import Func, TextField, Value
+
+from annotation import sql
+from annotation.models import Study
+
+# A field with more values than this is an id or a note, and no stratum.
+MOST_VALUES = 50
+SAMPLED = 5_000
+
+FIELDS = """
+SELECT key, array_agg(value ORDER BY value) FROM (
+    SELECT DISTINCT key, value
+    FROM (SELECT meta FROM annotation_dialogue WHERE study_id = %s ORDER BY key LIMIT %s) sample,
+         jsonb_each_text(meta)
+    WHERE value IS NOT NULL) pairs
+GROUP BY key ORDER BY key
+"""
+
+
+def value(field: str, column: str = "meta") -> Func:
+    """As text. Django's own key look-up would take a name such as "2020" for a position in a list."""
+    return Func(column, Value(field), function="jsonb_extract_path_text", output_field=TextField())
+
+
+def fields(study: Study) -> dict[str, list[str]]:
+    """Each field, with its values if they are few, as the first few thousand dialogues have them."""
+    found = sql.rows(FIELDS, [study.pk, SAMPLED])
+    return {name: values if len(values) <= MOST_VALUES else [] for name, values in found}

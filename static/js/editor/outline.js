@@ -1,0 +1,161 @@
+import { make } from "../dom.js";
+import { button, lines, number, pick, property, row, text, tick } from "./controls.js";
+
+const KINDS = { choice: "One option", multi: "Several options", rating: "Rating", preference: "Preferred reply", span: "Marked words", text: "Free text" };
+const SUBJECTS = [["item", "The item"], ["turn", "Each turn"], ["candidate", "Each candidate reply"], ["reply", "Each candidate, or else the item"]];
+const WITH_OPTIONS = ["choice", "multi", "span"];
+const MOST_ANCHORS = 11;
+
+const newOption = (name) => ({ name, definition: "", examples: [] });
+const unused = (stem, parts) => parts.map((_, n) => `${stem}${parts.length + n + 1}`).concat(`${stem}1`).find((name) => parts.every((part) => part.name !== name));
+const labelsOf = ({ scale, options }) =>
+  scale ? Array.from({ length: Math.min(Math.max(scale[1] - scale[0] + 1, 0), 101) }, (_, n) => String(scale[0] + n)) : options.map((option) => option.name);
+
+/** The codebook as a form. With `fixed`, the study has dialogues, and what is saved can only be retired. */
+export class Outline {
+  #open = new Set();
+
+  constructor(root, spec, { fixed, kinds, onChange }) {
+    Object.assign(this, { root, spec, fixed, kinds, onChange });
+    root.oninput = onChange;
+    this.draw();
+  }
+
+  draw() {
+    const { spec } = this;
+    const controls = () => [...this.root.querySelectorAll("input, select, textarea, button, summary")];
+    const focused = controls().indexOf(document.activeElement);
+    const general = () => [
+      pick("One screen for each", [["dialogue", "Dialogue"], ["turn", "Turn, with the turns before it"]], spec.unit, (unit) => this.#change(() => (spec.unit = unit)), this.fixed),
+      property("Guidelines (Markdown)", spec, "guidelines", 10),
+      lines("Metadata that annotators may see, one name a line", spec, "show"),
+    ];
+    const add = () => this.#add(spec.questions, { name: unused("question_", spec.questions), kind: "choice", about: "item", anchors: {}, options: [newOption("Yes"), newOption("No")] });
+    this.root.replaceChildren(
+      this.#card(spec, () => "Guidelines and layout", general),
+      ...spec.questions.map((question) => this.#card(question, () => `${question.name} · ${KINDS[question.kind] ?? question.kind}${question.retired ? " · retired" : ""}`, () => this.#question(question))),
+      button("Add a question", add, ""),
+    );
+    controls()[focused]?.focus({ preventScroll: true });
+  }
+
+  #change(edit) {
+    edit();
+    this.draw();
+    this.onChange();
+  }
+
+  #add(parts, part) {
+    this.#open.add(part);
+    this.#change(() => parts.push(part));
+  }
+
+  /** Its body is built on opening, so that a codebook of thousands of options stays quick. */
+  #card(part, title, body) {
+    const open = this.#open.has(part);
+    const summary = make("summary", {}, title());
+    const card = make("details", { className: "card", open }, summary, open ? body() : []);
+    summary.onclick = () => {
+      this.#open[card.open ? "delete" : "add"](part);
+      if (card.children.length === 1) card.append(...body().filter(Boolean));
+    };
+    card.addEventListener("input", () => (summary.textContent = title()));
+    return card;
+  }
+
+  #tools(parts, part, ...more) {
+    const place = parts.indexOf(part);
+    const move = (step) => () => this.#change(() => parts.splice(place + step, 0, ...parts.splice(place, 1)));
+    return make(
+      "div",
+      { className: "tools" },
+      more,
+      this.fixed && part.id ? tick("Retired", part.retired, (on) => (part.retired = on)) : button("Delete", () => this.#change(() => parts.splice(place, 1))),
+      place > 0 && button("Move up", move(-1)),
+      place < parts.length - 1 && button("Move down", move(1)),
+    );
+  }
+
+  #dependants(question) {
+    return this.spec.questions.filter(({ when }) => when?.question === question.name);
+  }
+
+  #question(question) {
+    const settled = this.fixed && Boolean(question.id);
+    const dependants = this.#dependants(question);
+    const rename = (name) => {
+      dependants.forEach(({ when }) => (when.question = name));
+      question.name = name;
+    };
+    const role = property("Only turns of the role", question, "role");
+    role.lastChild.disabled = settled;
+    return [
+      row(text("Name in files", question.name, rename), pick("Kind", this.kinds.map((kind) => [kind, KINDS[kind] ?? kind]), question.kind, (kind) => this.#change(() => setKind(question, kind)), settled)),
+      property("Question", question, "prompt"),
+      property("Help", question, "help"),
+      row(pick("About", SUBJECTS, question.about, (about) => this.#change(() => (question.about = about)), settled), (question.role || question.kind === "span" || [question.about, this.spec.unit].includes("turn")) && role),
+      ...this.#condition(question),
+      ...(question.scale ? this.#scale(question) : []),
+      ...question.options.map((option) => this.#card(option, () => optionTitle(question, option), () => this.#option(question, option))),
+      this.#tools(
+        this.spec.questions,
+        question,
+        WITH_OPTIONS.includes(question.kind) && button("Add an option", () => this.#add(question.options, newOption(unused("Option ", question.options))), ""),
+        tick("Optional", question.optional, (on) => (question.optional = on)),
+      ),
+    ];
+  }
+
+  #condition(question) {
+    const earlier = this.spec.questions.slice(0, this.spec.questions.indexOf(question)).filter((each) => each.kind !== "span" && labelsOf(each).length);
+    const parent = earlier.find((each) => each.name === question.when?.question) ?? null;
+    const depend = (on) => this.#change(() => (question.when = on && { question: on.name, is: labelsOf(on).slice(0, 1) }));
+    const toggle = (label) => (on) => (question.when.is = on ? [...question.when.is, label] : question.when.is.filter((each) => each !== label));
+    return [
+      (earlier.length > 0 || question.when) && pick("Asked", [[null, "Always"], ...earlier.map((each) => [each, `Only after certain answers to ${each.name}`])], parent, depend),
+      parent && make("div", {}, labelsOf(parent).map((label) => tick(label, question.when.is.includes(label), toggle(label)))),
+    ];
+  }
+
+  #scale(question) {
+    const end = (label, index) => Object.assign(number(label, question.scale[index], (value) => (question.scale[index] = value)), { onchange: () => this.#change(() => trimAnchors(question)) });
+    const points = labelsOf(question);
+    const shown = points.filter((point, index) => points.length <= MOST_ANCHORS || point in question.anchors || [0, points.length - 1].includes(index));
+    const anchor = (point) => (meaning) => (meaning ? (question.anchors[point] = meaning) : delete question.anchors[point]);
+    return [row(end("From", 0), end("To", 1)), ...shown.map((point) => text(`What ${point} means`, question.anchors[point], anchor(point)))];
+  }
+
+  #option(question, option) {
+    const rename = (name) => {
+      for (const { when } of this.#dependants(question)) when.is = when.is.map((each) => (each === option.name ? name : each));
+      option.name = name;
+    };
+    const targets = question.options.filter((other) => other.id && other !== option && !other.merged_into);
+    const merge = (id) =>
+      this.#change(() => {
+        for (const other of question.options) if (id && other.merged_into === option.id) other.merged_into = id;
+        option.merged_into = id;
+      });
+    return [
+      row(text("Name", option.name, rename), this.fixed && option.id && pick("Merge into", [[null, "Nothing"], ...targets.map((other) => [other.id, other.name])], option.merged_into ?? null, merge)),
+      property("Definition", option, "definition", 2),
+      lines("Examples, one a line", option, "examples"),
+      this.#tools(question.options, option, question.kind === "multi" && tick("Excludes the others", option.exclusive, (on) => (option.exclusive = on))),
+    ];
+  }
+}
+
+function optionTitle(question, { name, retired, merged_into }) {
+  const target = question.options.find((other) => merged_into && other.id === merged_into);
+  return name + (target ? ` · merged into ${target.name}` : retired ? " · retired" : "");
+}
+
+function setKind(question, kind) {
+  const options = question.options.length ? question.options : [newOption("Yes"), newOption("No")];
+  Object.assign(question, { kind, options: WITH_OPTIONS.includes(kind) ? options : [], scale: kind === "rating" ? [1, 5] : null, anchors: {} });
+  if (["span", "preference"].includes(kind)) question.about = "item";
+}
+
+function trimAnchors(question) {
+  question.anchors = Object.fromEntries(Object.entries(question.anchors).filter(([point]) => labelsOf(question).includes(point)));
+}
