@@ -15,7 +15,7 @@ export class Conversation {
     this.earlier = earlier;
     this.candidates = item.candidates.map((text, index) => bubble(replyName(index), "supporter candidate", text));
     const facts = Object.entries(item.meta).map(([name, value]) => `${name}: ${value}`).join(" · ");
-    const parts = [facts && make("p", { className: "quiet" }, facts), earlier];
+    const parts = [facts && make("p", { className: "quiet facts" }, facts), earlier];
     root.replaceChildren(...parts.filter(Boolean), ...this.#draw(first, item.turns.length), ...this.candidates);
     root.scrollTop = item.focus === null ? 0 : root.scrollHeight;
   }

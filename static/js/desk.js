@@ -179,7 +179,12 @@ export class Desk {
     this.#last = data;
     if (data.version !== this.codebook.version) {
       const fresh = await call("GET", `${this.api}codebook`);
-      if (fresh.ok) await this.#useCodebook(fresh.data.codebook);
+      if (fresh.ok) {
+        await this.#useCodebook(fresh.data.codebook);
+        // Items loaded ahead have the old questions, so they are fetched again.
+        this.queue.items = this.queue.items.filter((item) => item === this.item);
+        this.sync();
+      }
     }
     const [lease] = this.drafts.refused();
     if (lease && !this.#revisiting) {

@@ -104,6 +104,14 @@ export class Form {
     field.control.enter?.();
   }
 
+  /** Where Enter leads. With no such field, it submits. */
+  get next() {
+    const { active, item } = this;
+    const waiting = !active?.question.optional && isBlank(this.values[active?.key]);
+    if (waiting || (item.use && item.state === "answered")) return undefined;
+    return this.#after(active).find((field) => isBlank(this.values[field.key]));
+  }
+
   missing() {
     return this.asked.find((field) => !field.question.optional && isBlank(this.values[field.key]));
   }
@@ -121,11 +129,8 @@ export class Form {
     if (event.key === "Enter") {
       if (event.ctrlKey || event.metaKey) return "submit";
       if (event.target.matches("button, a, summary") || (typing && event.shiftKey)) return false;
-      if (this.item.use && this.item.state === "answered") return "submit";
-      const waiting = !active?.question.optional && isBlank(this.values[active?.key]);
-      const next = this.#after(active).find((field) => isBlank(this.values[field.key]));
-      if (!next || waiting) return "submit";
-      this.activate(next);
+      if (!this.next) return "submit";
+      this.activate(this.next);
       return true;
     }
     if (!active || event.ctrlKey || event.metaKey || event.altKey) return false;

@@ -36,6 +36,7 @@ document.addEventListener("keydown", (event) => {
   const command = handled === "submit" ? handled : !handled && plain && KEYS[event.key.toLowerCase()];
   if (handled || command) event.preventDefault();
   if (command && !event.repeat) commands[command]();
+  byId("submit-key").textContent = desk.form?.next ? "Ctrl Enter" : "Enter";
 });
 
 byId("flag").onchange = ({ target }) => target.name === "kind" && (byId("note").required = target.value === "comment");

@@ -23,7 +23,8 @@ export function optionList(entries, type, pick) {
       "label",
       { className: `option ${entry.anchored ? "anchored" : ""}` },
       input,
-      keyCap(keys[index]),
+      // Where the key is the answer itself, it is written once.
+      entry.capped ? make("kbd", { className: "point" }, entry.key) : keyCap(keys[index]),
       make("span", {}, entry.name),
       meaning && make("span", { className: "meaning" }, meaning),
     );

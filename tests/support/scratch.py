@@ -4,7 +4,7 @@ import shutil
 import tempfile
 
 
-def use_new_data_folder():
+def use_new_data_folder() -> None:
     """Called before the settings are read, so that no run touches anyone's real data."""
     os.environ["CONGRUENCE_DATA"] = tempfile.mkdtemp(prefix="congruence-test-")
     for name in ("DATABASE_URL", "REDIS_URL", "CONGRUENCE_URL", "CONGRUENCE_SMTP_URL"):

@@ -2,6 +2,7 @@ title: Motivational interviewing (AnnoMI)
 description: Labels what the therapist does and whether the client leans towards change, turn by turn, for counselling dialogues.
 source: After Wu et al. 2022
 unit: turn
+show: [topic]
 guidelines: |
   First work out the **target behaviour**: the change under discussion, such as drinking less or taking
   a medicine. Then label the turn in question, using earlier turns as context.

@@ -9,7 +9,9 @@ export default function ({ question, change }) {
   const points = Array.from({ length: high - low + 1 }, (_, index) => {
     const [id, anchor] = [low + index, question.anchors[low + index]];
     const key = ownKeys ? String(id % 10) : undefined;
-    return { id, key, short: String(id), name: anchor ? `${id} · ${anchor}` : String(id), anchored: anchor?.length > 24 };
+    const capped = key === String(id);
+    const name = [!capped && String(id), anchor].filter(Boolean).join(" · ");
+    return { id, key, capped, name, short: String(id), anchored: anchor?.length > 24 };
   });
   return oneOf(points, change);
 }
