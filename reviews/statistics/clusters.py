@@ -6,12 +6,13 @@ A figure enters as its residuals: each unit's first-order share of the figure's 
 from functools import cached_property
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy.special import ndtri, stdtrit
 
 from reviews.statistics.arrays import Bools, Floats, Ints, divide
 from reviews.statistics.estimate import Estimate
 
 QUANTILE = 0.975
+Z = float(ndtri(QUANTILE))
 
 # A few rare events cannot show how far they cluster, so the design effect starts from this correlation
 # within dialogues, which weighs as much as this many events.

@@ -3,7 +3,7 @@
 import numpy as np
 
 from reviews.statistics.arrays import Floats, Ints, divide
-from reviews.statistics.clusters import Clusters
+from reviews.statistics.clusters import Z, Clusters
 from reviews.statistics.estimate import Estimate
 
 # Shares between 0 and 1 vary less than single votes do. This much of a single vote's variance is added
@@ -28,10 +28,19 @@ def rates(share: Floats, clusters: Clusters) -> list[Estimate]:
 def wilson(value: Floats, residual: Floats, weight: Floats, clusters: Clusters) -> tuple[Floats, Floats]:
     """Bounds for a weighted mean of shares. The weights of a series sum to 1."""
     value = np.clip(value, 0, 1)
+    return wilson_at(value, effective_n(value, residual, weight, clusters))
+
+
+def effective_n(value: Floats, residual: Floats, weight: Floats, clusters: Clusters) -> Floats:
+    """How many independent single votes would pin the mean down as well. Few dialogues lower it further."""
     inverse_n = clusters.total(weight**2)
     pseudo = PSEUDO_COUNT * inverse_n**2
     dispersion = (clusters.total(residual**2) + pseudo) / (value * (1 - value) * inverse_n + pseudo)
-    step = clusters.reach(residual, weight) * dispersion * inverse_n
+    return Z**2 / (clusters.reach(residual, weight) * dispersion * inverse_n)
+
+
+def wilson_at(value: Floats, n: Floats) -> tuple[Floats, Floats]:
+    step = Z**2 / n
     centre = (value + step / 2) / (1 + step)
     half = np.sqrt(step * value * (1 - value) + step**2 / 4) / (1 + step)
     return np.clip(centre - half, 0, value), np.clip(centre + half, value, 1)
