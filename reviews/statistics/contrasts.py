@@ -81,7 +81,10 @@ def paired(first: Floats, second: Floats, dialogue: Ints) -> Contrast:
     if sums.any():
         step = (sums @ sums) / np.abs(sums).sum()
         fewer, more = sorted([sums[sums > 0].sum() / step, -sums[sums < 0].sum() / step])
-        p = min(2 * float(betainc(more, fewer + 1, 0.5)), 1.0)
+        # Unequal differences tie less often than equal ones, and so need less of a continuity correction.
+        finer = (1 - np.abs(sums[sums != 0]).min() / step) / 2
+        tail = max(betainc(more + finer, fewer + 1 - finer, 0.5), 0.5 ** np.count_nonzero(sums))
+        p = min(2 * float(tail), 1.0)
     plain = len(ids) == n and _whole(first) and _whole(second)
     return Contrast("exact McNemar" if plain else "McNemar on effective counts", p, DIFFERENCE, effect, n)
 

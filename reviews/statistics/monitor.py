@@ -89,15 +89,18 @@ def drifts(votes: Votes, distance: Floats, time: Ints) -> list[Drift]:
     for who, drift in sorted(looks, key=lambda each: -_fall(each[1])):
         if _fall(drift) > _limit(len(looks)):
             fallen.setdefault(who, drift)
-    if len(fallen) < 2:
-        return list(fallen.values())
 
-    # One person's drift drags down their partners, so judge each again without those who fell further.
-    rank = np.full(len(ids), len(ids))
-    rank[list(fallen)] = np.arange(len(fallen))
-    fair = rank[annotator[other]] > rank[annotator[own]]
-    again = look({who: drift.since for who, drift in fallen.items()}, own[fair], other[fair])
-    return [drift for who, drift in fallen.items() if who not in again or _fall(again[who]) > Z]
+    # One person's drift drags down their partners, so the others are judged again without the clearest case.
+    drifted, trusted = [], np.ones(len(ids), bool)
+    while fallen:
+        worst = next(iter(fallen))
+        drifted.append(fallen.pop(worst))
+        trusted[worst] = False
+        kept = trusted[annotator[other]] & np.isin(annotator[own], list(fallen))
+        own, other = own[kept], other[kept]
+        again = look({who: drift.since for who, drift in fallen.items()}, own, other)
+        fallen = {who: drift for who, drift in fallen.items() if who not in again or _fall(again[who]) > Z}
+    return drifted
 
 
 def _ids(votes: Votes) -> list[int]:

@@ -1,5 +1,6 @@
 import math
 
+from reviews.statistics.clusters import Z
 from reviews.statistics.estimate import Estimate
 
 NARROWEST = 1e-6
@@ -9,5 +10,8 @@ def more_needed(estimate: Estimate, width: float) -> int | None:
     """How many more units, like those so far, would narrow the interval to this full width."""
     if estimate.low is None or estimate.high is None or not width >= NARROWEST:
         return None
-    ratio = (estimate.high - estimate.low) / width
-    return max(math.ceil(round(estimate.n * (ratio**2 - 1), 6)), 0)
+    if estimate.high - estimate.low <= width:
+        return 0
+    # With a few rare cases, an interval is narrower than its standard error implies, and shrinks more slowly.
+    now = max(estimate.high - estimate.low, 2 * Z * (estimate.error or 0))
+    return max(math.ceil(round(estimate.n * ((now / width) ** 2 - 1), 6)), 1)

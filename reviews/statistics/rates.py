@@ -3,7 +3,7 @@
 import numpy as np
 
 from reviews.statistics.arrays import Floats, Ints, divide
-from reviews.statistics.clusters import Z, Clusters
+from reviews.statistics.clusters import Clusters, Z
 from reviews.statistics.estimate import Estimate
 
 # Shares between 0 and 1 vary less than single votes do. This much of a single vote's variance is added

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 from scipy.optimize import brentq
+from scipy.special import ndtri
 
 from reviews.statistics import distances
 from reviews.statistics.votes import Votes
@@ -78,3 +79,10 @@ class Study:
         limits = self.confusions[accuracy, truth].cumsum(axis=1)[:, None, :-1]
         table = (rng.random((self.units, self.annotators, 1)) > limits).sum(axis=2)
         return from_table(np.where(rng.random(table.shape) < self.missing, -1, table), dialogue)
+
+
+def shares(rng: np.random.Generator, rate, dialogue, votes: int = 2):
+    """Each unit's share of votes for a label, which clusters in dialogues and has exactly this mean."""
+    conveyed = 0.55 * rng.normal(size=dialogue.max() + 1)[dialogue] + 0.65 * rng.normal(size=len(dialogue))
+    perceived = conveyed + np.sqrt(1 - 0.55**2 - 0.65**2) * rng.normal(size=(votes, len(dialogue)))
+    return (perceived < ndtri(rate)).mean(axis=0)
