@@ -29,7 +29,7 @@ class StudyView(views.APIView):
 def handle_exception(error: Exception, context: dict[str, Any]) -> Response | None:
     """Every error is {"detail": one message}. One about an answer also has the "key" of its field."""
     if isinstance(error, Refused):
-        return Response({"detail": str(error), **vars(error)}, status=400)
+        return Response({"detail": str(error), **vars(error)}, status=error.status)
     if isinstance(error, ValidationError):
         return Response({"detail": " ".join(_messages(error.detail))}, status=400)
     if isinstance(error, RecursionError):

@@ -6,6 +6,8 @@ SHOWN = 20
 class Refused(Exception):
     """Input that cannot be accepted. Pages, the API, commands and jobs all show its message as it is."""
 
+    status = 400
+
     @classmethod
     def listing(cls, heading: str, problems: Sequence[str]) -> "Refused":
         lines = [heading, *(f"- {problem}" for problem in problems[:SHOWN])]

@@ -1,4 +1,5 @@
 from collections.abc import Mapping
+from html import escape
 from typing import Any
 
 from django import template
@@ -26,7 +27,7 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def _fields(estimate: Any) -> Mapping[str, Any]:
+def fields_of(estimate: Any) -> Mapping[str, Any]:
     """An estimate comes as the statistics give it, or as it is stored."""
     return estimate if isinstance(estimate, Mapping) else vars(estimate)
 
@@ -34,7 +35,7 @@ def _fields(estimate: Any) -> Mapping[str, Any]:
 @register.filter
 def figure(estimate: Any, form: str = ".2f") -> str:
     """A figure with its interval and its n, or why there is none."""
-    fields = _fields(estimate)
+    fields = fields_of(estimate)
     if fields["value"] is None:
         return f"undefined ({fields['reason']}; n = {fields['n']:,})"
     return f"{point(estimate, form)} ({interval(estimate, form)}, n = {fields['n']:,})"
@@ -42,13 +43,13 @@ def figure(estimate: Any, form: str = ".2f") -> str:
 
 @register.filter
 def point(estimate: Any, form: str = ".2f") -> str:
-    value = _fields(estimate)["value"]
+    value = fields_of(estimate)["value"]
     return "undefined" if value is None else f"{value:z{form}}"
 
 
 @register.filter
 def interval(estimate: Any, form: str = ".2f") -> str:
-    fields = _fields(estimate)
+    fields = fields_of(estimate)
     return (
         fields["reason"] if fields["low"] is None else f"{fields['low']:z{form}} to {fields['high']:z{form}}"
     )
@@ -58,3 +59,17 @@ def interval(estimate: Any, form: str = ".2f") -> str:
 def items(mapping: Mapping[Any, Any]) -> list[tuple[Any, Any]]:
     """For mappings keyed by users' names: `mapping.items` would find a key called "items" first."""
     return list(mapping.items())
+
+
+@register.simple_tag
+def table_row(cells: list[dict[str, Any]], standalone: bool) -> str:
+    """A row of figures. Pages hold thousands of cells, which a template would be slow over."""
+    parts = []
+    for place, cell in enumerate(cells):
+        text = escape(cell["text"])
+        if cell.get("link") and not standalone:
+            text = f'<a href="{escape(cell["link"])}">{text}</a>'
+        if "bounds" in cell:
+            text += f"<small>{escape(cell['bounds'])}<br>n = {cell['n']}</small>"
+        parts.append(f"<td>{text}</td>" if place else f"<th>{text}</th>")
+    return SafeString(f"<tr>{''.join(parts)}</tr>")

@@ -36,11 +36,7 @@ class Snapshot:
 def take(ballots: Ballots) -> Snapshot:
     question, working = ballots.question, ballots.where(ballots.reference == 0)
     kind = kind_of(question)
-    ids, first, unit_of_vote = np.unique(working.unit, return_index=True, return_inverse=True)
-    shares = np.zeros((len(ids), working.marks.shape[1]))
-    np.add.at(shares, unit_of_vote, working.marks[working.label])
-    shares /= np.bincount(unit_of_vote)[:, None]
-
+    first, shares = working.units[0], working.shares
     row_of = {
         (int(working.item[vote]), working.keys[working.cell[vote]]): row for row, vote in enumerate(first)
     }

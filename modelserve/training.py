@@ -24,13 +24,13 @@ def run(run: Run) -> dict[str, Any]:
     untrained = []
     for question in questions:
         try:
-            snapshot = snapshots.take(answers[question.id])
+            snapshot = snapshots.take(ballots.settled(study, answers[question.id])[0])
         except Refused as refusal:
             untrained.append(str(refusal))
             run.log(str(refusal))
             current += study.raters.filter(question=question.id, live=True)
         else:
-            current.append(_version(run, snapshot, clean[question.id]))
+            current.append(_version(run, snapshot, ballots.settled(study, clean[question.id])[0]))
     if len(untrained) == len(questions) and not params.get("automatic"):
         raise Refused(" ".join(untrained) or "The codebook has no choice, multi or rating question.")
 

@@ -1,18 +1,19 @@
 """A study's answers as arrays, one set for each question. Every figure and every model starts here."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import orjson
+from django.db.models import Count
 from numpy.typing import NDArray
 
 from annotation import sql
 from annotation.codebooks.spec import Question
 from annotation.kinds import kind_of
-from annotation.models import Round, Study
+from annotation.models import Round, Slot, Study
 from annotation.scenes import cell_of
 from reviews.statistics.votes import Votes
 
@@ -64,27 +65,43 @@ class Ballots:
         marks = [[label in given for label in labels] for given in map(kind.marked, self.values)]
         return np.array(marks, dtype=bool).reshape(len(self.values), len(labels))
 
-    def where(self, mask: NDArray[np.bool_]) -> "Ballots":
+    @cached_property
+    def units(self) -> tuple[Ints, Ints]:
+        """For each unit its first vote, and for each vote its unit, numbered from 0."""
+        _, first, unit = np.unique(self.unit, return_index=True, return_inverse=True)
+        return first, unit
+
+    @cached_property
+    def shares(self) -> NDArray[np.float64]:
+        """For each unit and label, the share of its votes that give it."""
+        first, unit = self.units
+        given = [np.bincount(unit, column[self.label], len(first)) for column in self.marks.T]
+        return np.reshape(given, (len(given), len(first))).T / np.bincount(unit)[:, None]
+
+    def where(self, mask: NDArray[np.bool_] | Ints) -> "Ballots":
         return replace(self, **{field.name: getattr(self, field.name)[mask] for field in fields(self)[3:]})
 
 
 class _Coder:
     """Numbers one question's cells and values, and lists them for each distinct answer."""
 
-    def __init__(self, question: Question) -> None:
+    def __init__(self, question: Question, values: Sequence[Any] = ()) -> None:
         self.question, self.kind = question, kind_of(question)
         # A scale's unused points still count in its weights, and unused options in Gwet's chance term.
-        self.values: list[Any] = [] if self.kind.many else list(self.kind.labels(question))
-        self.codes: dict[Hashable, int] = {value: code for code, value in enumerate(self.values)}
+        self.values: list[Any] = list(values or ([] if self.kind.many else self.kind.labels(question)))
+        self.codes: dict[Hashable, int] = {self.kind.category(v): code for code, v in enumerate(self.values)}
         self.keys: dict[str, int] = {}
         self.entries: list[tuple[int, int, int]] = []
 
-    def add(self, answer: int, key: str, value: Any) -> None:
+    def code(self, value: Any) -> int:
         value = self.kind.current(self.question, value)
         code = self.codes.setdefault(self.kind.category(value), len(self.values))
         if code == len(self.values):
             self.values.append(value)
-        self.entries.append((answer, self.keys.setdefault(key, len(self.keys)), code))
+        return code
+
+    def add(self, answer: int, key: str, value: Any) -> None:
+        self.entries.append((answer, self.keys.setdefault(key, len(self.keys)), self.code(value)))
 
     def spread(self, answer_of_row: Ints, distinct: int, columns: Ints) -> Ballots:
         answer, cell, label = np.array(self.entries, dtype=np.int64).reshape(-1, 3).T
@@ -119,3 +136,42 @@ def load(study: Study, *, clean: bool, round: Round | None = None) -> dict[int, 
             if coder := coders.get(cell_of(key).question):
                 coder.add(answer, key, value)
     return {pk: coder.spread(table[0], len(distinct), table[1:]) for pk, coder in coders.items()}
+
+
+def busiest_round(study: Study) -> Round:
+    """Figures are of one round at a time, since a dialogue that is in two would count twice."""
+    rounds = list(study.rounds.all())
+    if len(rounds) > 1:
+        done = Slot.objects.filter(round__in=rounds, member__isnull=False, expires_at=None)
+        counts = dict(done.values_list("round").annotate(Count("pk")))
+        return max(rounds, key=lambda round: counts.get(round.pk, 0))
+    return rounds[0]
+
+
+def settled(study: Study, given: Ballots) -> tuple[Ballots, bool]:
+    """Each decided unit with its decision as its one vote, and whether every unit is decided.
+
+    A unit that is truly ambiguous keeps its votes, and one to which the question does not apply goes.
+    """
+    query = """SELECT item_id, key, value::text, ambiguous FROM annotation_decision
+               WHERE study_id = %s AND question = %s AND current"""
+    decisions = {(item, key): rest for item, key, *rest in sql.rows(query, [study.pk, given.question.id])}
+    if not decisions:
+        return given, False
+    coder = _Coder(given.question, given.values)
+    first, unit = given.units
+    label, kept, complete = given.label.copy(), np.ones(len(first), dtype=bool), True
+    chosen = []
+    for number, (vote, item, cell) in enumerate(
+        zip(first, given.item[first].tolist(), given.cell[first], strict=True)
+    ):
+        decision = decisions.get((item, given.keys[cell]))
+        complete &= decision is not None
+        if decision and not decision[1]:
+            kept[number] = False
+            if decision[0] is not None:
+                label[vote] = coder.code(orjson.loads(decision[0]))
+                chosen.append(vote)
+    mask = kept[unit]
+    mask[chosen] = True
+    return replace(given, values=coder.values, label=label).where(mask), complete

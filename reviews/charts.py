@@ -1,5 +1,6 @@
 """Charts as SVG, drawn once for pages and reports. Text takes the colour of the page around it."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -8,6 +9,7 @@ from django.template.loader import render_to_string
 
 WIDTH, HEIGHT = 860, 220
 LEFT, RIGHT, TOP, BOTTOM = 48, 310, 12, 44
+LABELS, ROW = 310, 20
 DASHES = ["6 3", "2 3", "8 3 2 3", "1 5", "10 4", "4 6"]
 
 
@@ -55,3 +57,24 @@ def lines(title: str, series: dict[str, list[Point]], x_labels: Sequence[tuple[f
         "x_ticks": [(x(at), HEIGHT - BOTTOM + 18, first, second) for at, first, second in x_labels],
     }
     return render_to_string("charts/lines.svg", context)
+
+
+def dots(
+    title: str, rows: Sequence[tuple[str, Point]], form: str, limits: tuple[float, float] | None = None
+) -> str:
+    """A dot and its interval on each row. A row's `x` is its series, and rows of one series look alike."""
+    ends = [end for _, p in rows for end in (p.value, p.low, p.high) if end is not None]
+    low, high = limits or (0, min(math.ceil(max(*ends, 0.01) * 5) / 5, 1))
+    x = Scale(low, high, LABELS, WIDTH - 24)
+    drawn = [
+        {"name": name, "y": TOP + ROW * (index + 0.5), "x": x(p.value), "hollow": p.x % 2}
+        | {"low": x(p.value if p.low is None else p.low), "high": x(p.value if p.high is None else p.high)}
+        for index, (name, p) in enumerate(rows)
+    ]
+    bottom = TOP + ROW * len(rows)
+    ticks = [low + (high - low) * step / 4 for step in range(5)]
+    context = {"width": WIDTH, "height": bottom + 24, "top": TOP, "bottom": bottom, "left": LABELS}
+    context_ticks = [(x(tick), format(tick, form)) for tick in ticks]
+    return render_to_string(
+        "charts/dots.svg", {"title": title, "rows": drawn, "ticks": context_ticks, **context}
+    )

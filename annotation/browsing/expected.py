@@ -10,6 +10,8 @@ from annotation.labelling import checks, slots
 from annotation.models import Item
 from annotation.studies import setup
 
+WITH_SLOTS = ("", Item.Use.GOLD)
+
 
 @transaction.atomic
 def set_use(*, item: Item, use: str, expected: Mapping[str, Any] | None = None, feedback: str = "") -> None:
@@ -17,10 +19,12 @@ def set_use(*, item: Item, use: str, expected: Mapping[str, Any] | None = None, 
     study = item.round.study
     setup.begin_change(study)
     if use and item.dialogue.reference:
-        raise Refused("A reference item cannot be a check: the reference sample must stay untouched.")
+        raise Refused(
+            "A reference item cannot be a check or an example: the reference sample must stay untouched."
+        )
     if use and not checks.matches(study.codebook, expected or {}, {}):
         raise Refused("A check needs an expected answer to some question other than free text.")
-    had_slots = item.use not in checks.BEFORE_LABELLING
+    had_slots = item.use in WITH_SLOTS
     item.use, item.expected, item.feedback = (
         use,
         dict(expected or {}) if use else None,
@@ -29,5 +33,5 @@ def set_use(*, item: Item, use: str, expected: Mapping[str, Any] | None = None, 
     item.save(update_fields=["use", "expected", "feedback"])
     study.checks = list(checks.of(study).values_list("use", flat=True).distinct())
     study.save(update_fields=["checks"])
-    if had_slots != (use not in checks.BEFORE_LABELLING):
+    if had_slots != (use in WITH_SLOTS):
         slots.reconcile(item.round)

@@ -11,7 +11,7 @@ ANY = [("", "Any")]
 
 
 class FilterForm(forms.Form):
-    """Other pages link here, so it also takes a second label (`other`) and field (`field2`, `value2`)."""
+    """Other pages link here, with hidden fields that narrow the search to the items behind a figure."""
 
     text = forms.CharField(label="Text or id", required=False, max_length=500)
     field = forms.CharField(label="Metadata", required=False)
@@ -37,6 +37,9 @@ class FilterForm(forms.Form):
     round = forms.TypedChoiceField(required=False, coerce=int, empty_value=None)
     split = forms.BooleanField(label="People disagree", required=False)
     other = forms.IntegerField(required=False, widget=forms.HiddenInput)
+    partner = forms.IntegerField(required=False, min_value=0, max_value=2**62, widget=forms.HiddenInput)
+    clean_only = forms.BooleanField(required=False, widget=forms.HiddenInput)
+    source = forms.CharField(required=False, widget=forms.HiddenInput)
     field2 = forms.CharField(required=False, widget=forms.HiddenInput)
     value2 = forms.CharField(required=False, widget=forms.HiddenInput)
     after = forms.IntegerField(required=False, min_value=0, max_value=2**62, widget=forms.HiddenInput)
@@ -69,6 +72,9 @@ class FilterForm(forms.Form):
         question, *labels = map(int, given["answer"].split(":")) if given["answer"] else [0]
         return Filters(
             **{name: given[name] for name in ("text", "part", "round", "mark", "annotator", "split")},
+            partner=given["partner"],
+            clean=given["clean_only"],
+            source=given["source"],
             meta={given[f"field{n}"]: given[f"value{n}"] for n in ("", "2") if given[f"field{n}"]},
             question=self.study.codebook.by_id.get(question),
             labels=(*labels, given["other"]) if labels and given["other"] is not None else tuple(labels),

@@ -17,8 +17,9 @@ EXCERPT = 220
 TEXT = """strpos(lower(jsonb_path_query_array(d.turns || d.candidates, '$[*].text')::text), lower(%(text)s)) > 0
           OR d.key = %(key)s"""
 CELLS = """
-EXISTS (SELECT FROM annotation_answer a, jsonb_each(a."values") cell
+EXISTS (SELECT FROM annotation_answer a, jsonb_each(a.{column}) cell
         WHERE a.item_id = i.id AND a.slot_id IS NOT NULL AND cell.key ~ %(cell)s
+          AND (%(source)s = '' OR d.candidates -> substring(cell.key, 'c(\\d+)')::int ->> 'source' = %(source)s)
         GROUP BY cell.key HAVING {having})
 """
 HAS = "cell.value @> ANY(%({})s::jsonb[])"
@@ -41,11 +42,14 @@ class Filters:
     round: int | None = None
     mark: str = ""
     annotator: int | None = None
+    partner: int | None = None
     question: Question | None = None
     # Someone gave each of these, about the same thing.
     labels: tuple[int, ...] = ()
     # Not everyone gave the first label or, with no label, the same answer.
     split: bool = False
+    clean: bool = False
+    source: str = ""
     after: int = 0
 
 
@@ -106,10 +110,11 @@ def _item_conditions(filters: Filters, params: dict[str, Any]) -> list[str]:
     conditions = [MARKS[filters.mark]] if filters.mark else []
     if filters.round:
         conditions.append("i.round_id = %(round)s")
-    if filters.annotator:
-        conditions.append(
-            "EXISTS (SELECT FROM annotation_answer WHERE member_id = %(annotator)s AND item_id = i.id)"
-        )
+    for name in ("annotator", "partner"):
+        if params[name]:
+            conditions.append(
+                f"EXISTS (SELECT FROM annotation_answer WHERE member_id = %({name})s AND item_id = i.id)"
+            )
     if question := filters.question:
         params["cell"] = f"^{question.id}([tc]|$)"
         having = ["true"]
@@ -123,7 +128,9 @@ def _item_conditions(filters: Filters, params: dict[str, Any]) -> list[str]:
                 if filters.labels
                 else "count(DISTINCT cell.value) > 1"
             )
-        conditions.append(CELLS.format(having=" AND ".join(having)))
+        conditions.append(
+            CELLS.format(column="clean_values" if filters.clean else '"values"', having=" AND ".join(having))
+        )
     return conditions
 
 

@@ -64,7 +64,7 @@ def dialogue(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
     items = items.prefetch_related(
         Prefetch("answers", Answer.objects.select_related("member").order_by("pk"))
     )
-    items = items.prefetch_related("notes__member", "slots", skips)
+    items = items.prefetch_related("notes__member", "slots", "decisions", skips)
     seen = set(member.exposures.filter(dialogue=shown).values_list("turn", flat=True))
     cards = [_card(member, item, reveal=request.method == "POST" or item.turn in seen) for item in items]
     exposure.record(member, [card["item"] for card in cards if card["exposes"] and not card["hidden"]])
@@ -93,6 +93,10 @@ def _card(member: Member, item: Item, *, reveal: bool) -> dict[str, Any]:
     to_come = not own and any(slot.member_id in (None, member.pk) for slot in slots)
     hidden = exposes and to_come and member.served > 0 and not reveal and not item.use
     columns = [(answer.member.name, tables.standing(answer), answer.values) for answer in answers]
+    decided = {
+        each.key: each.value for each in item.decisions.all() if each.current and each.value is not None
+    }
+    columns += [("Decision", "", decided)] if decided else []
     columns += [("Expected", "", item.expected)] if item.expected else []
     return {
         "item": item,

@@ -132,11 +132,14 @@ CELERY_BEAT_SCHEDULER = "celery.beat:Scheduler"
 CELERY_BEAT_SCHEDULE = {"tick": {"task": "tick", "schedule": 1, "options": {"expires": 3}}}
 
 # What a worker calls on every tick. This is how the upper layers learn of new answers.
-PERIODIC = ["annotation.jobs.runner.sweep", "modelserve.upkeep.notice"]
+PERIODIC = ["annotation.jobs.runner.sweep", "modelserve.upkeep.notice", "reviews.agreement.watch.notice"]
 # For each kind of job: its queue, its function and what pages call it.
 JOBS = {
     "import": ("default", "annotation.files.uploads.run", "Import"),
     "alert": ("default", "annotation.labelling.notes.alert", "Mail to the owners"),
+    "figures": ("default", "reviews.results.run", "Working out the figures"),
+    "watch": ("default", "reviews.agreement.watch.run", "Watching agreement"),
+    "accept": ("default", "reviews.adjudication.bulk.run", "Accepting in bulk"),
     "train": ("models", "modelserve.training.run", "Training"),
 }
 ENCODER = os.environ.get("CONGRUENCE_ENCODER", "distilbert/distilroberta-base")

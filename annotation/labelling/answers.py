@@ -58,8 +58,11 @@ def submit(
         limits.spend(member, seconds or 0)
         if lease.item.use == Item.Use.PRACTICE:
             exposure.record(member, [lease.item])
-    elif not _revise(answer, sheet, cleaned, token=token, version=version, clean=clean):
-        return answer
+    else:
+        revised = _revise(answer, sheet, cleaned, token=token, version=version, clean=clean)
+        # The same answer again is a real reply to being sent back, unless its token shows a repeat.
+        if not revised and (token or lease.state != Lease.State.RETURNED):
+            return answer
     if lease.state != Lease.State.ANSWERED:
         Lease.objects.filter(pk=lease.pk).update(state=Lease.State.ANSWERED, draft=None, reason="")
     Member.objects.filter(pk=member.pk).update(
@@ -101,7 +104,7 @@ def _revise(
 def skip(*, member: Member, lease_id: int, reason: str = "") -> None:
     queue.lock(member)
     lease = lease_of(member, lease_id)
-    if lease.state == Lease.State.OPEN:
+    if lease.state in queue.UNFINISHED:
         leases.close(lease, Lease.State.SKIPPED, reason)
 
 
@@ -138,3 +141,16 @@ def save_draft(*, member: Member, lease_id: int, values: Mapping[str, object]) -
     """A draft that arrives after its answer is dropped."""
     lease = lease_of(member, lease_id)
     member.leases.filter(pk=lease.pk).exclude(state=Lease.State.ANSWERED).update(draft=values)
+
+
+def send_back(*, item: Item, message: str) -> int:
+    """Asks those who answered to look again, and says how many can. What they change is not clean."""
+    able = item.leases.filter(state=Lease.State.ANSWERED, member__state=Member.State.ACTIVE)
+    found = list(able.select_related("member"))
+    for lease in found:
+        exposure.record(lease.member, [item])
+        lease.item, lease.member.study = item, item.round.study
+        lease.draft = Sheet.of(lease).shown(item.answers.get(member=lease.member).values)
+        lease.state, lease.reason = Lease.State.RETURNED, message
+        lease.save(update_fields=["draft", "state", "reason"])
+    return len(found)

@@ -38,7 +38,7 @@ class Skip(serializers.Serializer[Any]):
 
 
 class Remark(serializers.Serializer[Any]):
-    kind = serializers.ChoiceField(Note.Kind.values)
+    kind = serializers.ChoiceField([Note.Kind.COMMENT, Note.Kind.FLAG, Note.Kind.RISK])
     text = serializers.CharField(max_length=notes.LONGEST, allow_blank=True, default="")
     token = serializers.CharField(max_length=64, default="")
     next = Wish(required=False)

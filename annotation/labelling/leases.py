@@ -20,7 +20,7 @@ def grant(member: Member, item_id: int, priority: float) -> Lease:
         # The priority catches a first ranking that landed after the study was read.
         assisted = study.assisted_at is not None or is_ranked(priority)
         shows = assisted and study.assists and not item.dialogue.reference and not item.use
-        suggestion = _suggestion(item) if shows else None
+        suggestion = suggestion_for(item) if shows else None
         withheld = bool(suggestion) and draw(study.seed, "withhold", member.pk, item.pk) < WITHHELD_SHARE
         lease = Lease.objects.create(
             member=member,
@@ -37,7 +37,9 @@ def grant(member: Member, item_id: int, priority: float) -> Lease:
 
 def close(lease: Lease, state: Lease.State, reason: str = "") -> None:
     """Ends a lease without an answer. The item is not offered to this member again."""
-    lease.state, lease.reason = state, reason
+    lease.state, lease.reason = (
+        (Lease.State.ANSWERED, "") if lease.state == Lease.State.RETURNED else (state, reason)
+    )
     lease.save(update_fields=["state", "reason"])
     holds.pass_over(lease.member, lease.item_id)
 
@@ -56,7 +58,7 @@ def forget(member: Member, state: Lease.State) -> None:
     passed.delete()
 
 
-def _suggestion(item: Item) -> dict[str, Any] | None:
+def suggestion_for(item: Item) -> dict[str, Any] | None:
     live = Suggestion.objects.filter(item=item, rater__live=True).values_list("rater", "values")
     return {
         key: {"value": said["value"], "confidence": said["confidence"], "rater": rater}

@@ -18,7 +18,7 @@ LONGEST = 5_000
 
 @transaction.atomic(savepoint=False)
 def add(*, member: Member, item: Item, kind: str, text: str = "", token: str = "") -> None:
-    if kind == Note.Kind.COMMENT and not text.strip():
+    if kind in (Note.Kind.COMMENT, Note.Kind.DISCUSSION) and not text.strip():
         raise Refused("A comment needs some text.")
     queue.lock(member)
     if token and item.notes.filter(member=member, token=token).exists():

@@ -17,6 +17,7 @@ MOST_HELD = 6
 # How many unsuitable items one request passes over before it lets the page ask again.
 MOST_PASSED = 100
 REFERENCE_ONE_IN = 4
+UNFINISHED = [Lease.State.OPEN, Lease.State.RETURNED]
 LOCKED = ["state", "served", "answered", "qualified", "consented_at", "declined", "day_began", "day_seconds"]
 
 
@@ -60,7 +61,8 @@ def serve(
             holds.release_all(member)
         return Serving(lost=list(holding), state=reason)
     rounds = list(member.study.rounds.filter(is_open=True).order_by("-number").values_list("pk", flat=True))
-    mine = dict(member.leases.filter(state=Lease.State.OPEN).values_list("item", "pk"))
+    unfinished = list(member.leases.filter(state__in=UNFINISHED).values_list("item", "pk", "state"))
+    mine = {item: pk for item, pk, _ in unfinished}
     uses = (
         dict(checks.of(member.study).filter(pk__in=mine).values_list("pk", "use"))
         if member.study.checks
@@ -69,8 +71,9 @@ def serve(
     if showing := next((item for item, pk in mine.items() if holding and pk == holding[0]), None):
         holds.keep(member, showing)
     holds.release_expired(rounds)
-    # A check needs no slot, so it is held for as long as its lease is open.
-    on_hand = [*holds.held_by(member, rounds), *sorted(uses, key=mine.__getitem__)]
+    # A check, or an item that was sent back, needs no slot. It is held for as long as it is unfinished.
+    returned = [item for item, _, state in unfinished if state == Lease.State.RETURNED]
+    on_hand = [*returned, *holds.held_by(member, rounds), *sorted(uses, key=mine.__getitem__)]
     held = {mine[item]: item for item in on_hand if item in mine}
 
     serving = Serving(lost=[pk for pk in holding if pk not in held])

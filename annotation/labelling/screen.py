@@ -65,25 +65,27 @@ def of_sheet(sheet: Sheet, meta: dict[str, Any]) -> dict[str, Any]:
     }
 
 
+def of_suggestion(sheet: Sheet, suggestion: dict[str, Any] | None) -> dict[str, Any]:
+    said = suggestion or {}
+    shown = sheet.shown({key: each["value"] for key, each in said.items()})
+    return {
+        cell.key: {"value": shown[cell.key], "confidence": said[sheet.stored_key(cell)]["confidence"]}
+        for _, cell, _ in sheet.fields
+        if cell.key in shown
+    }
+
+
 def of_lease(lease: Lease, values: dict[str, Any] | None = None) -> dict[str, Any]:
     sheet = Sheet.of(lease)
-    suggestion = {} if lease.withheld else lease.suggestion or {}
-    suggested = sheet.shown({key: said["value"] for key, said in suggestion.items()})
     return {
         "id": lease.pk,
         "state": lease.state,
+        "message": lease.reason if lease.state == Lease.State.RETURNED else "",
         # A gold check looks like any other item.
         "use": lease.item.use if lease.item.use in checks.BEFORE_LABELLING else "",
         "feedback": _feedback(lease.item, sheet, values) if lease.item.use == Item.Use.PRACTICE else None,
         **of_sheet(sheet, lease.item.dialogue.meta),
-        "suggestion": {
-            field.cell.key: {
-                "value": suggested[field.cell.key],
-                "confidence": suggestion[sheet.stored_key(field.cell)]["confidence"],
-            }
-            for field in sheet.fields
-            if field.cell.key in suggested
-        },
+        "suggestion": of_suggestion(sheet, None if lease.withheld else lease.suggestion),
         "values": sheet.shown(values) if values is not None else lease.draft or {},
     }
 

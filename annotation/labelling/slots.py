@@ -25,7 +25,7 @@ FROM (
            coalesce(s.passed, '{}') AS passed, s.passed IS NOT NULL AS started,
            d.reference AND row_number() OVER (PARTITION BY d.reference ORDER BY i.draw, i.id) <= %(target)s
                AS sampled,
-           CASE WHEN i.use IN ('practice', 'qualifying') THEN 0
+           CASE WHEN i.use NOT IN ('', 'gold') THEN 0
                 WHEN d.reference THEN %(reference_overlap)s ELSE %(overlap)s END - coalesce(s.total, 0)
                AS missing
     FROM annotation_item i

@@ -134,6 +134,12 @@ class Migration(migrations.Migration):
                         base_field=models.CharField(), default=list, size=None
                     ),
                 ),
+                (
+                    "alerts",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.CharField(), default=list, size=None
+                    ),
+                ),
                 ("codes", models.JSONField(default=dict)),
                 (
                     "notice",
@@ -171,6 +177,7 @@ class Migration(migrations.Migration):
                             ("practice", "Practice: comes first, and shows the expected answer afterwards"),
                             ("qualifying", "Qualifying: an annotator must pass these before labelling"),
                             ("gold", "Gold: hidden among ordinary items, and scored"),
+                            ("example", "Example: quoted in the codebook, and no longer handed out"),
                         ],
                         db_default="",
                     ),
@@ -442,7 +449,12 @@ class Migration(migrations.Migration):
                 (
                     "kind",
                     models.CharField(
-                        choices=[("comment", "Comment"), ("flag", "Flag"), ("risk", "Writer may be at risk")]
+                        choices=[
+                            ("comment", "Comment"),
+                            ("flag", "Flag"),
+                            ("discussion", "Discussion"),
+                            ("risk", "Writer may be at risk"),
+                        ]
                     ),
                 ),
                 ("text", models.TextField(blank=True)),
@@ -538,6 +550,65 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.CreateModel(
+            name="Decision",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("question", models.IntegerField()),
+                ("key", models.CharField()),
+                ("value", models.JSONField(null=True)),
+                ("ambiguous", models.BooleanField(db_default=False)),
+                (
+                    "rule",
+                    models.CharField(
+                        choices=[
+                            ("reviewer", "Reviewer"),
+                            ("unanimous", "Unanimous"),
+                            ("majority", "Majority"),
+                            ("imported", "Imported"),
+                        ]
+                    ),
+                ),
+                ("votes", models.PositiveSmallIntegerField()),
+                ("batch", models.BigIntegerField(null=True)),
+                ("current", models.BooleanField(db_default=True)),
+                ("created_at", models.DateTimeField(db_default=django.db.models.functions.datetime.Now())),
+                (
+                    "item",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="decisions",
+                        to="annotation.item",
+                    ),
+                ),
+                (
+                    "member",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="annotation.member",
+                    ),
+                ),
+                (
+                    "study",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="decisions",
+                        to="annotation.study",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="CodebookVersion",
             fields=[
                 (
@@ -608,6 +679,7 @@ class Migration(migrations.Migration):
                             ("open", "Open"),
                             ("answered", "Answered"),
                             ("skipped", "Skipped"),
+                            ("returned", "Returned"),
                             ("declined", "Declined"),
                             ("avoided", "Avoided"),
                             ("passed", "Passed"),
@@ -824,6 +896,21 @@ class Migration(migrations.Migration):
             model_name="dialogue",
             constraint=models.UniqueConstraint(
                 models.F("study"), models.F("key"), name="one_dialogue_for_each_key"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="decision",
+            index=models.Index(
+                models.F("study"),
+                models.F("question"),
+                condition=models.Q(("current", True)),
+                name="current_decisions",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="decision",
+            constraint=models.UniqueConstraint(
+                models.F("item"), models.F("key"), condition=models.Q(("current", True)), name="one_decision"
             ),
         ),
         migrations.AddConstraint(

@@ -1,4 +1,5 @@
 from annotation.models.answers import Answer, Exposure, Lease, Revision
+from annotation.models.decisions import Decision
 from annotation.models.items import Dialogue, Item, Round, Slot
 from annotation.models.jobs import Job
 from annotation.models.notes import Note
@@ -8,6 +9,7 @@ from annotation.models.studies import CodebookVersion, Invitation, Member, Role,
 __all__ = [
     "Answer",
     "CodebookVersion",
+    "Decision",
     "Dialogue",
     "Exposure",
     "Invitation",

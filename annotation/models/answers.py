@@ -14,6 +14,8 @@ class Lease(models.Model):
         OPEN = "open"
         ANSWERED = "answered"
         SKIPPED = "skipped"
+        # Answered, and sent back by a reviewer with a `reason`.
+        RETURNED = "returned"
         # "I can't read this one", or never shown because the member avoids its topic or its dialogue.
         DECLINED = "declined"
         AVOIDED = "avoided"

@@ -46,6 +46,7 @@ class Item(models.Model):
         PRACTICE = "practice", "Practice: comes first, and shows the expected answer afterwards"
         QUALIFYING = "qualifying", "Qualifying: an annotator must pass these before labelling"
         GOLD = "gold", "Gold: hidden among ordinary items, and scored"
+        EXAMPLE = "example", "Example: quoted in the codebook, and no longer handed out"
 
     round = models.ForeignKey(Round, models.CASCADE, related_name="items")
     dialogue = models.ForeignKey(Dialogue, models.CASCADE, related_name="items", db_index=False)

@@ -10,6 +10,7 @@ class Note(models.Model):
     class Kind(models.TextChoices):
         COMMENT = "comment", "Comment"
         FLAG = "flag", "Flag"
+        DISCUSSION = "discussion", "Discussion"
         RISK = "risk", "Writer may be at risk"
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="notes")

@@ -39,6 +39,8 @@ class Study(models.Model):
     gold_one_in = models.PositiveSmallIntegerField(default=20)
     # The uses that its items have. It spares the queue a look for the others.
     checks = ArrayField(models.CharField(), default=list)
+    # Sentences on falling agreement, for the owners.
+    alerts = ArrayField(models.CharField(), default=list)
     # Prolific's completion codes, by outcome.
     codes = models.JSONField(default=dict)
 

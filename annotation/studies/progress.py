@@ -45,7 +45,7 @@ def of(round: Round) -> Progress:
             FROM annotation_slot WHERE round_id = %(round)s GROUP BY item_id),
         skips AS (
             SELECT item_id, count(*) AS skips FROM annotation_lease
-            WHERE member_id = ANY(%(team)s) AND state NOT IN ('open', 'answered') GROUP BY item_id),
+            WHERE member_id = ANY(%(team)s) AND state NOT IN ('open', 'answered', 'returned') GROUP BY item_id),
         items AS (
             SELECT item_id, done, wanted, coalesce(skips, 0) AS skips,
                    greatest(least(wanted, %(size)s - by_team - coalesce(skips, 0)), 0) AS to_come

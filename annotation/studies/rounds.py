@@ -68,7 +68,7 @@ def _sample(
     """The same study, seed and round number give the same sample."""
     if strata and (size or not field):
         raise Refused("Counts for strata need a field to stratify by, and take the place of a size.")
-    pool = study.dialogues.exclude(items__use__in=[Item.Use.PRACTICE, Item.Use.QUALIFYING])
+    pool = study.dialogues.exclude(items__use__in=[Item.Use.PRACTICE, Item.Use.QUALIFYING, Item.Use.EXAMPLE])
     if again:
         pool = pool.filter(pk__in=again.items.filter(answers__isnull=False).values("dialogue"))
     rows = list(pool.values_list("pk", "key", metadata.value(field)))

@@ -1,86 +1,129 @@
-"""A question's agreement figures, as the page, the command and the API all give them."""
+"""A question's agreement figures, as the page, the report, the command and the API all give them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from annotation.kinds import kind_of
-from annotation.models import Round, Study
-from reviews import ballots
+from reviews.agreement import weights
+from reviews.agreement.weights import Weights
 from reviews.ballots import Ballots
-from reviews.statistics import distances, group, kappa
-from reviews.statistics.arrays import Floats
+from reviews.scope import Scope
+from reviews.statistics import distances, group, icc, kappa, scores
 from reviews.statistics.votes import Votes
 
-RULES = {
-    "nominal": ("unweighted", "nominal"),
-    "ordinal": ("quadratic weights over the whole scale", "ordinal"),
-    "set": ("unweighted, on the exact set of options", "MASI distance"),
-}
-CHECKPOINTS = 10
+WINDOWS, FEWEST_IN_WINDOW = 10, 15
+PAIRS_IN_TREND = 6
+# A scale with more points than this is not broken down by point.
+MOST_POINTS = 11
 
 
-def of_study(study: Study, *, clean: bool = True, round: Round | None = None) -> dict[str, Any]:
-    names = dict(study.members.values_list("pk", "name"))
-    loaded = ballots.load(study, clean=clean, round=round).values()
+def of(scope: Scope) -> dict[str, Any]:
     return {
-        "answers": "clean" if clean else "all",
-        "questions": {
-            each.question.name: _of_question(each, names)
-            for each in loaded
-            if kind_of(each.question).level in RULES
-        },
+        "answers": scope.answers,
+        "round": scope.chosen_round.name,
+        "questions": {given.question.name: of_question(scope, given) for given in comparable(scope)},
     }
 
 
-def _of_question(given: Ballots, names: Mapping[int, str]) -> dict[str, Any]:
+def comparable(scope: Scope) -> Iterator[Ballots]:
+    return (weights.comparable(given) for given in scope.asked if kind_of(given.question).level)
+
+
+def of_question(scope: Scope, given: Ballots) -> dict[str, Any]:
+    weighed, original = weights.of(given, scope.weights), scope.study.codebook.by_id[given.question.id]
+    figures = {"rule": weighed.rule, **_figures(scope, given.votes, weighed), "options": {}}
+    by_words = figures["unit"] = "word" if kind_of(original).level == "tokens" else "item"
+    for name, votes in _options(given):
+        own = _figures(scope, votes, weights.for_one_option(), pairs=kind_of(given.question).many)
+        figures["options"][name] = own | ({"f1": _f1(votes)} if by_words == "word" else {})
+    if kind_of(given.question).level == "ordinal":
+        figures["icc"] = {name: vars(value) for name, value in icc.icc(given.votes).items()}
+        figures["interval_alpha"] = vars(
+            group.krippendorff_alpha(given.votes, distances.quadratic(len(given.values)))
+        )
+    if scope.by:
+        strata = scope.splitter.split(given, scope.by)
+        figures["strata"] = {
+            name: _of_stratum(scope, given.where(strata.code == code)) | {"filters": strata.filters(code)}
+            for code, name in enumerate(strata.names)
+        }
+    return figures | {"trend": _trend(scope, given, figures["pairs"])}
+
+
+def _options(given: Ballots) -> Iterator[tuple[str, Votes]]:
+    """Each option against the rest."""
     kind = kind_of(given.question)
-    kappa_rule, alpha_rule = RULES[kind.level or ""]
-    options = {}
-    if kind.many:
-        for column, name in enumerate(kind.labels(given.question).values()):
-            votes, distance = given.votes.relabel(given.marks[:, column]), distances.nominal(2)
-            options[name] = _figures(votes, distance, distance, names)
+    labels = kind.labels(given.question)
+    if kind.many or (len(labels) > 2 and (given.question.options or len(labels) <= MOST_POINTS)):
+        for column, name in enumerate(labels.values()):
+            yield name, given.votes.relabel(given.marks[:, column])
+
+
+def _figures(scope: Scope, votes: Votes, weighed: Weights, *, pairs: bool = True) -> dict[str, Any]:
     return {
-        "rule": {"kappa": kappa_rule, "alpha": alpha_rule},
-        **_figures(given.votes, *_distances(given), names),
-        "options": options,
-        "trend": _trend(given, names),
+        **({"pairs": _pairs(scope, votes, weighed)} if pairs else {}),
+        "alpha": vars(group.krippendorff_alpha(votes, weighed.alpha)),
+        "fleiss": vars(group.fleiss_kappa(votes, weighed.kappa)),
+        "ac": vars(group.gwet_ac(votes, weighed.kappa)),
+        "agreement": vars(group.raw_agreement(votes, distances.nominal(len(weighed.kappa)))),
     }
 
 
-def _distances(given: Ballots) -> tuple[Floats, Floats]:
-    """For kappa, and for alpha."""
-    level, k = kind_of(given.question).level, len(given.values)
-    if level == "ordinal":
-        return distances.quadratic(k), distances.ordinal(given.votes, k)
-    if level == "set":
-        return distances.nominal(k), distances.masi([frozenset(value) for value in given.values])
-    return distances.nominal(k), distances.nominal(k)
-
-
-def _figures(votes: Votes, for_kappa: Floats, for_alpha: Floats, names: Mapping[int, str]) -> dict[str, Any]:
+def _pairs(scope: Scope, votes: Votes, weighed: Weights) -> list[dict[str, Any]]:
     pairs = [
         {
-            "annotators": sorted([names[pair.first], names[pair.second]]),
+            "annotators": sorted([scope.names[pair.first], scope.names[pair.second]]),
             "kappa": pair.kappa.value,
             **{name: getattr(pair.kappa, name) for name in ("n", "low", "high", "reason")},
             "agreement": vars(pair.agreement),
+            "ac": vars(pair.ac),
         }
-        for pair in kappa.pairwise(votes, for_kappa)
+        for pair in kappa.pairwise(votes, weighed.kappa)
     ]
-    pairs.sort(key=lambda pair: pair["annotators"])
-    return {"pairs": pairs, "alpha": vars(group.krippendorff_alpha(votes, for_alpha))}
+    return sorted(pairs, key=lambda pair: pair["annotators"])
 
 
-def _trend(given: Ballots, names: Mapping[int, str]) -> list[dict[str, Any]]:
-    """The figures as they stood after each tenth of the shared votes had come in."""
+def _of_stratum(scope: Scope, given: Ballots) -> dict[str, Any]:
+    alphas = {
+        name: vars(group.krippendorff_alpha(votes, distances.nominal(2))) for name, votes in _options(given)
+    }
+    return _figures(scope, given.votes, weights.of(given, scope.weights)) | {"options": alphas}
+
+
+def _f1(votes: Votes) -> dict[str, Any]:
+    """Of one person's marked words against another's, over every two people who marked the same item."""
+    couples = votes.design.couples
+    if not len(couples.first):
+        return vars(group.NO_OVERLAP)
+    one, other = (votes.label[side, None].astype(bool) for side in (couples.first, couples.second))
+    rows = couples.first
+    return vars(scores.f1_by_label(one, other, np.ones(len(rows)), votes.dialogue[rows], votes.unit[rows])[0])
+
+
+def _trend(scope: Scope, given: Ballots, pairs: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """The figures in up to ten equal runs of the shared units, in the order that they were last answered."""
     design = given.votes.design
-    shared = given.where(design.paired[design.unit])
-    place = np.argsort(np.argsort(shared.time, kind="stable"))
-    points = []
-    for count in np.unique(np.linspace(0, len(shared), CHECKPOINTS + 1).round())[1:]:
-        so_far = shared.where(place < count)
-        points.append({"time": int(so_far.time.max()), **_figures(so_far.votes, *_distances(so_far), names)})
-    return [point for point in points if point["alpha"]["value"] is not None]
+    latest = np.zeros(len(design.size), dtype=np.int64)
+    np.maximum.at(latest, design.unit, given.time)
+    shared = np.flatnonzero(design.paired)
+    shared = shared[np.argsort(latest[shared], kind="stable")]
+    count = min(len(shared) // FEWEST_IN_WINDOW, WINDOWS)
+    window = np.full(len(latest), -1)
+    window[shared] = np.arange(len(shared)) * count // max(len(shared), 1)
+    busiest = [pair["annotators"] for pair in sorted(pairs, key=lambda pair: -pair["n"])[:PAIRS_IN_TREND]]
+    followed = [pk for pk, name in scope.names.items() if any(name in pair for pair in busiest)]
+    points, of_vote = [], window[design.unit]
+    for number in range(count):
+        part = given.where(np.flatnonzero(of_vote == number))
+        weighed, mask = weights.of(part, scope.weights), np.isin(part.member, followed)
+        own = _pairs(scope, part.votes if mask.all() else part.votes.where(mask), weighed)
+        points.append(
+            {
+                "time": int(part.time.max()),
+                "alpha": vars(group.krippendorff_alpha(part.votes, weighed.alpha)),
+                "pairs": [pair for pair in own if pair["annotators"] in busiest],
+            }
+        )
+    return points

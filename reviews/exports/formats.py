@@ -23,13 +23,13 @@ def jsonl(study: Study) -> Iterator[bytes]:
 def native_table(study: Study) -> Iterator[bytes]:
     # Without a byte order mark, Excel reads UTF-8 as something else.
     yield "\ufeff".encode()
-    rows = ([_as_text(cell) for cell in row] for row in table.rows(study))
+    rows = ([as_text(cell) for cell in row] for row in table.rows(study))
     while batch := list(islice(rows, AT_ONCE)):
         csv.writer(text := io.StringIO()).writerows(batch)
         yield text.getvalue().encode()
 
 
-def _as_text(cell: object) -> object:
+def as_text(cell: object) -> object:
     if isinstance(cell, bool):
         return str(cell).lower()
     return f"'{cell}" if isinstance(cell, str) and FORMULA.match(cell) else cell

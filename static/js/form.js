@@ -32,7 +32,7 @@ export class Form {
 
   #build(given, question) {
     const field = { ...given, question };
-    const change = (value, { advance = false } = {}) => this.#set(field, value, advance);
+    const change = (field.change = (value, { advance = false } = {}) => this.#set(field, value, advance));
     const value = () => this.values[field.key];
     field.control = kinds[question.kind]({ question, field, form: this, value, change });
     const guess = this.item.suggestion?.[field.key];
@@ -107,13 +107,18 @@ export class Form {
   /** Where Enter leads. With no such field, it submits. */
   get next() {
     const { active, item } = this;
-    const waiting = !active?.question.optional && isBlank(this.values[active?.key]);
+    const waiting = !active || (!active.question.optional && this.#isOpen(active));
     if (waiting || (item.use && item.state === "answered")) return undefined;
-    return this.#after(active).find((field) => isBlank(this.values[field.key]));
+    return this.#after(active).find((field) => this.#isOpen(field));
+  }
+
+  /** A field that is `excused` may stay blank. */
+  #isOpen(field) {
+    return !field.excused && isBlank(this.values[field.key]);
   }
 
   missing() {
-    return this.asked.find((field) => !field.question.optional && isBlank(this.values[field.key]));
+    return this.asked.find((field) => !field.question.optional && this.#isOpen(field));
   }
 
   /** Answers to questions that are hidden stay in the draft, in case they are asked again. */

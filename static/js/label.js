@@ -1,6 +1,7 @@
+import { bind } from "./commands.js";
 import { Desk } from "./desk.js";
 import { ask, showHistory } from "./dialogs.js";
-import { byId, isTyping } from "./dom.js";
+import { byId } from "./dom.js";
 
 const desk = new Desk(JSON.parse(byId("setup").textContent));
 
@@ -22,23 +23,8 @@ const commands = {
 };
 const KEYS = { s: "skip", x: "decline", f: "flag", h: "history", b: "back", g: "guidelines", "?": "help", escape: "dismiss" };
 
-document.addEventListener("click", ({ target }) => {
-  const button = target.closest("[data-command]");
-  // Otherwise the next Enter would press this button again.
-  button?.blur();
-  commands[button?.dataset.command]?.();
-});
-
-document.addEventListener("keydown", (event) => {
-  if (document.querySelector("dialog[open]") || event.isComposing) return;
-  const handled = desk.form?.key(event);
-  const plain = !isTyping(event) && !event.ctrlKey && !event.metaKey && !event.altKey;
-  const command = handled === "submit" ? handled : !handled && plain && KEYS[event.key.toLowerCase()];
-  if (handled || command) event.preventDefault();
-  if (command && !event.repeat) commands[command]();
-  byId("submit-key").textContent = desk.form?.next ? "Ctrl Enter" : "Enter";
-});
-
+bind(commands, KEYS, () => desk.form);
+document.addEventListener("keydown", () => (byId("submit-key").textContent = desk.form?.next ? "Ctrl Enter" : "Enter"));
 byId("flag").onchange = ({ target }) => target.name === "kind" && (byId("note").required = target.value === "comment");
 byId("flag").onreset = () => (byId("note").required = false);
 addEventListener("online", () => desk.sync());

@@ -18,7 +18,9 @@ async function follow(element) {
   while (element.dataset.live) {
     await new Promise((resolve) => setTimeout(resolve, element.dataset.live * 1000));
     if (document.hidden) continue;
-    const html = await fetch(location.href).then((response) => response.text()).catch(() => "");
+    const url = new URL(location.href);
+    if (element.dataset.query) url.searchParams.set(element.dataset.query, "");
+    const html = await fetch(url).then((response) => response.text()).catch(() => "");
     const fresh = new DOMParser().parseFromString(html, "text/html").getElementById(element.id);
     if (!fresh) continue;
     element.dataset.live = fresh.dataset.live ?? "";

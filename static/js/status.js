@@ -33,15 +33,18 @@ export function drawStatus({ trouble, state, unsent }, last) {
   }
 }
 
-export function drawBanner({ use, state, feedback }) {
+export function drawBanner({ use, state, feedback, message }) {
   const over = use && state === "answered";
   const verdicts = Object.values(feedback?.cells ?? {});
   const score = feedback && `You matched ${verdicts.filter((cell) => cell.right).length} of ${verdicts.length}. ${feedback.text}`;
   const text = {
     practice: over ? score || "Checking…" : "Practice: you will see the expected answer.",
     qualifying: over ? "A qualifying answer cannot be changed." : "Qualifying item: this one is scored.",
-    "": state === "answered" ? "You answered this earlier. Submit to change it, or press S to leave it." : "",
+    "": {
+      answered: "You answered this earlier. Submit to change it, or press S to leave it.",
+      returned: `A reviewer asks you to look at this again. Keep your answer if you stand by it. ${message}`,
+    }[state],
   }[use];
-  Object.assign(byId("banner"), { textContent: text, hidden: !text });
+  Object.assign(byId("banner"), { textContent: text ?? "", hidden: !text });
   byId("submit").textContent = over ? "Continue" : "Submit";
 }

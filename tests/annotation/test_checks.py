@@ -2,7 +2,6 @@ import pytest
 
 from annotation.models import Answer, Slot
 from annotation.studies import setup, workload
-from reviews.agreement import summary
 from tests.support import cast
 from tests.support.cast import MILD, SEVERE, number_of
 
@@ -20,7 +19,7 @@ def test_practice_comes_first_and_shows_the_expected_answer_only_afterwards(stud
     assert feedback == {"cells": {"1": {"value": 2, "right": False}}, "text": "A death is never mild."}
     a.work(), b.work()
     assert a.queue()["answered"] == 10
-    assert summary.of_study(study)["questions"]["concern"]["alpha"]["n"] == 10
+    assert cast.agreement(study)["concern"]["alpha"]["n"] == 10
     assert [len(line.get("checks", [])) for line in cast.exported(study)].count(2) == 2
 
 

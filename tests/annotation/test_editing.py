@@ -2,7 +2,6 @@ import pytest
 
 from annotation import raters
 from annotation.codebooks import reading
-from reviews.agreement import summary
 from tests.support import cast
 
 pytestmark = pytest.mark.django_db
@@ -18,7 +17,7 @@ def question(place=0, **fields):
 
 
 def kappa(study):
-    return next(iter(summary.of_study(study)["questions"].values()))["pairs"][0]["kappa"]
+    return next(iter(cast.agreement(study).values()))["pairs"][0]["kappa"]
 
 
 def values(study, annotator):

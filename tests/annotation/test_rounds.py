@@ -4,7 +4,6 @@ import pytest
 
 from annotation.models import Answer, Item, Slot
 from annotation.studies import rounds, setup
-from reviews.agreement import summary
 from tests.support import cast
 from tests.support.cast import MILD, SEVERE, number_of
 
@@ -93,7 +92,7 @@ def test_tie_gets_one_more_opinion_which_never_enters_kappa():
     b.work(values=lambda item: SEVERE if number_of(item) == 2 else MILD)
     assert list(map(number_of, c.work())) == [2]
     assert not d.work()
-    pairs = summary.of_study(study)["questions"]["concern"]["pairs"]
+    pairs = cast.agreement(study)["concern"]["pairs"]
     assert [pair["annotators"] for pair in pairs] == [["A", "B"]]
 
 

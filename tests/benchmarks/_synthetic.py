@@ -1,6 +1,15 @@
 """Made-up dialogues, in the shape on which the peers were measured: two turns, and 120 words in all."""
 
 import random
+import tempfile
+from datetime import UTC, datetime
+from pathlib import Path
+
+import orjson
+
+from annotation.files import importer
+from annotation.files.records import Mapping
+from tests.support import cast
 
 CODEBOOK = """
 questions:
@@ -21,3 +30,43 @@ def dialogues(count, *, turns=2, words=60, seed=0):
                 for turn in range(turns)
             ],
         }
+
+
+def answered(records, *, people=6, seed=0):
+    """Gives each dialogue two answers. Either strays from the dialogue's true labels one time in four."""
+    rng = random.Random(seed)
+
+    def labels():
+        return [name for name in ("Dismissive", "Minimizing", "Unrealistic") if rng.random() < 0.2] or [
+            "None"
+        ]
+
+    for record in records:
+        truth = labels()
+        yield record | {
+            "answers": [
+                {
+                    "annotator": f"simulated-{person}",
+                    "question": "misguided",
+                    "value": truth if rng.random() < 0.75 else labels(),
+                    "answered_at": datetime.fromtimestamp(1.7e9 + rng.randrange(10**7), UTC).isoformat(),
+                }
+                for person in rng.sample(range(people), 2)
+            ]
+        }
+
+
+def write(path, records):
+    with path.open("wb") as file:
+        file.writelines(orjson.dumps(record) + b"\n" for record in records)
+    return path
+
+
+def study(slug, records, codebook=CODEBOOK, **settings):
+    """As `cast.study`, through a file, so that the records need not fit in memory."""
+    created = cast.study(codebook=codebook, slug=slug, **settings)
+    with tempfile.TemporaryDirectory() as folder:
+        importer.import_file(
+            study=created, path=write(Path(folder) / "file.jsonl", records), mapping=Mapping()
+        )
+    return created

@@ -3,7 +3,6 @@ import io
 
 import pytest
 
-from reviews.agreement import summary
 from tests.support import cast
 
 pytestmark = pytest.mark.django_db
@@ -64,7 +63,7 @@ def test_export_then_import_gives_the_same_study_and_the_same_kappa(format):
     )
     cast.load(second, cast.export(first, format), f"file.{format}")
     assert essence(second) == essence(first)
-    pairs = [summary.of_study(study)["questions"]["concern"]["pairs"] for study in (first, second)]
+    pairs = [cast.agreement(study)["concern"]["pairs"] for study in (first, second)]
     assert pairs[0] == pairs[1] and pairs[0][0]["n"] == 5
 
 

@@ -1,5 +1,7 @@
 """Studies and people for tests. Everything goes through the product's own functions and API."""
 
+import csv
+import io
 import json
 import tempfile
 from datetime import timedelta
@@ -15,7 +17,9 @@ from annotation.files import importer
 from annotation.files.records import Mapping
 from annotation.models import Item, Role, Slot
 from annotation.studies import members, setup
+from reviews.agreement import summary
 from reviews.exports.formats import FORMATS
+from reviews.scope import Scope
 
 CONCERN = "questions:\n  - {name: concern, kind: choice, options: [Mild, Severe]}\n"
 EXAMPLE = """
@@ -59,6 +63,13 @@ def labelled(question="concern", **values_by_annotator):
 
 def as_lines(records):
     return "".join(json.dumps(record) + "\n" for record in records)
+
+
+def as_csv(rows):
+    writer = csv.DictWriter(text := io.StringIO(), list(rows[0]))
+    writer.writeheader()
+    writer.writerows(rows)
+    return text.getvalue()
 
 
 def load(study, content, name="file.jsonl", **mapping):
@@ -167,3 +178,20 @@ def edit_codebook(study, change):
     response = client.put(url, opened, content_type="application/json")
     study.refresh_from_db()
     return response
+
+
+def agreement(study, **scope):
+    study.refresh_from_db()
+    return summary.of(Scope(study, **scope))["questions"]
+
+
+def tables(person, page, **query):
+    """The tables of a page of figures, by title and then by row and column."""
+    blocks = person.get(page, **query).context["fetched"].data
+    return {
+        block["title"]: {
+            row[0]["text"]: dict(zip(block["header"][1:], row[1:], strict=True)) for row in block["rows"]
+        }
+        for block in blocks
+        if block["type"] == "table"
+    }

@@ -79,6 +79,7 @@ class Remote:
 
     def __init__(self, url, person):
         self.api, self.connection = person.api, HTTPConnection(urlsplit(url).netloc, timeout=60)
+        self.used_at = 0
         session, token = person.client.cookies["congruence_session"].value, "t" * 32
         self.headers = {
             "Cookie": f"congruence_session={session}; congruence_csrf={token}",
@@ -87,8 +88,18 @@ class Remote:
         }
 
     def post(self, path, **body):
-        self.connection.request("POST", self.api + path, json.dumps(body).encode(), self.headers)
+        return json.loads(self.request("POST", self.api + path, json.dumps(body).encode()))
+
+    def get(self, page):
+        return self.request("GET", self.api.removeprefix("/api") + page)
+
+    def request(self, method, path, body=None):
+        # The server drops a connection that has been idle for two seconds.
+        if time.monotonic() - self.used_at > 1:
+            self.connection.close()
+        self.connection.request(method, path, body, self.headers)
         response = self.connection.getresponse()
         content = response.read()
         assert response.status == 200, (response.status, content[:300])
-        return json.loads(content)
+        self.used_at = time.monotonic()
+        return content

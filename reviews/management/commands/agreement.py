@@ -6,6 +6,7 @@ from annotation.filters import figure
 from annotation.management import base
 from annotation.studies import setup
 from reviews.agreement import summary
+from reviews.scope import Scope
 
 
 class Command(base.Command):
@@ -16,20 +17,22 @@ class Command(base.Command):
         parser.add_argument(
             "--all-answers", action="store_true", help="also count answers that are not clean"
         )
+        parser.add_argument("--round", default="", help="default: the one with the most answers")
+        parser.add_argument("--by", default="", help="a metadata field, or 'codebook version'")
+        parser.add_argument("--weights", default="", choices=["plain", "linear", "quadratic"])
         parser.add_argument("--json", action="store_true")
 
     def handle(self, *args: Any, slug: str, all_answers: bool, **options: Any) -> None:
-        result = summary.of_study(setup.named(slug), clean=not all_answers)
+        given = {name: options[name] for name in ("round", "by", "weights")}
+        result = summary.of(Scope(setup.named(slug), answers="all" if all_answers else "clean", **given))
         self.show(options, result, "\n".join(_lines(result)))
 
 
 def _lines(result: dict[str, Any]) -> Iterator[str]:
-    yield f"On {result['answers']} answers."
+    yield f"On {result['answers']} answers in the round {result['round']}."
     for question, figures in result["questions"].items():
-        for name, each in {
-            question: figures,
-            **{f"{question}: {o}": f for o, f in figures["options"].items()},
-        }.items():
+        parts = [*figures["options"].items(), *figures.get("strata", {}).items()]
+        for name, each in [(question, figures), *((f"{question}: {part}", own) for part, own in parts)]:
             yield f"\n{name}: alpha {figure(each['alpha'])}"
-            for pair in each["pairs"]:
+            for pair in each.get("pairs", []):
                 yield f"  {' and '.join(pair['annotators'])}: kappa {figure(pair | {'value': pair['kappa']})}"

@@ -1,14 +1,13 @@
 from argparse import ArgumentParser
 from dataclasses import fields
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from annotation.codebooks import reading
-from annotation.errors import Refused
 from annotation.files import importer
 from annotation.files.records import Mapping
 from annotation.management import base
+from annotation.management.output import whole_or_not_at_all
 from annotation.models import Study
 from annotation.studies import setup
 from reviews.exports.formats import FORMATS
@@ -60,15 +59,6 @@ class Command(base.Command):
 
     def _export(self, slug: str, format: str, output: Path, **options: Any) -> tuple[object, str]:
         study = setup.named(slug)
-        if output.exists() and not output.is_file():
-            raise Refused(f"Cannot write {output}: it is not a file.")
-        output = output.resolve()
-        try:
-            # The file appears whole or not at all.
-            with TemporaryDirectory(dir=output.parent) as folder:
-                with (partial := Path(folder) / "export").open("wb") as file:
-                    file.writelines(FORMATS[format](study))
-                partial.replace(output)
-        except OSError as error:
-            raise Refused(f"Cannot write {output}: {error.strerror}.") from None
+        with whole_or_not_at_all(output) as partial, partial.open("wb") as file:
+            file.writelines(FORMATS[format](study))
         return {"output": str(output)}, f"Wrote {output}."

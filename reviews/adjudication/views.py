@@ -1,0 +1,57 @@
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.views.decorators.http import require_POST
+
+from annotation.labelling import screen
+from annotation.models import Decision, Job, Member
+from annotation.pages import page, refusals
+from annotation.studies.access import Action, study_page
+from reviews import results, views
+from reviews.adjudication import bulk
+from reviews.scope import Scope
+
+FIELDS = ["round", "question"]
+
+
+class AcceptForm(forms.Form):
+    rule = forms.ChoiceField(
+        choices=[(rule, rule) for rule in (Decision.Rule.UNANIMOUS, Decision.Rule.MAJORITY)]
+    )
+
+
+@study_page(Action.REVIEW)
+def overview(request: HttpRequest, member: Member) -> HttpResponse:
+    study = member.study
+    context = views.figures(request, member, "disputes", FIELDS)
+    if request.method == "POST":
+        if (accept := AcceptForm(request.POST)).is_valid() and context["form"].is_valid():
+            scope = Scope(study, **context["form"].settings())
+            question = study.codebook.named(scope.question).id if scope.question else None
+            bulk.start(member=member, round=scope.chosen_round, question=question, **accept.cleaned_data)
+        return redirect(request.get_full_path())
+    batches = study.jobs.filter(kind="accept").order_by("-pk")[:10]
+    return page(request, member, "adjudication/overview.html", batches=batches, **context)
+
+
+@study_page(Action.REVIEW)
+@require_POST
+def undo(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
+    job = get_object_or_404(member.study.jobs, pk=pk, kind="accept", state=Job.State.DONE)
+    messages.success(request, f"Undid {bulk.undo(member=member, job=job):,} decisions.")
+    return redirect("adjudicate", member.study.slug)
+
+
+@study_page(Action.REVIEW)
+def decide(request: HttpRequest, member: Member) -> HttpResponse:
+    form, items = views.ScopeForm(request.GET, member.study, FIELDS), []
+    if (wanted := request.GET.get("item", "")).isascii() and wanted.isdigit():
+        items = [int(wanted[:18])]
+    elif form.is_valid():
+        with refusals(request):
+            items = (results.fetch(member.study, "disputes", form.settings()).data or {}).get("items", [])
+    if not items:
+        return redirect("adjudicate", member.study.slug)
+    setup = screen.of_member(member) | {"items": items}
+    return page(request, member, "adjudication/decide.html", setup=setup)

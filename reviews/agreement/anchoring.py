@@ -1,0 +1,57 @@
+"""How far a pre-label pulls answers towards itself, from the slots on which it was withheld at random."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from annotation import sql
+from annotation.filters import interval, point
+from reviews import blocks
+from reviews.blocks import Block
+from reviews.scope import Scope
+from reviews.statistics import contrasts, rates
+
+MATCHES = """
+SELECT substring(said.key, '^\\d+')::int, (NOT l.withheld)::int, i.dialogue_id,
+       (a."values" -> said.key = said.value -> 'value')::int
+FROM annotation_lease l
+JOIN annotation_item i ON i.id = l.item_id
+JOIN annotation_answer a ON a.member_id = l.member_id AND a.item_id = l.item_id,
+jsonb_each(l.suggestion) said
+WHERE i.round_id = %s AND l.suggestion IS NOT NULL AND a.slot_id IS NOT NULL AND a."values" ? said.key
+"""
+
+
+def effect(scope: Scope) -> Iterator[Block]:
+    table = np.array(sql.rows(MATCHES, [scope.chosen_round.pk]), dtype=np.int64).reshape(-1, 4)
+    yield blocks.heading("Anchoring")
+    rows, sentences = [], []
+    for pk in np.unique(table[:, 0]).tolist():
+        name = scope.study.codebook.by_id[pk].name
+        _, shown, dialogue, same = table[table[:, 0] == pk].T
+        found = contrasts.independent(same.astype(np.float64), shown, dialogue)
+        sides = [rates.rate(same[shown == side], dialogue[shown == side]) for side in (1, 0)]
+        rows.append(
+            [
+                name,
+                *(blocks.estimate(each, ".0%") for each in (*sides, found.effect)),
+                blocks.p_value(found.p),
+            ]
+        )
+        if (found.effect.low or 0) > 0:
+            sentences.append(
+                f"Seeing the pre-label on {name} raises the share who give it by "
+                f"{point(found.effect, '.0%')} ({interval(found.effect, '.0%')})."
+            )
+    if not rows:
+        yield blocks.text(
+            "No one has answered with a pre-label in this round, so there is no anchoring to measure."
+        )
+        return
+    yield blocks.text(
+        " ".join(sentences) or "So far, no pull of the pre-labels stands out from noise.", "lead"
+    )
+    header = ["", "Same as the model, when shown", "When withheld", "Difference", "p"]
+    yield blocks.table(
+        "Anchoring", header, rows, "On assisted slots, of which a random tenth withholds the pre-label."
+    )

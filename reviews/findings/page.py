@@ -1,0 +1,117 @@
+"""What did we find? Label rates by strata, with tests."""
+
+from collections.abc import Iterator
+
+from annotation.filters import counted, interval, point
+from annotation.kinds import kind_of
+from reviews import blocks as make
+from reviews import charts
+from reviews.ballots import Ballots
+from reviews.blocks import Block
+from reviews.charts import Point
+from reviews.findings import comparisons, pool, together
+from reviews.findings.comparisons import Comparison
+from reviews.findings.sample import Sample
+from reviews.scope import Scope
+
+MOST_DOTS = 40
+SIGNIFICANT = 0.05
+
+
+def has_rates(given: Ballots) -> bool:
+    return bool(kind_of(given.question).labels(given.question)) or given.question.kind == "preference"
+
+
+def blocks(scope: Scope) -> list[Block]:
+    return [block for given in scope.asked if has_rates(given) for block in _of_question(scope, given)]
+
+
+def _of_question(scope: Scope, votes: Ballots) -> Iterator[Block]:
+    yield make.heading(votes.question.name)
+    if not len(votes) or not len((sample := Sample(scope, votes)).first):
+        yield make.text(
+            f"There are no {scope.answers.replace('all', '')} answers yet. Rates appear here once there are."
+        )
+        return
+    compared = comparisons.compare(sample) if sample.by.field else []
+    yield make.text(_sentence(sample, compared), "lead")
+    yield from _rates(sample)
+    if compared:
+        yield comparisons.table(sample, compared)
+        yield from comparisons.interaction(sample)
+    if not sample.is_preference:
+        yield from pool.estimates(sample)
+        yield from together.table(scope, votes)
+
+
+def _sentence(sample: Sample, compared: list[Comparison]) -> str:
+    name = sample.given.question.name
+    best = min(
+        (each for each in compared if each.adjusted is not None),
+        key=lambda each: each.adjusted or 0,
+        default=None,
+    )
+    if best is None or (best.adjusted or 0) >= SIGNIFICANT:
+        top = max(sample.outcomes, key=lambda outcome: (bool(outcome.scale), outcome.share.mean()))
+        found = sample.rate(top)
+        what = f"The mean of {name} is" if top.scale else f"The commonest answer to {name} is {top.name}:"
+        text = f"{what} {point(found, top.form)}, {interval(found, top.form)}, {counted(found.n, 'item')}."
+        return text + (f" No difference by {sample.by.field} stands out from noise." if best else "")
+    outcome, inside = best.outcome, sample.within.code == best.within
+    found_in = {sample.by.names[g]: sample.rate(outcome, inside & (sample.by.code == g)) for g in best.groups}
+    ordered = sorted(found_in, key=lambda group: found_in[group].value or 0)
+    high, low = (
+        f"{point(each, outcome.form)} ({interval(each, outcome.form)}, n = {each.n:,}) for {group}"
+        for group in (ordered[-1], ordered[0])
+        for each in [found_in[group]]
+    )
+    where = f" where {sample.within.field} is {sample.within.names[best.within]}" * bool(sample.within.field)
+    p = make.p_value(best.adjusted)["text"]
+    what = f"The mean of {name}" if outcome.scale else f"On {name}, {outcome.name}"
+    return (
+        f"{what} differs by {sample.by.field}{where}: {high}, against {low}; "
+        f"corrected p {p if '<' in p else f'= {p}'}."
+    )
+
+
+def _rates(sample: Sample) -> Iterator[Block]:
+    by, within, name = sample.by, sample.within, sample.given.question.name
+    cells = [
+        (b, w, ", ".join([within.names[w]] * bool(within.field) + [by.names[b]]), mask)
+        for w in range(len(within.names))
+        for b in range(len(by.names))
+        if (mask := (by.code == b) & (within.code == w)).any()
+    ]
+    found = [[sample.rate(outcome, mask) for *_, mask in cells] for outcome in sample.outcomes]
+    title = (
+        f"Rates of {name}" + " by " * bool(by.field) + " and ".join(filter(None, [by.field, within.field]))
+    )
+    charted = [
+        (o, own) for o, own in zip(sample.outcomes, found, strict=True) if o.scale == sample.outcomes[0].scale
+    ]
+    dots = [
+        (
+            f"{outcome.name}: {cell[2]}" if by.field else outcome.name,
+            Point(cell[0], each.value or 0, each.low, each.high),
+        )
+        for outcome, own in charted
+        for cell, each in zip(cells, own, strict=True)
+    ]
+    if len(dots) <= MOST_DOTS:
+        scale = sample.outcomes[0].scale
+        yield make.chart(title, charts.dots(title, dots, "g" if scale else ".0%", scale))
+    rows = [
+        [
+            cell[2],
+            *(
+                make.estimate(own[place], o.form, sample.link(o, *cell[:2]))
+                for o, own in zip(sample.outcomes, found, strict=True)
+            ),
+        ]
+        for place, cell in enumerate(cells)
+    ]
+    if by.field:
+        rows.append(
+            ["All", *(make.estimate(sample.rate(o), o.form, sample.link(o)) for o in sample.outcomes)]
+        )
+    yield make.table(title, ["", *(outcome.name for outcome in sample.outcomes)], rows, sample.rule)

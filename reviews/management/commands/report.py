@@ -1,0 +1,39 @@
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from django.utils import timezone
+
+from annotation.management import base
+from annotation.management.output import whole_or_not_at_all
+from annotation.studies import setup
+from reviews import strata
+from reviews.report import document
+from reviews.scope import Scope
+
+
+class Command(base.Command):
+    help = (
+        "Write the methods, agreement and findings as one HTML file, with tables as CSV and LaTeX inside it."
+    )
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("slug")
+        parser.add_argument("--output", type=Path, required=True)
+        parser.add_argument("--round", default="", help="default: the one with the most answers")
+        parser.add_argument("--by", help="a metadata field, 'reply source' or 'answer to QUESTION'")
+        parser.add_argument("--within", default="", help="a second such field")
+        parser.add_argument("--json", action="store_true")
+
+    def handle(
+        self, *args: Any, slug: str, output: Path, round: str, by: str | None, within: str, **options: Any
+    ) -> None:
+        study = setup.named(slug)
+        chosen = (
+            strata.suggested(study, strata.fields(study)) if by is None and not within else [by or "", within]
+        )
+        by, within, *_ = *chosen, "", ""
+        with whole_or_not_at_all(output) as partial:
+            blocks = document.blocks(Scope(study, round=round, by=by, within=within))
+            partial.write_text(document.render(study, blocks, timezone.now()), encoding="utf-8")
+        self.show(options, {"output": str(output)}, f"Wrote {output}.")

@@ -1,0 +1,61 @@
+"""The report: one HTML file that needs nothing else, with each table and figure inside it as a download."""
+
+from base64 import b64encode
+from dataclasses import replace
+from datetime import datetime
+from pathlib import Path
+
+from django.contrib.staticfiles import finders
+from django.template.loader import render_to_string
+from django.utils.text import slugify
+
+from annotation.models import Study
+from reviews import blocks as make
+from reviews.agreement import anchoring
+from reviews.agreement import page as agreement
+from reviews.blocks import Block
+from reviews.findings import page as findings
+from reviews.report import methods, tables
+from reviews.scope import Scope
+from reviews.strata import SOURCE
+
+
+def blocks(scope: Scope) -> list[Block]:
+    # Agreement is split by what describes the post, as Mild against Severe does.
+    by_post = replace(scope, by=scope.within if scope.by == SOURCE else scope.by)
+    vars(by_post).update({name: getattr(scope, name) for name in ("chosen_round", "loaded", "splitter")})
+    return [
+        *(make.part("Methods"), *methods.blocks(by_post)),
+        *(make.part("Agreement"), *agreement.blocks(by_post), *anchoring.effect(scope)),
+        *(make.part("Findings"), *findings.blocks(scope)),
+    ]
+
+
+def render(study: Study, found: list[Block], computed_at: datetime | None) -> str:
+    for block in found:
+        name = slugify(block.get("title", ""))[:80] or "figures"
+        if block["type"] == "table":
+            block["files"] = [
+                _file(name, "csv", "text/csv", tables.as_csv(block)),
+                _file(name, "tex", "text/x-tex", tables.as_latex(block)),
+            ]
+        elif block["type"] == "chart":
+            block["files"] = [_file(name, "svg", "image/svg+xml", block["svg"])]
+    style = Path(str(finders.find("css/site.css"))).read_text()
+    context = {
+        "study": study,
+        "blocks": found,
+        "computed_at": computed_at,
+        "style": style,
+        "standalone": True,
+    }
+    return render_to_string("figures/report.html", context)
+
+
+def _file(name: str, suffix: str, kind: str, content: str) -> dict[str, str]:
+    label = "LaTeX" if suffix == "tex" else suffix.upper()
+    return {
+        "name": f"{name}.{suffix}",
+        "label": label,
+        "url": f"data:{kind};base64,{b64encode(content.encode()).decode()}",
+    }

@@ -1,0 +1,102 @@
+"""Figures for pages: worked out on the spot while that is quick, and otherwise by a job."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any
+
+import orjson
+from django.db.models import Max, Sum
+from django.utils import timezone
+from django.utils.module_loading import import_string
+
+from annotation.jobs import runner
+from annotation.models import Job, Study
+from annotation.studies import setup
+from annotation.text import hash64
+from reviews.models import Result
+from reviews.scope import Scope
+
+# Each takes a Scope, and gives what JSON can hold.
+COMPUTATIONS = {
+    "agreement": "reviews.agreement.page.blocks",
+    "agreement-data": "reviews.agreement.summary.of",
+    "annotators": "reviews.agreement.annotators.blocks",
+    "disputes": "reviews.adjudication.disputes.summary",
+    "findings": "reviews.findings.page.blocks",
+    "report": "reviews.report.document.blocks",
+}
+SMALL_ANSWERS = 30_000
+QUICK_SECONDS = 1.5
+# A result that took long is left alone for this many times as long, so that jobs never crowd out labelling.
+REST = 5
+KEPT = timedelta(days=7)
+
+
+@dataclass
+class Fetched:
+    data: Any
+    computed_at: datetime | None = None
+    # Whether the study has changed since, and the job that is catching up with it.
+    stale: bool = False
+    job: Job | None = None
+
+
+def is_small(study: Study) -> bool:
+    return (study.members.aggregate(total=Sum("answered"))["total"] or 0) <= SMALL_ANSWERS
+
+
+def fetch(study: Study, name: str, settings: dict[str, Any]) -> Fetched:
+    params = {"name": name, "settings": settings}
+    stored = study.results.filter(key=_key(params)).first()
+    if stored and stored.stamp == _stamp(study):
+        return Fetched(orjson.loads(stored.data), stored.computed_at)
+    if is_small(study) and (not stored or stored.seconds < QUICK_SECONDS):
+        return Fetched(_compute(study, params), timezone.now())
+    job = study.jobs.filter(kind="figures", params=params).order_by("pk").last()
+    last = max(
+        filter(None, [stored.computed_at if stored else None, job.finished_at if job else None]), default=None
+    )
+    rest = timedelta(seconds=REST * (stored.seconds if stored else 2))
+    if not (job and job.active) and (last is None or timezone.now() - last > rest):
+        job = runner.start(study=study, kind="figures", params=params)
+    if stored is None:
+        return Fetched(None, stale=True, job=job)
+    return Fetched(orjson.loads(stored.data), stored.computed_at, stale=True, job=job)
+
+
+def run(run: runner.Run) -> dict[str, Any]:
+    study = run.job.study
+    _compute(study, run.job.params)
+    study.results.filter(computed_at__lt=timezone.now() - KEPT).delete()
+    study.jobs.filter(kind="figures", params=run.job.params, pk__lt=run.job.pk).delete()
+    return {"message": "The figures are up to date."}
+
+
+def _compute(study: Study, params: dict[str, Any]) -> Any:
+    compute: Callable[[Scope], Any] = import_string(COMPUTATIONS[params["name"]])
+    stamp, now, began = _stamp(study), timezone.now(), time.monotonic()
+    data = compute(Scope(study, **params["settings"]))
+    fields = {
+        "stamp": stamp,
+        "data": orjson.dumps(data).decode(),
+        "computed_at": now,
+        "seconds": time.monotonic() - began,
+    }
+    Result.objects.bulk_create(
+        [Result(study=study, key=_key(params), **fields)],
+        update_conflicts=True,
+        unique_fields=["study", "key"],
+        update_fields=list(fields),
+    )
+    return data
+
+
+def _key(params: dict[str, Any]) -> int:
+    return hash64(orjson.dumps(params, option=orjson.OPT_SORT_KEYS))
+
+
+def _stamp(study: Study) -> str:
+    trained = study.jobs.filter(kind="train", state=Job.State.DONE).aggregate(last=Max("pk"))["last"]
+    return f"{setup.stamp(study)}:{trained}"

@@ -1,0 +1,140 @@
+"""Ways to split votes into groups. Each has a name that pages and commands pass around."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import orjson
+
+from annotation import sql
+from annotation.errors import Refused, quoted
+from annotation.kinds import kind_of
+from annotation.models import Study
+from annotation.scenes import cell_of
+from annotation.studies import metadata
+from annotation.text import folded
+from reviews import ballots, recoding
+from reviews.ballots import Ballots, Ints
+
+SOURCE, VERSION, ANSWER = "reply source", "codebook version", "answer to "
+MISSING = "(none)"
+FEW = 6
+
+
+@dataclass
+class Strata:
+    field: str
+    names: list[str]
+    # For each vote.
+    code: Ints
+
+    def filters(self, code: int, suffix: str = "") -> dict[str, str] | None:
+        """What finds this stratum on the Dialogues page, if anything does."""
+        if self.field == SOURCE:
+            return {"source": self.names[code]}
+        if self.field == VERSION or self.field.startswith(ANSWER):
+            return None
+        value = "" if self.names[code] == MISSING else self.names[code]
+        return {f"field{suffix}": self.field, f"value{suffix}": value} if self.field else {}
+
+
+def fields(study: Study) -> list[str]:
+    """The likeliest to be of interest come first."""
+    meta = sorted((len(values), name) for name, values in metadata.fields(study).items() if len(values) > 1)
+    asked = [q for q in study.codebook.asked([]) if q.kind == "choice" and q.about == "item" and not q.role]
+    has_sources = any(study.dialogues.order_by("key").values_list("candidates__0__source", flat=True)[:200])
+    return [
+        *[SOURCE] * has_sources,
+        *(name for _, name in meta),
+        *(ANSWER + question.name for question in asked),
+        *[VERSION] * (study.codebook_version > 1),
+    ]
+
+
+def suggested(study: Study, available: list[str]) -> list[str]:
+    """Up to two fields of a few values each."""
+    values = metadata.fields(study)
+    return [name for name in available if name == SOURCE or 1 < len(values.get(name, [])) <= FEW][:2]
+
+
+class Splitter:
+    def __init__(self, study: Study, loaded: Mapping[int, Ballots]) -> None:
+        self.study, self.loaded = study, loaded
+        self.known: dict[str, dict[int, str | None]] = {}
+
+    def split(self, given: Ballots, field: str) -> Strata:
+        if field == SOURCE:
+            return self._by_source(given)
+        ids = (
+            given.version if field == VERSION else given.item if field.startswith(ANSWER) else given.dialogue
+        )
+        return self.of_ids(field, ids)
+
+    def of_ids(self, field: str, ids: Ints) -> Strata:
+        """The ids are of versions, items or dialogues, whichever the field describes."""
+        if not field:
+            return Strata(field, ["All"], np.zeros(len(ids), dtype=np.int64))
+        distinct, inverse = np.unique(ids, return_inverse=True)
+        if field == VERSION:
+            return Strata(field, [f"Version {number}" for number in distinct], inverse)
+        if field not in self.known:
+            self.known[field] = self._answers(field) if field.startswith(ANSWER) else self._metadata(field)
+        return _coded(field, map(self.known[field].get, distinct.tolist()), inverse)
+
+    def _metadata(self, field: str) -> dict[int, str | None]:
+        query = (
+            "SELECT id, meta ->> %(field)s::text FROM annotation_dialogue WHERE study_id = %(study)s AND "
+            "meta ? %(field)s"
+        )
+        if not (found := dict(sql.rows(query, {"field": field, "study": self.study.pk}))):
+            raise Refused(
+                f"No dialogue has the metadata {quoted(field)}. Try: {', '.join(fields(self.study))}."
+            )
+        return found
+
+    def _answers(self, field: str) -> dict[int, str | None]:
+        """The decision, or else the answer of a majority."""
+        question = self.study.codebook.named(field.removeprefix(ANSWER))
+        if question.kind != "choice" or question.about != "item":
+            raise Refused(f"{question.name} is not a choice about the item, so it makes no strata.")
+        given, names = (
+            ballots.settled(self.study, self.loaded[question.id])[0],
+            list(kind_of(question).labels(question).values()),
+        )
+        items = given.item[given.units[0]].tolist()
+        return {
+            item: names[row.argmax()] if row.max() > 0.5 else "(no majority)"
+            for item, row in zip(items, given.shares, strict=True)
+        }
+
+    def _by_source(self, given: Ballots) -> Strata:
+        query = (
+            "SELECT id, jsonb_path_query_array(candidates, "
+            "'$[*].source')::text FROM annotation_dialogue WHERE id = ANY(%s)"
+        )
+        found = sql.rows(query, [np.unique(given.dialogue).tolist()])
+        candidates = {pk: [{"source": source} for source in orjson.loads(text)] for pk, text in found}
+        first, unit = given.units
+        shown = [cell_of(key).candidate if key else None for key in given.keys]
+        values = (
+            None if (index := shown[cell]) is None else recoding.source_of(candidates[dialogue], index)
+            for dialogue, cell in zip(given.dialogue[first].tolist(), given.cell[first], strict=True)
+        )
+        return _coded(SOURCE, values, unit)
+
+
+def _coded(field: str, values: Iterable[str | None], inverse: Ints) -> Strata:
+    """Values that differ only in case or spacing are one stratum, under the commonest spelling."""
+    given = [(value or "").strip() or MISSING for value in values]
+    spelling = {folded(value): value for value, _ in reversed(Counter(given).most_common())}
+    if len(spelling) > metadata.MOST_VALUES + 1:
+        raise Refused(
+            f"{field} has {len(spelling):,} values, and strata are for {metadata.MOST_VALUES} at most."
+        )
+    names = sorted(
+        spelling.values(),
+        key=lambda name: (name.startswith("("), len(name) * name.isdigit(), name.casefold()),
+    )
+    codes = {value: names.index(spelling[folded(value)]) for value in {*given}}
+    return Strata(field, names, np.array([codes[value] for value in given], dtype=np.int64)[inverse])

@@ -1,0 +1,113 @@
+"""The pages of figures. Each is a form that sets the scope, and the blocks that come of it."""
+
+from dataclasses import fields
+from typing import Any
+
+from django import forms
+from django.http import HttpRequest, HttpResponse
+
+from annotation.models import Member, Study
+from annotation.pages import page, refusals
+from annotation.studies.access import Action, study_page
+from reviews import results, strata
+from reviews.report import document
+from reviews.scope import Scope
+
+DEFAULTS = {field.name: field.default for field in fields(Scope)[1:]}
+REPORT_FIELDS = ["round", "by", "within"]
+
+
+class ScopeForm(forms.Form):
+    question = forms.ChoiceField(required=False)
+    by = forms.ChoiceField(label="Compare by", required=False)
+    within = forms.ChoiceField(label="And by", required=False)
+    answers = forms.ChoiceField(
+        required=False, choices=[("clean", "Clean"), ("all", "All: not for reporting")]
+    )
+    round = forms.ChoiceField(required=False)
+    weights = forms.ChoiceField(
+        required=False,
+        choices=[
+            ("", "Quadratic on ratings"),
+            ("plain", "None"),
+            ("linear", "Linear, choices too"),
+            ("quadratic", "Quadratic, choices too"),
+        ],
+    )
+    width = forms.FloatField(label="Interval width wanted", required=False, min_value=0.01, max_value=1)
+
+    def __init__(self, data: Any, study: Study, shown: list[str]) -> None:
+        """With two strata and none chosen, it takes the two likeliest, so that a page opens on a finding."""
+        splits = strata.fields(study) if "by" in shown else []
+        suggested = (
+            dict(zip(("by", "within"), strata.suggested(study, splits), strict=False))
+            if "within" in shown
+            else {}
+        )
+        super().__init__(
+            {"width": DEFAULTS["width"]} | ({} if "by" in data else suggested) | dict(data.items())
+        )
+        rounds = [round.name for round in study.rounds.all()]
+        choices = {
+            "question": ("All", [question.name for question in study.codebook.questions]),
+            "by": ("Nothing", splits),
+            "within": ("Nothing", splits),
+            "round": ("With the most answers", rounds),
+        }
+        for name, (blank, values) in choices.items():
+            self.fields[name].choices = [("", blank), *zip(values, values, strict=True)]  # type: ignore[attr-defined]
+        if len(rounds) == 1:
+            self.fields["round"].widget = forms.HiddenInput()
+        self.fields = {name: field for name, field in self.fields.items() if name in shown}
+
+    def clean(self) -> None:
+        if self.cleaned_data.get("within") and self.cleaned_data["within"] == self.cleaned_data.get("by"):
+            self.add_error("within", "Pick two different fields.")
+
+    def settings(self) -> dict[str, Any]:
+        return {name: value for name, value in self.cleaned_data.items() if value and value != DEFAULTS[name]}
+
+
+def figures(request: HttpRequest, member: Member, name: str, shown: list[str]) -> dict[str, Any]:
+    form, fetched = ScopeForm(request.GET, member.study, shown), None
+    if form.is_valid():
+        with refusals(form):
+            fetched = results.fetch(member.study, name, form.settings())
+    return {"form": form, "fetched": fetched}
+
+
+def _blocks_page(request: HttpRequest, member: Member, name: str, shown: list[str]) -> HttpResponse:
+    return page(request, member, "figures/page.html", name=name, **figures(request, member, name, shown))
+
+
+@study_page(Action.REVIEW)
+def agreement(request: HttpRequest, member: Member) -> HttpResponse:
+    return _blocks_page(
+        request, member, "agreement", ["question", "by", "answers", "round", "weights", "width"]
+    )
+
+
+@study_page(Action.REVIEW)
+def annotators(request: HttpRequest, member: Member) -> HttpResponse:
+    return _blocks_page(request, member, "annotators", ["question", "answers", "round"])
+
+
+@study_page(Action.REVIEW)
+def findings(request: HttpRequest, member: Member) -> HttpResponse:
+    return _blocks_page(request, member, "findings", ["question", "by", "within", "answers", "round"])
+
+
+@study_page(Action.REVIEW)
+def report(request: HttpRequest, member: Member) -> HttpResponse:
+    """The file at once if it is up to date, and otherwise a page that follows its job."""
+    context = figures(request, member, "report", REPORT_FIELDS)
+    fetched = context["fetched"]
+    if (
+        not fetched
+        or not fetched.data
+        or "waiting" in request.GET
+        or (fetched.stale and "stored" not in request.GET)
+    ):
+        return page(request, member, "figures/report_page.html", **context)
+    headers = {"Content-Disposition": f'attachment; filename="{member.study.slug}-report.html"'}
+    return HttpResponse(document.render(member.study, fetched.data, fetched.computed_at), headers=headers)

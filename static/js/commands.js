@@ -1,0 +1,19 @@
+import { isTyping } from "./dom.js";
+
+/** Runs a screen's commands from its buttons and keys. The form on screen sees each key first. */
+export function bind(commands, keys, formOf) {
+  document.addEventListener("click", ({ target }) => {
+    const button = target.closest("[data-command]");
+    // Otherwise the next Enter would press this button again.
+    button?.blur();
+    commands[button?.dataset.command]?.();
+  });
+  document.addEventListener("keydown", (event) => {
+    if (document.querySelector("dialog[open]") || event.isComposing) return;
+    const handled = formOf()?.key(event);
+    const plain = !isTyping(event) && !event.ctrlKey && !event.metaKey && !event.altKey;
+    const command = handled === "submit" ? handled : !handled && plain && keys[event.key.toLowerCase()];
+    if (handled || command) event.preventDefault();
+    if (command && !event.repeat) commands[command]();
+  });
+}

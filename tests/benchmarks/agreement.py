@@ -1,0 +1,63 @@
+"""The whole agreement page over HTTP, with nothing stored, and labelling while a large one is worked out."""
+
+import statistics
+import time
+
+from django.utils import timezone
+
+from annotation.models import Job
+from tests.benchmarks import _synthetic
+from tests.support import cast
+from tests.support.site import Remote, Site, until
+
+
+def build(slug, items):
+    study = _synthetic.study(
+        slug, _synthetic.answered(_synthetic.dialogues(items, words=5)), mode="blind", overlap=3
+    )
+    # A cancelled training job holds off the next for five minutes, which keeps it out of these timings.
+    study.jobs.create(
+        kind="train", params={"automatic": True}, state=Job.State.CANCELLED, finished_at=timezone.now()
+    )
+    return study
+
+
+def timed(action):
+    start = time.perf_counter()
+    return action(), time.perf_counter() - start
+
+
+def run():
+    large, small = build("large", 500_000), build("small", 10_000)
+    with Site.on_this_database() as site:
+        reader, times = Remote(site.url, cast.owner(small)), []
+        for _ in range(7):
+            small.results.all().delete()
+            page, seconds = timed(lambda: reader.get("agreement"))
+            assert b"10,000 items" in page
+            times.append(seconds)
+
+        reader, labeller = (
+            Remote(site.url, person) for person in (cast.owner(large), cast.Person(large, "A"))
+        )
+        [item], waits = labeller.post("queue")["items"], []
+        until(lambda: b"No model worker" not in reader.get("models"))
+        start = time.perf_counter()
+        reader.get("agreement")
+        while not large.results.exists():
+            reply, seconds = timed(
+                lambda item=item: labeller.post(f"leases/{item['id']}/answer", values={"1": [4]}, next={})
+            )
+            [item] = reply["items"]
+            waits.append(seconds * 1000)
+            time.sleep(0.1)
+        assert b"500,000 items" in reader.get("agreement")
+        seconds_1m = time.perf_counter() - start
+        stored = timed(lambda: reader.get("agreement"))[1]
+    return {
+        "seconds_10k": statistics.median(times),
+        "seconds_1m": seconds_1m,
+        "stored_page_1m_ms": stored * 1000,
+        "labelling_median_ms": statistics.median(waits),
+        "labelling_worst_ms": max(waits),
+    }
