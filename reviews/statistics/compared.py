@@ -80,10 +80,10 @@ def _correlation(residual: Floats, series: Ints, dialogue: Ints) -> Floats:
     sums = csr_array((residual, (series, np.unique(dialogue, return_inverse=True)[1])))
     covariance = (sums @ sums.T).toarray()
     variance = covariance.diagonal()
-    correlation: Floats = divide(covariance, np.sqrt(np.outer(variance, variance)))
+    correlation = divide(covariance, np.sqrt(np.outer(variance, variance)))
     # A positive correlation narrows an interval, so it is believed only as far as there are events to show it.
     events = divide(variance**2, sums.power(4).sum(axis=1))
     trust = np.sqrt(events / (events + PRIOR_EVENTS))
-    correlation = np.minimum(correlation, correlation * np.outer(trust, trust))
-    np.fill_diagonal(correlation, 1)
-    return correlation
+    believed: Floats = np.minimum(correlation, correlation * np.outer(trust, trust))
+    np.fill_diagonal(believed, 1)
+    return believed
