@@ -78,6 +78,12 @@ class Ballots:
         given = [np.bincount(unit, column[self.label], len(first)) for column in self.marks.T]
         return np.reshape(given, (len(given), len(first))).T / np.bincount(unit)[:, None]
 
+    @property
+    def shared(self) -> "Ballots":
+        """The votes on units that have two or more."""
+        design = self.votes.design
+        return self if design.paired.all() else self.where(design.paired[design.unit])
+
     def where(self, mask: NDArray[np.bool_] | Ints) -> "Ballots":
         return replace(self, **{field.name: getattr(self, field.name)[mask] for field in fields(self)[3:]})
 

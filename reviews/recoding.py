@@ -28,7 +28,7 @@ def _of_items(column: str, given: Ballots) -> dict[int, tuple[int | None, Any]]:
 
 def by_token(given: Ballots) -> Ballots:
     """A vote for each word that could have been marked, on the items that two people marked."""
-    given = given.where(given.votes.design.paired[given.votes.design.unit])
+    given = given.shared
     tokens = {
         item: [
             (t, *word.span())

@@ -34,7 +34,7 @@ class ScopeForm(forms.Form):
             ("quadratic", "Quadratic, choices too"),
         ],
     )
-    width = forms.FloatField(label="Interval width wanted", required=False, min_value=0.01, max_value=1)
+    width = forms.FloatField(label="Interval to aim for", required=False, min_value=0.01, max_value=1)
 
     def __init__(self, data: Any, study: Study, shown: list[str]) -> None:
         """With two strata and none chosen, it takes the two likeliest, so that a page opens on a finding."""

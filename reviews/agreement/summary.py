@@ -32,6 +32,8 @@ def comparable(scope: Scope) -> Iterator[Ballots]:
 
 
 def of_question(scope: Scope, given: Ballots) -> dict[str, Any]:
+    # A lone vote would still count towards Fleiss's and Gwet's chance, on items that n leaves out.
+    given = given.shared
     weighed, original = weights.of(given, scope.weights), scope.study.codebook.by_id[given.question.id]
     figures = {"rule": weighed.rule, **_figures(scope, given.votes, weighed), "options": {}}
     by_words = figures["unit"] = "word" if kind_of(original).level == "tokens" else "item"
@@ -46,7 +48,8 @@ def of_question(scope: Scope, given: Ballots) -> dict[str, Any]:
     if scope.by:
         strata = scope.splitter.split(given, scope.by)
         figures["strata"] = {
-            name: _of_stratum(scope, given.where(strata.code == code)) | {"filters": strata.filters(code)}
+            name: _of_stratum(scope, given.where(strata.code == code).shared)
+            | {"filters": strata.filters(code)}
             for code, name in enumerate(strata.names)
         }
     return figures | {"trend": _trend(scope, given, figures["pairs"])}

@@ -94,6 +94,8 @@ def interaction(sample: Sample) -> Iterator[Block]:
     ]
     adjusted = contrasts.holm([fit.p for fit in fits])
     name = sample.given.question.name
+    kept = [each for each in sample.covariates if not any(each in fit.dropped for fit in fits)]
+    controls = f", which controls for {' and '.join(kept)}" if kept else ""
     yield blocks.table(
         f"Does the effect of {by.field} on {name} depend on {within.field}?",
         ["", "p of the interaction", "p, corrected", "n"],
@@ -106,8 +108,7 @@ def interaction(sample: Sample) -> Iterator[Block]:
             ]
             for outcome, fit, p in zip(sample.outcomes, fits, adjusted, strict=True)
         ],
-        "A logistic GEE clustered by post, which controls for the reply's length and, where it is known, "
-        "its place on the screen.",
+        f"A logistic GEE clustered by post{controls}.",
     )
     rows = []
     for outcome, fit in zip(sample.outcomes, fits, strict=True):

@@ -112,8 +112,8 @@ class Sample:
         known = ~np.isnan(position)
         position[~known] = position[known].mean() if known.any() else 0
         return {
-            "each doubling of the reply's length": np.log2(length + 1),
-            "each place further down the screen": position,
+            "the reply's length (in doublings)": np.log2(length + 1),
+            "its place on the screen": position,
         }
 
     def rate(self, outcome: Outcome, mask: Bools | slice = slice(None)) -> Estimate:

@@ -55,7 +55,7 @@ def blocks(scope: Scope) -> Iterator[Block]:
         f"The planned overlap was {round.overlap}, "
         f"and {counted(int((answers > 1).sum()), 'item')} had two answers or more.",
         f"Of the answers, {totals['imported']:,} were imported from files, "
-        "so how they were collected is not recorded here."
+        "so how they were collected is not recorded here. They count as clean unless the file said otherwise."
         if totals["imported"]
         else "",
         "Annotators here did not see each other's answers or the source of a reply."

@@ -57,7 +57,7 @@ function drawVotes(field, given) {
     make(
       "button",
       { type: "button", className: "vote", tabIndex: -1, onclick: () => (field.change(JSON.parse(value)), field.element.focus()) },
-      make("span", { className: "quiet" }, votes.map((vote) => vote.name).join(", ")),
+      make("span", { className: "quiet" }, names || votes.length < 3 ? votes.map((vote) => vote.name).join(", ") : `${votes.length} people`),
       field.control.describe(JSON.parse(value)) || "(none)",
     ),
   );

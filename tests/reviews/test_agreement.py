@@ -186,11 +186,8 @@ def test_large_study_shows_the_stored_result_while_a_job_refreshes_it(monkeypatc
 
 @data.needs_data
 def test_annomi_gives_its_published_agreement_on_the_turns_that_all_ten_labelled():
-    rows = data.table("annomi/AnnoMI-full.csv")
-    shared = {row["transcript_id"] for row in rows if row["annotator_id"] == "0"}
-    shared &= {row["transcript_id"] for row in rows if row["annotator_id"] == "1"}
     study = cast.study(codebook=(reading.BUILTIN / "motivational-interviewing.yaml").read_text())
-    cast.load(study, cast.as_csv([row for row in rows if row["transcript_id"] in shared]), "annomi.csv")
+    cast.load(study, (data.DATA / "annomi/AnnoMI-full.csv").read_bytes(), "annomi.csv")
     found = cast.agreement(study)
     for name, expected in {
         "main_therapist_behaviour": (0.73654, 0.73666),
