@@ -41,7 +41,7 @@ def refusals(shown_on: forms.BaseForm | HttpRequest) -> Iterator[None]:
 
 def link(request: HttpRequest, path: str) -> str:
     """An address to give to someone else."""
-    return f"{settings.PUBLIC_URL}{path}" if settings.PUBLIC_URL else request.build_absolute_uri(path)
+    return (settings.PUBLIC_URL or f"{request.scheme}://{request.get_host()}") + path
 
 
 def health(request: HttpRequest) -> HttpResponse:

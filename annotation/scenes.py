@@ -14,7 +14,7 @@ Turn = dict[str, Any]
 SIDES = {
     **dict.fromkeys(["seeker", "client", "patient", "user", "usr", "speaker", "human", "poster"], "seeker"),
     **dict.fromkeys(["supporter", "therapist", "counsellor", "counselor", "assistant", "sys"], "supporter"),
-    **dict.fromkeys(["listener", "helper", "gpt", "responder"], "supporter"),
+    **dict.fromkeys(["listener", "helper", "gpt", "responder", "bot"], "supporter"),
 }
 KEY = re.compile(r"(\d+)(?:t(\d+)|c(\d+))?")
 

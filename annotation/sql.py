@@ -53,3 +53,8 @@ def as_json(value: object) -> str:
     if "\\u0000" in text and "\\u0000" in text.replace("\\\\", ""):
         raise Refused("the text holds a NUL character")
     return text
+
+
+def as_array(numbers: Iterable[int]) -> str:
+    """psycopg takes far longer over a list, since it looks at each element's type."""
+    return f"{{{','.join(map(str, numbers))}}}"

@@ -8,7 +8,6 @@ from annotation.care import views as care
 from annotation.codebooks import views as codebooks
 from annotation.files import views as files
 from annotation.jobs import views as jobs
-from annotation.labelling import api
 from annotation.labelling import views as labelling
 from annotation.studies import round_views as rounds
 from annotation.studies import team_views as team
@@ -25,6 +24,9 @@ study_pages = [
     path("codebook", codebooks.editor, name="codebook"),
     path("codebook/<int:number>.yaml", codebooks.download, name="codebook-file"),
     path("import", files.upload, name="upload"),
+    path("import/<int:pk>", files.preview, name="preview"),
+    path("import/<int:pk>/undo", files.undo, name="undo-import"),
+    path("dialogues/<int:pk>/erase", browsing.erase, name="erase"),
     path("rounds", rounds.index, name="rounds"),
     path("rounds/<int:pk>", rounds.change, name="round"),
     path("settings", studies.settings, name="settings"),
@@ -37,21 +39,8 @@ study_pages = [
     path("jobs/<int:pk>", jobs.detail, name="job"),
     path("jobs/<int:pk>/cancel", jobs.cancel, name="cancel-job"),
 ]
-study_api = [
-    path("queue", api.QueueView.as_view(), name="api-queue"),
-    path("leases/<int:pk>/answer", api.AnswerView.as_view(), name="api-answer"),
-    path("leases/<int:pk>", api.LeaseView.as_view(), name="api-lease"),
-    path("leases/<int:pk>/skip", api.SkipView.as_view(), name="api-skip"),
-    path("leases/<int:pk>/draft", api.DraftView.as_view(), name="api-draft"),
-    path("leases/<int:pk>/note", api.NoteView.as_view(), name="api-note"),
-    path("history", api.HistoryView.as_view(), name="api-history"),
-    path("codebook", api.CodebookView.as_view(), name="api-codebook"),
-    path("codebook/spec", codebooks.SpecView.as_view(), name="api-spec"),
-    path("codebook/preview", codebooks.PreviewView.as_view(), name="api-preview"),
-    path("items/<int:pk>/check", browsing.CheckView.as_view(), name="api-check"),
-]
 urlpatterns = [
-    path("api/studies/<slug:slug>/", include(study_api)),
+    path("api/", include("annotation.api.urls")),
     path("studies/<slug:slug>/", include(study_pages)),
     path("", studies.home, name="home"),
     path("new", studies.new, name="new-study"),
@@ -61,6 +50,7 @@ urlpatterns = [
     path("login", auth.LoginView.as_view(template_name="accounts/login.html"), name="login"),
     path("logout", auth.LogoutView.as_view(), name="logout"),
     path("account", accounts.account, name="account"),
+    path("account/tokens", accounts.tokens, name="tokens"),
     path("password", accounts.Forgotten.as_view(), name="forgotten"),
     path("password/<uidb64>/<token>", accounts.new_password, name="password_reset_confirm"),
     path("health", pages.health, name="health"),

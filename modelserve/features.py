@@ -4,12 +4,15 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from django.conf import settings
 from numpy.typing import NDArray
 
 from annotation import sql
 from annotation.errors import Refused
-from annotation.models import Study
+from annotation.models import Dialogue, Study
 from annotation.text import hash64
+from modelserve import passages
+from modelserve.models import Feature
 
 CHUNK = 512
 
@@ -46,6 +49,21 @@ class Features:
         query = """INSERT INTO modelserve_feature (study_id, digest, vector)
                    SELECT %s, * FROM unnest(%s::bigint[], %s::bytea[]) ON CONFLICT DO NOTHING"""
         sql.rows(query, [self.study.pk, digests, vectors])
+
+
+def forget(dialogue: Dialogue) -> None:
+    """Drops the vectors of every passage that a model could have read in the dialogue."""
+    study, item_ids = dialogue.study, list(dialogue.items.values_list("pk", flat=True))
+    texts = {
+        text
+        for question in study.codebook.questions
+        for unit in passages.units(question, item_ids)
+        for text in unit.passage
+    }
+    encoders = {settings.ENCODER, *(rater.settings.get("encoder") for rater in study.raters.all())}
+    Feature.objects.filter(
+        study=study, digest__in=[hash64(encoder, text) for encoder in encoders for text in texts]
+    ).delete()
 
 
 def _encode(name: str, texts: Sequence[str]) -> NDArray[np.float16]:

@@ -12,7 +12,7 @@ from django.utils import timezone
 from django.utils.module_loading import import_string
 
 from annotation.jobs import runner
-from annotation.models import Job, Study
+from annotation.models import Dialogue, Job, Study
 from annotation.studies import setup
 from annotation.text import hash64
 from reviews.models import Result
@@ -72,6 +72,10 @@ def run(run: runner.Run) -> dict[str, Any]:
     study.results.filter(computed_at__lt=timezone.now() - KEPT).delete()
     study.jobs.filter(kind="figures", params=run.job.params, pk__lt=run.job.pk).delete()
     return {"message": "The figures are up to date."}
+
+
+def forget(dialogue: Dialogue) -> None:
+    dialogue.study.results.all().delete()
 
 
 def _compute(study: Study, params: dict[str, Any]) -> Any:

@@ -1,5 +1,6 @@
 from django.urls import include, path
 
+from reviews import api as figures
 from reviews import views
 from reviews.adjudication import api
 from reviews.adjudication import views as adjudication
@@ -13,9 +14,18 @@ study_pages = [
     path("adjudicate", adjudication.overview, name="adjudicate"),
     path("adjudicate/queue", adjudication.decide, name="decide"),
     path("adjudicate/batches/<int:pk>/undo", adjudication.undo, name="undo-batch"),
-    path("export.<slug:format>", exports.download, name="export"),
+    path("export", exports.export, name="export"),
 ]
 study_api = [
+    path("agreement", figures.AgreementView.as_view(), name="api-agreement"),
+    path("diagnosis", figures.DiagnosisView.as_view(), name="api-diagnosis"),
+    path("annotators", figures.AnnotatorsView.as_view(), name="api-annotators"),
+    path("findings", figures.FindingsView.as_view(), name="api-findings"),
+    path("disputes", figures.DisputesView.as_view(), name="api-disputes"),
+    path("report", figures.ReportView.as_view(), name="api-report"),
+    path("export", figures.ExportView.as_view(), name="api-export"),
+    path("batches", api.BatchesView.as_view(), name="api-batches"),
+    path("batches/<int:pk>", api.BatchView.as_view(), name="api-batch"),
     path("items/<int:pk>/case", api.CaseView.as_view(), name="api-case"),
     path("items/<int:pk>/messages", api.MessageView.as_view(), name="api-message"),
 ]

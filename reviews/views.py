@@ -1,5 +1,6 @@
 """The pages of figures. Each is a form that sets the scope, and the blocks that come of it."""
 
+from collections.abc import Sequence
 from dataclasses import fields
 from typing import Any
 
@@ -14,7 +15,16 @@ from reviews.report import document
 from reviews.scope import Scope
 
 DEFAULTS = {field.name: field.default for field in fields(Scope)[1:]}
-REPORT_FIELDS = ["round", "by", "within"]
+# What each computation can be asked.
+FIELDS = {
+    **dict.fromkeys(
+        ["agreement", "agreement-data"], ("question", "by", "answers", "round", "weights", "width")
+    ),
+    "annotators": ("question", "answers", "round"),
+    "disputes": ("question", "round"),
+    "findings": ("question", "by", "within", "answers", "round"),
+    "report": ("by", "within", "round"),
+}
 
 
 class ScopeForm(forms.Form):
@@ -36,7 +46,7 @@ class ScopeForm(forms.Form):
     )
     width = forms.FloatField(label="Interval to aim for", required=False, min_value=0.01, max_value=1)
 
-    def __init__(self, data: Any, study: Study, shown: list[str]) -> None:
+    def __init__(self, data: Any, study: Study, shown: Sequence[str]) -> None:
         """With two strata and none chosen, it takes the two likeliest, so that a page opens on a finding."""
         splits = strata.fields(study) if "by" in shown else []
         suggested = (
@@ -68,39 +78,37 @@ class ScopeForm(forms.Form):
         return {name: value for name, value in self.cleaned_data.items() if value and value != DEFAULTS[name]}
 
 
-def figures(request: HttpRequest, member: Member, name: str, shown: list[str]) -> dict[str, Any]:
-    form, fetched = ScopeForm(request.GET, member.study, shown), None
+def figures(request: HttpRequest, member: Member, name: str) -> dict[str, Any]:
+    form, fetched = ScopeForm(request.GET, member.study, FIELDS[name]), None
     if form.is_valid():
         with refusals(form):
             fetched = results.fetch(member.study, name, form.settings())
     return {"form": form, "fetched": fetched}
 
 
-def _blocks_page(request: HttpRequest, member: Member, name: str, shown: list[str]) -> HttpResponse:
-    return page(request, member, "figures/page.html", name=name, **figures(request, member, name, shown))
+def _blocks_page(request: HttpRequest, member: Member, name: str) -> HttpResponse:
+    return page(request, member, "figures/page.html", name=name, **figures(request, member, name))
 
 
 @study_page(Action.REVIEW)
 def agreement(request: HttpRequest, member: Member) -> HttpResponse:
-    return _blocks_page(
-        request, member, "agreement", ["question", "by", "answers", "round", "weights", "width"]
-    )
+    return _blocks_page(request, member, "agreement")
 
 
 @study_page(Action.REVIEW)
 def annotators(request: HttpRequest, member: Member) -> HttpResponse:
-    return _blocks_page(request, member, "annotators", ["question", "answers", "round"])
+    return _blocks_page(request, member, "annotators")
 
 
 @study_page(Action.REVIEW)
 def findings(request: HttpRequest, member: Member) -> HttpResponse:
-    return _blocks_page(request, member, "findings", ["question", "by", "within", "answers", "round"])
+    return _blocks_page(request, member, "findings")
 
 
 @study_page(Action.REVIEW)
 def report(request: HttpRequest, member: Member) -> HttpResponse:
     """The file at once if it is up to date, and otherwise a page that follows its job."""
-    context = figures(request, member, "report", REPORT_FIELDS)
+    context = figures(request, member, "report")
     fetched = context["fetched"]
     if (
         not fetched
@@ -109,5 +117,4 @@ def report(request: HttpRequest, member: Member) -> HttpResponse:
         or (fetched.stale and "stored" not in request.GET)
     ):
         return page(request, member, "figures/report_page.html", **context)
-    headers = {"Content-Disposition": f'attachment; filename="{member.study.slug}-report.html"'}
-    return HttpResponse(document.render(member.study, fetched.data, fetched.computed_at), headers=headers)
+    return document.response(member.study, fetched.data, fetched.computed_at)

@@ -47,7 +47,7 @@ def test_epitome_goes_round_the_whole_loop(site, chromium):
         for count in range(1, 25):
             lease = Lease.objects.get(pk=page.locator("#desk").get_attribute("data-lease"))
             shown[lease.item.dialogue.reference, page.locator(".guess").count()] += 1
-            expect(page.locator("input:checked")).to_have_count(0)
+            expect(page.locator("#questions input:checked")).to_have_count(0)
             texts = page.locator(".bubble").all_text_contents()
             browser.press(page, f"{level[tuple(texts)]} Enter")
             browser.expect_answered(page, count)

@@ -1,10 +1,12 @@
 """Every route, and the least role that may use it."""
 
 import pytest
+from django.core.files.base import ContentFile
 from django.test import Client
 from django.urls import URLResolver, get_resolver, reverse
 
 from annotation.accounts import invitations
+from annotation.files import uploads
 from annotation.models import Invitation, Role
 from tests.support import cast
 
@@ -48,7 +50,7 @@ ROUTES = {
     "undo-batch": ("researcher", "post", "job"),
     "api-case": ("researcher", "get put", "item"),
     "api-message": ("researcher", "post", "item"),
-    "export": ("researcher", "get", "format"),
+    "export": ("researcher", "get", None),
     "models": ("researcher", "get", None),
     "job": ("researcher", "get", "job"),
     "cancel-job": ("owner", "post", "job"),
@@ -68,6 +70,57 @@ ROUTES = {
     "api-spec": ("owner", "get put", None),
     "api-preview": ("owner", "post", None),
     "withdraw": ("owner", "post", "invitation"),
+    "api-schema": ("anyone", "get", None),
+    "api-docs": ("anyone", "get", None),
+    "tokens": ("outsider", "get post", None),
+    "api-tokens": ("outsider", "get", None),
+    "api-token": ("outsider", "delete", "key"),
+    "api-studies": ("outsider", "get", None),
+    "api-care": ("annotator", "get", None),
+    "api-consent": ("annotator", "put", None),
+    "api-settings": ("researcher", "get", None),
+    "api-progress": ("researcher", "get", None),
+    "api-dialogues": ("researcher", "get", None),
+    "api-flags": ("researcher", "get", None),
+    "api-jobs": ("researcher", "get", None),
+    "api-raters": ("researcher", "get", None),
+    "api-agreement": ("researcher", "get", None),
+    "api-diagnosis": ("researcher", "get", None),
+    "api-annotators": ("researcher", "get", None),
+    "api-findings": ("researcher", "get", None),
+    "api-disputes": ("researcher", "get", None),
+    "api-report": ("researcher", "get", None),
+    "api-export": ("researcher", "get", None),
+    "api-dialogue": ("researcher", "get", "dialogue"),
+    "api-flag": ("researcher", "delete", "note"),
+    "api-job": ("researcher", "get", "job"),
+    "api-batches": ("researcher", "post", None),
+    "api-batch": ("researcher", "delete", "job"),
+    "preview": ("owner", "get post", "upload"),
+    "undo-import": ("owner", "post", "job"),
+    "erase": ("owner", "post", "dialogue"),
+    "api-sample": ("owner", "post", None),
+    "api-events": ("owner", "get", None),
+    "api-rounds": ("owner", "get post", None),
+    "api-round": ("owner", "patch", "round"),
+    "api-members": ("owner", "get", None),
+    "api-member": ("owner", "patch", "member"),
+    "api-member-link": ("owner", "post", "member"),
+    "api-invitations": ("owner", "get post", None),
+    "api-invitation": ("owner", "delete", "invitation"),
+    "api-prolific": ("owner", "post", None),
+    "api-erasures": ("owner", "post", None),
+    "api-imports": ("owner", "post", None),
+    "api-import-preview": ("owner", "post", "upload"),
+    "api-import": ("owner", "post delete", "upload"),
+}
+# Where another method of a route takes a higher rank.
+STRICTER = {
+    "api-studies": "post",
+    "api-care": "patch",
+    "api-settings": "patch",
+    "api-raters": "post",
+    "api-job": "delete",
 }
 SECRET = "what-the-teammate-wrote"
 
@@ -96,7 +149,7 @@ class World:
             "invitation": Invitation.objects.get(study=self.study).pk,
             "member": self.study.members.get(name="named").pk,
             "job": self.study.jobs.create(kind="accept", state="done").pk,
-            "format": "jsonl",
+            "upload": uploads.stage(study=self.study, files=[ContentFile(b"post,reply\na,b", "f.csv")]).pk,
             "version": 1,
             "round": self.study.rounds.get().pk,
             "prolific": invitations.invite(study=self.study, role=Role.ANNOTATOR, prolific=True).split("/")[
@@ -106,6 +159,7 @@ class World:
         }
         self.teammate.post(f"leases/{self.objects['lease']}/note", kind="flag", text=SECRET)
         note = self.study.notes.get()
+        self.objects["key"] = self.teammate.user.tokens.create(digest=slug).pk
         self.objects |= {"note": note.pk, "item": note.item_id, "dialogue": note.item.dialogue_id}
 
     def url(self, name, **objects):
@@ -136,6 +190,8 @@ def test_each_route_admits_its_roles_and_no_others(rank):
     elif rank != "anyone":
         person = cast.Person(world.study, "visitor", rank)
         own = {"lease": person.next()["id"]}
+    if person:
+        own["key"] = person.user.tokens.create(digest=rank).pk
     for name, (least, _, _) in ROUTES.items():
         client = Client()
         if person:
@@ -143,13 +199,24 @@ def test_each_route_admits_its_roles_and_no_others(rank):
         for response in requests(client, name, world.url(name, **own)):
             to_login = response.get("Location", "").startswith("/login?next=")
             if RANKS.index(rank) >= RANKS.index(least):
-                assert response.status_code in (200, 204, 302, 400) and not to_login, name
+                assert response.status_code in (200, 204, 302, 400, 415) and not to_login, name
             elif rank == "anyone":
                 assert to_login or response.status_code == 401, name
             else:
                 assert response.status_code == (
                     404 if rank == "outsider" and "<slug:slug>" in PATHS[name] else 403
                 ), name
+
+
+def test_changes_through_routes_that_others_may_read_are_for_owners():
+    world = World("study")
+    for rank, refused in [("researcher", True), ("owner", False)]:
+        client = cast.Person(world.study, rank, rank).client
+        for name, method in STRICTER.items():
+            assert (
+                getattr(client, method)(world.url(name), {}, content_type="application/json").status_code
+                == 403
+            ) is refused, name
 
 
 def test_annotator_gets_no_one_elses_answer_by_any_route():

@@ -1,8 +1,45 @@
-from rest_framework import authentication
+import secrets
+from typing import Any
+
+from django.contrib.auth.models import User
+from drf_spectacular.authentication import SessionScheme
+from drf_spectacular.extensions import OpenApiAuthenticationExtension
+from rest_framework import authentication, exceptions
 from rest_framework.request import Request
+
+from annotation.accounts.invitations import digest
+from annotation.models import Token
 
 
 class SessionAuthentication(authentication.SessionAuthentication):
     def authenticate_header(self, request: Request) -> str:
         # Makes a lapsed sign-in a 401, which pages must tell from a 403.
-        return "Session"
+        return "Bearer"
+
+
+class TokenAuthentication(authentication.TokenAuthentication):
+    keyword = "Bearer"
+
+    def authenticate_credentials(self, key: str) -> tuple[User, Token]:
+        token = Token.objects.select_related("user").filter(digest=digest(key), user__is_active=True).first()
+        if token is None:
+            raise exceptions.AuthenticationFailed("This token is unknown, or has been revoked.")
+        return token.user, token
+
+
+def issue_token(*, user: User, name: str) -> str:
+    """The secret cannot be recovered later."""
+    secret = f"congruence_{secrets.token_urlsafe(32)}"
+    user.tokens.create(name=name, digest=digest(secret))
+    return secret
+
+
+class _SessionScheme(SessionScheme):  # type: ignore[no-untyped-call]
+    target_class = f"{__name__}.SessionAuthentication"
+
+
+class _TokenScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call]
+    target_class, name, priority = TokenAuthentication, "token", 1
+
+    def get_security_definition(self, auto_schema: Any) -> dict[str, str]:
+        return {"type": "http", "scheme": "bearer"}

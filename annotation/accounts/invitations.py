@@ -73,3 +73,8 @@ def accept(*, invitation: Invitation, user: User) -> None:
 
 def digest(token: str) -> str:
     return hashlib.sha256(token.encode()).hexdigest()
+
+
+def withdraw(*, invitation: Invitation) -> None:
+    """The row stays, so that Prolific participants who have begun can come back."""
+    Invitation.objects.filter(pk=invitation.pk).update(uses_left=0)

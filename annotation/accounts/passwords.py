@@ -5,13 +5,17 @@ from django.contrib.auth.tokens import default_token_generator
 from django.urls import reverse
 from django.utils.http import urlsafe_base64_encode
 
+from annotation.accounts import invitations
 from annotation.errors import Refused
-from annotation.models import Role
+from annotation.models import Member, Role
 from annotation.studies.access import studies_of
 
 
-def reset_path(*, by: User, user: User) -> str:
-    """Whoever holds the link holds the account, so it must open nothing that its maker cannot open."""
+def way_in(*, by: User, member: Member) -> str:
+    """Sets a new password, or lets someone take over the answers that a file gave them."""
+    if (user := member.user) is None:
+        return invitations.invite(study=member.study, role=member.role, member=member)
+    # Whoever holds the link holds the account, so it must open nothing that its maker cannot open.
     owned = studies_of(by, Role.OWNER)
     if not by.is_superuser and (user.is_superuser or user.members.exclude(study__in=owned).exists()):
         raise Refused(

@@ -10,7 +10,8 @@ from django.db import transaction
 
 from annotation.accounts import invitations
 from annotation.errors import Refused
-from annotation.models import Invitation, Lease, Member, Role
+from annotation.models import Invitation, Lease, Member, Role, Study
+from annotation.studies import setup
 
 PARAMETERS = ("PROLIFIC_PID", "STUDY_ID", "SESSION_ID")
 QUERY = "&".join(f"{name}={{{{%{name}%}}}}" for name in PARAMETERS)
@@ -20,6 +21,12 @@ OUTCOMES = {
     "refused": "refused",
     "unqualified": "unqualified",
 }
+
+
+def recruit(*, study: Study, uses: int, quota: int, **codes: str) -> str:
+    """Gives the link's path and query."""
+    setup.configure(study=study, quota=quota, codes=codes)
+    return f"{invitations.invite(study=study, role=Role.ANNOTATOR, uses=uses, prolific=True)}?{QUERY}"
 
 
 def identify(query: Mapping[str, str]) -> tuple[str, str]:

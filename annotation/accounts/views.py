@@ -1,5 +1,4 @@
 from typing import Any
-from urllib.parse import urlsplit
 
 from django import forms
 from django.conf import settings
@@ -14,7 +13,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse_lazy
 
-from annotation.accounts import invitations, prolific
+from annotation.accounts import authentication, invitations, prolific
 from annotation.errors import Refused
 from annotation.models import Role
 from annotation.pages import link, posted
@@ -104,6 +103,24 @@ def account(request: HttpRequest) -> HttpResponse:
     return render(request, "accounts/account.html", {"form": form})
 
 
+class TokenForm(forms.Form):
+    name = forms.CharField(label="What is it for?", max_length=100)
+
+
+@login_required
+def tokens(request: HttpRequest) -> HttpResponse:
+    user, form, secret = request.user, TokenForm(posted(request)), None
+    assert isinstance(user, User)
+    if (revoked := request.POST.get("revoke", "")).isascii() and revoked.isdigit():
+        user.tokens.filter(pk=int(revoked[:18])).delete()
+        return redirect("tokens")
+    if form.is_valid():
+        secret = authentication.issue_token(user=user, **form.cleaned_data)
+    return render(
+        request, "accounts/tokens.html", {"form": form, "link": secret, "tokens": user.tokens.order_by("pk")}
+    )
+
+
 class Forgotten(auth.PasswordResetView):
     template_name = "accounts/forgotten.html"
     email_template_name = "accounts/reset_mail.txt"
@@ -116,8 +133,7 @@ class Forgotten(auth.PasswordResetView):
     def form_valid(self, form: Any) -> HttpResponse:
         if not settings.MAIL:
             return self.form_invalid(form)
-        site = urlsplit(link(self.request, ""))
-        self.extra_email_context = {"site": f"{site.scheme}://{site.netloc}"}
+        self.extra_email_context = {"site": link(self.request, "")}
         messages.success(self.request, "If an account has that address, a link is on its way to it.")
         return super().form_valid(form)
 

@@ -1,6 +1,7 @@
 """A new version of a study's codebook. No edit loses an answer, since answers name options by id."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from django.db import transaction
@@ -23,19 +24,26 @@ def checked(study: Study, data: object) -> Codebook:
     return new
 
 
-def revise(*, study: Study, data: object, version: int) -> Codebook:
-    """`version` is the one that the editor began from."""
+@contextmanager
+def changing(study: Study) -> Iterator[None]:
+    """A transaction that holds the study's lock, and in which the codebook may be revised."""
     try:
-        return _revise(study, data, version)
+        with transaction.atomic():
+            setup.begin_change(study)
+            yield
     except BaseException:
-        # The new version's number is free again, and will come to mean another codebook.
+        # A new version's number is free again, and will come to mean another codebook.
         stored_codebook.cache_clear()
         raise
 
 
-@transaction.atomic
+def revise(*, study: Study, data: object, version: int) -> Codebook:
+    """`version` is the one that the editor began from."""
+    with changing(study):
+        return _revise(study, data, version)
+
+
 def _revise(study: Study, data: object, version: int) -> Codebook:
-    setup.begin_change(study)
     if version != study.codebook_version:
         raise Refused(
             "Someone else has changed the codebook since you opened it. Discard your changes to see theirs."

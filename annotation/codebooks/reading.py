@@ -17,7 +17,7 @@ BUILTIN = Path(__file__).with_name("builtin")
 LARGEST_BYTES = 1_000_000
 # The native table has a column for each question, beside these.
 RESERVED = {"dialogue id", "role", "text", "turn", "annotator", "candidate", "source", "reference", "clean"}
-RESERVED |= {"round", "unclean"}
+RESERVED |= {"round", "split"}
 
 
 class TextLoader(yaml.BaseLoader):

@@ -7,7 +7,7 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from annotation.api import StudyView
+from annotation.api.base import StudyView, described
 from annotation.codebooks import editing
 from annotation.codebooks.spec import Codebook
 from annotation.kinds import KINDS
@@ -36,11 +36,13 @@ class Edit(serializers.Serializer[Any]):
 
 
 class SpecView(StudyView):
-    action = Action.MANAGE
+    needs = Action.MANAGE
 
+    @described("The whole codebook, to edit")
     def get(self, request: Request, slug: str) -> Response:
         return Response(_spec(self.member))
 
+    @described("Save a new version, given the one that it was made from", body=Edit)
     def put(self, request: Request, slug: str) -> Response:
         edit = self.read(Edit)
         editing.revise(study=self.member.study, data=edit["spec"], version=edit["version"])
@@ -48,8 +50,9 @@ class SpecView(StudyView):
 
 
 class PreviewView(StudyView):
-    action = Action.MANAGE
+    needs = Action.MANAGE
 
+    @described("Check an edit, and see an item under it", body=Edit)
     def post(self, request: Request, slug: str) -> Response:
         codebook = editing.checked(self.member.study, self.read(Edit)["spec"])
         return Response(

@@ -38,6 +38,8 @@ INSTALLED_APPS = [
     "django.contrib.staticfiles",
     "django.forms",
     "rest_framework",
+    "drf_spectacular",
+    "drf_spectacular_sidecar",
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
@@ -107,11 +109,28 @@ EMAIL_USE_TLS = bool(EMAIL_HOST_PASSWORD) and not EMAIL_USE_SSL
 DEFAULT_FROM_EMAIL = os.environ.get("CONGRUENCE_MAIL_FROM", f"congruence@{ALLOWED_HOSTS[-1]}")
 
 REST_FRAMEWORK = {
-    "DEFAULT_AUTHENTICATION_CLASSES": ["annotation.accounts.authentication.SessionAuthentication"],
+    "DEFAULT_AUTHENTICATION_CLASSES": [
+        "annotation.accounts.authentication.TokenAuthentication",
+        "annotation.accounts.authentication.SessionAuthentication",
+    ],
     "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
     "DEFAULT_PARSER_CLASSES": ["rest_framework.parsers.JSONParser"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
-    "EXCEPTION_HANDLER": "annotation.api.handle_exception",
+    "EXCEPTION_HANDLER": "annotation.api.base.handle_exception",
+    "DEFAULT_SCHEMA_CLASS": "annotation.api.schema.Schema",
+    # Exports have a `format` of their own.
+    "URL_FORMAT_OVERRIDE": None,
+}
+SPECTACULAR_SETTINGS = {
+    "TITLE": "Congruence",
+    "DESCRIPTION": "Make a token on your account page, and send it as `Authorization: Bearer TOKEN`.",
+    "VERSION": "1",
+    "SWAGGER_UI_DIST": "SIDECAR",
+    "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
+    "SWAGGER_UI_SETTINGS": {"validatorUrl": None, "docExpansion": "list"},
+    "SERVE_INCLUDE_SCHEMA": False,
+    "COMPONENT_SPLIT_REQUEST": True,
+    "POSTPROCESSING_HOOKS": [],
 }
 
 PRIVATE_REDIS = not os.environ.get("REDIS_URL")
@@ -132,7 +151,14 @@ CELERY_BEAT_SCHEDULER = "celery.beat:Scheduler"
 CELERY_BEAT_SCHEDULE = {"tick": {"task": "tick", "schedule": 1, "options": {"expires": 3}}}
 
 # What a worker calls on every tick. This is how the upper layers learn of new answers.
-PERIODIC = ["annotation.jobs.runner.sweep", "modelserve.upkeep.notice", "reviews.agreement.watch.notice"]
+PERIODIC = [
+    "annotation.jobs.runner.sweep",
+    "annotation.files.uploads.sweep",
+    "modelserve.upkeep.notice",
+    "reviews.agreement.watch.notice",
+]
+# What is called with a dialogue just before it is erased, to drop whatever was made from it.
+ON_ERASURE = ["reviews.results.forget", "modelserve.features.forget"]
 # For each kind of job: its queue, its function and what pages call it.
 JOBS = {
     "import": ("default", "annotation.files.uploads.run", "Import"),

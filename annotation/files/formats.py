@@ -1,32 +1,136 @@
-"""Opens a file with the reader that fits it."""
+"""Opens each file of an import with the reader that fits it."""
 
-import codecs
-from pathlib import Path
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from functools import partial
+from itertools import chain, islice
+from typing import Any
 
-from annotation.codebooks.spec import Codebook
 from annotation.errors import Refused, quoted
-from annotation.files import native, tables
-from annotation.files.records import MOST_BYTES, Mapping, Reading
+from annotation.files.readers import chats, forums, label_studio, native, objects, sheets, tables, tools
+from annotation.files.readers.context import Context
+from annotation.files.readers.objects import Objects
+from annotation.files.records import Problem, Reading
+from annotation.files.sources import Source
+
+Fields = dict[str, Any]
+LABELS = ("label", "labels", "cats", "entities")
+# For each JSON format: how to tell one of its objects, and what makes a dialogue of it. The first to fit wins.
+JSON: dict[str, tuple[Callable[[Fields], object], Any]] = {
+    "native JSON Lines": (lambda f: "turns" in f or f.keys() >= {"id", "answers"}, native.record),
+    "Labelbox": (
+        lambda f: f.keys() & {"data_row", "datarow"} or "labelbox" in str(f.get("type")),
+        tools.labelbox,
+    ),
+    "OpenAI messages": (lambda f: isinstance(f.get("messages"), list), chats.openai),
+    "ShareGPT": (lambda f: isinstance(f.get("conversations"), list), chats.sharegpt),
+    "ESConv": (lambda f: isinstance(f.get("dialog"), list), chats.esconv),
+    "Label Studio": (lambda f: isinstance(f.get("data"), dict), label_studio.record),
+    "Prodigy": (lambda f: f.keys() & {"_input_hash", "_task_hash"}, tools.prodigy),
+    "doccano": (
+        lambda f: f.keys() & {"text", "data"} and any(isinstance(f.get(n), list) for n in LABELS),
+        tools.doccano,
+    ),
+    "ConvoKit": (
+        lambda f: (
+            "text" in f and f.keys() & {"reply-to", "reply_to"} and f.keys() & {"conversation_id", "root"}
+        ),
+        None,
+    ),
+    "Reddit posts": (lambda f: f.keys() >= {"subreddit", "title", "selftext"}, None),
+    "Reddit comments": (lambda f: f.keys() >= {"link_id", "parent_id", "body"}, None),
+}
+# These tools number their users afresh in each installation, so the user may overrule the name.
+RENAMEABLE = {"Label Studio", "Prodigy", "Labelbox"}
+CONVOKIT_EXTRAS = {"conversations.json", "speakers.json", "users.json", "corpus.json", "index.json"}
+SAMPLED = 20
 
 
-def read(path: Path, codebook: Codebook, mapping: Mapping) -> Reading:
-    try:
-        if path.stat().st_size > MOST_BYTES:
-            raise Refused(f"A file may be {MOST_BYTES // 1024**3} GB at most. Import it in parts.")
-        # The signature variant drops a byte order mark.
-        encoding = "utf-8-sig" if codecs.lookup(mapping.encoding).name == "utf-8" else mapping.encoding
-        file = path.open(encoding=encoding, newline="")
-    except OSError as error:
-        raise Refused(f"Cannot read {path}: {error.strerror}.") from None
-    except LookupError:
-        raise Refused(f"{quoted(mapping.encoding)} is not the name of an encoding.") from None
-    with file:
-        try:
-            is_json = file.read(4096).lstrip().startswith("{") or path.suffix.lower() in (".json", ".jsonl")
-            file.seek(0)
-            yield from native.read(file) if is_json else tables.read_text(file, codebook, mapping)
-        except UnicodeError:
+def read(found: list[Source], context: Context) -> Iterator[tuple[Source, Reading]]:
+    """Files that only make sense together give one reading."""
+    kinds = [(source, _format(source, context)) for source in found]
+    if corpus := [source for source, kind in kinds if kind == "ConvoKit"]:
+        context.format, extra = "ConvoKit", next((s for s in found if s.name == "conversations.json"), None)
+        about = next(_objects(extra, context)) if extra else ("", {})
+        for source in corpus:
+            yield (
+                source,
+                forums.convokit(
+                    context, _objects(source, context), {} if isinstance(about, Problem) else about[1]
+                ),
+            )
+        kinds = [(s, kind) for s, kind in kinds if kind != "ConvoKit" and s.name not in CONVOKIT_EXTRAS]
+    if dumps := [s for wanted in ("Reddit posts", "Reddit comments") for s, kind in kinds if kind == wanted]:
+        context.format = "Reddit dump"
+        yield (
+            dumps[-1],
+            forums.reddit(context, chain.from_iterable(_objects(source, context) for source in dumps)),
+        )
+    for source, kind in kinds:
+        if not kind.startswith("Reddit"):
+            context.format = kind
+            yield source, _reading(source, kind, context)
+
+
+def _objects(source: Source, context: Context) -> Objects:
+    if source.suffix == ".parquet":
+        every: Objects = ((f"row {number}", row) for number, row in enumerate(sheets.parquet(source), 1))
+    else:
+        every = objects.read(source, context.mapping.encoding)
+    with closing(every):  # type: ignore[type-var]
+        yield from islice(every, context.limit)
+
+
+def _format(source: Source, context: Context) -> str:
+    if source.suffix in sheets.WORKBOOKS:
+        return "workbook"
+    if source.suffix != ".parquet":
+        with source.text(context.mapping.encoding) as file:
+            start = file.read(4096).lstrip()
+        if start.startswith("<"):
             raise Refused(
-                f"The file is not {mapping.encoding} text. Give its encoding (such as windows-1252 or utf-16), "
-                "or save it as UTF-8."
-            ) from None
+                f"{source.name} is XML or HTML, such as a labelling set-up, and holds no dialogues."
+            )
+        if "\0" in start[:200]:
+            raise Refused(
+                f"{source.name} is not {context.mapping.encoding} text. "
+                "Give its encoding (such as utf-16), or save it as UTF-8."
+            )
+        if not start.startswith("{") and source.suffix not in (".json", ".jsonl", ".ndjson"):
+            return "text table"
+    sample = [each[1] for each in islice(_objects(source, context), SAMPLED) if not isinstance(each, Problem)]
+    for fields in ({name.strip().lower(): value for name, value in each.items()} for each in sample):
+        if name := next((name for name, (fits, _) in JSON.items() if fits(fields)), None):
+            return name
+    return "table of objects" if sample else "native JSON Lines"
+
+
+def _reading(source: Source, kind: str, context: Context) -> Reading:
+    if kind in JSON:
+        return objects.converted(_objects(source, context), partial(JSON[kind][1], context), f"{kind} files")
+    if kind == "text table":
+        return tables.read(tables.of_text(source, context), context)
+    if kind == "workbook":
+        return tables.read(_sheet(source, context).__iter__, context)
+    header = list(
+        dict.fromkeys(
+            name for each in _objects(source, context) if not isinstance(each, Problem) for name in each[1]
+        )
+    )
+    return tables.read(lambda: sheets.of_objects(_objects(source, context), header), context)
+
+
+def _sheet(source: Source, context: Context) -> list[sheets.Row]:
+    book, wanted = sheets.workbook(source), context.mapping.sheet
+    if wanted:
+        if wanted not in book:
+            raise Refused(
+                f"{source.name} has no sheet {quoted(wanted)} with rows. It has: {', '.join(book)}."
+            )
+        return book[wanted]
+    fitting = [name for name, rows in book.items() if tables.has_header(rows, context)]
+    if len(fitting) > 1:
+        raise Refused(
+            f"{source.name} has dialogues or answers on several sheets. Name one: {', '.join(fitting)}."
+        )
+    return book[fitting[0]] if fitting else max(book.values(), key=len, default=[])

@@ -1,27 +1,49 @@
-"""Brings a file into a study, in batches and in one transaction: all of it, or nothing."""
+"""Brings files into a study, in batches and in one transaction: all of them, or nothing."""
 
 from array import array
 from collections import Counter
 from collections.abc import Callable, Iterable
-from itertools import islice
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import orjson
-from django.db import transaction
 
 from annotation import sql
+from annotation.codebooks import editing
 from annotation.errors import Refused, quoted
-from annotation.files import formats, records, reference
+from annotation.files import drawing, preparing, records, reference, sources
 from annotation.files.entries import AnswerWriter
-from annotation.files.records import Mapping, Problem, Record
+from annotation.files.mapping import Mapping
+from annotation.files.placing import Placer
+from annotation.files.readers.context import Context
+from annotation.files.records import Problem, Record
+from annotation.files.sources import Source
+from annotation.files.verdicts import VerdictWriter
 from annotation.labelling import items, slots, ties
-from annotation.models import Study
+from annotation.models import Job
 from annotation.scenes import Turn
-from annotation.studies import setup
+from annotation.text import hash64, storable
 
-BATCH = 2_000
+BATCH, BATCH_CHARACTERS = 2_000, 8_000_000
 MOST_PROBLEMS = 1_000
+COUNTS = [
+    "dialogues",
+    "turns",
+    "answers",
+    "suggestions",
+    "decisions",
+    "known_dialogues",
+    "repeated_dialogues",
+    "repeated_answers",
+]
+NOTES = {
+    "suggestions": "suggestions of machines were added",
+    "decisions": "decisions were added",
+    "known_dialogues": "dialogues were in the study already",
+    "repeated_dialogues": "repeated a dialogue earlier in the file, and were joined to it",
+    "repeated_answers": "answers were there already",
+    "duplicates": "dialogues of the study have the same turns as another, under another id",
+    "erased": "had been erased from this study, and were left out",
+}
 
 
 class Stored(NamedTuple):
@@ -30,83 +52,168 @@ class Stored(NamedTuple):
     candidates: list[Turn]
 
 
-def import_file(
-    *, study: Study, path: Path, mapping: Mapping, report: Callable[[int], None] = lambda count: None
-) -> dict[str, int]:
-    """Gives how many dialogues, turns and answers were added, and how many were there already."""
-    with transaction.atomic():
-        setup.begin_change(study)
-        importer = Importer(study, mapping)
-        reading = formats.read(path, study.codebook, mapping)
-        while len(importer.problems) < MOST_PROBLEMS and (batch := list(islice(reading, BATCH))):
+def run(
+    *, job: Job, given: list[Source], mapping: Mapping, report: Callable[[str, float], None] = lambda *_: None
+) -> dict[str, Any]:
+    """Gives the counts of what was added and what was not, and a message that says them."""
+    with editing.changing(job.study), sources.expanded(given) as found:
+        importer = Importer(job, found, mapping)
+        for source, batch in importer.batches():
             importer.add(batch)
-            report(importer.counts["dialogues"])
+            report(
+                f"Read {importer.counts['dialogues']:,} dialogues",
+                0.8 * (found.index(source) + source.progress()) / len(found),
+            )
+            if len(importer.problems) >= MOST_PROBLEMS and not mapping.skip_problems:
+                break
+        report("Making the queue", 0.8)
         return importer.finish()
 
 
 class Importer:
-    def __init__(self, study: Study, mapping: Mapping) -> None:
-        self.study = study
-        self.main = study.rounds.get(number=1)
+    """The caller holds a transaction from `editing.changing`."""
+
+    def __init__(
+        self, job: Job, found: list[Source], mapping: Mapping, context: Context | None = None
+    ) -> None:
+        self.job, self.study, self.found, self.mapping = job, job.study, found, mapping
+        if mapping.add_questions:
+            spec = drawing.widened(self.study.codebook, drawing.questions(found, mapping))
+            editing.revise(study=self.study, data=spec, version=self.study.codebook_version)
+        self.context = context or Context(None, mapping)
+        self.context.codebook = self.study.codebook
+        self.main = self.study.rounds.get(number=1)
         self.first_new = sql.next_ids("annotation_dialogue", 1)[0]
-        self.stated = array("q")
+        self.stated, self.erased = array("q"), set(self.study.erased)
         self.problems: list[Problem] = []
-        self.counts = Counter(dialogues=0, turns=0, answers=0, known_dialogues=0, repeated_dialogues=0)
-        self.answers = AnswerWriter(study, mapping, self.problems, self.counts)
+        self.counts = Counter(dict.fromkeys(COUNTS, 0))
+        self.placer, self.verdicts = Placer(self.study), VerdictWriter(job, self.counts)
+        self.answers = AnswerWriter(job, self.counts, join_rows=mapping.join_rows)
+
+    def batches(self) -> Iterable[tuple[Source, list[Record | Problem]]]:
+        batch, size = [], 0
+        for source, record in preparing.records(self.found, self.context):
+            batch.append(record)
+            size += sum(len(turn["text"]) + 100 for turn in record.turns) if isinstance(record, Record) else 0
+            if len(batch) == BATCH or size > BATCH_CHARACTERS:
+                yield source, batch
+                batch, size = [], 0
+        yield self.found[-1], batch
+
+    def _complain(self, place: str, message: object) -> None:
+        self.counts["problems"] += 1
+        if len(self.problems) < MOST_PROBLEMS:
+            self.problems.append(Problem(place, str(message).rstrip(".")))
 
     def add(self, batch: Iterable[Record | Problem]) -> None:
         sound: list[tuple[Record, list[str]]] = []
         for record in batch:
-            if isinstance(record, Problem):
-                self.problems.append(record)
-                continue
             try:
-                sound.append((record, self._encoded(record)))
+                if isinstance(record, Problem):
+                    raise Refused(record.message)
+                encoded = [storable(record.key)] if record.joins else self._encoded(record)
             except Refused as refusal:
-                self.problems.append(Problem(record.place, str(refusal)))
+                self._complain(record.place, refusal)
+                continue
+            if self.erased and hash64(record.key) in self.erased:
+                self.counts["erased"] += 1
+            else:
+                sound.append((record, encoded))
 
         known = self._stored([record.key for record, _ in sound])
         ids = iter(sql.next_ids("annotation_dialogue", len({r.key for r, _ in sound} - known.keys())))
         new: dict[str, Stored] = {}
         rows, answered = [], []
         for record, encoded in sound:
-            if stored := known.get(record.key) or new.get(record.key):
-                if _wording(stored) != _wording(record):
-                    message = f"the id {quoted(record.key)} already belongs to a dialogue with other text"
-                    self.problems.append(Problem(record.place, message))
+            stored = known.get(record.key) or new.get(record.key)
+            if record.joins:
+                if stored is None:
+                    self._complain(
+                        record.place,
+                        f"the study has no dialogue {quoted(record.key)}; import the dialogues first",
+                    )
                     continue
-                self.counts["known_dialogues" if stored.pk < self.first_new else "repeated_dialogues"] += 1
-            else:
+                record.turns, record.candidates = stored.turns, stored.candidates
+                self.counts["joined"] += 1
+            elif stored is None:
                 stored = new[record.key] = Stored(next(ids), record.turns, record.candidates)
                 rows.append(self._row(stored.pk, record, encoded))
+            elif _wording(stored) != _wording(record):
+                self._complain(
+                    record.place, f"the id {quoted(record.key)} already belongs to a dialogue with other text"
+                )
+                continue
+            else:
+                self.counts["known_dialogues" if stored.pk < self.first_new else "repeated_dialogues"] += 1
             if record.entries:
                 answered.append((stored.pk, record))
 
-        columns = 'id, study_id, key, turns, candidates, meta, reference, fingerprint, "group"'
+        columns = 'id, study_id, key, turns, candidates, meta, reference, fingerprint, "group", batch'
         sql.copy("annotation_dialogue", columns, rows)
         items.add(
             self.main, ((stored.pk, key, stored.turns, stored.candidates) for key, stored in new.items())
         )
-        self.answers.add(answered)
+        if answered:
+            self._add_entries(answered)
 
-    def finish(self) -> dict[str, int]:
-        if self.problems:
-            raise Refused.listing("Nothing was imported, because of these:", list(map(str, self.problems)))
-        if not self.counts["dialogues"] + self.counts["known_dialogues"]:
+    def _add_entries(self, dialogues: list[tuple[int, Record]]) -> None:
+        self.placer.prepare(dialogues)
+        item_ids = list(self.placer.items.values())
+        self.answers.prepare(item_ids)
+        others = any(
+            e.part in ("suggestions", "decisions") for _, record in dialogues for e in record.entries
+        )
+        self.verdicts.prepare(item_ids if others else [])
+        for pk, record in dialogues:
+            for entry in record.entries:
+                if entry.part != "decisions" and (entry.value is None or entry.value == ""):
+                    continue
+                try:
+                    placed = self.placer.place(pk, record, entry)
+                    if entry.part == "suggestions":
+                        self.verdicts.suggest(placed)
+                    elif entry.part == "decisions":
+                        self.verdicts.decide(
+                            placed, self.answers.member(entry.annotator) if entry.annotator else None
+                        )
+                    else:
+                        self.answers.take(placed)
+                except Refused as refusal:
+                    self._complain(entry.place, refusal)
+        self.answers.write()
+        self.verdicts.write()
+
+    def finish(self) -> dict[str, Any]:
+        counts, problems = self.counts, records.listed(self.problems)
+        usable = counts["dialogues"] + counts["known_dialogues"] + counts["joined"] + counts["erased"]
+        if problems and not (self.mapping.skip_problems and usable):
+            advice = " Correct them, or choose to leave them out (--skip-problems)" * bool(usable)
+            raise Refused.listing(
+                f"Nothing was imported, because of these problems.{advice}".rstrip(".") + ":", problems
+            )
+        if not usable:
             raise Refused("The file holds no dialogues.")
-        if self.counts["dialogues"] and not self.main.items.exists():
+        if counts["dialogues"] and not self.main.items.exists():
             raise Refused(
                 "No question of the codebook applies to these dialogues. "
                 "Check the roles that its questions name, and whether they need candidates."
             )
-        reference.settle(self.study, first_new=self.first_new, stated=self.stated)
+        if counts["dialogues"]:
+            counts["duplicates"] = reference.settle(self.study, first_new=self.first_new, stated=self.stated)
         for round in self.study.rounds.all():
             slots.reconcile(round)
         self.answers.finish()
         ties.review_all(self.study)
-        self.study.dialogue_count += self.counts["dialogues"]
+        self.study.dialogue_count += counts["dialogues"]
         self.study.save(update_fields=["dialogue_count"])
-        return dict(self.counts)
+        left_out = [str(Refused.listing(f"{counts['problems']:,} were left out:", problems))] * bool(problems)
+        return {**counts, "members": self.answers.created, "message": "\n".join([self.summary(), *left_out])}
+
+    def summary(self) -> str:
+        counts = self.counts
+        notes = {words: counts[name] for name, words in NOTES.items()} | self.context.notes
+        text = f"Added {counts['dialogues']:,} dialogues, {counts['turns']:,} turns and {counts['answers']:,} answers."
+        return " ".join([text, *(f"{count:,} {words}." for words, count in notes.items() if count)])
 
     def _encoded(self, record: Record) -> list[str]:
         records.check(record)
@@ -133,7 +240,7 @@ class Importer:
         reserved = reference.drawn(self.study, group) if record.reference is None else record.reference
         self.counts["dialogues"] += 1
         self.counts["turns"] += len(record.turns)
-        return pk, self.study.pk, record.key, *encoded, reserved, fingerprint, group
+        return pk, self.study.pk, record.key, *encoded, reserved, fingerprint, group, self.job.pk
 
 
 def _wording(dialogue: Stored | Record) -> list[tuple[object, str]]:
@@ -141,12 +248,3 @@ def _wording(dialogue: Stored | Record) -> list[tuple[object, str]]:
         (part.get("role", part.get("after")), part["text"])
         for part in (*dialogue.turns, *dialogue.candidates)
     ]
-
-
-def summary(counts: dict[str, int]) -> str:
-    text = f"Added {counts['dialogues']:,} dialogues, {counts['turns']:,} turns and {counts['answers']:,} answers."
-    notes = {
-        "known_dialogues": "were in the study already",
-        "repeated_dialogues": "repeated a dialogue earlier in the file, and were joined to it",
-    }
-    return " ".join([text, *(f"{counts[name]:,} {note}." for name, note in notes.items() if counts[name])])

@@ -16,29 +16,9 @@ LONGEST_NAME = 150
 LONGEST_ID = 500
 
 
-@dataclass
-class Mapping:
-    """Each field that names a column may be left empty where the column's name makes it plain."""
-
-    encoding: str = "utf-8"
-    # Who gave the answers that name no one.
-    annotator: str = ""
-    id: str = ""
-    role: str = ""
-    text: str = ""
-    turn: str = ""
-    annotator_column: str = ""
-    post: str = ""
-    replies: list[str] = field(default_factory=list)
-    group: str = ""
-    # The column for each question whose name is not its column's.
-    questions: dict[str, str] = field(default_factory=dict)
-    without_answers: bool = False
-
-
 @dataclass(slots=True)
 class Entry:
-    """One person's answer to one question, as the file gives it."""
+    """What a person, a machine or a decision says on one question, as the file gives it."""
 
     place: str
     annotator: str
@@ -52,11 +32,17 @@ class Entry:
     round: str = ""
     seconds: float | None = None
     answered_at: str | None = None
+    # Which of the native file's lists it belongs in. For a suggestion, `annotator` is the rater.
+    part: str = "answers"
+    # What else that list records: a check's score, a decision's rule, a suggestion's probabilities.
+    more: dict[str, Any] | None = None
+    # The kind of question that the file's tool says it is, for drawing a codebook.
+    kind: str = ""
 
 
 @dataclass(slots=True)
 class Record:
-    """One dialogue, as the file gives it."""
+    """One dialogue, as the file gives it. One that `joins` has only an id and entries."""
 
     place: str
     key: str
@@ -65,6 +51,7 @@ class Record:
     meta: dict[str, Any] = field(default_factory=dict)
     reference: bool | None = None
     entries: list[Entry] = field(default_factory=list)
+    joins: bool = False
 
 
 @dataclass
@@ -72,8 +59,16 @@ class Problem:
     place: str
     message: str
 
-    def __str__(self) -> str:
-        return f"{self.place}: {self.message}"
+
+def listed(problems: list[Problem]) -> list[str]:
+    """A line for each message, so that one fault on a thousand rows hides no other."""
+    places: dict[str, list[str]] = {}
+    for problem in problems:
+        places.setdefault(problem.message, []).append(problem.place)
+    return [
+        f"{'; '.join(own[:3])}{f' and {len(own) - 3:,} more' * (len(own) > 3)}: {message}"
+        for message, own in places.items()
+    ]
 
 
 Reading = Iterator[Record | Problem]
@@ -109,5 +104,8 @@ def check(record: Record) -> None:
 
 def key_of(turns: list[Turn], candidates: list[Turn], meta: dict[str, Any]) -> str:
     """An id for a dialogue that has none, so that importing it again finds it."""
-    parts = [*(part["text"] for part in (*turns, *candidates)), *sorted(map(str, meta.items()))]
+    parts = [
+        *(part["text"] for part in (*turns, *candidates)),
+        *sorted(f"{name}={value}" for name, value in meta.items()),
+    ]
     return f"d{hash64(*parts) % 2**64:016x}"

@@ -19,6 +19,8 @@ SELECT id, key, fingerprint, "group", reference FROM own WHERE "group" IN (
     SELECT unnest(array_agg("group")) FROM own GROUP BY fingerprint HAVING min("group") <> max("group"))
 """
 
+REPEATS = "SELECT count(*) - count(DISTINCT fingerprint) FROM annotation_dialogue WHERE study_id = %s"
+
 
 def hashes(record: Record) -> tuple[int, int]:
     """The fingerprint, which ignores letter case and spacing, and the group."""
@@ -31,15 +33,17 @@ def drawn(study: Study, group: int) -> bool:
     return draw(study.seed, "reference", group) < SHARE
 
 
-def settle(study: Study, *, first_new: int, stated: Sequence[int]) -> None:
+def settle(study: Study, *, first_new: int, stated: Sequence[int]) -> int:
     """Gives one status to each set of dialogues joined by duplicates and groups.
 
     Dialogues from earlier imports, and those whose status the file `stated`, pass theirs on. Where a new
     dialogue joins a reference one to a working one, all become working: a model may have seen that text.
+    Gives how many dialogues repeat another's turns.
     """
+    repeats: int = sql.rows(REPEATS, [study.pk])[0][0]
     tangled = sql.rows(TANGLED, [study.pk])
     if not tangled:
-        return
+        return repeats
     from scipy.cluster.hierarchy import DisjointSet
 
     joined = DisjointSet(node for _, _, fingerprint, group, _ in tangled for node in (fingerprint, group))
@@ -60,3 +64,4 @@ def settle(study: Study, *, first_new: int, stated: Sequence[int]) -> None:
         status = all(fixed) if fixed else drawn(study, min(group for _, _, group, _ in dialogues))
         flipped += [pk for pk, _, _, reference in dialogues if reference != status]
     sql.rows("UPDATE annotation_dialogue SET reference = NOT reference WHERE id = ANY(%s)", [flipped])
+    return repeats

@@ -1,30 +1,51 @@
-from django import forms
+from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect
+from django.shortcuts import get_object_or_404, redirect
+from django.views.decorators.http import require_POST
 
-from annotation.files import uploads
-from annotation.files.records import Mapping
+from annotation.files import forms, undoing, uploads
 from annotation.models import Member
-from annotation.pages import page, posted
+from annotation.pages import page, posted, refusals
 from annotation.studies.access import Action, study_page
-
-
-class UploadForm(forms.Form):
-    file = forms.FileField()
-    encoding = forms.ChoiceField(choices=[(name, name) for name in ("utf-8", "utf-16", "windows-1252")])
-    annotator = forms.CharField(required=False, help_text="Who gave the file's answers, if it does not say.")
-    post = forms.CharField(label="Column of posts", required=False)
-    reply = forms.CharField(label="Column of replies", required=False)
-    group = forms.CharField(label="Column of groups", required=False)
 
 
 @study_page(Action.MANAGE)
 def upload(request: HttpRequest, member: Member) -> HttpResponse:
-    form = UploadForm(posted(request), request.FILES or None)
+    study, form = member.study, forms.UploadForm(posted(request), request.FILES or None)
     if form.is_valid():
-        file, reply = form.cleaned_data.pop("file"), form.cleaned_data.pop("reply")
-        mapping = Mapping(**form.cleaned_data, replies=[reply] if reply else [])
-        return redirect(
-            "job", member.study.slug, uploads.start(study=member.study, file=file, mapping=mapping).pk
-        )
-    return page(request, member, "files/upload.html", form=form)
+        with refusals(form):
+            return redirect(
+                "preview", study.slug, uploads.stage(study=study, files=form.cleaned_data["chosen"]).pk
+            )
+    return page(
+        request,
+        member,
+        "files/upload.html",
+        form=form,
+        imports=study.jobs.filter(kind="import").order_by("-pk")[:30],
+    )
+
+
+@study_page(Action.MANAGE)
+def preview(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
+    study = member.study
+    job, shown = get_object_or_404(uploads.waiting(study), pk=pk), {}
+    form = forms.MappingForm(
+        request.POST or forms.as_data(job.params["mapping"], study.codebook), study.codebook
+    )
+    if form.is_valid():
+        with refusals(form):
+            if "start" in request.POST:
+                return redirect("job", study.slug, uploads.start(job=job, mapping=form.mapping()).pk)
+            shown = uploads.preview(job=job, mapping=form.mapping())
+    groups = form.groups(shown.get("header", []), shown.get("proposed", {}))
+    return page(request, member, "files/preview.html", job=job, form=form, groups=groups, shown=shown)
+
+
+@study_page(Action.MANAGE)
+@require_POST
+def undo(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
+    with refusals(request):
+        undoing.undo(job=get_object_or_404(member.study.jobs, pk=pk))
+        messages.success(request, "The import is undone.")
+    return redirect("upload", member.study.slug)

@@ -76,8 +76,12 @@ def start(*, study: Study, kind: str, params: dict[str, Any]) -> Job:
     job = study.jobs.filter(kind=kind, params=params, state=Job.State.QUEUED).first()
     if job is None:
         job = study.jobs.create(kind=kind, params=params, heartbeat=Now())
-        transaction.on_commit(partial(broker.announce, job))
+        announce(job)
     return job
+
+
+def announce(job: Job) -> None:
+    transaction.on_commit(partial(broker.announce, job))
 
 
 def cancel(*, job: Job) -> None:
@@ -90,7 +94,9 @@ def execute(job_id: int) -> None:
         if not waiting.update(state=Job.State.RUNNING, attempts=F("attempts") + 1, heartbeat=Now()):
             return
         run = Run(Job.objects.select_related("study").get(pk=job_id))
-    threading.Thread(target=run.beat, daemon=True).start()
+    # Another connection cannot see a job that is run inside its caller's transaction.
+    if not connection.in_atomic_block:
+        threading.Thread(target=run.beat, daemon=True).start()
     try:
         work: Callable[[Run], dict[str, Any]] = import_string(settings.JOBS[run.job.kind][1])
         result = work(run)

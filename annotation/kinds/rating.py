@@ -24,6 +24,10 @@ class Rating(Kind):
     def clean(self, question: Question, raw: object, scene: Scene) -> int:
         return self._point(question, raw)
 
+    def read(self, question: Question, raw: object, scene: Scene) -> int:
+        """Other tools keep a rating as a choice, in a list of one."""
+        return self._point(question, raw[0] if isinstance(raw, list) and len(raw) == 1 else raw)
+
     def distance(self, question: Question, a: int, b: int) -> float:
         assert question.scale
         return abs(a - b) / (question.scale[1] - question.scale[0])

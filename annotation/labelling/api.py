@@ -6,7 +6,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from annotation.accounts import prolific
-from annotation.api import StudyView
+from annotation.api.base import StudyView, described
 from annotation.care import limits
 from annotation.labelling import answers, history, notes, queue, screen
 from annotation.models import Lease, Member, Note
@@ -62,23 +62,27 @@ def _serving(member: Member, wish: dict[str, Any] | None) -> dict[str, Any]:
 
 
 class LabelView(StudyView):
-    action = Action.LABEL
+    needs = Action.LABEL
 
 
 class CodebookView(LabelView):
+    @described("The codebook as annotators see it")
     def get(self, request: Request, slug: str) -> Response:
         return Response(screen.of_member(self.member))
 
 
 class QueueView(LabelView):
+    @described("Get items to label. Each is a lease, with the keys of its fields", body=Wish)
     def post(self, request: Request, slug: str) -> Response:
         return Response(_serving(self.member, self.read(Wish)))
 
 
 class LeaseView(LabelView):
+    @described("An item that you were given, with your answer")
     def get(self, request: Request, slug: str, pk: int) -> Response:
         return self._screen(answers.lease_of(self.member, pk))
 
+    @described("Take back an item that you skipped")
     def post(self, request: Request, slug: str, pk: int) -> Response:
         return self._screen(answers.resume(member=self.member, lease_id=pk))
 
@@ -88,6 +92,7 @@ class LeaseView(LabelView):
 
 
 class AnswerView(LabelView):
+    @described("Answer or revise, as {field key: value}. With `next`, also get more items", body=Submit)
     def post(self, request: Request, slug: str, pk: int) -> Response:
         submit = self.read(Submit)
         wish = submit.pop("next", None)
@@ -98,6 +103,7 @@ class AnswerView(LabelView):
 
 
 class SkipView(LabelView):
+    @described("Skip an item, or say that you cannot read it", body=Skip)
     def post(self, request: Request, slug: str, pk: int) -> Response:
         skip = self.read(Skip)
         with transaction.atomic():
@@ -109,6 +115,7 @@ class SkipView(LabelView):
 
 
 class NoteView(LabelView):
+    @described("Flag or comment", body=Remark)
     def post(self, request: Request, slug: str, pk: int) -> Response:
         remark = self.read(Remark)
         wish = remark.pop("next", None)
@@ -118,11 +125,13 @@ class NoteView(LabelView):
 
 
 class HistoryView(LabelView):
+    @described("Your latest answers and your skips")
     def get(self, request: Request, slug: str) -> Response:
         return Response(history.of(self.member))
 
 
 class DraftView(LabelView):
+    @described("Save a draft", body=Draft, gives=None)
     def put(self, request: Request, slug: str, pk: int) -> Response:
         values = self.read(Draft)["values"]
         as_json(values)

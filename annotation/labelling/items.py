@@ -21,7 +21,7 @@ def add(
             round.pk,
             pk,
             scene.turn,
-            f"{{{','.join(map(str, scene.candidates))}}}",
+            sql.as_array(scene.candidates),
             draw(study.seed, key, scene.turn),
         )
         for pk, key, turns, candidates in dialogues

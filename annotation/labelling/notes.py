@@ -5,6 +5,7 @@ from typing import Any
 from django.conf import settings
 from django.core.mail import send_mail
 from django.db import transaction
+from django.db.models import QuerySet
 from django.db.models.functions import Now
 from django.urls import reverse
 
@@ -26,6 +27,11 @@ def add(*, member: Member, item: Item, kind: str, text: str = "", token: str = "
     item.notes.create(study=member.study, member=member, kind=kind, text=text, token=token)
     if kind == Note.Kind.RISK and settings.MAIL:
         runner.start(study=member.study, kind="alert", params={})
+
+
+def closable(member: Member) -> QuerySet[Note]:
+    """That a writer may be at risk is for an owner to deal with."""
+    return member.study.notes.all() if member.manages else member.study.notes.exclude(kind=Note.Kind.RISK)
 
 
 def close(*, note: Note) -> None:

@@ -26,6 +26,7 @@ SELECT i.id, i.round_id, %(started)s + i.draw, true,
 FROM annotation_item i
 WHERE i.id = ANY(%(items)s) AND i.use = ''
   AND NOT EXISTS (SELECT FROM annotation_slot WHERE item_id = i.id AND tiebreak)
+FOR KEY SHARE OF i
 """
 DROP = """
 DELETE FROM annotation_slot WHERE id = ANY(ARRAY(

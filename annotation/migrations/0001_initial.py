@@ -32,6 +32,7 @@ class Migration(migrations.Migration):
                 ("reference", models.BooleanField()),
                 ("fingerprint", models.BigIntegerField()),
                 ("group", models.BigIntegerField()),
+                ("batch", models.BigIntegerField(null=True)),
             ],
         ),
         migrations.CreateModel(
@@ -49,6 +50,7 @@ class Migration(migrations.Migration):
                     "state",
                     models.CharField(
                         choices=[
+                            ("draft", "Draft"),
                             ("queued", "Queued"),
                             ("running", "Running"),
                             ("done", "Done"),
@@ -140,6 +142,12 @@ class Migration(migrations.Migration):
                         base_field=models.CharField(), default=list, size=None
                     ),
                 ),
+                (
+                    "erased",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.BigIntegerField(), default=list, size=None
+                    ),
+                ),
                 ("codes", models.JSONField(default=dict)),
                 (
                     "notice",
@@ -187,6 +195,7 @@ class Migration(migrations.Migration):
                 (
                     "dialogue",
                     models.ForeignKey(
+                        db_constraint=False,
                         db_index=False,
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="items",
@@ -196,6 +205,7 @@ class Migration(migrations.Migration):
                 (
                     "round",
                     models.ForeignKey(
+                        db_constraint=False,
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="items",
                         to="annotation.round",
@@ -289,6 +299,7 @@ class Migration(migrations.Migration):
                 ("score", models.FloatField(null=True)),
                 ("token", models.CharField(blank=True, db_default="")),
                 ("imported", models.BooleanField(db_default=False)),
+                ("batch", models.BigIntegerField(null=True)),
                 ("created_at", models.DateTimeField(db_default=django.db.models.functions.datetime.Now())),
                 (
                     "item",
@@ -301,6 +312,7 @@ class Migration(migrations.Migration):
                 (
                     "member",
                     models.ForeignKey(
+                        db_constraint=False,
                         db_index=False,
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="answers",
@@ -356,6 +368,7 @@ class Migration(migrations.Migration):
                 (
                     "item",
                     models.ForeignKey(
+                        db_constraint=False,
                         db_index=False,
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="slots",
@@ -365,6 +378,7 @@ class Migration(migrations.Migration):
                 (
                     "member",
                     models.ForeignKey(
+                        db_constraint=False,
                         db_index=False,
                         null=True,
                         on_delete=django.db.models.deletion.CASCADE,
@@ -387,7 +401,10 @@ class Migration(migrations.Migration):
             model_name="answer",
             name="slot",
             field=models.OneToOneField(
-                null=True, on_delete=django.db.models.deletion.RESTRICT, to="annotation.slot"
+                db_constraint=False,
+                null=True,
+                on_delete=django.db.models.deletion.RESTRICT,
+                to="annotation.slot",
             ),
         ),
         migrations.AddField(
@@ -412,6 +429,7 @@ class Migration(migrations.Migration):
                 ("question", models.IntegerField()),
                 ("version", models.PositiveIntegerField()),
                 ("recipe", models.CharField()),
+                ("name", models.CharField(blank=True)),
                 ("settings", models.JSONField(default=dict)),
                 ("scores", models.JSONField(default=dict)),
                 ("folder", models.CharField(blank=True)),
@@ -539,10 +557,35 @@ class Migration(migrations.Migration):
                 ),
             ],
         ),
+        migrations.CreateModel(
+            name="Event",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("actor", models.CharField(blank=True)),
+                ("action", models.CharField()),
+                ("detail", models.CharField()),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+                (
+                    "study",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="events",
+                        to="annotation.study",
+                    ),
+                ),
+            ],
+        ),
         migrations.AddField(
             model_name="dialogue",
             name="study",
             field=models.ForeignKey(
+                db_constraint=False,
                 db_index=False,
                 on_delete=django.db.models.deletion.CASCADE,
                 related_name="dialogues",
@@ -642,6 +685,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("values", models.JSONField()),
+                ("batch", models.BigIntegerField(null=True)),
                 (
                     "item",
                     models.ForeignKey(
@@ -659,6 +703,28 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="suggestions",
                         to="annotation.rater",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Token",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(max_length=100)),
+                ("digest", models.CharField(unique=True)),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+                (
+                    "user",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="tokens",
+                        to=settings.AUTH_USER_MODEL,
                     ),
                 ),
             ],

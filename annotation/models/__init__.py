@@ -1,3 +1,4 @@
+from annotation.models.accounts import Event, Token
 from annotation.models.answers import Answer, Exposure, Lease, Revision
 from annotation.models.decisions import Decision
 from annotation.models.items import Dialogue, Item, Round, Slot
@@ -11,6 +12,7 @@ __all__ = [
     "CodebookVersion",
     "Decision",
     "Dialogue",
+    "Event",
     "Exposure",
     "Invitation",
     "Item",
@@ -25,4 +27,5 @@ __all__ = [
     "Slot",
     "Study",
     "Suggestion",
+    "Token",
 ]

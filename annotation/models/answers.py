@@ -44,9 +44,11 @@ class Lease(models.Model):
 class Answer(models.Model):
     """All that one person said about one item, as {cell: value}. Without a slot it is not counted."""
 
-    member = models.ForeignKey(Member, models.CASCADE, related_name="answers", db_index=False)
+    member = models.ForeignKey(
+        Member, models.CASCADE, related_name="answers", db_index=False, db_constraint=False
+    )
     item = models.ForeignKey(Item, models.CASCADE, related_name="answers")
-    slot = models.OneToOneField(Slot, models.RESTRICT, null=True)
+    slot = models.OneToOneField(Slot, models.RESTRICT, null=True, db_constraint=False)
     values = models.JSONField()
     # What they said while their answer was still clean. Headline figures read this and nothing else, so
     # changing an answer after seeing another neither raises kappa nor removes the disagreement from it.
@@ -58,6 +60,7 @@ class Answer(models.Model):
     # Names the submit that last set the values, so that a repeat of it changes nothing.
     token = models.CharField(blank=True, db_default="")
     imported = models.BooleanField(db_default=False)
+    batch = models.BigIntegerField(null=True)
     created_at = models.DateTimeField(db_default=Now())
 
     class Meta:

@@ -7,7 +7,12 @@ from annotation.scenes import Scene
 
 
 class Dialogue(models.Model):
-    study = models.ForeignKey(Study, models.CASCADE, related_name="dialogues", db_index=False)
+    """Dialogues, items and slots come in bulk, under the study's lock, so the database checks no reference of
+    theirs."""
+
+    study = models.ForeignKey(
+        Study, models.CASCADE, related_name="dialogues", db_index=False, db_constraint=False
+    )
     key = models.CharField()
     # [{"role", "text", "meta"?}]
     turns = models.JSONField()
@@ -18,6 +23,8 @@ class Dialogue(models.Model):
     # Hashes of the text and of the metadata's `group` (the text again, without one).
     fingerprint = models.BigIntegerField()
     group = models.BigIntegerField()
+    # The job that imported it.
+    batch = models.BigIntegerField(null=True)
 
     class Meta:
         constraints = [models.UniqueConstraint("study", "key", name="one_dialogue_for_each_key")]
@@ -48,8 +55,10 @@ class Item(models.Model):
         GOLD = "gold", "Gold: hidden among ordinary items, and scored"
         EXAMPLE = "example", "Example: quoted in the codebook, and no longer handed out"
 
-    round = models.ForeignKey(Round, models.CASCADE, related_name="items")
-    dialogue = models.ForeignKey(Dialogue, models.CASCADE, related_name="items", db_index=False)
+    round = models.ForeignKey(Round, models.CASCADE, related_name="items", db_constraint=False)
+    dialogue = models.ForeignKey(
+        Dialogue, models.CASCADE, related_name="items", db_index=False, db_constraint=False
+    )
     turn = models.PositiveIntegerField(null=True)
     candidates = ArrayField(models.SmallIntegerField(), default=list)
     # The item's place in the seeded random order, from 0 to 1.
@@ -73,10 +82,12 @@ class Item(models.Model):
 class Slot(models.Model):
     """Open without a member, held while it has an expiry, and done after that."""
 
-    item = models.ForeignKey(Item, models.CASCADE, related_name="slots", db_index=False)
+    item = models.ForeignKey(Item, models.CASCADE, related_name="slots", db_index=False, db_constraint=False)
     # The item's round again, so that claiming reads one index.
     round = models.ForeignKey(Round, models.DO_NOTHING, db_index=False, db_constraint=False)
-    member = models.ForeignKey(Member, models.CASCADE, null=True, related_name="slots", db_index=False)
+    member = models.ForeignKey(
+        Member, models.CASCADE, null=True, related_name="slots", db_index=False, db_constraint=False
+    )
     expires_at = models.DateTimeField(null=True)
     on_screen = models.BooleanField(db_default=False)
     # In the part of the reference sample that makes up a quarter of each queue.

@@ -9,6 +9,8 @@ class Job(models.Model):
     """The row is the truth. A message in Redis only tells a worker to look at it."""
 
     class State(models.TextChoices):
+        # An upload whose mapping has not been confirmed.
+        DRAFT = "draft"
         QUEUED = "queued"
         RUNNING = "running"
         DONE = "done"

@@ -13,6 +13,8 @@ class Rater(models.Model):
     question = models.IntegerField()
     version = models.PositiveIntegerField()
     recipe = models.CharField()
+    # Empty for a model that was trained here.
+    name = models.CharField(blank=True)
     settings = models.JSONField(default=dict)
     scores = models.JSONField(default=dict)
     # Where its weights and snapshot lie in the file storage.
@@ -28,6 +30,10 @@ class Rater(models.Model):
             models.UniqueConstraint("study", "question", condition=Q(live=True), name="one_live_rater"),
         ]
 
+    @property
+    def label(self) -> str:
+        return self.name or f"{self.recipe} version {self.version}"
+
 
 class Suggestion(models.Model):
     """What a rater said about an item: {cell: {"value", "confidence", "probabilities": {label: p}}}."""
@@ -38,6 +44,7 @@ class Suggestion(models.Model):
         Item, models.CASCADE, related_name="suggestions", db_index=False, db_constraint=False
     )
     values = models.JSONField()
+    batch = models.BigIntegerField(null=True)
 
     class Meta:
         constraints = [models.UniqueConstraint("item", "rater", name="one_suggestion")]

@@ -1,3 +1,4 @@
+import re
 from functools import lru_cache
 
 from django.conf import settings
@@ -7,6 +8,7 @@ from django.db.models.functions import Lower
 
 from annotation.care import defaults
 from annotation.codebooks.spec import Codebook
+from annotation.text import hash64
 
 ASSISTS_PAST = 1_000
 
@@ -41,6 +43,8 @@ class Study(models.Model):
     checks = ArrayField(models.CharField(), default=list)
     # Sentences on falling agreement, for the owners.
     alerts = ArrayField(models.CharField(), default=list)
+    # Hashes of erased dialogues' ids, so that a later import does not bring them back.
+    erased = ArrayField(models.BigIntegerField(), default=list)
     # Prolific's completion codes, by outcome.
     codes = models.JSONField(default=dict)
 
@@ -122,6 +126,13 @@ class Member(models.Model):
             models.UniqueConstraint("study", Lower("name"), name="one_member_for_each_name"),
             models.UniqueConstraint("study", "user", name="one_member_for_each_user"),
         ]
+
+    @property
+    def pseudonym(self) -> str:
+        """The same in every export of this study, and in exports of a study that imported one."""
+        if re.fullmatch("annotator-[0-9a-f]{10}", self.name):
+            return self.name
+        return f"annotator-{hash64(self.study.created_at.timestamp(), self.pk) % 16**10:010x}"
 
     @property
     def reviews(self) -> bool:

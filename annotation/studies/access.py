@@ -61,3 +61,10 @@ def studies_of(user: User, *roles: str) -> QuerySet[Study]:
 
 def may_create_studies(user: User) -> bool:
     return user.is_superuser or studies_of(user, Role.OWNER).exists()
+
+
+def creator(user: User | AnonymousUser) -> User:
+    assert isinstance(user, User)
+    if not may_create_studies(user):
+        raise PermissionDenied("Only admins, and those who own a study, can create one.")
+    return user

@@ -53,7 +53,11 @@ class SettingsForm(BasicsForm):
 
 class NewStudyForm(BasicsForm):
     codebook = forms.ChoiceField(required=False, widget=forms.RadioSelect)
-    file = forms.FileField(label="Or your own codebook, as YAML", required=False)
+    file = forms.FileField(
+        label="Or a file",
+        required=False,
+        help_text="A codebook in YAML, or labels from another tool to draw one from.",
+    )
     field_order = ["name", "codebook", "file"]
 
     def __init__(self, *arguments: Any) -> None:

@@ -32,7 +32,7 @@ def admit(*, study: Study, user: User, role: str, named: Member | None = None) -
 
 
 @transaction.atomic
-def change(*, member: Member, role: str, state: str, **settings: object) -> None:
+def change(*, member: Member, role: str, state: str, actor: str = "", **settings: object) -> None:
     """Their answers stay whatever happens to them. Their slots are freed if they stop."""
     owners = member.study.members.filter(role=Role.OWNER).exclude(state=Member.State.REMOVED)
     if list(owners.select_for_update(no_key=True).order_by("pk")) == [member] and (
@@ -40,6 +40,8 @@ def change(*, member: Member, role: str, state: str, **settings: object) -> None
     ):
         raise Refused("A study needs an owner. Make someone else an owner first.")
     queue.lock(member)
+    if (role, state) != (member.role, member.state):
+        member.study.events.create(actor=actor, action="role", detail=f"{member.name} is {state}, as {role}")
     vars(member).update(settings, role=role, state=state)
     member.save(update_fields=["role", "state", *settings])
     if state != Member.State.ACTIVE:

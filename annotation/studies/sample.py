@@ -6,8 +6,8 @@ from django.contrib.auth.models import User
 from django.db import transaction
 
 from annotation.codebooks import reading
-from annotation.files import importer
-from annotation.files.records import Mapping
+from annotation.files import uploads
+from annotation.files.mapping import Mapping
 from annotation.models import Study
 from annotation.studies import setup
 
@@ -16,11 +16,8 @@ FILE = Path(__file__).with_name("sample.jsonl")
 
 @transaction.atomic
 def create(*, owner: User) -> Study:
-    taken = set(Study.objects.filter(slug__startswith="sample").values_list("slug", flat=True))
     study = setup.create(
-        slug=next(
-            slug for n in range(len(taken) + 1) if (slug := f"sample-{n}" if n else "sample") not in taken
-        ),
+        slug=setup.free_slug("sample"),
         name="Sample: incongruent positivity",
         codebook=reading.find("incongruent-positivity"),
         owner=owner,
@@ -29,5 +26,5 @@ def create(*, owner: User) -> Study:
         mode=Study.Mode.ASSISTED,
         is_sample=True,
     )
-    importer.import_file(study=study, path=FILE, mapping=Mapping())
+    uploads.import_now(study=study, paths=[FILE], mapping=Mapping())
     return study

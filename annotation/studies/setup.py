@@ -1,10 +1,12 @@
 """Creating a study, and changing how it is run."""
 
 import re
+from itertools import count
 
 from django.contrib.auth.models import User
 from django.db import IntegrityError, transaction
 from django.db.models import Sum
+from django.utils.text import slugify
 
 from annotation.codebooks.spec import Codebook
 from annotation.errors import Refused, quoted
@@ -27,8 +29,7 @@ def create(
     seed: int = 0,
     is_sample: bool = False,
 ) -> Study:
-    if not re.fullmatch(r"[A-Za-z0-9][-A-Za-z0-9_]{0,49}", slug):
-        raise Refused(f"{quoted(slug)} is no slug. Use up to 50 letters, digits, hyphens and underscores.")
+    check_slug(slug)
     if len(name) > 200 or abs(seed) >= 2**63:
         raise Refused("A name has 200 characters at most, and a seed 18 digits.")
     check_overlap(overlap)
@@ -85,3 +86,16 @@ def configure(*, study: Study, overlap: int | None = None, **settings: object) -
 def check_overlap(overlap: int) -> None:
     if not 1 <= overlap <= MOST_OVERLAP:
         raise Refused(f"The overlap must be from 1 to {MOST_OVERLAP}.")
+
+
+def check_slug(slug: str) -> None:
+    if not re.fullmatch(r"[A-Za-z0-9][-A-Za-z0-9_]{0,49}", slug):
+        raise Refused(f"{quoted(slug)} is no slug. Use up to 50 letters, digits, hyphens and underscores.")
+    if Study.objects.filter(slug=slug).exists():
+        raise Refused(f"There is already a study called {slug}.")
+
+
+def free_slug(name: str) -> str:
+    stem = slugify(name)[:40].strip("-_") or "study"
+    slugs = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
+    return next(slug for slug in slugs if not Study.objects.filter(slug=slug).exists())

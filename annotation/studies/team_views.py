@@ -5,9 +5,9 @@ from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_POST
 
 from annotation.accounts import invitations, passwords, prolific
-from annotation.models import Member, Role
+from annotation.models import Member
 from annotation.pages import link, page, posted, refusals
-from annotation.studies import members, setup
+from annotation.studies import members
 from annotation.studies.access import Action, study_page
 from annotation.studies.forms import InviteForm, MemberForm, ProlificForm
 
@@ -32,21 +32,14 @@ def recruit(request: HttpRequest, member: Member) -> HttpResponse:
     study, address = member.study, None
     form = ProlificForm(posted(request), initial=study.codes | {"quota": study.quota or None})
     if form.is_valid():
-        codes = dict(form.cleaned_data)
-        uses, quota = codes.pop("uses"), codes.pop("quota")
-        setup.configure(study=study, quota=quota, codes=codes)
-        path = invitations.invite(study=study, role=Role.ANNOTATOR, uses=uses, prolific=True)
-        address = f"{link(request, path)}?{prolific.QUERY}"
+        address = link(request, prolific.recruit(study=study, **form.cleaned_data))
     return page(request, member, "studies/prolific.html", form=form, link=address)
 
 
 @study_page(Action.MANAGE)
 @require_POST
 def withdraw(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
-    """The row stays, so that Prolific participants who have begun can come back."""
-    member.study.invitations.filter(pk=get_object_or_404(member.study.invitations, pk=pk).pk).update(
-        uses_left=0
-    )
+    invitations.withdraw(invitation=get_object_or_404(member.study.invitations, pk=pk))
     return redirect("team", member.study.slug)
 
 
@@ -56,7 +49,7 @@ def change(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
     form = MemberForm(posted(request), initial=vars(other))
     if form.is_valid():
         with refusals(form):
-            members.change(member=other, **form.cleaned_data)
+            members.change(member=other, actor=member.name, **form.cleaned_data)
             messages.success(request, f"{other.name} is now {other.state}, as {other.role}.")
             return (
                 redirect("home")
@@ -69,14 +62,10 @@ def change(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
 @study_page(Action.MANAGE)
 @require_POST
 def let_in(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
-    """A link for one member: to set a new password, or to take over the answers that a file gave them."""
     other = get_object_or_404(member.study.members, pk=pk)
     assert isinstance(request.user, User)
     with refusals(request):
-        if other.user:
-            path = passwords.reset_path(by=request.user, user=other.user)
-        else:
-            path = invitations.invite(study=member.study, role=other.role, member=other)
+        path = passwords.way_in(by=request.user, member=other)
         form = MemberForm(initial=vars(other))
         return page(request, member, "studies/member.html", form=form, other=other, link=link(request, path))
     return redirect("member", member.study.slug, pk)

@@ -1,18 +1,22 @@
-from itertools import count
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+from typing import Any
 
 from django.contrib import messages
 from django.contrib.auth.decorators import login_required
 from django.contrib.auth.models import User
-from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.utils.text import slugify
 
 from annotation.codebooks import reading
-from annotation.models import Item, Member, Note, Role, Study
+from annotation.codebooks.spec import Codebook
+from annotation.files import drawing, uploads
+from annotation.files.mapping import Mapping
+from annotation.files.sources import Source
+from annotation.models import Item, Member, Note, Role
 from annotation.pages import page, posted, refusals
 from annotation.studies import progress, sample, setup, workload
-from annotation.studies.access import Action, may_create_studies, studies_of, study_page
+from annotation.studies.access import Action, creator, may_create_studies, studies_of, study_page
 from annotation.studies.forms import NewStudyForm, SettingsForm
 
 
@@ -32,38 +36,38 @@ def home(request: HttpRequest) -> HttpResponse:
     return render(request, "studies/home.html", context)
 
 
-def _creator(request: HttpRequest) -> User:
-    assert isinstance(request.user, User)
-    if not may_create_studies(request.user):
-        raise PermissionDenied("Only admins, and those who own a study, can create one.")
-    return request.user
-
-
 @login_required
 def new(request: HttpRequest) -> HttpResponse:
-    owner, form = _creator(request), NewStudyForm(posted(request), request.FILES or None)
+    owner, form = creator(request.user), NewStudyForm(posted(request), request.FILES or None)
     if form.is_valid():
-        given = form.cleaned_data
-        stem = slugify(given["name"])[:40].strip("-_") or "study"
-        slugs = (stem if n == 1 else f"{stem}-{n}" for n in count(1))
+        given, file = form.cleaned_data, form.cleaned_data["file"]
         with refusals(form):
+            codebook, has_labels = _codebook(given["codebook"], file)
+            settings = {name: given[name] for name in ("name", "overlap", "mode")}
             study = setup.create(
-                slug=next(slug for slug in slugs if not Study.objects.filter(slug=slug).exists()),
-                name=given["name"],
-                codebook=reading.from_yaml(given["file"].read(reading.LARGEST_BYTES + 1))
-                if given["file"]
-                else reading.builtins()[given["codebook"]],
-                owner=owner,
-                overlap=given["overlap"],
-                mode=given["mode"],
+                slug=setup.free_slug(given["name"]), codebook=codebook, owner=owner, **settings
             )
+            if has_labels:
+                return redirect("preview", study.slug, uploads.stage(study=study, files=[file]).pk)
             return redirect("upload", study.slug)
     return render(request, "studies/new.html", {"form": form})
 
 
+def _codebook(builtin: str, file: Any) -> tuple[Codebook, bool]:
+    """Also says whether it was drawn from a file of labels, which is then there to be imported."""
+    if not file:
+        return reading.builtins()[builtin], False
+    if file.name.lower().endswith((".yaml", ".yml")):
+        return reading.from_yaml(file.read(reading.LARGEST_BYTES + 1)), False
+    with NamedTemporaryFile() as copy:
+        copy.writelines(file.chunks())
+        copy.flush()
+        return drawing.codebook([Source(file.name, Path(copy.name))], Mapping()), True
+
+
 @login_required
 def new_sample(request: HttpRequest) -> HttpResponse:
-    owner = _creator(request)
+    owner = creator(request.user)
     return (
         redirect("study", sample.create(owner=owner).slug) if request.method == "POST" else redirect("home")
     )

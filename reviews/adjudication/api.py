@@ -1,16 +1,19 @@
 from typing import Any
 
 from django.db import transaction
+from django.shortcuts import get_object_or_404
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from annotation.api import StudyView
-from annotation.browsing.views import item_of
+from annotation.api.base import StudyView, described
+from annotation.browsing.looking import item_of
+from annotation.jobs.api import JobShape
 from annotation.labelling import notes
-from annotation.models import Note
+from annotation.models import Decision, Job, Note
 from annotation.studies.access import Action
-from reviews.adjudication import case, decisions
+from reviews.adjudication import bulk, case, decisions
+from reviews.scope import Scope
 
 
 class Verdict(serializers.Serializer[Any]):
@@ -21,17 +24,29 @@ class Verdict(serializers.Serializer[Any]):
     example = serializers.CharField(default="", help_text="The cell to quote in the codebook.")
 
 
+class Naming(serializers.Serializer[Any]):
+    names = serializers.BooleanField(required=False, help_text="Names are hidden unless this is true.")
+
+
 class Message(serializers.Serializer[Any]):
     text = serializers.CharField(max_length=500, allow_blank=True, default="")
     to = serializers.ChoiceField(["reviewers", "annotators", "another"], default="reviewers")
 
 
 class CaseView(StudyView):
-    action = Action.REVIEW
+    needs = Action.REVIEW
 
+    @described("An item with its answers, decisions and discussion", query=Naming)
     def get(self, request: Request, slug: str, pk: int) -> Response:
-        return Response(case.of(self.member, item_of(self.member, pk), names="names" in request.query_params))
+        return Response(
+            case.of(
+                self.member,
+                item_of(self.member, pk),
+                names=request.query_params.get("names", "").lower() in ("1", "true"),
+            )
+        )
 
+    @described("Decide an item", body=Verdict)
     def put(self, request: Request, slug: str, pk: int) -> Response:
         item, verdict, done = item_of(self.member, pk), self.read(Verdict), "Decided."
         gold, example = verdict.pop("gold"), verdict.pop("example")
@@ -45,8 +60,9 @@ class CaseView(StudyView):
 
 
 class MessageView(StudyView):
-    action = Action.REVIEW
+    needs = Action.REVIEW
 
+    @described("Discuss an item, or send it back", body=Message)
     def post(self, request: Request, slug: str, pk: int) -> Response:
         item, message, done = item_of(self.member, pk), self.read(Message), "Noted."
         if message["to"] == "reviewers":
@@ -57,3 +73,31 @@ class MessageView(StudyView):
                 member=self.member, item=item, message=message["text"], to_new=message["to"] == "another"
             )
         return Response({"detail": done})
+
+
+class Acceptance(serializers.Serializer[Any]):
+    rule = serializers.ChoiceField([Decision.Rule.UNANIMOUS, Decision.Rule.MAJORITY])
+    question = serializers.CharField(default="")
+    round = serializers.CharField(default="")
+
+
+class BatchesView(StudyView):
+    needs = Action.REVIEW
+
+    @described("Accept unanimous or majority answers in bulk", body=Acceptance, gives=JobShape)
+    def post(self, request: Request, slug: str) -> Response:
+        given = self.read(Acceptance)
+        return Response(
+            JobShape(
+                bulk.start(member=self.member, rule=given.pop("rule"), scope=Scope(self.study, **given))
+            ).data
+        )
+
+
+class BatchView(StudyView):
+    needs = Action.REVIEW
+
+    @described("Undo a bulk acceptance, by its job's id")
+    def delete(self, request: Request, slug: str, pk: int) -> Response:
+        job = get_object_or_404(self.study.jobs, pk=pk, kind="accept", state=Job.State.DONE)
+        return Response({"undone": bulk.undo(member=self.member, job=job)})

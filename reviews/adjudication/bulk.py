@@ -9,10 +9,11 @@ from django.db.models import F
 from annotation import sql
 from annotation.jobs import runner
 from annotation.kinds import kind_of
-from annotation.models import Decision, Job, Member, Round
+from annotation.models import Decision, Job, Member
 from reviews import ballots, results
 from reviews.adjudication import disputes
 from reviews.ballots import Ballots, Ints
+from reviews.scope import Scope
 
 UNFINISHED = (
     "SELECT DISTINCT item_id FROM annotation_slot WHERE round_id = %s AND (member_id IS NULL OR expires_at "
@@ -29,11 +30,13 @@ SELECT count(*) FROM added
 CHUNK = 20_000
 
 
-def start(*, member: Member, round: Round, rule: str, question: int | None = None) -> Job:
-    params = {"member": member.pk, "round": round.pk, "rule": rule, "question": question}
+def start(*, member: Member, scope: Scope, rule: str) -> Job:
+    question = member.study.codebook.named(scope.question).id if scope.question else None
+    params = {"member": member.pk, "round": scope.chosen_round.pk, "rule": rule, "question": question}
     job = runner.start(study=member.study, kind="accept", params=params)
     if results.is_small(member.study):
         runner.execute(job.pk)
+    job.refresh_from_db()
     return job
 
 

@@ -12,8 +12,6 @@ from reviews import results, views
 from reviews.adjudication import bulk
 from reviews.scope import Scope
 
-FIELDS = ["round", "question"]
-
 
 class AcceptForm(forms.Form):
     rule = forms.ChoiceField(
@@ -24,12 +22,11 @@ class AcceptForm(forms.Form):
 @study_page(Action.REVIEW)
 def overview(request: HttpRequest, member: Member) -> HttpResponse:
     study = member.study
-    context = views.figures(request, member, "disputes", FIELDS)
+    context = views.figures(request, member, "disputes")
     if request.method == "POST":
         if (accept := AcceptForm(request.POST)).is_valid() and context["form"].is_valid():
             scope = Scope(study, **context["form"].settings())
-            question = study.codebook.named(scope.question).id if scope.question else None
-            bulk.start(member=member, round=scope.chosen_round, question=question, **accept.cleaned_data)
+            bulk.start(member=member, scope=scope, **accept.cleaned_data)
         return redirect(request.get_full_path())
     batches = study.jobs.filter(kind="accept").order_by("-pk")[:10]
     return page(request, member, "adjudication/overview.html", batches=batches, **context)
@@ -45,7 +42,7 @@ def undo(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
 
 @study_page(Action.REVIEW)
 def decide(request: HttpRequest, member: Member) -> HttpResponse:
-    form, items = views.ScopeForm(request.GET, member.study, FIELDS), []
+    form, items = views.ScopeForm(request.GET, member.study, views.FIELDS["disputes"]), []
     if (wanted := request.GET.get("item", "")).isascii() and wanted.isdigit():
         items = [int(wanted[:18])]
     elif form.is_valid():

@@ -1,7 +1,9 @@
-"""A study's dialogues with their answers, one at a time, in the shape of the native file."""
+"""A study's dialogues with all that was said about them, one at a time, in the shape of the native file."""
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from typing import Any
 
 import orjson
@@ -10,74 +12,175 @@ from annotation import sql
 from annotation.kinds import kind_of
 from annotation.models import Study
 from annotation.scenes import cell_of
+from annotation.text import draw
 
 BATCH = 1_000
-DIALOGUES = """
-SELECT id, key, meta::text, reference, turns::text, candidates::text FROM annotation_dialogue
-WHERE study_id = %s ORDER BY id
-"""
-ANSWERS = """
-SELECT i.dialogue_id, i.round_id, i.turn, a.member_id, a."values"::text, a.clean_values::text,
-       a.seconds, a.created_at, a.codebook_version,
-       CASE WHEN a.slot_id IS NOT NULL THEN 'answers' WHEN a.score IS NULL THEN 'kept_aside' ELSE 'checks' END,
-       l.suggestion::text, l.withheld
-FROM annotation_item i
-JOIN annotation_answer a ON a.item_id = i.id
-LEFT JOIN annotation_lease l ON l.member_id = a.member_id AND l.item_id = a.item_id
-WHERE i.dialogue_id = ANY(%s) ORDER BY i.id, a.id
-"""
+VALIDATION_SHARE = 0.1
+Entry = dict[str, Any]
+
+DIALOGUES = """SELECT id, key, "group", reference, meta::text, turns::text, candidates::text FROM annotation_dialogue
+               WHERE study_id = %s ORDER BY id"""
+# OFFSET 0 keeps each batch a run of index probes, however large the tables are.
+OF_ITEMS = """SELECT i.dialogue_id, i.round_id, i.turn, said.* FROM unnest(%s::bigint[]) wanted,
+              LATERAL (SELECT * FROM annotation_item WHERE dialogue_id = wanted ORDER BY id OFFSET 0) i,
+              LATERAL ({} OFFSET 0) said"""
+ANSWERS = OF_ITEMS.format("""
+    SELECT CASE WHEN a.slot_id IS NOT NULL THEN 'answers' WHEN a.score IS NULL THEN 'kept_aside' ELSE 'checks' END,
+           a.member_id, a."values"::text, a.clean_values::text, a.seconds, a.created_at, a.codebook_version, a.score,
+           (SELECT json_build_array(withheld, suggestion)::text FROM annotation_lease l
+            WHERE NOT a.imported AND l.member_id = a.member_id AND l.item_id = a.item_id AND suggestion IS NOT NULL)
+    FROM annotation_answer a WHERE a.item_id = i.id ORDER BY a.id""")
+DECISIONS = OF_ITEMS.format("""SELECT key, value::text, ambiguous, rule, member_id, votes FROM annotation_decision
+                               WHERE item_id = i.id AND current ORDER BY id""")
+SUGGESTIONS = OF_ITEMS.format(
+    """SELECT rater_id, "values"::text FROM annotation_suggestion WHERE item_id = i.id ORDER BY rater_id"""
+)
 
 
-def of(study: Study) -> Iterator[dict[str, Any]]:
-    entries = _Entries(study)
+@dataclass
+class Export:
+    study: Study
+    # Annotators' own names, in place of pseudonyms.
+    names: bool = False
+    # For formats that hold one table, or one question.
+    table: str = "answers"
+    question: str = ""
+
+    def people(self) -> dict[int, str]:
+        return {
+            member.pk: member.name if self.names else member.pseudonym for member in self.study.members.all()
+        }
+
+    @cached_property
+    def _renamed(self) -> dict[str, str]:
+        return {
+            member.name.lower(): member.pseudonym for member in self.study.members.all() if not self.names
+        }
+
+    def rename_within(self, parts: list[dict[str, Any]]) -> None:
+        """A table's column that differs by annotator is kept in a turn's metadata, under each one's name."""
+        for meta in (part["meta"] for part in parts if "meta" in part):
+            for field, own in meta.items():
+                if isinstance(own, dict):
+                    meta[field] = {
+                        self._renamed.get(name.lower(), name): value for name, value in own.items()
+                    }
+
+
+def of(export: Export, *, parsed: bool = True) -> Iterator[dict[str, Any]]:
+    """Unless `parsed`, texts and metadata stay as JSON that only orjson can write out, which is quicker."""
+    study, entries = export.study, _Entries(export)
+    readers: list[tuple[str, Any]] = [(ANSWERS, entries.answers)]
+    readers += [(DECISIONS, entries.decisions)] * study.decisions.filter(current=True).exists()
+    readers += [(SUGGESTIONS, entries.suggestions)] * bool(entries.raters)
+
+    def parts(text: str) -> Any:
+        if not parsed and '"meta": {' not in text:
+            return orjson.Fragment(text)
+        found = orjson.loads(text)
+        export.rename_within(found)
+        return found
+
     for batch in sql.batches(DIALOGUES, [study.pk], BATCH):
-        answers: dict[tuple[int, str], list[dict[str, Any]]] = defaultdict(list)
-        for row in sql.rows(ANSWERS, [[row[0] for row in batch]]):
-            answers[row[0], row[9]].extend(entries.of(row))
-        for pk, key, meta, reference, turns, candidates in batch:
-            dialogue = {
+        said: dict[int, dict[str, list[Entry]]] = defaultdict(lambda: defaultdict(list, answers=[]))
+        for query, read in readers:
+            for dialogue, round_id, turn, *row in sql.rows(query, [sql.as_array(row[0] for row in batch)]):
+                part, found = read(*row)
+                for entry in found:
+                    if turn is not None:
+                        entry.setdefault("turn", turn)
+                    if round_id in entries.later_rounds:
+                        entry["round"] = entries.later_rounds[round_id]
+                    said[dialogue][part].append(entry)
+        for pk, key, group, reference, meta, turns, candidates in batch:
+            split = (
+                "test"
+                if reference
+                else "validation"
+                if draw(study.seed, "split", group) < VALIDATION_SHARE
+                else "train"
+            )
+            yield {
                 "id": key,
-                "meta": orjson.loads(meta),
+                "meta": orjson.loads(meta) if parsed else orjson.Fragment(meta),
                 "reference": reference,
-                "turns": orjson.loads(turns),
-            }
-            dialogue |= {"candidates": orjson.loads(candidates), "answers": answers[pk, "answers"]}
-            yield dialogue | {
-                name: answers[pk, name] for name in ("kept_aside", "checks") if (pk, name) in answers
+                "split": split,
+                "turns": parts(turns),
+                "candidates": parts(candidates),
+                **said[pk],
             }
 
 
 class _Entries:
-    def __init__(self, study: Study) -> None:
-        self.questions = study.codebook.by_id
-        self.names = dict(study.members.values_list("pk", "name"))
+    def __init__(self, export: Export) -> None:
+        study = export.study
+        self.questions, self.people = study.codebook.by_id, export.people()
         self.later_rounds = dict(study.rounds.filter(number__gt=1).values_list("pk", "name"))
+        self.raters = {rater.pk: rater.label for rater in study.raters.defer("settings", "scores")}
+        # Most answers are like many others.
+        self.cells = lru_cache(maxsize=10_000)(self._cells)
 
-    def of(self, row: tuple[Any, ...]) -> Iterator[dict[str, Any]]:
-        _, round_id, item_turn, member, text, clean_text, seconds, time, version, _, shown, withheld = row
-        values, clean_values = orjson.loads(text), orjson.loads(clean_text)
-        suggestion = orjson.loads(shown) if shown else {}
-        for key, value in values.items():
-            cell = cell_of(key)
-            question = self.questions[cell.question]
-            write = kind_of(question).write
-            clean = clean_values.get(key) == value
-            entry = {
-                "annotator": self.names[member],
-                "question": question.name,
-                "turn": item_turn if cell.turn is None else cell.turn,
-                "candidate": cell.candidate,
-                "value": write(question, value),
-                "clean": clean,
-                "clean_value": write(question, clean_values[key])
-                if key in clean_values and not clean
-                else None,
-                "round": self.later_rounds.get(round_id),
-                "seconds": seconds,
-                "answered_at": time,
-                "codebook_version": version,
-            }
-            if key in suggestion:
-                name = "prelabel_withheld" if withheld else "prelabel_shown"
-                entry[name] = write(question, suggestion[key]["value"])
-            yield {name: field for name, field in entry.items() if field is not None}
+    def _cell(self, key: str, value: Any) -> Entry:
+        cell = cell_of(key)
+        question = self.questions[cell.question]
+        place = {
+            name: at for name, at in (("turn", cell.turn), ("candidate", cell.candidate)) if at is not None
+        }
+        return {
+            "question": question.name,
+            **place,
+            "value": None if value is None else kind_of(question).write(question, value),
+        }
+
+    def _cells(self, text: str, clean_text: str) -> dict[str, Entry]:
+        clean, found = orjson.loads(clean_text), {}
+        for key, value in orjson.loads(text).items():
+            found[key] = self._cell(key, value) | {"clean": clean.get(key) == value}
+            if clean.get(key, value) != value:
+                found[key]["clean_value"] = self._cell(key, clean[key])["value"]
+        return found
+
+    def answers(
+        self, part: str, member: int, text: str, clean_text: str, *rest: Any
+    ) -> tuple[str, list[Entry]]:
+        seconds, time, version, score, shown = rest
+        common = {"answered_at": time, "codebook_version": version}
+        if seconds is not None:
+            common["seconds"] = seconds
+        if part == "checks":
+            common["score"] = score
+        found = {
+            key: {"annotator": self.people[member], **cell, **common}
+            for key, cell in self.cells(text, clean_text).items()
+        }
+        if shown:
+            withheld, suggestion = orjson.loads(shown)
+            for key in found.keys() & suggestion.keys():
+                found[key]["prelabel_withheld" if withheld else "prelabel_shown"] = self._cell(
+                    key, suggestion[key]["value"]
+                )["value"]
+        return part, list(found.values())
+
+    def decisions(
+        self, key: str, text: str | None, ambiguous: bool, rule: str, member: int, votes: int
+    ) -> tuple[str, list[Entry]]:
+        more = {"ambiguous": ambiguous, "rule": rule, "by": self.people.get(member), "votes": votes}
+        return "decisions", [self._cell(key, orjson.loads(text or "null")) | more]
+
+    def suggestions(self, rater: int, text: str) -> tuple[str, list[Entry]]:
+        found = []
+        for key, said in orjson.loads(text).items():
+            question = self.questions[cell_of(key).question]
+            found.append(
+                {
+                    "rater": self.raters[rater],
+                    **self._cell(key, said["value"]),
+                    "confidence": said["confidence"],
+                }
+            )
+            if given := said.get("probabilities"):
+                labels = kind_of(question).labels(question)
+                found[-1]["probabilities"] = {
+                    name: given[str(label)] for label, name in labels.items() if str(label) in given
+                }
+        return "suggestions", found

@@ -1,38 +1,73 @@
 """Each format streams a study as bytes."""
 
-import csv
-import io
 from collections.abc import Callable, Iterator
 from itertools import islice
+from tempfile import TemporaryFile
+from typing import NamedTuple
 
 import orjson
+from django.db import connection, transaction
 
-from annotation.files.tables import FORMULA
-from annotation.models import Study
-from reviews.exports import dialogues, table
+from annotation import sql
+from reviews.exports import archive, dialogues, sheets, training
+from reviews.exports.dialogues import Export
+from reviews.exports.long import TABLES
 
-AT_ONCE = 500
 
-
-def jsonl(study: Study) -> Iterator[bytes]:
-    lines = (orjson.dumps(dialogue, option=orjson.OPT_APPEND_NEWLINE) for dialogue in dialogues.of(study))
-    while chunk := b"".join(islice(lines, AT_ONCE)):
+def _jsonl(export: Export) -> Iterator[bytes]:
+    lines = (
+        orjson.dumps(each, option=orjson.OPT_APPEND_NEWLINE) for each in dialogues.of(export, parsed=False)
+    )
+    while chunk := b"".join(islice(lines, sheets.AT_ONCE)):
         yield chunk
 
 
-def native_table(study: Study) -> Iterator[bytes]:
-    # Without a byte order mark, Excel reads UTF-8 as something else.
-    yield "\ufeff".encode()
-    rows = ([as_text(cell) for cell in row] for row in table.rows(study))
-    while batch := list(islice(rows, AT_ONCE)):
-        csv.writer(text := io.StringIO()).writerows(batch)
-        yield text.getvalue().encode()
+class Format(NamedTuple):
+    write: Callable[[Export], Iterator[bytes]]
+    suffix: str
+    about: str
 
 
-def as_text(cell: object) -> object:
-    if isinstance(cell, bool):
-        return str(cell).lower()
-    return f"'{cell}" if isinstance(cell, str) and FORMULA.match(cell) else cell
+FORMATS = {
+    "jsonl": Format(
+        _jsonl,
+        ".jsonl",
+        "JSON Lines: each dialogue with its answers, decisions and suggestions. It imports again.",
+    ),
+    "csv": Format(sheets.as_csv, ".csv", "CSV: one table."),
+    "parquet": Format(sheets.as_parquet, ".parquet", "Parquet: one table."),
+    "xlsx": Format(
+        sheets.as_workbook, ".xlsx", "Excel: answers, vote shares, decisions and suggestions, a sheet each."
+    ),
+    "dataset": Format(
+        training.as_dataset,
+        "-dataset.zip",
+        "A folder for Hugging Face datasets, with splits and a data card.",
+    ),
+    "pairs": Format(
+        training.as_pairs, "-pairs.jsonl", "Chosen and rejected replies for TRL, without reference dialogues."
+    ),
+    "archive": Format(archive.write, "-archive.zip", "The whole study, to restore on another server."),
+}
+REFUSABLE = {"xlsx", "dataset", "pairs"}
+TABLE_NAMES = ["answers", *TABLES]
 
 
-FORMATS: dict[str, Callable[[Study], Iterator[bytes]]] = {"jsonl": jsonl, "csv": native_table}
+def stream(export: Export, format: str, *, actor: str = "") -> Iterator[bytes]:
+    chunks = _of_one_moment(export, format)
+    if format in REFUSABLE:
+        # These are written out first, so that a refusal comes before the download has begun.
+        (file := TemporaryFile()).writelines(chunks)  # noqa: SIM115
+        chunks = sheets.chunks(file)
+    detail = f"{format}, with {'names' if export.names else 'pseudonyms'}"
+    export.study.events.create(actor=actor, action="export", detail=detail)
+    return chunks
+
+
+def _of_one_moment(export: Export, format: str) -> Iterator[bytes]:
+    is_outermost = not connection.in_atomic_block
+    with transaction.atomic():
+        if is_outermost:
+            sql.rows("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+        export.study.refresh_from_db()
+        yield from FORMATS[format].write(export)

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from annotation import sql
-from annotation.files import columns
-from annotation.models import Study
+from annotation.files.readers import columns
 from annotation.text import folded
 from reviews.exports import dialogues
+from reviews.exports.dialogues import Export
 
 FIXED = [
     "dialogue_id",
@@ -20,6 +20,7 @@ FIXED = [
     "annotator",
     "clean",
     "round",
+    "split",
 ]
 META_NAMES = """
 SELECT jsonb_object_keys(meta) FROM annotation_dialogue WHERE study_id = %(study)s
@@ -29,11 +30,12 @@ WHERE study_id = %(study)s ORDER BY 1
 """
 
 
-def rows(study: Study) -> Iterator[list[Any]]:
+def rows(export: Export) -> Iterator[list[Any]]:
+    study = export.study
     questions = [question.name for question in study.codebook.questions]
     meta = [name for (name,) in sql.rows(META_NAMES, {"study": study.pk})]
     yield [*FIXED, *questions, *_apart(meta, [*FIXED, *columns.OWN, *questions])]
-    for dialogue in dialogues.of(study):
+    for dialogue in dialogues.of(export):
         # An answer about the whole dialogue goes on its last turn.
         last = len(dialogue["turns"]) - 1
         said: dict[Any, dict[Any, dict[str, Any]]] = {}
@@ -50,9 +52,15 @@ def rows(study: Study) -> Iterator[list[Any]]:
                 start = [dialogue["id"], part.get("after", index), index if kind == "candidate" else None]
                 start += [part.get("source"), part.get("role"), part["text"], dialogue["reference"]]
                 own = dialogue["meta"] | part.get("meta", {})
-                end = [_cell(own.get(name)) for name in meta]
+                end = [as_cell(own.get(name)) for name in meta]
                 for who, values in said.get((kind, index), {(None, None, None): {}}).items():
-                    yield [*start, *who, *(_cell(values.get(name)) for name in questions), *end]
+                    yield [
+                        *start,
+                        *who,
+                        dialogue["split"],
+                        *(as_cell(values.get(name)) for name in questions),
+                        *end,
+                    ]
 
 
 def _apart(names: list[str], taken: list[str]) -> Iterator[str]:
@@ -65,7 +73,7 @@ def _apart(names: list[str], taken: list[str]) -> Iterator[str]:
         yield name
 
 
-def _cell(value: object) -> object:
+def as_cell(value: object) -> object:
     if (
         isinstance(value, list)
         and value

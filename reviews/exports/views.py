@@ -1,13 +1,60 @@
-from django.http import Http404, HttpRequest, StreamingHttpResponse
+from typing import Any
+
+from django import forms
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest, HttpResponseBase, StreamingHttpResponse
 
 from annotation.models import Member
+from annotation.pages import page, refusals
 from annotation.studies.access import Action, study_page
-from reviews.exports.formats import FORMATS
+from reviews.exports import formats
+from reviews.exports.dialogues import Export
+from reviews.exports.formats import FORMATS, TABLE_NAMES
+
+
+class ExportForm(forms.Form):
+    format = forms.ChoiceField(
+        choices=[(name, each.about) for name, each in FORMATS.items()],
+        widget=forms.RadioSelect,
+        initial="jsonl",
+    )
+    table = forms.ChoiceField(
+        label="Table, for CSV and Parquet",
+        required=False,
+        choices=[(name, name) for name in TABLE_NAMES],
+        help_text=(
+            "The answers table has a row for each turn and annotator, and imports again. "
+            "The votes table has a row for each answer."
+        ),
+    )
+    question = forms.CharField(
+        label="Preference question, for pairs", required=False, help_text="Only if there are several."
+    )
+    names = forms.BooleanField(
+        label="Give annotators' own names, not pseudonyms (owners only)", required=False
+    )
+
+
+def response(member: Member, *, format: str, table: str, **settings: Any) -> StreamingHttpResponse:
+    if (settings["names"] or format == "archive") and not member.manages:
+        raise PermissionDenied("Only owners export names, or the whole study.")
+    chunks = formats.stream(
+        Export(member.study, table=table or "answers", **settings), format, actor=member.name
+    )
+    name = (
+        member.study.slug
+        + f"-{table}" * (format in ("csv", "parquet") and table not in ("", "answers"))
+        + FORMATS[format].suffix
+    )
+    # Compressing again would halve the speed, and most of these are packed already.
+    headers = {"Content-Disposition": f'attachment; filename="{name}"', "Content-Encoding": "identity"}
+    return StreamingHttpResponse(chunks, "application/octet-stream", headers=headers)
 
 
 @study_page(Action.REVIEW)
-def download(request: HttpRequest, member: Member, format: str) -> StreamingHttpResponse:
-    if format not in FORMATS:
-        raise Http404("There is no such format.")
-    headers = {"Content-Disposition": f'attachment; filename="{member.study.slug}.{format}"'}
-    return StreamingHttpResponse(FORMATS[format](member.study), "application/octet-stream", headers=headers)
+def export(request: HttpRequest, member: Member) -> HttpResponseBase:
+    form = ExportForm(request.GET or None)
+    if form.is_valid():
+        with refusals(form):
+            return response(member, **form.cleaned_data)
+    return page(request, member, "exports/export.html", form=form)

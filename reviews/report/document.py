@@ -6,6 +6,7 @@ from datetime import datetime
 from pathlib import Path
 
 from django.contrib.staticfiles import finders
+from django.http import HttpResponse
 from django.template.loader import render_to_string
 from django.utils.text import slugify
 
@@ -50,6 +51,11 @@ def render(study: Study, found: list[Block], computed_at: datetime | None) -> st
         "standalone": True,
     }
     return render_to_string("figures/report.html", context)
+
+
+def response(study: Study, found: list[Block], computed_at: datetime | None) -> HttpResponse:
+    headers = {"Content-Disposition": f'attachment; filename="{study.slug}-report.html"'}
+    return HttpResponse(render(study, found, computed_at), headers=headers)
 
 
 def _file(name: str, suffix: str, kind: str, content: str) -> dict[str, str]:

@@ -4,7 +4,7 @@ import csv
 import io
 
 from reviews.blocks import Block, Cell
-from reviews.exports.formats import as_text
+from reviews.exports.sheets import as_text
 
 LATEX = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}

@@ -29,7 +29,7 @@ async function request(method, path, body) {
 async function open(kept, said = "") {
   form?.active?.control.leave?.();
   form = null;
-  const { ok, data: item } = await request("GET", `case${names ? "?names" : ""}`);
+  const { ok, data: item } = await request("GET", `case${names ? "?names=true" : ""}`);
   if (!ok) return (form = kept);
   const ambiguous = kept ? ambiguousIn(kept) : item.ambiguous;
   form = new Form({ conversation: byId("conversation"), questions: byId("questions"), item, codebook, values: kept?.values ?? item.values, onChange: redraw });

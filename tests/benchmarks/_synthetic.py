@@ -7,8 +7,8 @@ from pathlib import Path
 
 import orjson
 
-from annotation.files import importer
-from annotation.files.records import Mapping
+from annotation.files import uploads
+from annotation.files.mapping import Mapping
 from tests.support import cast
 
 CODEBOOK = """
@@ -66,7 +66,7 @@ def study(slug, records, codebook=CODEBOOK, **settings):
     """As `cast.study`, through a file, so that the records need not fit in memory."""
     created = cast.study(codebook=codebook, slug=slug, **settings)
     with tempfile.TemporaryDirectory() as folder:
-        importer.import_file(
-            study=created, path=write(Path(folder) / "file.jsonl", records), mapping=Mapping()
+        uploads.import_now(
+            study=created, paths=[write(Path(folder) / "file.jsonl", records)], mapping=Mapping()
         )
     return created

@@ -165,7 +165,7 @@ def test_training_starts_by_itself_as_answers_arrive(assisted):
         upkeep.notice()
         for job in assisted.jobs.filter(state="queued"):
             runner.execute(job.pk)
-        return assisted.jobs.count(), assisted.raters.count()
+        return assisted.jobs.filter(kind="train").count(), assisted.raters.count()
 
     a = cast.Person(assisted, "A")
     assert [trainings(), trainings()] == [(1, 1), (1, 1)]

@@ -49,7 +49,9 @@ def test_queue_is_worst_first_and_a_decision_takes_an_item_off_it_without_touchi
 def test_names_are_not_sent_until_they_are_asked_for(disputed):
     study, reviewer = disputed
     assert "bob" not in str(case(reviewer, study, 1))
-    assert {vote["name"]: vote["values"]["1"] for vote in case(reviewer, study, 1, "?names")["votes"]} == {
+    assert {
+        vote["name"]: vote["values"]["1"] for vote in case(reviewer, study, 1, "?names=true")["votes"]
+    } == {
         "ann": 1,
         "bob": 5,
     }

@@ -13,12 +13,13 @@ from django.utils import timezone
 
 from annotation.care import choices
 from annotation.codebooks import reading
-from annotation.files import importer
-from annotation.files.records import Mapping
+from annotation.files import uploads
+from annotation.files.mapping import Mapping
 from annotation.models import Item, Role, Slot
 from annotation.studies import members, setup
 from reviews.agreement import summary
-from reviews.exports.formats import FORMATS
+from reviews.exports import formats
+from reviews.exports.dialogues import Export
 from reviews.scope import Scope
 
 CONCERN = "questions:\n  - {name: concern, kind: choice, options: [Mild, Severe]}\n"
@@ -78,7 +79,7 @@ def load(study, content, name="file.jsonl", **mapping):
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / name
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return importer.import_file(study=study, path=path, mapping=Mapping(**mapping))
+        return uploads.import_now(study=study, paths=[path], mapping=Mapping(**mapping))
 
 
 def study(records=None, codebook=CONCERN, slug="study", **settings):
@@ -88,9 +89,8 @@ def study(records=None, codebook=CONCERN, slug="study", **settings):
     return created
 
 
-def export(study, format="jsonl"):
-    study.refresh_from_db()
-    return b"".join(FORMATS[format](study))
+def export(study, format="jsonl", **settings):
+    return b"".join(formats.stream(Export(study, **{"names": True} | settings), format))
 
 
 def exported(study):

@@ -2,14 +2,12 @@
 
 import csv
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 from reviews.statistics.votes import Votes
-
-DATA = Path(__file__).parents[4] / "shared" / "data"
+from tests.support.data import DATA
 
 
 def read(name: str) -> list[dict[str, str]]:

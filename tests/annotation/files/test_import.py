@@ -1,8 +1,16 @@
+import csv
+import gzip
+import io
 import json
+import zipfile
 
+import openpyxl
+import pyarrow.parquet
 import pytest
+import zstandard
 
 from annotation.errors import Refused
+from annotation.files import sources
 from annotation.models import Answer, Dialogue, Item, Member, Slot
 from tests.support import cast
 
@@ -130,7 +138,10 @@ def test_all_problems_are_named_by_place_and_nothing_is_imported():
         ("a,b\n1,2\n", "Its columns are: a, b."),
         ('post,reply\n"open,b\nc,d\n', "Row 2 cannot be read"),
         ("post,reply\na,b,c\n", "row 2: it has 3 cells"),
-        ("post,reply,concern\na,b,Mild\n", "names no annotator"),
+        ("post,reply,annotator,concern\na,b,,Mild\n", "names no annotator"),
+        ("id,post,reply\n2.02410E+19,a,b\n", "a spreadsheet has rounded this id"),
+        ("id,annotator,concern\nd9,x,Mild\n", "the study has no dialogue 'd9'"),
+        ("transcript\nHello there\n", "must begin with a speaker"),
         ("post,reply,x,X\na,b,c,d\n", "Two columns are called"),
         (
             "post,reply,annotator,concern\na,b,x,Mild\na,b,x,Severe\n",
@@ -172,3 +183,96 @@ def test_long_numeric_id_in_json_keeps_its_digits():
 def test_codebook_that_fits_none_of_the_dialogues_is_pointed_out():
     with pytest.raises(Refused, match="No question of the codebook applies"):
         cast.study(cast.dialogues(2), "questions: [{name: best, kind: preference}]")
+
+
+def test_rows_with_problems_can_be_left_out_and_are_listed():
+    study = cast.study()
+    result = cast.load(study, "text,concern\na,Mild\nb,Huge\nc,Huge\n,Mild\n", "ann.csv", skip_problems=True)
+    assert (result["dialogues"], result["answers"], result["problems"]) == (3, 1, 3)
+    assert "row 3, column concern; row 4, column concern: concern: 'Huge'" in result["message"]
+    assert "credited to ann, after their file" in result["message"]
+
+
+def test_scattered_rows_of_a_dialogue_are_brought_together():
+    study = loaded(
+        "dialogue_id,role,text\na,seeker,1\nb,seeker,2\na,supporter,3\nc,seeker,4\nb,supporter,5\n"
+    )
+    assert {key: [turn["text"] for turn in turns] for key, _, turns, _ in content(study)} == {
+        "a": ["1", "3"],
+        "b": ["2", "5"],
+        "c": ["4"],
+    }
+
+
+@pytest.mark.parametrize(
+    ("text", "turns"),
+    [
+        (
+            "Seeker: Hi\r\nSupporter: Well.\nMy advice: rest\n\nseeker:Ok",
+            ["Hi", "Well.\nMy advice: rest", "Ok"],
+        ),
+        ("Dr. Lee: See\nhttps://example.org\nSam: Yes", ["See\nhttps://example.org", "Yes"]),
+        ("Client: Hi there Therapist: Hello", ["Hi there", "Hello"]),
+    ],
+)
+def test_transcript_in_one_cell_is_split_into_turns(text, turns):
+    [(_, _, found, _)] = content(loaded(cast.as_csv([{"conversation": text}])))
+    assert [turn["text"] for turn in found] == turns
+
+
+@pytest.mark.parametrize("container", ["xlsx", "parquet", "json", "jsonl", "csv.gz", "csv.zst", "zip"])
+def test_table_reads_alike_from_every_container(container):
+    rows = list(csv.DictReader(io.StringIO(TABLE, newline="")))
+    rows[1]["empathy"] = 3.0 if container in ("xlsx", "json") else "3"
+    file = io.BytesIO()
+    if container == "xlsx":
+        book = openpyxl.Workbook()
+        book.active.append(["Read me first"])
+        sheet = book.create_sheet("Data")
+        for row in [["Our study"], [], list(rows[0]), *(list(row.values()) for row in rows)]:
+            sheet.append(row)
+        sheet["C5"].data_type = "s"
+        book.save(file)
+    elif container == "parquet":
+        pyarrow.parquet.write_table(pyarrow.Table.from_pylist(rows), file)
+    elif container == "zip":
+        with zipfile.ZipFile(file, "w") as archive:
+            archive.writestr("../data/table.csv", TABLE)
+            archive.writestr("__MACOSX/._table.csv", "junk")
+    else:
+        packed = {"csv.gz": gzip.compress(TABLE.encode()), "csv.zst": zstandard.compress(TABLE.encode())}
+        file.write(
+            packed.get(container)
+            or (json.dumps(rows, indent=1) if container == "json" else cast.as_lines(rows)).encode()
+        )
+    assert content(loaded(file.getvalue(), f"file.{container}", "other")) == content(loaded(TABLE))
+
+
+@pytest.mark.parametrize("name", ["f.xlsx", "f.parquet", "f.zip", "f.csv.gz", "f.jsonl.zst", "f.json"])
+def test_damaged_file_gets_a_message(name):
+    with pytest.raises(Refused, match=name):
+        loaded(b"PK not what its name says", name)
+
+
+def test_file_that_unpacks_to_far_too_much_is_refused(monkeypatch):
+    monkeypatch.setattr(sources, "RATIO_FROM", 1_000)
+    text = "post,reply\n" + "a,b\n" * 500_000
+    with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("f.csv", text)
+    for slug, (name, packed) in enumerate(
+        {"f.zip": file.getvalue(), "f.csv.zst": zstandard.compress(text.encode())}.items()
+    ):
+        with pytest.raises(Refused, match="may unpack to 200 times"):
+            loaded(packed, name, str(slug))
+
+
+def test_machines_labels_are_suggestions_and_never_answers():
+    study = cast.study(cast.dialogues(2))
+    for _ in range(2):
+        cast.load(study, "id,concern\nd0,Severe\n", "f.csv", rater="gpt")
+    assert not Answer.objects.exists() and not Member.objects.exists()
+    assert cast.exported(study)[0]["suggestions"] == [
+        {"rater": "gpt", "question": "concern", "value": "Severe", "confidence": None}
+    ]
+    with pytest.raises(Refused, match="gpt has already said otherwise"):
+        cast.load(study, "id,concern\nd0,Mild\n", "f.csv", rater="gpt")

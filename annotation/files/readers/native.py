@@ -1,53 +1,50 @@
 """The native file: JSON Lines, a dialogue on each line."""
 
-import json
-from collections.abc import Iterable
 from typing import Any
 
 from annotation.errors import Refused, quoted
-from annotation.files.records import Entry, Problem, Reading, Record, yes_or_no
+from annotation.files.readers.context import Context
+from annotation.files.readers.objects import id_of
+from annotation.files.records import Entry, Record, yes_or_no
 from annotation.kinds.base import whole_number
 from annotation.scenes import Turn
 
-DECODER = json.JSONDecoder(
-    # A long number is an id, and would lose digits in a browser or a spreadsheet.
-    parse_int=lambda digits: int(digits) if len(digits) < 16 else digits,
-    parse_constant=lambda _: None,
-)
+# Each list of entries, with the key that says whose they are.
+PARTS = {
+    "answers": "annotator",
+    "kept_aside": "annotator",
+    "checks": "annotator",
+    "decisions": "by",
+    "suggestions": "rater",
+}
+MORE = {"score", "rule", "ambiguous", "votes", "confidence", "probabilities"}
+OF_ENTRY = {"annotator", "question", "value", "turn", "candidate", "clean", "round", "seconds", "answered_at"}
+KNOWN = {"id", "turns", "candidates", "meta", "reference", "split", *PARTS}
 
 
-def read(lines: Iterable[str]) -> Reading:
-    for number, line in enumerate(lines, 1):
-        if line.strip():
-            place = f"line {number}"
-            try:
-                yield record(place, DECODER.decode(line))
-            except json.JSONDecodeError as error:
-                yield Problem(place, f"not valid JSON ({error.msg}, at character {error.pos + 1})")
-            except RecursionError:
-                yield Problem(place, "the JSON is nested too deeply")
-            except Refused as refusal:
-                yield Problem(place, str(refusal))
-
-
-def record(place: str, raw: object) -> Record:
-    fields = _fields(raw, "a dialogue", {"id", "turns", "candidates", "meta", "reference", "answers"})
-    if "turns" not in fields:
+def record(context: Context, place: str, raw: object) -> Record:
+    fields = _fields(raw, "a dialogue", KNOWN)
+    key, meta = id_of(fields.pop("id", None)), fields.pop("meta", None) or {}
+    joins = "turns" not in fields
+    if joins and not (key and fields.keys() & PARTS.keys()):
         raise Refused("a dialogue needs `turns`, a list of objects with a role and a text")
-    key, meta = fields.pop("id", None), fields.pop("meta", None) or {}
     if not isinstance(meta, dict):
         raise Refused("`meta` must be an object")
-    if isinstance(key, list | dict):
-        raise Refused("`id` must be text or a number")
+    # An export works the split out from `reference`. Anyone else's is metadata.
+    if "reference" in fields:
+        fields.pop("split", None)
     turns = [_turn(each) for each in _list(fields, "turns")]
     return Record(
         place=place,
-        key="" if key is None else str(key).strip(),
+        key=key,
         turns=turns,
         candidates=[_candidate(each, len(turns) - 1) for each in _list(fields, "candidates")],
         reference=yes_or_no(fields.pop("reference", None), "`reference`"),
-        entries=[_entry(place, each) for each in _list(fields, "answers")],
+        entries=[
+            _entry(place, part, each) for part in PARTS if part in fields for each in _list(fields, part)
+        ],
         meta=fields | meta,
+        joins=joins,
     )
 
 
@@ -94,11 +91,11 @@ def _index(raw: object) -> int | None:
     return None if raw is None else whole_number(raw)
 
 
-def _entry(place: str, raw: object) -> Entry:
-    fields = _fields(raw, "an answer", {"annotator", "question", "value", "turn", "candidate", "clean"})
+def _entry(place: str, part: str, raw: object) -> Entry:
+    fields = _fields(raw, "an answer", OF_ENTRY)
     if "question" not in fields or "value" not in fields:
         raise Refused("an answer needs a `question` and a `value`")
-    seconds, annotator = fields.get("seconds"), fields.get("annotator")
+    seconds, annotator = fields.get("seconds"), fields.get(PARTS[part])
     return Entry(
         place=place,
         annotator="" if annotator is None else str(annotator),
@@ -111,4 +108,6 @@ def _entry(place: str, raw: object) -> Entry:
         round=str(fields.get("round") or ""),
         seconds=seconds if type(seconds) in (int, float) else None,
         answered_at=fields.get("answered_at"),
+        part=part,
+        more=None if part == "answers" else {name: fields[name] for name in fields.keys() & MORE},
     )

@@ -1,55 +1,46 @@
-"""Makes dialogues of a table's rows: a row for each turn, or a row for each post and its replies."""
+"""Makes dialogues of a table that has a row for each turn, or for each turn and annotator."""
 
+from array import array
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
+from itertools import groupby
 from typing import Any
 
-from annotation.codebooks.spec import Codebook, Question
 from annotation.errors import Refused
-from annotation.files.columns import Columns
-from annotation.files.records import Entry, Problem, Reading, Record, key_of, yes_or_no
+from annotation.files.readers.columns import Columns
+from annotation.files.readers.context import Context
+from annotation.files.readers.shapes import entries_of, meta_of
+from annotation.files.readers.sheets import Row
+from annotation.files.records import Problem, Reading, Record, yes_or_no
 from annotation.kinds.base import whole_number
 from annotation.scenes import Turn
 from annotation.text import folded
 
-Row = tuple[int, list[str]]
-NO_ANSWER = {"n/a", "na", "#n/a", "nan", "null", "-"}
 
+def read(body: Callable[[], Iterator[Row]], columns: Columns, context: Context) -> Reading:
+    """A first pass finds the dialogues whose rows lie scattered. Only those have to be kept in memory."""
+    import numpy as np
 
-def pairs(rows: Iterator[Row], columns: Columns, codebook: Codebook) -> Reading:
-    subjects = {question.about for question in codebook.questions}
-    as_candidates = len(columns.replies) > 1 or ("candidate" in subjects and "turn" not in subjects)
-    for number, row in rows:
-        turns = [{"role": "seeker", "text": columns.get(row, "post")}]
-        replies = [(columns.header[index], row[index]) for index in columns.replies if row[index].strip()]
-        record = Record(f"row {number}", columns.get(row, "id").strip(), turns, meta=_meta(row, columns))
-        if as_candidates:
-            record.candidates = [{"source": name, "after": 0, "text": text} for name, text in replies]
-        else:
-            turns.extend({"role": "supporter", "text": text} for _, text in replies)
-        if not record.key and "annotator_column" in columns.found:
-            record.key = key_of(record.turns, record.candidates, {})
-        try:
-            record.reference = yes_or_no(columns.get(row, "reference"), "reference")
-            record.entries = list(_entries(number, row, columns))
-        except Refused as refusal:
-            yield Problem(record.place, str(refusal))
+    index = columns.found["id"]
+
+    def runs() -> Iterator[tuple[str, Iterator[Row]]]:
+        return groupby(body(), key=lambda row: row[1][index].strip())
+
+    hashes, counts = np.unique(array("q", (hash(key) for key, _ in runs())), return_counts=True)
+    left = dict(zip(hashes[counts > 1].tolist(), counts[counts > 1].tolist(), strict=True))
+    waiting: dict[str, list[Row]] = {}
+    for key, rows in runs():
+        if not key:
+            yield from (
+                Problem(f"row {number}", f"the column {columns.header[index]} is empty") for number, _ in rows
+            )
             continue
-        for entry in record.entries:
-            if not codebook.named(entry.question).role:
-                entry.turn = len(turns) - 1
-        yield record
-
-
-def turns(rows: Iterator[Row], columns: Columns, codebook: Codebook) -> Reading:
-    dialogues: dict[str, list[Row]] = defaultdict(list)
-    for number, row in rows:
-        if key := columns.get(row, "id").strip():
-            dialogues[key].append((number, row))
+        waiting.setdefault(key, []).extend(rows)
+        if left.get(hash(key), 1) > 1:
+            left[hash(key)] -= 1
         else:
-            yield Problem(f"row {number}", f"the column {columns.header[columns.found['id']]} is empty")
-    for key, own in dialogues.items():
-        yield _dialogue(key, own, columns)
+            yield _dialogue(key, waiting.pop(key), columns)
+    yield from (_dialogue(key, rows, columns) for key, rows in waiting.items())
 
 
 def _dialogue(key: str, rows: list[Row], columns: Columns) -> Record | Problem:
@@ -61,12 +52,14 @@ def _dialogue(key: str, rows: list[Row], columns: Columns) -> Record | Problem:
     try:
         for number, row in rows:
             parts[place := _position(row, columns, seen)].append((number, row))
-            if _part(row, columns, place[1]) != _part(parts[place][0][1], columns, place[1]):
+            if len(parts[place]) > 1 and _part(row, columns, place[1]) != _part(
+                parts[place][0][1], columns, place[1]
+            ):
                 raise Refused(f"it is the same turn as row {parts[place][0][0]}, with another role or text")
             if (reference := yes_or_no(columns.get(row, "reference"), "reference")) is not None:
                 record.reference = reference
 
-        metas = {number: _meta(row, columns) for number, row in rows}
+        metas = {number: meta_of(row, columns) for number, row in rows}
         record.meta = _shared(list(metas.values()))
         placed = {}
         for place in sorted(parts, key=lambda place: (place[1], place[0])):
@@ -82,7 +75,7 @@ def _dialogue(key: str, rows: list[Row], columns: Columns) -> Record | Problem:
             if meta := _own_meta(parts[place], metas, record.meta, columns):
                 part["meta"] = meta
             for number, row in parts[place]:
-                for entry in _entries(number, row, columns):
+                for entry in entries_of(number, row, columns):
                     entry.turn, entry.candidate = (
                         placed[turn],
                         None if candidate < 0 else len(record.candidates),
@@ -113,13 +106,6 @@ def _part(row: list[str], columns: Columns, candidate: int) -> Turn:
     return {"role": role, "text": columns.get(row, "text")}
 
 
-def _meta(row: list[str], columns: Columns) -> dict[str, Any]:
-    meta = {columns.header[index]: value for index in columns.meta if (value := row[index].strip())}
-    if group := columns.get(row, "group").strip():
-        meta["group"] = group
-    return meta
-
-
 def _shared(metas: list[dict[str, Any]]) -> dict[str, Any]:
     """The first row's values that no other row contradicts."""
     return {
@@ -140,29 +126,3 @@ def _own_meta(
             elif name not in above:
                 own.setdefault(name, {})[columns.get(row, "annotator_column").strip()] = value
     return own
-
-
-def _entries(number: int, row: list[str], columns: Columns) -> Iterator[Entry]:
-    for question, index in columns.questions:
-        if _is_answer(question, row[index]):
-            yield Entry(
-                place=f"row {number}, column {columns.header[index]}",
-                annotator=columns.get(row, "annotator_column"),
-                question=question.name,
-                value=row[index],
-                clean=yes_or_no(columns.get(row, "clean"), "clean") is not False,
-                round=columns.get(row, "round").strip(),
-            )
-
-
-def _is_answer(question: Question, cell: str) -> bool:
-    text = cell.strip().lower()
-    return bool(text) and (
-        text not in NO_ANSWER or folded(text) in question.by_name or question.kind == "text"
-    )
-
-
-READERS: dict[str | None, Callable[[Iterator[Row], Columns, Codebook], Reading]] = {
-    "pairs": pairs,
-    "turns": turns,
-}

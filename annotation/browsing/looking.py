@@ -1,0 +1,66 @@
+"""What a reviewer may see of a study's dialogues. Seeing another's answer is recorded."""
+
+from typing import Any
+
+from django.db.models import Prefetch
+from django.shortcuts import get_object_or_404
+
+from annotation.browsing import search, tables
+from annotation.labelling import exposure
+from annotation.models import Answer, Dialogue, Item, Lease, Member
+
+
+def item_of(member: Member, pk: int) -> Item:
+    item = get_object_or_404(
+        Item.objects.select_related("dialogue", "round"), round__study=member.study, pk=pk
+    )
+    item.round.study = member.study
+    return item
+
+
+def find(member: Member, filters: search.Filters) -> list[search.Found]:
+    found = search.find(member.study, filters)
+    # To be found by an answer is to give that answer away.
+    if filters.labels or filters.split:
+        shown = Item.objects.filter(pk__in=[each.place for each in found[: search.PAGE]])
+        exposure.record(member, shown.filter(answers__in=Answer.objects.exclude(member=member)))
+    return found
+
+
+def cards(member: Member, shown: Dialogue, *, reveal: bool) -> list[dict[str, Any]]:
+    """One for each of the dialogue's items."""
+    skips = Prefetch(
+        "leases", Lease.objects.filter(state=Lease.State.SKIPPED).select_related("member"), "skips"
+    )
+    items = shown.items.select_related("round").order_by("round__number")
+    items = items.prefetch_related(
+        Prefetch("answers", Answer.objects.select_related("member").order_by("pk"))
+    )
+    items = items.prefetch_related("notes__member", "slots", "decisions", skips)
+    seen = set(member.exposures.filter(dialogue=shown).values_list("turn", flat=True))
+    found = [_card(member, item, reveal=reveal or item.turn in seen) for item in items]
+    exposure.record(member, [card["item"] for card in found if card["exposes"] and not card["hidden"]])
+    return found
+
+
+def _card(member: Member, item: Item, *, reveal: bool) -> dict[str, Any]:
+    """Others' answers stay hidden from someone who labels and may yet be given the item."""
+    answers, slots = list(item.answers.all()), list(item.slots.all())
+    exposes = item.expected is not None or any(answer.member_id != member.pk for answer in answers)
+    own = any(answer.member_id == member.pk for answer in answers)
+    to_come = not own and any(slot.member_id in (None, member.pk) for slot in slots)
+    hidden = exposes and to_come and member.served > 0 and not reveal and not item.use
+    columns = [(answer.member.name, tables.standing(answer), answer.values) for answer in answers]
+    decided = {
+        each.key: each.value for each in item.decisions.all() if each.current and each.value is not None
+    }
+    columns += [("Decision", "", decided)] if decided else []
+    columns += [("Expected", "", item.expected)] if item.expected else []
+    return {
+        "item": item,
+        "exposes": exposes,
+        "hidden": hidden,
+        "wanted": sum(slot.member_id is None or slot.expires_at is not None for slot in slots),
+        "columns": [column[:2] for column in columns],
+        "rows": [] if hidden else tables.rows(member.study.codebook, item, [column[2] for column in columns]),
+    }

@@ -1,0 +1,46 @@
+from typing import Any
+
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from annotation.api.base import StudyView, described, shape_of
+from annotation.care import choices, topics
+from annotation.care.views import CareForm, ChoicesForm
+from annotation.studies.access import Action
+
+Care, Choices = shape_of(CareForm), shape_of(ChoicesForm)
+
+
+class CareView(StudyView):
+    needs, to_change = Action.LABEL, Action.MANAGE
+
+    @described("The content notice, the topics and the limits", gives=Care)
+    def get(self, request: Request, slug: str) -> Response:
+        return Response(self._care())
+
+    @described("Change some of them", body=Care, gives=Care)
+    def patch(self, request: Request, slug: str) -> Response:
+        choices.configure(
+            study=self.study, **self.cleaned(CareForm(self._care() | self.read(Care, partial=True)))
+        )
+        return Response(self._care())
+
+    def _care(self) -> dict[str, Any]:
+        return dict(Care(vars(self.study) | {"topic_lines": topics.write(self.study.topics)}).data)
+
+
+class ConsentView(StudyView):
+    needs = Action.LABEL
+
+    @described("Agree to the notice, and say what to leave out", body=Choices, gives=None)
+    def put(self, request: Request, slug: str) -> Response:
+        given = self.cleaned(ChoicesForm(self.read(Choices), self.member))
+        choices.consent(
+            member=self.member, avoids=given.get("avoids", []), daily_minutes=given["daily_minutes"] or 0
+        )
+        return Response(status=204)
+
+    @described("Withdraw consent", gives=None)
+    def delete(self, request: Request, slug: str) -> Response:
+        choices.withdraw(member=self.member)
+        return Response(status=204)

@@ -1,0 +1,139 @@
+"""Finds the item and cell that a file's entry is about, and checks its value against the codebook."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django.db.models import Max
+
+from annotation import sql
+from annotation.codebooks.spec import Question
+from annotation.errors import Refused, quoted
+from annotation.files.records import Entry, Record
+from annotation.kinds import kind_of
+from annotation.labelling import items
+from annotation.models import Round, Study
+from annotation.scenes import Cell, Scene, cells
+from annotation.text import folded, storable
+
+ITEMS = """SELECT i.* FROM unnest(%s::bigint[]) wanted, LATERAL (
+               SELECT dialogue_id, round_id, turn, id FROM annotation_item WHERE dialogue_id = wanted OFFSET 0) i"""
+
+
+@dataclass(slots=True)
+class Placed:
+    entry: Entry
+    question: Question
+    item: int
+    round: int
+    key: str
+    value: Any
+    clean_value: Any
+
+
+class Placer:
+    def __init__(self, study: Study) -> None:
+        self.study, self.codebook = study, study.codebook
+        self.rounds = {round.name.lower(): round for round in study.rounds.all()}
+        self.rounds[""] = next(iter(self.rounds.values()))
+        self.items: dict[tuple[int, int, int | None], int] = {}
+        self.questions: dict[str, Question] = {}
+
+    def prepare(self, dialogues: list[tuple[int, Record]]) -> None:
+        """Looks up these dialogues' items. A dialogue joins any round that its entries name."""
+        ids = sql.as_array(pk for pk, _ in dialogues)
+        found = sql.rows(ITEMS, [ids])
+        present = {(pk, round_id) for pk, round_id, _, _ in found}
+        joining: dict[Round, dict[int, Record]] = {}
+        for pk, record in dialogues:
+            for name in sorted({entry.round for entry in record.entries} - {""}):
+                if (pk, (round := self._round(name)).pk) not in present:
+                    joining.setdefault(round, {})[pk] = record
+        for round, records in joining.items():
+            items.add(round, ((pk, r.key, r.turns, r.candidates) for pk, r in records.items()))
+        self.items = {
+            (pk, round_id, turn): i
+            for pk, round_id, turn, i in (sql.rows(ITEMS, [ids]) if joining else found)
+        }
+
+    def place(self, pk: int, record: Record, entry: Entry) -> Placed:
+        question = self.questions.get(entry.question) or self._question(entry.question)
+        try:
+            if entry.kind:
+                _name_turns(record, entry)
+            scene, cell = _locate(question, self.codebook.unit, record, entry)
+            round = self._round(entry.round).pk
+            if (item := self.items.get((pk, round, scene.turn))) is None:
+                raise Refused("its round does not ask it here")
+            read = kind_of(question).read
+            value = None if entry.value is None else read(question, entry.value, scene)
+            was = None if entry.clean_value is None else read(question, entry.clean_value, scene)
+        except Refused as refusal:
+            raise Refused(f"{question.name}: {refusal}") from None
+        return Placed(entry, question, item, round, cell.key, value, was)
+
+    def _question(self, name: str) -> Question:
+        # A drawn codebook cannot use a name that tables reserve.
+        found = self.codebook.by_name.get(folded(name)) or self.codebook.by_name.get(folded(f"{name} label"))
+        if found is None:
+            names = ", ".join(question.name for question in self.codebook.questions)
+            raise Refused(
+                f"the codebook has no question {quoted(name)}; add it, or say which of these it is: {names}"
+            )
+        return self.questions.setdefault(name, found)
+
+    def _round(self, name: str) -> Round:
+        if name.lower() not in self.rounds:
+            if len(storable(name)) > 100:
+                raise Refused("A round's name has 100 characters at most.")
+            number = self.study.rounds.aggregate(last=Max("number"))["last"] + 1
+            self.rounds[name.lower()] = self.study.rounds.create(number=number, name=name, is_open=False)
+        return self.rounds[name.lower()]
+
+
+def _name_turns(record: Record, entry: Entry) -> None:
+    """Some tools name a message by its id."""
+
+    def number(message: object) -> int:
+        for index, turn in enumerate(record.turns):
+            if turn.get("meta", {}).get("id") == message:
+                return index
+        raise Refused(f"the dialogue has no message {quoted(message)}")
+
+    if entry.more and "message" in entry.more:
+        entry.turn = number(entry.more["message"])
+    for span in entry.value if entry.kind == "span" else []:
+        if "message" in span:
+            span["turn"] = number(span.pop("message"))
+
+
+def _locate(question: Question, unit: str, record: Record, entry: Entry) -> tuple[Scene, Cell]:
+    """The cell that an entry fills. It need not name a turn or candidate where only one fits."""
+    turn, candidate = entry.turn, entry.candidate
+    if candidate is not None and not 0 <= candidate < len(record.candidates):
+        raise Refused(f"the dialogue has no candidate {candidate}")
+    if turn is not None and not 0 <= turn < len(record.turns):
+        raise Refused(f"the dialogue has no turn {turn}")
+    scene = Scene(record.turns, dict(enumerate(record.candidates)))
+    if unit == "turn":
+        fitting = [turn] if turn is not None else scene.turns_for(question)
+        fitting = fitting if candidate is None else [record.candidates[candidate]["after"]]
+        if len(fitting) != 1:
+            raise Refused("the answer must say which turn it is about")
+        scene = Scene(
+            record.turns, {i: c for i, c in scene.candidates.items() if c["after"] in fitting}, *fitting
+        )
+    if question.about == "turn" and turn is not None:
+        scene_cells = cells(question, scene._replace(turn=turn))
+    else:
+        scene_cells = [
+            c for c in cells(question, scene) if c.candidate is None or candidate in (None, c.candidate)
+        ]
+    if not scene_cells:
+        raise Refused(
+            "it is not asked about this" + ("" if turn is None else f" {record.turns[turn]['role']}'s turn")
+        )
+    if len(scene_cells) > 1:
+        raise Refused(
+            f"the answer must say which {'turn' if question.about == 'turn' else 'candidate'} it is about"
+        )
+    return scene, scene_cells[0]

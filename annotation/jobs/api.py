@@ -1,0 +1,47 @@
+from django.shortcuts import get_object_or_404
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from annotation.api.base import StudyView, described
+from annotation.jobs import runner
+from annotation.models import Job
+from annotation.studies.access import Action
+
+
+class JobShape(serializers.ModelSerializer[Job]):
+    class Meta:
+        model = Job
+        fields = [
+            "id",
+            "kind",
+            "state",
+            "step",
+            "progress",
+            "result",
+            "error",
+            "log",
+            "created_at",
+            "finished_at",
+        ]
+
+
+class JobsView(StudyView):
+    needs = Action.REVIEW
+
+    @described("The jobs, newest first", gives=JobShape, many=True)
+    def get(self, request: Request, slug: str) -> Response:
+        return self.paged(self.study.jobs.order_by("-pk"), JobShape)
+
+
+class JobView(StudyView):
+    needs, to_change = Action.REVIEW, Action.MANAGE
+
+    @described("A job's state, progress and result", gives=JobShape)
+    def get(self, request: Request, slug: str, pk: int) -> Response:
+        return Response(JobShape(get_object_or_404(self.study.jobs, pk=pk)).data)
+
+    @described("Cancel a job", gives=None)
+    def delete(self, request: Request, slug: str, pk: int) -> Response:
+        runner.cancel(job=get_object_or_404(self.study.jobs, pk=pk))
+        return Response(status=204)

@@ -1,0 +1,97 @@
+from typing import Any
+
+from django.http import HttpResponse, HttpResponseBase
+from drf_spectacular.types import OpenApiTypes
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from annotation.api.base import StudyView, described, shape_of
+from annotation.jobs.api import JobShape
+from annotation.studies.access import Action
+from reviews import results
+from reviews.exports import views as exports
+from reviews.report import document
+from reviews.results import Fetched
+from reviews.views import FIELDS, ScopeForm
+
+ScopeShape = shape_of(ScopeForm, "Scope")
+
+
+class Figures(serializers.Serializer[Any]):
+    data = serializers.JSONField(
+        allow_null=True, help_text="Null until a large study's first job has finished."
+    )  # type: ignore[assignment]
+    computed_at = serializers.DateTimeField(allow_null=True)
+    stale = serializers.BooleanField(help_text="If so, a job is refreshing them: ask again.")
+    job = JobShape(allow_null=True)
+
+
+class FiguresView(StudyView):
+    needs = Action.REVIEW
+
+    def fetch(self, name: str) -> Fetched:
+        self.cleaned(form := ScopeForm(self.request.query_params, self.study, FIELDS[name]))
+        return results.fetch(self.study, name, form.settings())
+
+    def figures(self, name: str) -> Response:
+        fetched = self.fetch(name)
+        return Response(vars(fetched) | {"job": fetched.job and JobShape(fetched.job).data})
+
+
+class AgreementView(FiguresView):
+    @described(
+        "Every coefficient for every question, as the agreement command gives them",
+        query=ScopeShape,
+        gives=Figures,
+    )
+    def get(self, request: Request, slug: str) -> Response:
+        return self.figures("agreement-data")
+
+
+class DiagnosisView(FiguresView):
+    @described(
+        "The Agreement page's sentences and tables, with confusions and alerts",
+        query=ScopeShape,
+        gives=Figures,
+    )
+    def get(self, request: Request, slug: str) -> Response:
+        return self.figures("agreement")
+
+
+class AnnotatorsView(FiguresView):
+    @described("The Annotators page's sentences and tables", query=ScopeShape, gives=Figures)
+    def get(self, request: Request, slug: str) -> Response:
+        return self.figures("annotators")
+
+
+class FindingsView(FiguresView):
+    @described("The Findings page's sentences and tables", query=ScopeShape, gives=Figures)
+    def get(self, request: Request, slug: str) -> Response:
+        return self.figures("findings")
+
+
+class DisputesView(FiguresView):
+    @described("The items to adjudicate, worst first", query=ScopeShape, gives=Figures)
+    def get(self, request: Request, slug: str) -> Response:
+        return self.figures("disputes")
+
+
+class ReportView(FiguresView):
+    @described(
+        "The report as HTML, or status 202 while a job makes it", query=ScopeShape, gives=OpenApiTypes.BINARY
+    )
+    def get(self, request: Request, slug: str) -> HttpResponse:
+        if (fetched := self.fetch("report")).stale:
+            return Response({"detail": "A job is making the report. Ask again."}, status=202)
+        return document.response(self.study, fetched.data, fetched.computed_at)
+
+
+class ExportView(StudyView):
+    needs = Action.REVIEW
+
+    @described("Stream an export", query=shape_of(exports.ExportForm), gives=OpenApiTypes.BINARY)
+    def get(self, request: Request, slug: str) -> HttpResponseBase:
+        return exports.response(
+            self.member, **self.cleaned(exports.ExportForm({"format": "jsonl"} | request.query_params.dict()))
+        )

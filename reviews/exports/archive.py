@@ -1,0 +1,203 @@
+"""A whole study as one zip, which restores on another server: a JSON Lines file for each table, and its models."""
+
+import re
+import zipfile
+from array import array
+from bisect import bisect_left
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import orjson
+from django.core.files import File
+from django.core.files.base import ContentFile
+from django.core.files.storage import default_storage
+from django.db import DataError, IntegrityError, models, transaction
+
+from annotation import sql
+from annotation.codebooks import reading
+from annotation.errors import Refused
+from annotation.files import sources
+from annotation.models import (
+    Answer,
+    CodebookVersion,
+    Decision,
+    Dialogue,
+    Exposure,
+    Item,
+    Lease,
+    Member,
+    Note,
+    Rater,
+    Revision,
+    Round,
+    Slot,
+    Study,
+    Suggestion,
+)
+from annotation.studies import setup
+from reviews.exports.dialogues import Export
+from reviews.exports.sheets import Sink
+
+VERSION = 1
+# Each table after those that it refers to, with the way from it to its study.
+TABLES: dict[type[models.Model], str] = {
+    Study: "pk",
+    **dict.fromkeys([CodebookVersion, Member, Round, Dialogue, Rater], "study"),
+    **dict.fromkeys([Item, Slot], "round__study"),
+    **dict.fromkeys([Lease, Answer, Exposure], "member__study"),
+    Revision: "answer__member__study",
+    Suggestion: "rater__study",
+    **dict.fromkeys([Decision, Note], "study"),
+}
+# What belongs to this server, or is a member's own business. A restored row gets the default.
+LEFT_OUT = {
+    "user_id",
+    "job_id",
+    "batch",
+    "prolific",
+    "avoids",
+    "declined",
+    "consented_at",
+    "day_began",
+    "day_seconds",
+    "codes",
+    "alerts",
+}
+BATCH = 2_000
+
+
+def _fields(model: type[models.Model]) -> list[Any]:
+    return [field for field in model._meta.concrete_fields if field.column not in LEFT_OUT]
+
+
+def write(export: Export) -> Iterator[bytes]:
+    study, people = export.study, export.people()
+    with zipfile.ZipFile(sink := Sink(), "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        archive.writestr("archive.json", orjson.dumps({"format": "congruence-archive", "version": VERSION}))
+        for model, way in TABLES.items():
+            rows = (
+                model._default_manager.filter(**{way: study.pk})
+                .order_by("pk")
+                .values(*(f.column for f in _fields(model)))
+            )
+            with archive.open(f"{model._meta.model_name}.jsonl", "w", force_zip64=True) as file:
+                for row in rows.iterator(BATCH):
+                    if model is Member:
+                        row["name"] = people[row["id"]]
+                    elif model is Dialogue:
+                        export.rename_within(row["turns"] + row["candidates"])
+                    file.write(orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE))
+                    yield from sink.drain()
+        for folder in study.raters.exclude(folder="").values_list("folder", flat=True):
+            for name in default_storage.listdir(folder)[1]:
+                with (
+                    default_storage.open(f"{folder}/{name}") as stored,
+                    archive.open(f"{folder}/{name}", "w", force_zip64=True) as file,
+                ):
+                    for chunk in stored.chunks():
+                        file.write(chunk)
+                        yield from sink.drain()
+    yield from sink.drain()
+
+
+def restore(*, slug: str, path: Path) -> Study:
+    """Members come back unable to sign in, until they are invited."""
+    setup.check_slug(slug)
+    try:
+        with sources.opened_zip(sources.Source(path.name, path)) as archive, transaction.atomic():
+            if (version := orjson.loads(archive.read("archive.json"))["version"]) > VERSION:
+                raise Refused(
+                    f"The archive is of version {version}, from a newer release of Congruence. Upgrade first."
+                )
+            return _Restorer(archive, slug).run()
+    except OSError as error:
+        raise Refused(f"Cannot read {path}: {error.strerror}.") from None
+    except (*sources.DAMAGED, LookupError, TypeError, ValueError, DataError, IntegrityError) as error:
+        raise Refused(
+            f"{path.name} is not a whole archive of a study ({type(error).__name__}: {str(error).splitlines()[0]})."
+        ) from None
+
+
+class _Restorer:
+    """Every row gets a new id, and everything that refers to it follows."""
+
+    def __init__(self, archive: zipfile.ZipFile, slug: str) -> None:
+        self.archive, self.slug = archive, slug
+        self.ids: dict[type[models.Model], tuple[array[int], array[int]]] = {}
+
+    def new(self, model: type[models.Model], old: int) -> int:
+        before, after = self.ids[model]
+        if before[place := bisect_left(before, old)] != old:
+            raise KeyError(f"{model.__name__} {old}")
+        return after[place]
+
+    def run(self) -> Study:
+        for model in TABLES:
+            before, after = self.ids[model] = array("q"), array("q")
+            with self.archive.open(f"{model._meta.model_name}.jsonl") as file:
+                while rows := [orjson.loads(line) for line in islice(file, BATCH)]:
+                    before.extend(row["id"] for row in rows)
+                    after.extend(sql.next_ids(model._meta.db_table, len(rows)))
+                    self._insert(model, [self._moved(model, row) for row in rows])
+        study = Study.objects.get(pk=self.ids[Study][1][0])
+        for version in study.codebook_versions.all():
+            reading.from_data(version.spec)
+        for old, new in zip(*self.ids[Rater], strict=True):
+            self._copy_files(old, new)
+        sql.rows("ANALYZE (SKIP_LOCKED) " + ", ".join(model._meta.db_table for model in TABLES))
+        return study
+
+    def _moved(self, model: type[models.Model], row: dict[str, Any]) -> dict[str, Any]:
+        row = {name: value for name, value in row.items() if name not in LEFT_OUT} | {
+            "id": self.new(model, row["id"])
+        }
+        for field in _fields(model):
+            if field.is_relation and row.get(field.column) is not None:
+                row[field.column] = self.new(field.related_model, row[field.column])
+        if model is Study:
+            row["slug"] = self.slug
+        elif model is Rater:
+            row["folder"] = row["folder"] and f"raters/{row['id']}"
+        elif model is Slot:
+            row["passed"] = [
+                self.new(Member, member) for member in row["passed"] if member in self.ids[Member][0]
+            ]
+        elif model is Lease:
+            for said in (row["suggestion"] or {}).values():
+                said["rater"] = (
+                    self.new(Rater, said["rater"]) if said.get("rater") in self.ids[Rater][0] else None
+                )
+        return row
+
+    def _insert(self, model: type[models.Model], rows: list[dict[str, Any]]) -> None:
+        """A column that the archive lacks gets its default, which is how an older archive still opens."""
+        fields = model._meta.concrete_fields
+        defaults = {
+            f.column: f.get_default() for f in fields if f.column not in rows[0] and not f.has_db_default()
+        }
+        columns = ", ".join(f'"{f.column}"' for f in fields if f.column in rows[0] or f.column in defaults)
+        table = model._meta.db_table
+        query = (
+            f"INSERT INTO {table} ({columns}) SELECT {columns} FROM "
+            f"jsonb_populate_recordset(NULL::{table}, %s::jsonb)"
+        )
+        sql.rows(query, [sql.as_json([defaults | row for row in rows])])
+
+    def _copy_files(self, old: int, new: int) -> None:
+        for name in self.archive.namelist():
+            if found := re.fullmatch(rf"raters/{old}/(\w[\w.-]*)", name):
+                with self.archive.open(name) as file:
+                    content: Any = File(file)
+                    if found[1] == "snapshot.json":
+                        snapshot = orjson.loads(file.read())
+                        # An item that was erased after training keeps its place, with no id.
+                        known = set(self.ids[Item][0])
+                        snapshot["units"] = [
+                            [self.new(Item, item) if item in known else 0, key]
+                            for item, key in snapshot["units"]
+                        ]
+                        content = ContentFile(orjson.dumps(snapshot))
+                    default_storage.delete(f"raters/{new}/{found[1]}")
+                    default_storage.save(f"raters/{new}/{found[1]}", content)

@@ -1,0 +1,110 @@
+from collections import Counter
+
+import pytest
+from django.apps import apps
+from django.core.files.base import ContentFile
+from django.core.files.storage import default_storage
+
+from annotation.errors import Refused
+from annotation.files import undoing, uploads
+from annotation.files.mapping import MASKS
+from annotation.files.masking import Masker
+from annotation.files.records import Record
+from annotation.jobs import runner
+from annotation.models import Slot
+from annotation.studies import removal
+from modelserve import upkeep
+from modelserve.models import Feature
+from reviews.adjudication import decisions
+from tests.modelserve.conftest import posts
+from tests.support import cast
+
+pytestmark = pytest.mark.django_db
+
+
+@pytest.mark.parametrize(
+    ("text", "masked"),
+    [
+        ("Mail me.x+y@mail.example.co.uk.", "Mail [email]."),
+        (
+            "(see https://example.org/a?b=1), www.example.org or discord.gg/abc",
+            "(see [link]), [link] or [link]",
+        ),
+        (
+            "Call +44 20 7946 0958, (555) 010-0199, 555-0199 or 07700900123!",
+            "Call [phone], [phone], [phone] or [phone]!",
+        ),
+        ("Ask u/some_one, /u/other-1 or @my.name.", "Ask [user], [user] or [user]."),
+        ("From 2019-2021, on 2020-03-14, I owed $1000000, had 1 000 000 fears @ 3am and you/me", None),
+    ],
+)
+def test_masks_take_contact_details_and_nothing_else(text, masked):
+    Masker(MASKS, Counter()).mask(record := Record("", "", [{"text": text}]))
+    assert record.turns[0]["text"] == (masked or text)
+
+
+def test_spans_keep_to_their_words_when_text_is_masked():
+    text = "me@example.org is so sad"
+    spans = [{"turn": 0, "start": start, "end": end, "option": "Quote"} for start, end in [(3, 17), (21, 24)]]
+    answers = [{"annotator": "a", "question": "evidence", "value": spans}]
+    study = cast.study(codebook=cast.EXAMPLE)
+    cast.load(
+        study,
+        [cast.dialogue(0, turns=[{"role": "seeker", "text": text}], meta={"by": text}, answers=answers)],
+        masks=["all"],
+    )
+    [line] = cast.exported(study)
+    assert [line["turns"][0]["text"][s["start"] : s["end"]] for s in line["answers"][0]["value"]] == [
+        "[email] is",
+        "sad",
+    ]
+    assert b"example" not in cast.export(study)
+
+
+def test_erasure_leaves_the_text_nowhere_and_lists_what_it_cannot_reach(django_capture_on_commit_callbacks):
+    secret = "a secret that must go"
+    records = posts(12)
+    records[0]["turns"][0]["text"] = secret
+    study = cast.study(records, overlap=3)
+    owner, item = cast.owner(study), cast.item_numbered(study, 0)
+    owner.work()
+    runner.execute(upkeep.retrain(study=study).pk)
+    opened = owner.client.get(f"{owner.api}items/{item.pk}/case").json()
+    decisions.decide(member=owner.member, item=item, seen=opened["seen"], values=cast.MILD)
+    decisions.make_example(item=item, key="1")
+    owner.post(f"items/{item.pk}/messages", text=secret)
+    waiting = uploads.stage(study=study, files=[ContentFile(secret.encode(), "f.csv")]).params["stored"][0]
+    cast.export(study)
+    features = Feature.objects.count()
+
+    with django_capture_on_commit_callbacks(execute=True):
+        remaining = owner.post("erasures", id="d0").json()
+    assert (
+        remaining["models"] == ["concern: quick version 1"]
+        and "export (jsonl, with names)" in remaining["copies"][0]
+    )
+    assert [model for model in apps.get_models() if secret in str(list(model.objects.values()))] == []
+    assert Feature.objects.count() == features - 1 and not default_storage.exists(waiting)
+    assert cast.load(study, records)["erased"] == 1 and len(cast.exported(study)) == 11
+    with pytest.raises(Refused, match="has no dialogue"):
+        removal.erase(study=study, key="d0")
+
+
+def test_undone_import_leaves_the_study_as_it_was():
+    study = cast.study(cast.labelled(x=["Mild", None]), cast.CONCERN + "  - {name: why, kind: text}")
+    before, slots = cast.export(study), Slot.objects.count()
+    more = cast.labelled("why", x=["Added to an answer", "New", "On a new dialogue"], y=["a", "b", "c"])
+    more[0] |= {
+        "suggestions": [{"rater": "m", "question": "concern", "value": "Mild"}],
+        "decisions": [{"question": "concern", "value": "Mild"}],
+    }
+    undoing.undo(job=study.jobs.get(pk=cast.load(study, more)["job"]))
+    assert (cast.export(study), Slot.objects.count(), study.dialogue_count) == (before, slots, 2)
+    assert list(study.members.values_list("name", "answered")) == [("x", 1)] and not study.raters.exists()
+
+
+def test_import_that_someone_has_labelled_cannot_be_undone(study):
+    owner = cast.owner(study)
+    owner.work(1)
+    assert b"It cannot be undone" in owner.send(f"import/{study.jobs.get().pk}/undo").content
+    assert len(cast.exported(study)) == 12

@@ -1,0 +1,35 @@
+from playwright.sync_api import expect
+
+from annotation.jobs import runner
+from tests.support import cast
+
+
+def test_mapping_is_corrected_with_a_preview_and_bad_rows_are_left_out(window):
+    study = cast.study()
+    owner = cast.owner(study)
+    page = window(owner)
+    page.goto(f"{owner.pages}import")
+    table = b"asked;said;level\nCall 07700 900123;I will;Mild\nHelp;How?;Huge\n"
+    page.get_by_label("One file or several").set_input_files(
+        {"name": "ann.csv", "mimeType": "text/csv", "buffer": table}
+    )
+    page.get_by_role("button", name="Preview").click()
+    expect(page.get_by_role("alert")).to_contain_text("Its columns are: asked, said, level.")
+    page.get_by_label("Post", exact=True).select_option("asked")
+    page.get_by_role("checkbox", name="said").check()
+    page.get_by_label("Answers to concern").select_option("level")
+    page.get_by_label("Phone numbers").check()
+    page.get_by_role("button", name="Update the preview").click()
+    expect(page.locator(".bubble")).to_have_text(["Call [phone]", "I will", "Help", "How?"])
+    expect(page.get_by_text("row 3, column level")).to_be_visible()
+    assert not study.dialogues.exists()
+
+    for outcome in ("Nothing was imported", "Added 2 dialogues, 4 turns and 1 answers"):
+        page.get_by_role("button", name="Import", exact=True).click()
+        expect(page.locator("#job")).to_contain_text("waiting for a worker")
+        runner.execute(study.jobs.get().pk)
+        expect(page.locator("#job")).to_contain_text(outcome)
+        if outcome.startswith("Nothing"):
+            page.get_by_role("link", name="leave rows out").click()
+            page.get_by_label("Leave out whatever").check()
+    assert b"[phone]" in cast.export(study) and "stored" not in study.jobs.get().params
