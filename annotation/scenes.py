@@ -74,11 +74,9 @@ def scenes(
     unit: str, questions: Sequence[Question], turns: list[Turn], candidates: list[Turn]
 ) -> Iterator[Scene]:
     """The items of a dialogue: those of its screens on which something is asked."""
-    if unit == "dialogue":
-        possible = [Scene(turns, dict(enumerate(candidates)))]
-    else:
-        possible = [
-            Scene(turns, {i: c for i, c in enumerate(candidates) if c["after"] == turn}, turn)
-            for turn in range(len(turns))
-        ]
-    return (scene for scene in possible if any(cells(question, scene) for question in questions))
+    for turn in [None] if unit == "dialogue" else range(len(turns)):
+        scene = Scene(turns, {i: c for i, c in enumerate(candidates) if turn in (None, c["after"])}, turn)
+        for question in questions:
+            if cells(question, scene):
+                yield scene
+                break

@@ -2,12 +2,14 @@
 
 import hashlib
 import re
+from functools import lru_cache
 
 from annotation.errors import Refused
 
 UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
+@lru_cache(maxsize=4_096)
 def folded(name: str) -> str:
     """Names match whatever their letter case, spacing, hyphens and underscores."""
     # A leading hyphen is a minus sign.
@@ -21,10 +23,13 @@ def storable(text: str) -> str:
     return text
 
 
-def hash64(*parts: object) -> int:
+def hash_of(data: bytes) -> int:
     """A signed 64-bit hash that is the same on every machine."""
-    digest = hashlib.blake2b("\x1f".join(map(str, parts)).encode(errors="replace"), digest_size=8).digest()
-    return int.from_bytes(digest, signed=True)
+    return int.from_bytes(hashlib.blake2b(data, digest_size=8).digest(), signed=True)
+
+
+def hash64(*parts: object) -> int:
+    return hash_of("\x1f".join(map(str, parts)).encode(errors="replace"))
 
 
 def draw(*parts: object) -> float:

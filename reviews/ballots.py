@@ -19,14 +19,20 @@ from reviews.statistics.votes import Votes
 
 Ints = NDArray[np.int64]
 
+# A row for each distinct answer, with the numbers of all who gave it packed as ROW.
 ANSWERS = """
-SELECT a.{column}::text, a.item_id, a.member_id, i.dialogue_id, d.reference::int,
-       date_part('epoch', a.created_at)::bigint, a.codebook_version
+SELECT a.{column}::text, string_agg(
+    int8send(a.item_id) || int8send(a.member_id) || int8send(i.dialogue_id) || boolsend(d.reference)
+    || timestamptz_send(a.created_at) || int4send(a.codebook_version), '')
 FROM annotation_answer a
 JOIN annotation_item i ON i.id = a.item_id
 JOIN annotation_dialogue d ON d.id = i.dialogue_id
 WHERE i.round_id = ANY(%s) AND a.slot_id IS NOT NULL AND a.{column} <> '{{}}'
+GROUP BY a.{column} ORDER BY a.{column}
 """
+ROW = np.dtype(">i8, >i8, >i8, u1, >i8, >i4")
+# PostgreSQL counts microseconds from the year 2000.
+EPOCH = 946_684_800
 
 
 @dataclass(frozen=True)
@@ -127,14 +133,12 @@ class _Coder:
 def load(study: Study, *, clean: bool, round: Round | None = None) -> dict[int, Ballots]:
     """By question id. Many answers are alike, so each distinct one is parsed once."""
     rounds = [round.pk] if round else list(study.rounds.values_list("pk", flat=True))
-    distinct: dict[str, int] = {}
-    chunks = [np.empty((0, 7), dtype=np.int64)]
-    for batch in sql.batches(
-        ANSWERS.format(column="clean_values" if clean else '"values"'), [rounds], 50_000
-    ):
-        chunks.append(np.array([(distinct.setdefault(row[0], len(distinct)), *row[1:]) for row in batch]))
-    table = np.concatenate(chunks)
-    table = table[np.lexsort((table[:, 2], table[:, 1]))].T
+    found = sql.rows(ANSWERS.format(column="clean_values" if clean else '"values"'), [rounds])
+    distinct, packed = [text for text, _ in found], np.frombuffer(b"".join(rows for _, rows in found), ROW)
+    answers = np.repeat(np.arange(len(found)), [len(rows) // ROW.itemsize for _, rows in found])
+    table = np.array([answers, *(packed[name] for name in ROW.names or ())], dtype=np.int64)
+    table[5] = table[5] // 10**6 + EPOCH
+    table = table[:, np.argsort(table[1] * (table[2].max(initial=0) + 1) + table[2])]
 
     coders = {question.id: _Coder(question) for question in study.codebook.questions}
     for answer, text in enumerate(distinct):

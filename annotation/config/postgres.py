@@ -25,6 +25,7 @@ OPTIONS = [
     "shared_buffers=256MB",
     "work_mem=32MB",
     "max_wal_size=2GB",
+    "wal_init_zero=off",
     "random_page_cost=1.1",
     # Failed statements and their details quote dialogue text.
     "log_min_error_statement=panic",

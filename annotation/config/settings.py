@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,8 @@ import django_stubs_ext
 from annotation.config import folder, postgres
 
 django_stubs_ext.monkeypatch()
+# At Python's default of 700, a bulk import or export spends much of its time looking for cycles.
+gc.set_threshold(50_000)
 
 PACKAGE = Path(__file__).parents[1]
 # A wheel carries templates/ and static/ inside the package; a clone has them beside it.
@@ -89,8 +92,8 @@ DATABASES: dict[str, dict[str, Any]] = {
         "CONN_HEALTH_CHECKS": True,
     }
 }
-# Compiling a plan takes longer than running any query here.
-DATABASES["default"].setdefault("OPTIONS", {}).setdefault("options", "-c jit=off")
+# Compiling a plan takes longer than running any query here, and every cursor is read to its end.
+DATABASES["default"].setdefault("OPTIONS", {}).setdefault("options", "-c jit=off -c cursor_tuple_fraction=1")
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 LOGIN_URL = LOGOUT_REDIRECT_URL = "login"

@@ -2,7 +2,7 @@
 
 from array import array
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import orjson
@@ -44,6 +44,7 @@ NOTES = {
     "duplicates": "dialogues of the study have the same turns as another, under another id",
     "erased": "had been erased from this study, and were left out",
 }
+Batch = tuple[Source, list[Record | Problem]]
 
 
 class Stored(NamedTuple):
@@ -90,7 +91,7 @@ class Importer:
         self.placer, self.verdicts = Placer(self.study), VerdictWriter(job, self.counts)
         self.answers = AnswerWriter(job, self.counts, join_rows=mapping.join_rows)
 
-    def batches(self) -> Iterable[tuple[Source, list[Record | Problem]]]:
+    def batches(self) -> Iterator[Batch]:
         batch, size = [], 0
         for source, record in preparing.records(self.found, self.context):
             batch.append(record)
@@ -137,7 +138,7 @@ class Importer:
                 self.counts["joined"] += 1
             elif stored is None:
                 stored = new[record.key] = Stored(next(ids), record.turns, record.candidates)
-                rows.append(self._row(stored.pk, record, encoded))
+                rows.append((stored.pk, record, encoded))
             elif _wording(stored) != _wording(record):
                 self._complain(
                     record.place, f"the id {quoted(record.key)} already belongs to a dialogue with other text"
@@ -149,7 +150,8 @@ class Importer:
                 answered.append((stored.pk, record))
 
         columns = 'id, study_id, key, turns, candidates, meta, reference, fingerprint, "group", batch'
-        sql.copy("annotation_dialogue", columns, rows)
+        # Rows are made as they are sent, so that the database works on one while Python hashes the next.
+        sql.copy("annotation_dialogue", columns, (self._row(*row) for row in rows))
         items.add(
             self.main, ((stored.pk, key, stored.turns, stored.candidates) for key, stored in new.items())
         )
@@ -220,14 +222,15 @@ class Importer:
         if self.study.codebook.unit == "dialogue" and len({c["after"] for c in record.candidates}) > 1:
             raise Refused("candidates after different turns need a codebook with `unit: turn`")
         record.key = record.key or records.key_of(record.turns, record.candidates, record.meta)
-        return [sql.as_json(part) for part in (record.turns, record.candidates, record.meta, record.key)][:3]
+        storable(record.key)
+        return [sql.as_json(record.turns), sql.as_json(record.candidates), sql.as_json(record.meta)]
 
     def _stored(self, keys: list[str]) -> dict[str, Stored]:
         found = sql.rows(
-            """SELECT d.* FROM unnest(%s::text[]) wanted, LATERAL (
+            """SELECT d.* FROM json_array_elements_text(%s::json) wanted, LATERAL (
                    SELECT key, id, turns, candidates FROM annotation_dialogue
                    WHERE study_id = %s AND key = wanted OFFSET 0) d""",
-            [keys, self.study.pk],
+            [sql.as_json(keys), self.study.pk],
         )
         return {
             key: Stored(pk, orjson.loads(turns), orjson.loads(others)) for key, pk, turns, others in found

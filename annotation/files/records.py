@@ -75,7 +75,9 @@ Reading = Iterator[Record | Problem]
 
 
 def yes_or_no(raw: object, name: str) -> bool | None:
-    text = folded(str("" if raw is None else raw))
+    if raw is None or isinstance(raw, bool):
+        return raw
+    text = folded(str(raw))
     if text in ("true", "yes", "1", "y", "t", "1.0"):
         return True
     if text in ("false", "no", "0", "n", "f", "0.0"):

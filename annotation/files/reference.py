@@ -6,9 +6,10 @@ from annotation import sql
 from annotation.errors import Refused, quoted
 from annotation.files.records import Record
 from annotation.models import Study
-from annotation.text import draw, hash64
+from annotation.text import draw, hash64, hash_of
 
 SHARE = 0.2
+SPACING = b" \t\r\n"
 
 # Most groups stand alone and agree with themselves. These are the dialogues of the others.
 TANGLED = """
@@ -19,18 +20,20 @@ SELECT id, key, fingerprint, "group", reference FROM own WHERE "group" IN (
     SELECT unnest(array_agg("group")) FROM own GROUP BY fingerprint HAVING min("group") <> max("group"))
 """
 
-REPEATS = "SELECT count(*) - count(DISTINCT fingerprint) FROM annotation_dialogue WHERE study_id = %s"
+TIES = """SELECT count(*) - count(DISTINCT fingerprint), bool_or("group" <> fingerprint)
+          FROM annotation_dialogue WHERE study_id = %s"""
 
 
 def hashes(record: Record) -> tuple[int, int]:
     """The fingerprint, which ignores letter case and spacing, and the group."""
-    fingerprint = hash64(*(" ".join(turn["text"].casefold().split()) for turn in record.turns))
+    text = "\0".join([turn["text"] for turn in record.turns]).casefold().replace("\xa0", "")
+    fingerprint = hash_of(text.encode().translate(None, SPACING))
     group = record.meta.get("group")
     return fingerprint, fingerprint if group in (None, "") else hash64("group", group)
 
 
 def drawn(study: Study, group: int) -> bool:
-    return draw(study.seed, "reference", group) < SHARE
+    return draw(f"{study.seed} reference {group}") < SHARE
 
 
 def settle(study: Study, *, first_new: int, stated: Sequence[int]) -> int:
@@ -40,8 +43,9 @@ def settle(study: Study, *, first_new: int, stated: Sequence[int]) -> int:
     dialogue joins a reference one to a working one, all become working: a model may have seen that text.
     Gives how many dialogues repeat another's turns.
     """
-    repeats: int = sql.rows(REPEATS, [study.pk])[0][0]
-    tangled = sql.rows(TANGLED, [study.pk])
+    repeats: int
+    [(repeats, has_groups)] = sql.rows(TIES, [study.pk])
+    tangled = sql.rows(TANGLED, [study.pk]) if repeats or has_groups else []
     if not tangled:
         return repeats
     from scipy.cluster.hierarchy import DisjointSet

@@ -16,18 +16,18 @@ def add(
     """Makes the items of dialogues, given as (id, key, turns, candidates). They get slots when reconciled."""
     study = round.study
     unit, questions = study.codebook.unit, study.codebook.asked(round.questions)
-    rows = [
+    rows = (
         (
             round.pk,
             pk,
             scene.turn,
             sql.as_array(scene.candidates),
-            draw(study.seed, key, scene.turn),
+            draw(f"{study.seed} {key} {scene.turn}"),
         )
         for pk, key, turns, candidates in dialogues
         for scene in scenes(unit, questions, turns, candidates)
         if (pk, scene.turn) not in present
-    ]
+    )
     sql.copy("annotation_item", "round_id, dialogue_id, turn, candidates, draw", rows)
 
 

@@ -1,9 +1,10 @@
 """A study's dialogues with all that was said about them, one at a time, in the shape of the native file."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import chain, groupby
+from operator import itemgetter
 from typing import Any
 
 import orjson
@@ -20,21 +21,20 @@ Entry = dict[str, Any]
 
 DIALOGUES = """SELECT id, key, "group", reference, meta::text, turns::text, candidates::text FROM annotation_dialogue
                WHERE study_id = %s ORDER BY id"""
-# OFFSET 0 keeps each batch a run of index probes, however large the tables are.
-OF_ITEMS = """SELECT i.dialogue_id, i.round_id, i.turn, said.* FROM unnest(%s::bigint[]) wanted,
-              LATERAL (SELECT * FROM annotation_item WHERE dialogue_id = wanted ORDER BY id OFFSET 0) i,
-              LATERAL ({} OFFSET 0) said"""
-ANSWERS = OF_ITEMS.format("""
-    SELECT CASE WHEN a.slot_id IS NOT NULL THEN 'answers' WHEN a.score IS NULL THEN 'kept_aside' ELSE 'checks' END,
-           a.member_id, a."values"::text, a.clean_values::text, a.seconds, a.created_at, a.codebook_version, a.score,
-           (SELECT json_build_array(withheld, suggestion)::text FROM annotation_lease l
-            WHERE NOT a.imported AND l.member_id = a.member_id AND l.item_id = a.item_id AND suggestion IS NOT NULL)
-    FROM annotation_answer a WHERE a.item_id = i.id ORDER BY a.id""")
-DECISIONS = OF_ITEMS.format("""SELECT key, value::text, ambiguous, rule, member_id, votes FROM annotation_decision
-                               WHERE item_id = i.id AND current ORDER BY id""")
-SUGGESTIONS = OF_ITEMS.format(
-    """SELECT rater_id, "values"::text FROM annotation_suggestion WHERE item_id = i.id ORDER BY rater_id"""
+OF_ITEMS = """SELECT i.dialogue_id, i.round_id, i.turn, {} FROM annotation_item i JOIN {} x ON x.item_id = i.id {}
+              WHERE i.round_id = ANY(%s) ORDER BY i.dialogue_id, i.id, {}"""
+ANSWERS = OF_ITEMS.format(
+    """CASE WHEN x.slot_id IS NOT NULL THEN 'answers' WHEN x.score IS NULL THEN 'kept_aside' ELSE 'checks' END,
+       x.member_id, x."values"::text, x.clean_values::text, x.seconds, to_json(x.created_at)::text,
+       x.codebook_version, x.score, l.withheld, l.suggestion::text""",
+    "annotation_answer",
+    "LEFT JOIN annotation_lease l ON l.member_id = x.member_id AND l.item_id = x.item_id AND l.suggestion IS NOT NULL",
+    "x.id",
 )
+DECISIONS = OF_ITEMS.format(
+    "key, value::text, ambiguous, rule, member_id, votes", "annotation_decision", "AND current", "x.id"
+)
+SUGGESTIONS = OF_ITEMS.format('rater_id, "values"::text', "annotation_suggestion", "", "rater_id")
 
 
 @dataclass
@@ -81,34 +81,37 @@ def of(export: Export, *, parsed: bool = True) -> Iterator[dict[str, Any]]:
         export.rename_within(found)
         return found
 
-    for batch in sql.batches(DIALOGUES, [study.pk], BATCH):
-        said: dict[int, dict[str, list[Entry]]] = defaultdict(lambda: defaultdict(list, answers=[]))
-        for query, read in readers:
-            for dialogue, round_id, turn, *row in sql.rows(query, [sql.as_array(row[0] for row in batch)]):
-                part, found = read(*row)
-                for entry in found:
-                    if turn is not None:
-                        entry.setdefault("turn", turn)
-                    if round_id in entries.later_rounds:
-                        entry["round"] = entries.later_rounds[round_id]
-                    said[dialogue][part].append(entry)
-        for pk, key, group, reference, meta, turns, candidates in batch:
-            split = (
-                "test"
-                if reference
-                else "validation"
-                if draw(study.seed, "split", group) < VALIDATION_SHARE
-                else "train"
-            )
-            yield {
-                "id": key,
-                "meta": orjson.loads(meta) if parsed else orjson.Fragment(meta),
-                "reference": reference,
-                "split": split,
-                "turns": parts(turns),
-                "candidates": parts(candidates),
-                **said[pk],
-            }
+    # Every query runs in the dialogues' order, so they are read side by side.
+    rounds = list(study.rounds.values_list("pk", flat=True))
+    streams = [
+        groupby(chain.from_iterable(sql.batches(query, [rounds])), itemgetter(0)) for query, _ in readers
+    ]
+    heads = [next(stream, None) for stream in streams]
+    for pk, key, group, reference, meta, turns, candidates in chain.from_iterable(
+        sql.batches(DIALOGUES, [study.pk], BATCH)
+    ):
+        dialogue = {
+            "id": key,
+            "meta": orjson.loads(meta) if parsed else orjson.Fragment(meta),
+            "reference": reference,
+            "split": "test"
+            if reference
+            else "validation"
+            if draw(study.seed, "split", group) < VALIDATION_SHARE
+            else "train",
+            "turns": parts(turns),
+            "candidates": parts(candidates),
+            "answers": [],
+        }
+        for place, head in enumerate(heads):
+            if head and head[0] == pk:
+                for row in head[1]:
+                    part, found = readers[place][1](*row[3:])
+                    for entry in found if row[2] is not None or row[1] in entries.later_rounds else ():
+                        entries.locate(entry, *row[1:3])
+                    dialogue.setdefault(part, []).extend(found)
+                heads[place] = next(streams[place], None)
+        yield dialogue
 
 
 class _Entries:
@@ -119,6 +122,12 @@ class _Entries:
         self.raters = {rater.pk: rater.label for rater in study.raters.defer("settings", "scores")}
         # Most answers are like many others.
         self.cells = lru_cache(maxsize=10_000)(self._cells)
+
+    def locate(self, entry: Entry, round_id: int, turn: int | None) -> None:
+        if turn is not None:
+            entry.setdefault("turn", turn)
+        if round_id in self.later_rounds:
+            entry["round"] = self.later_rounds[round_id]
 
     def _cell(self, key: str, value: Any) -> Entry:
         cell = cell_of(key)
@@ -143,8 +152,8 @@ class _Entries:
     def answers(
         self, part: str, member: int, text: str, clean_text: str, *rest: Any
     ) -> tuple[str, list[Entry]]:
-        seconds, time, version, score, shown = rest
-        common = {"answered_at": time, "codebook_version": version}
+        seconds, time, version, score, withheld, shown = rest
+        common = {"answered_at": time[1:-1], "codebook_version": version}
         if seconds is not None:
             common["seconds"] = seconds
         if part == "checks":
@@ -154,7 +163,7 @@ class _Entries:
             for key, cell in self.cells(text, clean_text).items()
         }
         if shown:
-            withheld, suggestion = orjson.loads(shown)
+            suggestion = orjson.loads(shown)
             for key in found.keys() & suggestion.keys():
                 found[key]["prelabel_withheld" if withheld else "prelabel_shown"] = self._cell(
                     key, suggestion[key]["value"]

@@ -14,6 +14,7 @@ from reviews.exports.dialogues import Export
 from reviews.exports.long import TABLES
 
 AT_ONCE = 500
+FORMULA_STARTS = set("'=+-@\t\r\n")
 ROW_GROUP = 20_000
 MOST_IN_SHEET, LONGEST_CELL = 1_048_576, 32_767
 
@@ -28,9 +29,9 @@ def _rows(export: Export, name: str) -> Iterator[list[Any]]:
 
 
 def as_text(cell: object) -> object:
-    if isinstance(cell, bool):
-        return str(cell).lower()
-    return f"'{cell}" if isinstance(cell, str) and FORMULA.match(cell) else cell
+    if type(cell) is str:
+        return f"'{cell}" if cell[:1] in FORMULA_STARTS and FORMULA.match(cell) else cell
+    return str(cell).lower() if type(cell) is bool else cell
 
 
 def as_csv(export: Export) -> Iterator[bytes]:

@@ -7,7 +7,7 @@ from annotation.files.readers.context import Context
 from annotation.files.readers.objects import id_of
 from annotation.files.records import Entry, Record, yes_or_no
 from annotation.kinds.base import whole_number
-from annotation.scenes import Turn
+from annotation.scenes import SIDES, Turn
 
 # Each list of entries, with the key that says whose they are.
 PARTS = {
@@ -19,6 +19,7 @@ PARTS = {
 }
 MORE = {"score", "rule", "ambiguous", "votes", "confidence", "probabilities"}
 OF_ENTRY = {"annotator", "question", "value", "turn", "candidate", "clean", "round", "seconds", "answered_at"}
+USUAL_ROLES = tuple(SIDES)
 KNOWN = {"id", "turns", "candidates", "meta", "reference", "split", *PARTS}
 
 
@@ -72,10 +73,18 @@ def _with_rest(part: Turn, fields: dict[str, Any], what: str) -> Turn:
 
 
 def _turn(raw: object) -> Turn:
+    # Nearly every turn is already as it is stored.
+    if (
+        type(raw) is dict
+        and len(raw) == 2
+        and type(raw.get("text")) is str
+        and raw.get("role") in USUAL_ROLES
+    ):
+        return raw
     fields = _fields(raw, "a turn", {"role", "text", "meta"})
-    if not isinstance(role := fields.pop("role", None), str) or not role.strip():
+    if not isinstance(speaker := fields.pop("role", None), str) or not speaker.strip():
         raise Refused("a turn needs a `role`")
-    return _with_rest({"role": role.strip().lower()}, fields, "a turn")
+    return _with_rest({"role": speaker.strip().lower()}, fields, "a turn")
 
 
 def _candidate(raw: object, last: int) -> Turn:

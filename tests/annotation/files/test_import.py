@@ -123,8 +123,7 @@ def test_all_problems_are_named_by_place_and_nothing_is_imported():
     assert sorted(str(refusal.value).splitlines()[1:]) == [
         "- line 2: concern: 'Huge' is not one of its options (Mild, Severe)",
         "- line 3: the id 'd0' already belongs to a dialogue with other text",
-        "- line 4: the text holds a NUL character",
-        "- line 5: the text holds half of a surrogate pair",
+        "- line 4; line 5: the text holds a NUL character or half of a surrogate pair",
         "- line 6: not valid JSON (Expecting value, at character 13)",
         "- line 7: the dialogue has no text",
     ]
