@@ -1,10 +1,11 @@
 """How machines' work enters a study: versions, suggestions and the order of the queue."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
+from django.core.files.storage import default_storage
 from django.db import transaction
-from django.db.models import Max
+from django.db.models import Max, Q
 from django.db.models.functions import Now
 
 from annotation import sql
@@ -25,12 +26,20 @@ def register(*, study: Study, question: Question, **fields: Any) -> Rater:
     return study.raters.create(question=question.id, version=last + 1, **fields)
 
 
-def said(question: Question, probabilities: Mapping[int, float]) -> dict[str, Any]:
-    """A cell of a suggestion. Probabilities are keyed by label id, whichever labels a model has seen."""
-    value, confidence = kind_of(question).pick(question, probabilities)
+def said(
+    question: Question, probabilities: Mapping[int, float], leaning: Mapping[int, float] | None = None
+) -> dict[str, Any]:
+    """A cell of a suggestion. Probabilities are keyed by label id, whichever labels a model has seen.
+
+    `leaning` is the same under the model's thresholds. It picks the value, and the confidence is still a probability.
+    """
+    kind = kind_of(question)
+    value = kind.pick(question, leaning or probabilities)
+    given = kind.marked(value)
+    confidence = min(p if label in given else 1 - p for label, p in probabilities.items())
     return {
         "value": value,
-        "confidence": round(confidence, 4),
+        "confidence": round(confidence if kind.many else probabilities[value], 4),
         "probabilities": {str(label): round(p, 4) for label, p in probabilities.items()},
     }
 
@@ -47,14 +56,15 @@ def suggest(*, rater: Rater, suggestions: Iterable[tuple[int, dict[str, Any]]]) 
 
 
 @transaction.atomic
-def go_live(*, rater: Rater) -> None:
-    """From now on new leases show this version's suggestions. An older version never displaces a newer."""
+def go_live(*, rater: Rater, pin: bool = False) -> None:
+    """From now on new leases show this version's suggestions. Unless a person pins it, it displaces neither
+    a newer version nor a pinned one."""
     _lock(rater.study)
     others = rater.study.raters.filter(question=rater.question, live=True).exclude(pk=rater.pk)
-    if not others.filter(version__gt=rater.version).exists():
-        others.update(live=False)
-        rater.live = True
-        rater.save(update_fields=["live"])
+    if pin or not others.filter(Q(version__gt=rater.version) | Q(pinned=True)).exists():
+        others.update(live=False, pinned=False)
+        rater.live, rater.pinned = True, pin or rater.pinned
+        rater.save(update_fields=["live", "pinned"])
 
 
 @transaction.atomic
@@ -65,3 +75,9 @@ def assist(*, study: Study, heads: Mapping[Round, Sequence[int]]) -> None:
         Study.objects.filter(pk=study.pk, assisted_at=None).update(assisted_at=Now())
         for round, item_ids in heads.items():
             slots.rank(round, item_ids)
+
+
+def stored_files(folder: str) -> Iterator[str]:
+    folders, names = default_storage.listdir(folder)
+    yield from names
+    yield from (f"{inner}/{name}" for inner in folders for name in stored_files(f"{folder}/{inner}"))

@@ -8,13 +8,12 @@ from django.conf import settings
 from numpy.typing import NDArray
 
 from annotation import sql
-from annotation.errors import Refused
 from annotation.models import Dialogue, Study
 from annotation.text import hash64
-from modelserve import passages
+from modelserve import engines, passages
 from modelserve.models import Feature
 
-CHUNK = 512
+CHUNK = 256
 
 
 @dataclass
@@ -36,6 +35,8 @@ class Features:
             encoded = [vector.tobytes() for vector in _encode(encoder, new)]
             self._store(list(keys), encoded)
             vectors.update(zip(keys, encoded, strict=True))
+        if not texts:
+            return np.empty((0, 0), dtype=np.float32)
         flat = np.frombuffer(b"".join(vectors[digest] for digest in digests), dtype=np.float16)
         return flat.reshape(len(texts), -1).astype(np.float32)
 
@@ -43,7 +44,7 @@ class Features:
         query = """SELECT f.* FROM unnest(%s::bigint[]) wanted, LATERAL (
                        SELECT digest, vector FROM modelserve_feature
                        WHERE study_id = %s AND digest = wanted OFFSET 0) f"""
-        return dict(sql.rows(query, [digests, self.study.pk]))
+        return dict(sql.rows(query, [sql.as_array(digests), self.study.pk]))
 
     def _store(self, digests: list[int], vectors: list[bytes]) -> None:
         query = """INSERT INTO modelserve_feature (study_id, digest, vector)
@@ -67,13 +68,7 @@ def forget(dialogue: Dialogue) -> None:
 
 
 def _encode(name: str, texts: Sequence[str]) -> NDArray[np.float16]:
-    # Imported on use, since torch takes seconds to load and cached features have no need of it.
-    from modelserve.engine import encoder
+    with engines.in_use():
+        from modelserve.engine import encoder
 
-    try:
         return encoder.load(name).encode(texts)
-    except encoder.Unavailable as error:
-        raise Refused(
-            f"The encoder {name} could not be loaded: {error} "
-            "Connect the worker to huggingface.co, or set CONGRUENCE_ENCODER to a model's folder."
-        ) from error

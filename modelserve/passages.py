@@ -17,6 +17,8 @@ class Passage(NamedTuple):
     text: str
     # What was said before it.
     context: str
+    # The part of that which matters most: the turn before or, for a whole dialogue, all of it.
+    near: str
 
 
 class Unit(NamedTuple):
@@ -37,10 +39,10 @@ def _scenes(item_ids: Sequence[int]) -> Iterator[tuple[int, int, Scene]]:
     query = """
         SELECT d."group", d.turns, d.candidates, i.items
         FROM (SELECT dialogue_id, json_agg(json_build_array(id, turn, candidates) ORDER BY id)::text AS items
-              FROM annotation_item WHERE id = ANY(%s) GROUP BY dialogue_id) i
+              FROM annotation_item WHERE id = ANY(%s::bigint[]) GROUP BY dialogue_id) i
         JOIN annotation_dialogue d ON d.id = i.dialogue_id ORDER BY d.id
     """
-    for batch in sql.batches(query, [list(item_ids)]):
+    for batch in sql.batches(query, [sql.as_array(item_ids)]):
         for group, *texts in batch:
             turns, candidates, items = map(orjson.loads, texts)
             for item, turn, shown in items:
@@ -55,4 +57,6 @@ def _passage(scene: Scene, cell: Cell) -> Passage:
         before = next(turn for turn in (cell.turn, scene.turn, len(scene.turns) - 1) if turn is not None)
         text = scene.turns[before]["text"]
     context = "\n".join(turn["text"] for turn in scene.turns[max(before - 40, 0) : before])
-    return Passage(text, context[-CONTEXT_CHARACTERS:])
+    is_whole = cell.candidate is cell.turn is scene.turn is None
+    near = context if is_whole or not before else scene.turns[before - 1]["text"]
+    return Passage(text, context[-CONTEXT_CHARACTERS:], near[-CONTEXT_CHARACTERS:])

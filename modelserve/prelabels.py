@@ -1,74 +1,109 @@
-"""Has a rater score the pool, and orders the queue by what the live raters said."""
+"""Has raters score items: first those that may head the queue, then the whole pool, shared among the workers."""
 
 import time
-from itertools import islice
+from collections.abc import Sequence
+from typing import Any
 
-import numpy as np
 import orjson
+from django.core.files.storage import default_storage
 
 from annotation import raters, sql
+from annotation.jobs import runner
 from annotation.jobs.runner import Run
-from annotation.kinds import kind_of
-from annotation.models import Rater, Round, Study
-from modelserve import strategies, versions
+from annotation.models import Job, Rater, Study
+from modelserve import ranking, upkeep, versions
 from modelserve.features import Features
 
-CHUNK = 1_000
-# Enough to last until the next retraining. Rewriting the whole queue would cost more and change nothing.
-HEAD = 1_000
+# Besides the present head, a fresh stretch of the random order is scored at each retraining.
+FRESH = 1_500
+FIRST_CHUNK, MOST_CHUNK = 64, 1_000
+# Each job is short, so that retraining never waits long behind one.
+JOB_SECONDS = 1.0
 
+CANDIDATES = """
+SELECT item_id FROM annotation_slot
+WHERE round_id = %s AND NOT sampled AND member_id IS NULL AND priority >= %s AND priority < %s
+    ORDER BY priority LIMIT %s
+"""
 UNSCORED = """
-SELECT i.id FROM annotation_item i JOIN annotation_round r ON r.id = i.round_id
-WHERE r.study_id = %s
-  AND NOT EXISTS (SELECT FROM annotation_suggestion s WHERE s.item_id = i.id AND s.rater_id = %s)
-ORDER BY i.draw
-"""
-UNSTARTED = """
-SELECT s.item_id, s."values"::text FROM annotation_suggestion s
-WHERE s.rater_id = %s AND s.item_id IN (
-    SELECT item_id FROM annotation_slot
-    WHERE round_id = %s AND member_id IS NULL AND NOT sampled AND priority >= -1 AND priority < 1)
-ORDER BY s.item_id
+SELECT i.id FROM annotation_item i WHERE i.round_id = ANY(%(rounds)s) AND i.id > %(after)s
+    AND i.id %% %(shares)s = %(share)s
+  AND NOT EXISTS (SELECT FROM annotation_suggestion s WHERE s.item_id = i.id AND s.rater_id = %(rater)s OFFSET 0)
+ORDER BY i.id LIMIT %(count)s
 """
 
 
-def fill(run: Run, rater: Rater, *, seconds: float) -> bool:
-    """Scores items in the queue's random order for about this long, and says whether that was all of them."""
-    study, deadline = rater.study, time.monotonic() + seconds
-    question = study.codebook.by_id[rater.question]
-    waiting = [item for (item,) in sql.rows(UNSCORED, [study.pk, rater.pk])]
-    model = versions.reopen(rater)
-    for start in range(0, len(waiting), CHUNK):
-        if start and time.monotonic() > deadline:
-            return False
-        run.report(
-            f"Pre-labelling {question.name}: {start:,} of {len(waiting):,} items", start / len(waiting)
+def score(rater: Rater, item_ids: Sequence[int], features: Features) -> None:
+    if not item_ids:
+        return
+    said = versions.reopen(rater).suggest(item_ids, features)
+    if rater.settings.get("partly_seen"):
+        with default_storage.open(f"{rater.folder}/{versions.SNAPSHOT}") as file:
+            snapshot = orjson.loads(file.read())
+        for item, key in snapshot["units"][: len(snapshot["units"]) - snapshot["weak"]]:
+            said.get(item, {}).get(key, {})["seen"] = True
+    raters.suggest(rater=rater, suggestions=said.items())
+
+
+def candidates(study: Study, turn: int = 0) -> list[int]:
+    """The ranked head, and the next stretch of the random order. Each `turn` takes another, so all get a chance."""
+    found: list[int] = []
+    for round in study.rounds.filter(is_open=True):
+        start, count = turn * 0.618_034 % 1, FRESH * round.overlap
+        fresh = [
+            row
+            for bounds in [(start, 1), (0, start)]
+            for row in sql.rows(CANDIDATES, [round.pk, *bounds, count])
+        ]
+        found += [
+            item
+            for (item,) in sql.rows(CANDIDATES, [round.pk, -1, 0, ranking.HEAD * round.overlap])
+            + fresh[:count]
+        ]
+    return list(dict.fromkeys(found))
+
+
+def refresh(study: Study, made: Sequence[Rater], features: Features) -> None:
+    """Makes these versions live once they have scored what is about to be served, and ranks by them."""
+    item_ids = candidates(study, max((rater.version for rater in made), default=0))
+    for rater in made:
+        done = set(rater.suggestions.filter(item__in=item_ids).values_list("item", flat=True))
+        score(rater, [item for item in item_ids if item not in done], features)
+        raters.go_live(rater=rater)
+    ranking.rank(study, item_ids)
+    for rater in study.raters.filter(live=True).exclude(folder=""):
+        upkeep.apply(rater=rater)
+
+
+def run(run: Run) -> dict[str, Any]:
+    """Scores for about a second, then queues the job that carries on."""
+    study, params = run.job.study, run.job.params | {"count": max(run.job.params["count"], FIRST_CHUNK)}
+    rater = study.raters.filter(pk=params["rater"], pruned=False).first()
+    if rater is None or (params["while_live"] and not rater.live):
+        return {"message": "A newer version has taken over."}
+    features, began = Features(study, lambda share: run.report("Pre-labelling", share)), time.monotonic()
+    item_ids = [
+        item
+        for (item,) in sql.rows(
+            UNSCORED, params | {"rounds": list(study.rounds.values_list("pk", flat=True))}
         )
-        chunk = waiting[start : start + CHUNK]
-        said = versions.suggest(model, question, rater.settings["labels"], chunk, Features(study))
-        raters.suggest(rater=rater, suggestions=said)
-    return True
-
-
-def rank(study: Study) -> None:
-    live = [r for r in study.raters.filter(live=True) if not study.codebook.by_id[r.question].retired]
-    if live and study.assists:
-        sql.rows("ANALYZE (SKIP_LOCKED) annotation_suggestion (rater_id, item_id)")
-        heads = {
-            round: list(islice(strategies.alternate(_order(rater, round) for rater in live), HEAD))
-            for round in study.rounds.filter(is_open=True)
-        }
-        raters.assist(study=study, heads=heads)
-
-
-def _order(rater: Rater, round: Round) -> list[int]:
-    labels, items, rows = [str(label) for label in rater.settings["labels"]], [], []
-    for item, values in sql.rows(UNSTARTED, [rater.pk, round.pk]):
-        for said in orjson.loads(values).values():
-            items.append(item)
-            rows.append([said["probabilities"].get(label, 0) for label in labels])
-    if not rows:
-        return []
-    many = kind_of(round.study.codebook.by_id[rater.question]).many
-    order = strategies.default(np.array(rows), np.array(rater.settings["rates"]), many=many)
-    return list(islice(dict.fromkeys(items[row] for row in order), HEAD))
+    ]
+    score(rater, item_ids, features)
+    study.jobs.filter(kind="score", state=Job.State.DONE, pk__lt=run.job.pk).delete()
+    if len(item_ids) == params["count"]:
+        count = len(item_ids) * JOB_SECONDS / (time.monotonic() - began)
+        run.report("Pre-labelling", 1)
+        runner.start(
+            study=study,
+            kind="score",
+            params=params | {"after": item_ids[-1], "count": int(min(count, MOST_CHUNK))},
+        )
+    elif (
+        rater.live
+        and (params["after"] or rater.pinned)
+        and not study.jobs.filter(kind__in=["score", "train"], state__in=runner.ACTIVE)
+        .exclude(pk=run.job.pk)
+        .exists()
+    ):
+        ranking.rank(study)
+    return {"message": f"Pre-labelled {len(item_ids):,} items."}

@@ -1,66 +1,178 @@
-"""The training job: a new version for each question, then pre-labels and a new order for the queue."""
+"""The training job: a new version for each question, then the head of the queue, then the rest of the pool."""
 
+from dataclasses import asdict
+from functools import cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
-from annotation import raters
-from annotation.errors import Refused
-from annotation.jobs.runner import Run
-from annotation.models import Rater, Suggestion
-from modelserve import prelabels, snapshots, upkeep, versions
-from modelserve.features import Features
-from reviews import ballots
-from reviews.ballots import Ballots
+import numpy as np
+from django.db import transaction
 
-# A large pool is scored over several jobs, so that new answers are learnt from in between.
-SCORING_SECONDS = 60
+from annotation import raters
+from annotation.codebooks.spec import Question
+from annotation.errors import Refused
+from annotation.filters import interval, point
+from annotation.jobs.runner import Run
+from annotation.models import Rater
+from modelserve import passages, prelabels, recipes, scoring, snapshots, upkeep, versions
+from modelserve.features import Features
+from modelserve.learning.calibration import Calibration
+from modelserve.scoring import Marked
+from modelserve.snapshots import Snapshot
+from modelserve.versions import Suggestions, Version
+from reviews import ballots
+from reviews.scope import Scope
+from reviews.statistics import scores
+
+# Of the unlabelled sample, for recipes that are slow to score.
+TUNING_ON = 400
 
 
 def run(run: Run) -> dict[str, Any]:
     study, params = run.job.study, run.job.params
     questions = [q for q in upkeep.trainable(study) if params.get("question") in (None, q.id)]
     run.report("Reading answers", 0)
-    answers, clean = ballots.load(study, clean=False), ballots.load(study, clean=True)
-    current: list[Rater] = []
-    untrained = []
+    trainer, made, notes, untrained = Trainer(run), [], [], []
     for question in questions:
         try:
-            snapshot = snapshots.take(ballots.settled(study, answers[question.id])[0])
+            snapshot = trainer.snapshot(question)
         except Refused as refusal:
             untrained.append(str(refusal))
-            run.log(str(refusal))
-            current += study.raters.filter(question=question.id, live=True)
-        else:
-            current.append(_version(run, snapshot, ballots.settled(study, clean[question.id])[0]))
-    if len(untrained) == len(questions) and not params.get("automatic"):
+            continue
+        made.append(rater := trainer.earlier(question, snapshot) or trainer.train(question, snapshot))
+        if rater.job_id == run.job.pk and "held_back" in rater.scores:
+            notes.append(
+                f"Version {rater.version} of {question.name} did not go live: {rater.scores['held_back']}"
+            )
+    if not made and not params.get("automatic"):
         raise Refused(" ".join(untrained) or "The codebook has no choice, multi or rating question.")
 
-    complete = True
-    for rater in current:
-        complete &= prelabels.fill(run, rater, seconds=SCORING_SECONDS / len(current))
-        raters.go_live(rater=rater)
-        # What was shown to a person stays on their lease.
-        older = study.raters.filter(question=rater.question, version__lt=rater.version).exclude(folder="")
-        Suggestion.objects.filter(rater__in=older).delete()
     run.report("Ordering the queue", 1)
     study.refresh_from_db()
-    prelabels.rank(study)
+    prelabels.refresh(
+        study,
+        [rater for rater in made if "held_back" not in rater.scores],
+        Features(study, lambda _: run.report(run.job.step, 1)),
+    )
+    for question in questions:
+        versions.prune(study, question.id)
     return {
-        "message": " ".join(untrained) or "The models are up to date.",
-        "raters": [rater.pk for rater in current],
-        "untrained": untrained,
-        "complete": complete,
+        "message": " ".join(untrained + notes) or "The models are up to date.",
+        "raters": [rater.pk for rater in made],
     }
 
 
-def _version(run: Run, snapshot: snapshots.Snapshot, clean: Ballots) -> Rater:
-    job, name = run.job, clean.question.name
-    latest = job.study.raters.filter(question=clean.question.id).exclude(folder="").order_by("version").last()
-    unchanged = latest and job.params.get("automatic") and latest.settings["snapshot"] == snapshot.digest()
-    # An earlier attempt at this job may have got this far.
-    if latest and (unchanged or latest.job_id == job.pk):
-        return latest
-    run.report(f"Training {name} on {len(snapshot.units):,} labels", 0)
-    features = Features(job.study, lambda share: run.report(job.step, share))
-    rater = versions.train(run, job.params["recipe"], snapshot, clean, features)
-    run.log(f"Trained version {rater.version} of {name} on {len(snapshot.units):,} labels.")
-    return rater
+class Trainer:
+    def __init__(self, run: Run) -> None:
+        self.run, self.study, self.params = run, run.job.study, run.job.params
+        self.answers, self.clean = ballots.load(self.study, clean=False), Scope(self.study)
+        self.features = Features(self.study, lambda share: run.report(run.job.step, share))
+
+    @cached_property
+    def sample(self) -> list[int]:
+        return snapshots.sample(self.study)
+
+    def snapshot(self, question: Question) -> Snapshot:
+        snapshot = snapshots.take(self.study, self.answers[question.id])
+        if teacher := self.params.get("teacher"):
+            snapshots.add_weak(snapshot, self.study.raters.get(pk=teacher), self.params["confidence"])
+        return snapshot
+
+    def earlier(self, question: Question, snapshot: Snapshot) -> Rater | None:
+        """A version that makes this one needless: an earlier attempt's, or an automatic one on the same labels."""
+        same = self.study.raters.filter(question=question.id, recipe=self.params["recipe"], pruned=False)
+        latest = same.exclude(folder="").order_by("version").last()
+        unchanged = (
+            latest and self.params.get("automatic") and latest.settings["snapshot"] == snapshot.digest()
+        )
+        return latest if latest and (unchanged or latest.job_id == self.run.job.pk) else None
+
+    def train(self, question: Question, snapshot: Snapshot) -> Rater:
+        run, name, features = self.run, self.params["recipe"], self.features
+        run.report(f"Training {question.name} on {len(snapshot.units):,} labels", 0)
+        settings = upkeep.settings_of(self.params)
+        sample = list(passages.units(question, self.sample))[: snapshots.UNLABELLED]
+        snapshot.unlabelled = [unit.passage for unit in sample]
+        fitted = recipes.named(name).fit(snapshot, features, settings, run.report)
+
+        run.report(f"Scoring {question.name}", 0)
+        unseen = snapshot.by_people & ~np.isnan(fitted.held_out[:, 0])
+        if not unseen.any():
+            raise Refused(f"{question.name} needs answers on at least two dialogues.")
+        calibration = Calibration.fit(fitted.held_out[unseen], snapshot.shares[unseen], many=snapshot.many)
+        version = Version(question, fitted.model, calibration, list(snapshot.labels))
+        probed = snapshot.unlabelled[: None if recipes.checked(name).queue == "models" else TUNING_ON]
+        on_sample = calibration.probabilities(
+            fitted.model.scores(probed, features) if probed else fitted.held_out[unseen]
+        )
+        calibration.tune(on_sample)
+
+        # An item that it trained on gets a prediction that did not see it. The fitted one would hand one
+        # annotator's answer to the next as a pre-label.
+        held_out = version.say(
+            [unit for unit, known in zip(snapshot.units, unseen, strict=True) if known],
+            fitted.held_out[unseen],
+        )
+        on_reference, found = scoring.scored(self.clean, version, features)
+        found |= {
+            "n_train": int(snapshot.by_people.sum()),
+            "n_weak": snapshot.weak,
+            **self._on_working(question, held_out),
+        }
+        settings |= fitted.learnt | {
+            "labels": snapshot.labels,
+            "counts": snapshot.shares[snapshot.by_people].sum(axis=0).tolist(),
+            "calibration": asdict(calibration),
+            "snapshot": snapshot.digest(),
+            "partly_seen": not unseen[snapshot.by_people].all(),
+            # What it says of the same few hundred items each time, to tell when predictions have settled.
+            "probe": (
+                calibration.chosen(on_sample[:TUNING_ON]) @ (np.arange(len(snapshot.labels)) + 1) ** 2
+            ).tolist(),
+        }
+        with transaction.atomic(), TemporaryDirectory() as folder:
+            fitted.model.save(Path(folder))
+            (Path(folder) / versions.SNAPSHOT).write_bytes(snapshot.frozen())
+            rater = versions.keep(run, question, Path(folder), recipe=name, settings=settings, scores=found)
+            raters.suggest(
+                rater=rater, suggestions=(on_reference | self._whole_items(version, held_out)).items()
+            )
+            run.confirm()
+        run.log(f"Trained version {rater.version} of {question.name} on {len(snapshot.units):,} labels.")
+        return rater
+
+    def _whole_items(self, version: Version, held_out: Suggestions) -> Suggestions:
+        """A suggestion covers every cell of its item, and people may have answered only some."""
+        partial = {
+            u.item for u in passages.units(version.question, list(held_out)) if u.key not in held_out[u.item]
+        }
+        rest = version.suggest(sorted(partial), self.features)
+        return {item: rest.get(item, {}) | said for item, said in held_out.items()}
+
+    def _on_working(self, question: Question, held_out: Suggestions) -> dict[str, Any]:
+        """Its held-out score, and whether that keeps it from going live. The reference sample has no say in this."""
+        votes = ballots.settled(self.study, self.answers[question.id])[0]
+        found: dict[str, Any] = {"held_out": asdict(scores.macro_f1(*Marked.of(votes, held_out).arguments()))}
+        live = self.study.raters.filter(question=question.id, live=True).first()
+        if live is None:
+            return found
+        if live.pinned:
+            return found | {"held_back": f"version {live.version} is pinned."}
+        theirs = {
+            i: {k: s for k, s in said.items() if "seen" not in s}
+            for i, said in scoring.stored(live, np.array(list(held_out))).items()
+        }
+        gain = scoring.compare(Marked.of(votes, theirs, held_out))[0]
+        # A quick version that came by itself must be better to displace one that someone chose to make.
+        must_win = (
+            self.params.get("automatic")
+            and live.recipe != self.params["recipe"]
+            and self.params["recipe"] == recipes.DEFAULT
+        )
+        if (gain.high is not None and gain.high < 0) or (must_win and (gain.low or 0) <= 0):
+            found["held_back"] = (
+                f"against version {live.version} on held-out working items, "
+                f"its macro-F1 is {point(gain)} ({interval(gain)})."
+            )
+        return found

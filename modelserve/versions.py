@@ -1,113 +1,140 @@
-"""Makes, scores, stores and reopens the versions of a trained rater."""
+"""A stored version of a rater: opening it, what it says of items, and pruning it."""
 
+import shutil
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
-from itertools import groupby
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
-from django.core.files.base import ContentFile
+from django.core.files import File
 from django.core.files.storage import default_storage
-from django.db import transaction
+from numpy.typing import NDArray
 
-from annotation import raters
+from annotation import raters, sql
 from annotation.codebooks.spec import Question
+from annotation.errors import Refused
 from annotation.jobs.runner import Run
 from annotation.kinds import kind_of
-from annotation.models import Rater
+from annotation.models import Rater, Study
 from modelserve import passages, recipes
 from modelserve.features import Features
+from modelserve.learning.calibration import Calibration
 from modelserve.passages import Unit
-from modelserve.recipes import Model, Probabilities
-from modelserve.snapshots import Snapshot
-from reviews.ballots import Ballots
-from reviews.statistics.estimate import Estimate
-from reviews.statistics.scores import f1_by_label, macro_f1
+from modelserve.recipes import Model
 
-Suggestions = list[tuple[int, dict[str, Any]]]
+Suggestions = dict[int, dict[str, Any]]
+SNAPSHOT = "snapshot.json"
+# Of automatic versions, and of those that someone asked for.
+KEPT = 10
+
+PRUNE = """DELETE FROM annotation_suggestion s USING annotation_item i, annotation_dialogue d
+           WHERE s.rater_id = ANY(%s) AND i.id = s.item_id AND d.id = i.dialogue_id AND (%s OR NOT d.reference)"""
 
 
-def train(run: Run, recipe: str, snapshot: Snapshot, clean: Ballots, features: Features) -> Rater:
-    """`clean` holds the question's clean answers. Those on reference items only ever score the result."""
-    question, reference = clean.question, clean.where(clean.reference == 1)
-    model, unseen = recipes.named(recipe).fit(snapshot, features)
-    on_reference = suggest(model, question, snapshot.labels, np.unique(reference.item).tolist(), features)
-    # Items that it trained on get a prediction that did not see them. The fitted one would hand one
-    # annotator's answer to the next as a pre-label.
-    on_trained = dict(_by_item(question, snapshot.labels, snapshot.units, unseen))
+@dataclass
+class Version:
+    question: Question
+    model: Model
+    calibration: Calibration
+    # The option that each of the model's columns stands for. Several may stand for one, and None for none.
+    labels: list[int | None]
 
-    with transaction.atomic():
-        rater = raters.register(
-            study=run.job.study,
-            question=question,
-            recipe=recipe,
-            job=run.job,
-            settings=model.settings
-            | {
-                "labels": snapshot.labels,
-                "rates": snapshot.shares.mean(axis=0).tolist(),
-                "snapshot": snapshot.digest(),
-            },
-            scores={"n_train": len(snapshot.units), **score(dict(on_reference), reference)},
-        )
-        rater.folder = f"raters/{rater.pk}"
-        rater.save(update_fields=["folder"])
-        for name, content in {
-            "weights.safetensors": model.save(),
-            "snapshot.json": snapshot.frozen(),
-        }.items():
-            default_storage.delete(f"{rater.folder}/{name}")
-            default_storage.save(f"{rater.folder}/{name}", ContentFile(content))
-        fitted = suggest(model, question, snapshot.labels, list(on_trained), features)
-        raters.suggest(
-            rater=rater, suggestions=[*on_reference, *((i, said | on_trained[i]) for i, said in fitted)]
-        )
-        run.confirm()
+    def suggest(self, item_ids: Sequence[int], features: Features) -> Suggestions:
+        """An item on which the question is not asked gets an empty suggestion, so that it counts as seen to."""
+        units = list(passages.units(self.question, item_ids))
+        said = self.say(units, self.model.scores([unit.passage for unit in units], features)) if units else {}
+        return {item: said.get(item, {}) for item in item_ids}
+
+    def say(self, units: Sequence[Unit], scores: NDArray[Any]) -> Suggestions:
+        probabilities = self.calibration.probabilities(scores)
+        ids, shown = self.by_option(probabilities)
+        found: Suggestions = {}
+        for unit, row, leaning in zip(
+            units,
+            shown.tolist(),
+            self.by_option(self.calibration.leaning(probabilities))[1].tolist(),
+            strict=True,
+        ):
+            said = raters.said(
+                self.question, dict(zip(ids, row, strict=True)), dict(zip(ids, leaning, strict=True))
+            )
+            found.setdefault(unit.item, {})[unit.key] = said
+        return found
+
+    def by_option(self, probabilities: NDArray[Any]) -> tuple[list[int], NDArray[Any]]:
+        """Under today's options, which may have been merged since, or be another study's."""
+        question = self.question
+        current = [
+            question.option(label).id if label is not None and question.options else label
+            for label in self.labels
+        ]
+        ids = list(dict.fromkeys(label for label in current if label is not None))
+        parts = [probabilities[:, [label == wanted for label in current]] for wanted in ids]
+        if kind_of(question).many:
+            return ids, np.column_stack([part.max(axis=1) for part in parts])
+        summed = np.column_stack([part.sum(axis=1) for part in parts])
+        return ids, summed / np.maximum(summed.sum(axis=1, keepdims=True), 1e-12)
+
+
+def keep(run: Run, question: Question, local: Path, **fields: Any) -> Rater:
+    """Registers a version, and moves its files into the storage."""
+    rater = raters.register(study=run.job.study, question=question, job=run.job, **fields)
+    rater.folder = f"raters/{rater.pk}"
+    rater.save(update_fields=["folder"])
+    for path in (path for path in local.rglob("*") if path.is_file()):
+        with path.open("rb") as file:
+            default_storage.delete(name := f"{rater.folder}/{path.relative_to(local)}")
+            default_storage.save(name, File(file))
     return rater
 
 
-def reopen(rater: Rater) -> Model:
-    with default_storage.open(f"{rater.folder}/weights.safetensors") as file:
-        return recipes.named(rater.recipe).load(file.read(), rater.settings)
+@contextmanager
+def fetched(rater: Rater) -> Iterator[Path]:
+    """The version's files on this machine's disk, wherever the storage is."""
+    if rater.pruned or not rater.folder:
+        raise Refused(f"{rater.label} has no weights here{': they have been pruned' * rater.pruned}.")
+    with TemporaryDirectory() as local:
+        for name in raters.stored_files(rater.folder):
+            (path := Path(local) / name).parent.mkdir(parents=True, exist_ok=True)
+            with default_storage.open(f"{rater.folder}/{name}") as stored, path.open("wb") as copy:
+                shutil.copyfileobj(stored, copy)
+        yield Path(local)
 
 
-def suggest(
-    model: Model, question: Question, labels: list[int], item_ids: Sequence[int], features: Features
-) -> Suggestions:
-    """An item on which the question is not asked gets an empty suggestion, so that it counts as seen to."""
-    units = list(passages.units(question, item_ids))
-    said = {}
-    if units:
-        said = dict(
-            _by_item(question, labels, units, model.predict([unit.passage for unit in units], features))
-        )
-    return [(item, said.get(item, {})) for item in item_ids]
+@lru_cache(maxsize=1)
+def _model(rater: Rater) -> Model:
+    """A pool is scored over many jobs, and a large model takes longer to load than one of them to run."""
+    with fetched(rater) as folder:
+        return recipes.named(rater.recipe).load(folder, rater.settings)
 
 
-def _by_item(
-    question: Question, labels: list[int], units: list[Unit], probabilities: Probabilities
-) -> Iterator[tuple[int, dict[str, Any]]]:
-    for item, rows in groupby(zip(units, probabilities.tolist(), strict=True), key=lambda row: row[0].item):
-        yield (
-            item,
-            {unit.key: raters.said(question, dict(zip(labels, row, strict=True))) for unit, row in rows},
-        )
-
-
-def score(said: dict[int, dict[str, Any]], truth: Ballots) -> dict[str, Any]:
-    """Against each vote, with every unit weighing the same."""
-    kind = kind_of(truth.question)
-    labels = kind.labels(truth.question)
-    found = [said[item].get(truth.keys[cell]) for item, cell in zip(truth.item, truth.cell, strict=True)]
-    truth = truth.where(np.array([each is not None for each in found], dtype=bool))
-    if not len(truth):
-        return {"macro_f1": asdict(Estimate.undefined(n=0, reason="no reference item has been labelled yet"))}
-    predicted = np.array(
-        [[label in kind.marked(each["value"]) for label in labels] for each in found if each]
+def reopen(rater: Rater) -> Version:
+    question = rater.study.codebook.by_id[rater.question]
+    return Version(
+        question, _model(rater), Calibration(**rater.settings["calibration"]), rater.settings["labels"]
     )
-    _, unit, votes = np.unique(truth.unit, return_inverse=True, return_counts=True)
-    arguments = (truth.marks[truth.label], predicted, 1 / votes[unit], truth.dialogue, truth.unit)
-    return {
-        "macro_f1": asdict(macro_f1(*arguments)),
-        "f1": {label: asdict(f1) for label, f1 in zip(labels, f1_by_label(*arguments), strict=True)},
-    }
+
+
+def prune(study: Study, question: int) -> None:
+    """The live version and the latest ten of each sort keep their weights and their suggestions on reference items.
+
+    Suggestions on other items stay only for the live version and for kept ones that someone asked for. What was
+    shown to a person stays on their lease.
+    """
+    own = list(
+        study.raters.filter(question=question, pruned=False, live=False)
+        .exclude(folder="")
+        .order_by("-version")
+    )
+    automatic = [rater for rater in own if rater.settings.get("automatic")]
+    old = automatic[KEPT:] + [rater for rater in own if rater not in automatic][KEPT:]
+    sql.rows(PRUNE, [[rater.pk for rater in automatic], False])
+    sql.rows(PRUNE, [[rater.pk for rater in old], True])
+    for rater in old:
+        Rater.objects.filter(pk=rater.pk).update(pruned=True)
+        for name in set(raters.stored_files(rater.folder)) - {SNAPSHOT}:
+            default_storage.delete(f"{rater.folder}/{name}")

@@ -1,41 +1,170 @@
-from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect
+from typing import Any
+
+from django.contrib import messages
+from django.contrib.auth.decorators import login_required
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
+from annotation.codebooks.spec import Question
 from annotation.jobs import broker
 from annotation.kinds import kind_of
-from annotation.models import Member
-from annotation.pages import page
-from annotation.studies.access import Action, study_page
-from modelserve import upkeep
+from annotation.models import Job, Member, Rater, Role, Study
+from annotation.pages import page, posted, refusals
+from annotation.studies.access import Action, studies_of, study_page
+from modelserve import borrowing, download, recipes, selfcheck, upkeep
+from modelserve.forms import MappingForm, StrategyForm, TrainForm, ViewForm
+from modelserve.pages import overview
+from modelserve.pages import version as shown
 
-VERSIONS_SHOWN = 15
+VERSIONS_SHOWN = 8
 
 
 @study_page(Action.REVIEW)
 def models(request: HttpRequest, member: Member) -> HttpResponse:
-    study, questions = member.study, []
-    for question in upkeep.trainable(study):
-        versions = list(study.raters.filter(question=question.id).order_by("-version")[:VERSIONS_SHOWN])
-        live = next((rater for rater in versions if rater.live), None)
-        f1 = live.scores.get("f1", {}) if live else {}
-        labels = kind_of(question).labels(question)
-        by_label = [(name, f1[str(label)]) for label, name in labels.items() if str(label) in f1]
-        questions.append({"question": question, "versions": versions, "live": live, "by_label": by_label})
-    jobs = study.jobs.filter(kind="train").order_by("pk")
+    study = member.study
+    jobs = study.jobs.filter(kind__in=["train", "borrow", "replay"]).order_by("pk")
     return page(
         request,
         member,
         "models/models.html",
-        questions=questions,
-        job=jobs.filter(state="running").first() or jobs.last(),
-        no_worker="models" not in broker.live_queues(),
+        questions=[_standing(study, question) for question in upkeep.trainable(study)],
+        jobs=list(jobs.filter(state__in=["running", "queued"])) or list(jobs.reverse()[:1]),
+        no_worker="models" not in broker.workers(),
         first_after=upkeep.FIRST_AFTER,
+        strategy=StrategyForm(initial=study.learning),
+    )
+
+
+def _standing(study: Study, question: Question) -> dict[str, Any]:
+    every = list(study.raters.filter(question=question.id).order_by("version"))
+    history = [
+        r for r in every if r.recipe == recipes.DEFAULT and "held_out" in r.scores and not r.scores["n_weak"]
+    ]
+    found = list(overview.curve(history)) if history else []
+    if (
+        replay := study.jobs.filter(kind="replay", state=Job.State.DONE, params__question=question.id)
+        .order_by("pk")
+        .last()
+    ):
+        found += overview.replayed(replay.result["strategies"])
+    listed = [
+        r
+        for r in every
+        if r.live or r in every[-VERSIONS_SHOWN:] or not (r.settings.get("automatic") or r.pruned)
+    ]
+    return {
+        "question": question,
+        "versions": listed[::-1],
+        "live": next((r for r in every if r.live), None),
+        "blocks": found,
+    }
+
+
+@study_page(Action.MANAGE)
+def retrain(request: HttpRequest, member: Member) -> HttpResponse:
+    form = TrainForm(posted(request), member.study, admin=request.user.is_superuser)
+    if form.is_valid():
+        with refusals(form):
+            form.start()
+            return redirect("models", member.study.slug)
+    return page(request, member, "models/train.html", form=form)
+
+
+@study_page(Action.MANAGE)
+@require_POST
+def strategy(request: HttpRequest, member: Member) -> HttpResponse:
+    if (form := StrategyForm(request.POST)).is_valid():
+        upkeep.choose_strategy(study=member.study, **form.cleaned_data)
+    return redirect("models", member.study.slug)
+
+
+@study_page(Action.MANAGE)
+@require_POST
+def replay(request: HttpRequest, member: Member) -> HttpResponse:
+    with refusals(request):
+        upkeep.replay(
+            study=member.study, question=member.study.codebook.named(request.POST.get("question", ""))
+        )
+    return redirect("models", member.study.slug)
+
+
+@study_page(Action.REVIEW)
+def version(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
+    rater = get_object_or_404(member.study.raters, pk=pk)
+    form, found = ViewForm(request.GET, rater), list(shown.scores(rater))
+    if form.is_valid():
+        given = form.cleaned_data
+        found += [shown.comparison(rater, given["against"])] if given["against"] else []
+        found += shown.confidence(rater, given["by"], given["confidence"] or 0)
+    job = (
+        member.study.jobs.filter(kind="score", params__rater=pk)
+        .exclude(state=Job.State.DONE)
+        .order_by("pk")
+        .last()
+    )
+    question = member.study.codebook.by_id[rater.question]
+    return page(
+        request,
+        member,
+        "models/version.html",
+        rater=rater,
+        question=question,
+        form=form,
+        job=job,
+        blocks=[*found, shown.record(rater)],
     )
 
 
 @study_page(Action.MANAGE)
 @require_POST
-def retrain(request: HttpRequest, member: Member) -> HttpResponse:
-    upkeep.retrain(study=member.study)
-    return redirect("models", member.study.slug)
+def act(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
+    rater = get_object_or_404(member.study.raters, pk=pk)
+    if action := upkeep.ACTIONS.get(request.POST.get("action", "")):
+        with refusals(request):
+            action(rater=rater)
+    return redirect("version", member.study.slug, pk)
+
+
+def _with_weights(member: Member, pk: int) -> Rater:
+    return get_object_or_404(member.study.raters.filter(pruned=False).exclude(folder=""), pk=pk)
+
+
+@study_page(Action.MANAGE)
+def weights(request: HttpRequest, member: Member, pk: int) -> HttpResponseBase:
+    rater = _with_weights(member, pk)
+    name = f"{member.study.slug}-{rater.question}-version-{rater.version}.zip"
+    headers = {"Content-Disposition": f'attachment; filename="{name}"', "Content-Encoding": "identity"}
+    return StreamingHttpResponse(download.chunks(rater), "application/zip", headers=headers)
+
+
+@study_page(Action.MANAGE)
+def lend(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
+    rater, form = _with_weights(member, pk), None
+    assert member.user
+    owned = studies_of(member.user, Role.OWNER).exclude(pk=member.study.pk).order_by("name")
+    targets = {f"{study.slug}:{q.id}": (study, q) for study in owned for q in upkeep.trainable(study)}
+    if target := targets.get(request.GET.get("to", "")):
+        study, question = target
+        form = MappingForm(posted(request), rater, kind_of(question).labels(question))
+        if form.is_valid():
+            with refusals(form):
+                borrowing.start(
+                    source=rater, study=study, question=question, labels=list(form.cleaned_data.values())
+                )
+                messages.success(
+                    request, "The version is being checked against this study's reference sample."
+                )
+                return redirect("models", study.slug)
+    return page(request, member, "models/lend.html", rater=rater, targets=targets, target=target, form=form)
+
+
+@login_required
+def workers(request: HttpRequest) -> HttpResponse:
+    if not request.user.is_superuser:
+        raise PermissionDenied("This is for admins.")
+    if request.method == "POST":
+        selfcheck.start()
+        return redirect("workers")
+    return render(request, "models/workers.html", {"reports": selfcheck.reports()})

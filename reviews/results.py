@@ -102,5 +102,8 @@ def _key(params: dict[str, Any]) -> int:
 
 
 def _stamp(study: Study) -> str:
-    trained = study.jobs.filter(kind="train", state=Job.State.DONE).aggregate(last=Max("pk"))["last"]
-    return f"{setup.stamp(study)}:{trained}"
+    trained = study.jobs.filter(kind__in=["train", "score"], state=Job.State.DONE).aggregate(last=Max("pk"))[
+        "last"
+    ]
+    live = sorted(study.raters.filter(live=True).values_list("pk", flat=True))
+    return f"{setup.stamp(study)}:{trained}:{live}"

@@ -12,7 +12,7 @@ from tests.support import cast
 
 pytestmark = pytest.mark.django_db
 
-RANKS = ["anyone", "outsider", "annotator", "researcher", "owner"]
+RANKS = ["anyone", "outsider", "annotator", "researcher", "owner", "admin"]
 # route: (least rank, methods, the object that its id names)
 ROUTES = {
     "health": ("anyone", "get", None),
@@ -54,7 +54,15 @@ ROUTES = {
     "models": ("researcher", "get", None),
     "job": ("researcher", "get", "job"),
     "cancel-job": ("owner", "post", "job"),
-    "retrain": ("owner", "post", None),
+    "retrain": ("owner", "get post", None),
+    "strategy": ("owner", "post", None),
+    "replay": ("owner", "post", None),
+    "version": ("researcher", "get", "rater"),
+    "act-on-version": ("owner", "post", "rater"),
+    "weights": ("owner", "get", "rater"),
+    "lend": ("owner", "get post", "rater"),
+    "api-rater": ("researcher", "get", "rater"),
+    "workers": ("admin", "get post", None),
     "upload": ("owner", "get post", None),
     "settings": ("owner", "get post", None),
     "team": ("owner", "get post", None),
@@ -120,6 +128,7 @@ STRICTER = {
     "api-care": "patch",
     "api-settings": "patch",
     "api-raters": "post",
+    "api-rater": "post",
     "api-job": "delete",
 }
 SECRET = "what-the-teammate-wrote"
@@ -151,6 +160,9 @@ class World:
             "job": self.study.jobs.create(kind="accept", state="done").pk,
             "upload": uploads.stage(study=self.study, files=[ContentFile(b"post,reply\na,b", "f.csv")]).pk,
             "version": 1,
+            "rater": self.study.raters.create(
+                question=1, version=1, recipe="quick", folder="raters/0", settings={"labels": [1, 2]}
+            ).pk,
             "round": self.study.rounds.get().pk,
             "prolific": invitations.invite(study=self.study, role=Role.ANNOTATOR, prolific=True).split("/")[
                 -1
@@ -181,7 +193,7 @@ def test_every_route_has_an_access_rule():
     assert sorted(name for name, _ in all_routes()) == sorted(ROUTES)
 
 
-@pytest.mark.parametrize("rank", RANKS)
+@pytest.mark.parametrize("rank", RANKS[:-1])
 def test_each_route_admits_its_roles_and_no_others(rank):
     world, own = World("study"), {}
     person = None

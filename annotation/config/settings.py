@@ -169,8 +169,13 @@ JOBS = {
     "figures": ("default", "reviews.results.run", "Working out the figures"),
     "watch": ("default", "reviews.agreement.watch.run", "Watching agreement"),
     "accept": ("default", "reviews.adjudication.bulk.run", "Accepting in bulk"),
+    "open": ("models", "modelserve.opening.run", "Ordering the queue by the codebook"),
+    "score": ("models", "modelserve.prelabels.run", "Pre-labelling"),
+    "replay": ("long", "modelserve.replay.run", "Replay"),
+    "borrow": ("long", "modelserve.borrowing.run", "Bringing in a version from another study"),
     "train": ("models", "modelserve.training.run", "Training"),
 }
+SELF_CHECK = "modelserve.selfcheck.run"
 ENCODER = os.environ.get("CONGRUENCE_ENCODER", "distilbert/distilroberta-base")
 
 LOGGING = {

@@ -43,8 +43,8 @@ def settle(study: Study, *, first_new: int, stated: Sequence[int]) -> int:
     dialogue joins a reference one to a working one, all become working: a model may have seen that text.
     Gives how many dialogues repeat another's turns.
     """
-    repeats: int
-    [(repeats, has_groups)] = sql.rows(TIES, [study.pk])
+    [(count, has_groups)] = sql.rows(TIES, [study.pk])
+    repeats = int(count)
     tangled = sql.rows(TANGLED, [study.pk]) if repeats or has_groups else []
     if not tangled:
         return repeats

@@ -4,10 +4,13 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
+import orjson
+
 from annotation.models import Job
 
 QUEUES = ("default", "models", "long")
 ALIVE_SECONDS = 8
+REPORT_SECONDS = 24 * 3600
 
 
 class Unreachable(Exception):
@@ -34,14 +37,34 @@ def announce(job: Job) -> None:
         app.send_task("run", [job.pk], queue=job.queue, connection=connection, ignore_result=True)
 
 
-def mark_alive(queues: Iterable[str]) -> None:
+def mark_alive(queues: Iterable[str], worker: str) -> None:
     with suppress(Unreachable), _connected() as (_, connection):
         for queue in queues:
-            connection.default_channel.client.set(f"alive:{queue}", 1, ex=ALIVE_SECONDS)
+            connection.default_channel.client.set(f"alive:{queue}:{worker}", 1, ex=ALIVE_SECONDS)
 
 
-def live_queues() -> set[str]:
+def workers() -> dict[str, list[str]]:
+    """The names of the live workers of each queue that has any."""
+    found: dict[str, list[str]] = {}
     with suppress(Unreachable), _connected() as (_, connection):
-        marks = connection.default_channel.client.mget(f"alive:{queue}" for queue in QUEUES)
-        return {queue for queue, mark in zip(QUEUES, marks, strict=True) if mark}
-    return set()
+        for key in sorted(connection.default_channel.client.scan_iter("alive:*", count=1_000)):
+            _, queue, worker = key.decode().split(":", 2)
+            found.setdefault(queue, []).append(worker)
+    return found
+
+
+def ask_for_check(worker: str) -> None:
+    leave_report(worker, {"waiting": True})
+    with suppress(Unreachable), _connected() as (app, connection):
+        app.send_task("check", [worker], queue=worker, connection=connection, ignore_result=True)
+
+
+def leave_report(worker: str, report: dict[str, Any]) -> None:
+    with suppress(Unreachable), _connected() as (_, connection):
+        connection.default_channel.client.set(f"report:{worker}", orjson.dumps(report), ex=REPORT_SECONDS)
+
+
+def report_of(worker: str) -> dict[str, Any]:
+    with suppress(Unreachable), _connected() as (_, connection):
+        return dict(orjson.loads(connection.default_channel.client.get(f"report:{worker}") or "{}"))
+    return {}

@@ -135,7 +135,7 @@ def wait(job: Job) -> dict[str, Any]:
     """For commands: gives the job's result, doing the work here if no worker is there to do it."""
     try:
         while job.active:
-            if job.queue not in broker.live_queues():
+            if job.queue not in broker.workers():
                 sweep()
                 execute(job.pk)
             time.sleep(0.1)

@@ -22,4 +22,4 @@ def cancel(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
 
 
 def lacks_worker(job: Job) -> bool:
-    return job.state == Job.State.QUEUED and job.queue not in broker.live_queues()
+    return job.state == Job.State.QUEUED and job.queue not in broker.workers()

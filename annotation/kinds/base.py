@@ -69,10 +69,9 @@ class Kind(ABC):
         """A stored value under today's options. Merging rewrites no answer, so every reader calls this."""
         return value
 
-    def pick(self, question: Question, probabilities: Mapping[int, float]) -> tuple[Value, float]:
-        """The value that a model with these probabilities suggests, and its confidence."""
-        best = max(probabilities, key=probabilities.__getitem__)
-        return best, probabilities[best]
+    def pick(self, question: Question, probabilities: Mapping[int, float]) -> Value:
+        """The value that a model with these probabilities suggests."""
+        return max(probabilities, key=probabilities.__getitem__)
 
     def reorder(self, value: Value, positions: Mapping[int, int]) -> Value:
         """The same value, with candidates numbered another way."""

@@ -48,7 +48,7 @@ class Multi(WithOptions):
     def category(self, value: list[int]) -> frozenset[int]:
         return frozenset(value)
 
-    def pick(self, question: Question, probabilities: Mapping[int, float]) -> tuple[list[int], float]:
+    def pick(self, question: Question, probabilities: Mapping[int, float]) -> list[int]:
         best = max(probabilities, key=probabilities.__getitem__)
         chosen = [
             each for each, p in probabilities.items() if p >= 0.5 and not question.option(each).exclusive
@@ -57,7 +57,7 @@ class Multi(WithOptions):
             question.option(best).exclusive or not chosen
         ):
             chosen = [best]
-        return sorted(chosen), min(p if each in chosen else 1 - p for each, p in probabilities.items())
+        return sorted(chosen)
 
 
 def _names(question: Question, cell: str) -> list[object]:

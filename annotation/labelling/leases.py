@@ -64,4 +64,6 @@ def suggestion_for(item: Item) -> dict[str, Any] | None:
         key: {"value": said["value"], "confidence": said["confidence"], "rater": rater}
         for rater, values in live
         for key, said in values.items()
+        # What a model says of an item that it trained on is the last annotator's answer.
+        if "seen" not in said
     } or None

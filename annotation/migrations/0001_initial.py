@@ -136,6 +136,7 @@ class Migration(migrations.Migration):
                         base_field=models.CharField(), default=list, size=None
                     ),
                 ),
+                ("learning", models.JSONField(default=dict)),
                 (
                     "alerts",
                     django.contrib.postgres.fields.ArrayField(
@@ -434,6 +435,8 @@ class Migration(migrations.Migration):
                 ("scores", models.JSONField(default=dict)),
                 ("folder", models.CharField(blank=True)),
                 ("live", models.BooleanField(default=False)),
+                ("pinned", models.BooleanField(default=False)),
+                ("pruned", models.BooleanField(default=False)),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
                 (
                     "job",

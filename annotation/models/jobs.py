@@ -42,7 +42,7 @@ class Job(models.Model):
 
     @property
     def queue(self) -> str:
-        return settings.JOBS[self.kind][0]
+        return self.params.get("queue") or settings.JOBS[self.kind][0]
 
     @property
     def title(self) -> str:

@@ -21,6 +21,10 @@ class Rater(models.Model):
     folder = models.CharField(blank=True)
     # The one whose suggestions are shown as pre-labels.
     live = models.BooleanField(default=False)
+    # Made live by a person. No automatic version displaces it.
+    pinned = models.BooleanField(default=False)
+    # Whether its weights and its suggestions on reference items are gone. Its snapshot always stays.
+    pruned = models.BooleanField(default=False)
     job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="raters")
     created_at = models.DateTimeField(auto_now_add=True)
 

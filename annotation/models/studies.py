@@ -41,6 +41,8 @@ class Study(models.Model):
     gold_one_in = models.PositiveSmallIntegerField(default=20)
     # The uses that its items have. It spares the queue a look for the others.
     checks = ArrayField(models.CharField(), default=list)
+    # The queue's strategy, and a recipe to run every so many answers. Only `modelserve` reads it.
+    learning = models.JSONField(default=dict)
     # Sentences on falling agreement, for the owners.
     alerts = ArrayField(models.CharField(), default=list)
     # Hashes of erased dialogues' ids, so that a later import does not bring them back.

@@ -1,10 +1,12 @@
-"""A recipe fits a model to a snapshot. Each is a module with `fit` and `load`, named here."""
+"""A recipe fits a model to a snapshot. Each is named here, with the module that has its `fit` and `load`."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from importlib import import_module
-from typing import Any, Protocol, cast
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol, cast
 
-import numpy as np
 from numpy.typing import NDArray
 
 from annotation.errors import Refused, quoted
@@ -12,35 +14,82 @@ from modelserve.features import Features
 from modelserve.passages import Passage
 from modelserve.snapshots import Snapshot
 
-NAMES = ["quick"]
-DEFAULT = "quick"
+Scores = NDArray[Any]
+Report = Callable[[str, float], None]
 
-Probabilities = NDArray[np.float64]
+
+class Entry(NamedTuple):
+    module: str
+    queue: str
+    about: str
+    defaults: dict[str, Any] = {}
+
+
+RECIPES = {
+    "quick": Entry("quick", "models", "a frozen encoder and word n-grams under a linear head; seconds"),
+    "logistic": Entry("baselines", "models", "logistic regression on TF-IDF"),
+    "svm": Entry("baselines", "models", "a linear support vector machine on TF-IDF"),
+    "bilstm": Entry(
+        "neural", "long", "a bidirectional LSTM, learnt from nothing", {"epochs": 12, "rate": 3e-3}
+    ),
+    "finetune": Entry(
+        "neural",
+        "long",
+        "an encoder, trained whole",
+        {"models": ["distilbert/distilroberta-base"], "epochs": 4, "rate": 4e-5},
+    ),
+    "ensemble": Entry(
+        "neural",
+        "long",
+        "several such encoders, averaged",
+        {
+            "models": ["microsoft/deberta-v3-base", "mental/mental-bert-base-uncased"],
+            "epochs": 4,
+            "rate": 2e-5,
+        },
+    ),
+    "lora": Entry(
+        "neural",
+        "long",
+        "a language model under LoRA, 4-bit on a GPU",
+        {"models": ["Qwen/Qwen2.5-0.5B"], "epochs": 3, "rate": 2e-4},
+    ),
+}
+DEFAULT = "quick"
+HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 
 
 class Model(Protocol):
-    settings: dict[str, Any]
+    def scores(self, passages: Sequence[Passage], features: Features) -> Scores:
+        """A row for each passage and a column for each of the snapshot's labels. Higher is likelier."""
 
-    def predict(self, passages: Sequence[Passage], features: Features) -> Probabilities:
-        """A row for each passage, and a column for each of the snapshot's labels."""
+    def save(self, folder: Path) -> None:
+        """As safetensors, with none of anyone's words."""
 
-    def save(self) -> bytes:
-        """The weights, as safetensors."""
+
+@dataclass
+class Fitted:
+    model: Model
+    # For each unit of the snapshot, the scores of a model that did not see it. NaN where there was none.
+    held_out: Scores
+    # Whatever `load` will need besides the settings that `fit` was given.
+    learnt: dict[str, Any] = field(default_factory=dict)
 
 
 class Recipe(Protocol):
-    def fit(self, snapshot: Snapshot, features: Features) -> tuple[Model, Probabilities]:
-        """Also gives, for each unit of the snapshot, the probabilities of a model that did not see it."""
+    def fit(
+        self, snapshot: Snapshot, features: Features, settings: dict[str, Any], report: Report
+    ) -> Fitted: ...
 
-    def load(self, weights: bytes, settings: dict[str, Any]) -> Model: ...
+    def load(self, folder: Path, settings: dict[str, Any]) -> Model: ...
 
 
-def checked(name: str) -> str:
-    if name not in NAMES:
-        raise Refused(f"There is no recipe {quoted(name)}. The recipes are: {', '.join(NAMES)}.")
-    return name
+def checked(name: str) -> Entry:
+    if name not in RECIPES:
+        raise Refused(f"There is no recipe {quoted(name)}. The recipes are: {', '.join(RECIPES)}.")
+    return RECIPES[name]
 
 
 def named(name: str) -> Recipe:
     """Imported on use, so that the web process loads no machine-learning library."""
-    return cast(Recipe, import_module(f"{__name__}.{checked(name)}"))
+    return cast(Recipe, import_module(f"{__name__}.{checked(name).module}"))

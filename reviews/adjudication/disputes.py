@@ -9,6 +9,7 @@ from annotation import sql
 from annotation.kinds import kind_of
 from annotation.models import Study
 from reviews import ballots
+from reviews.adjudication import doubts
 from reviews.ballots import Ballots
 from reviews.scope import Scope
 from reviews.statistics.arrays import Bools, Floats
@@ -61,6 +62,7 @@ def summary(scope: Scope) -> dict[str, Any]:
         [scope.study.codebook.named(scope.question)] if scope.question else scope.study.codebook.asked([])
     )
     badness: Counter[int] = Counter()
+    doubted: dict[int, float] = {}
     questions = []
     for given in (loaded[question.id] for question in wanted if kind_of(question).level):
         apart, decided = spread(given), votes_when_decided(scope.study, given)
@@ -69,6 +71,8 @@ def summary(scope: Scope) -> dict[str, Any]:
             given.item[given.units[0]][disputed].tolist(), apart[disputed].tolist(), strict=True
         ):
             badness[item] += amount
+        for item, amount in doubts.of(scope.study, given, decided == 0):
+            doubted[item] = max(doubted.get(item, 0), amount)
         counts = {
             "answered": len(apart),
             "decided": int((decided > 0).sum()),
@@ -83,5 +87,6 @@ def summary(scope: Scope) -> dict[str, Any]:
         "items": queue[:QUEUED],
         "count": len(queue),
         "waiting": len(badness) - len(queue),
+        "doubted": sorted(doubted, key=lambda item: -doubted[item])[:QUEUED],
         "questions": questions,
     }

@@ -47,7 +47,8 @@ def decide(request: HttpRequest, member: Member) -> HttpResponse:
         items = [int(wanted[:18])]
     elif form.is_valid():
         with refusals(request):
-            items = (results.fetch(member.study, "disputes", form.settings()).data or {}).get("items", [])
+            found = results.fetch(member.study, "disputes", form.settings()).data or {}
+            items = found.get("doubted" if "doubted" in request.GET else "items", [])
     if not items:
         return redirect("adjudicate", member.study.slug)
     setup = screen.of_member(member) | {"items": items}

@@ -36,6 +36,7 @@ from annotation.models import (
     Study,
     Suggestion,
 )
+from annotation.raters import stored_files
 from annotation.studies import setup
 from reviews.exports.dialogues import Export
 from reviews.exports.sheets import Sink
@@ -91,7 +92,7 @@ def write(export: Export) -> Iterator[bytes]:
                     file.write(orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE))
                     yield from sink.drain()
         for folder in study.raters.exclude(folder="").values_list("folder", flat=True):
-            for name in default_storage.listdir(folder)[1]:
+            for name in stored_files(folder):
                 with (
                     default_storage.open(f"{folder}/{name}") as stored,
                     archive.open(f"{folder}/{name}", "w", force_zip64=True) as file,
@@ -187,7 +188,7 @@ class _Restorer:
 
     def _copy_files(self, old: int, new: int) -> None:
         for name in self.archive.namelist():
-            if found := re.fullmatch(rf"raters/{old}/(\w[\w.-]*)", name):
+            if found := re.fullmatch(rf"raters/{old}/((?:[\w-]+/)?\w[\w.-]*)", name):
                 with self.archive.open(name) as file:
                     content: Any = File(file)
                     if found[1] == "snapshot.json":

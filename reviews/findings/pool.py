@@ -34,6 +34,11 @@ def estimates(sample: Sample) -> Iterator[Block]:
         or (question.optional and question.kind != "multi")
     ):
         return
+    if rater.settings.get("partly_seen"):
+        yield blocks.text(
+            f"Prevalence over the whole pool needs a cross-fitted model, which {rater.label} is not.", "quiet"
+        )
+        return
     if round.items.exclude(suggestions__rater=rater).exists():
         yield blocks.text(
             f"Prevalence over the whole pool appears once the model of {question.name} has scored every item.",

@@ -1,14 +1,17 @@
 """F1 of a rater against votes. Each row is one vote, with a column for each label."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from reviews.statistics.arrays import Bools, Floats, Ints, divide
 from reviews.statistics.clusters import Clusters
 from reviews.statistics.estimate import Estimate
 from reviews.statistics.rates import allowance, wilson
 
+DRAWS = 1_000
 NO_ANSWERS = Estimate.undefined(n=0, reason="there are no answers to score against")
 
 
@@ -97,3 +100,34 @@ def _correlation(residuals: Floats) -> Floats:
 
 def _estimate(score: _Score, clusters: Clusters) -> Estimate:
     return clusters.estimates(score.value, score.low, score.high, clusters.error(score.residual))[0]
+
+
+def macro_f1_gain(
+    truth: Bools, first: Bools, second: Bools, weight: Floats, dialogue: Ints, n: int
+) -> Estimate:
+    """The second rater's macro-F1 minus the first's, by a seeded paired bootstrap over dialogues."""
+    ids, cluster = np.unique(dialogue, return_inverse=True)
+    if len(ids) < 2:
+        return Estimate.undefined(n=n, reason="it takes answers on at least two dialogues")
+    # The first row counts every dialogue once. Exponential weights never drop a rare label from a draw (Rubin 1981).
+    draws = np.vstack([np.ones(len(ids)), np.random.default_rng(0).exponential(size=(DRAWS, len(ids)))])
+    used = (truth | first | second).any(axis=0)
+
+    def total(marks: NDArray[Any]) -> Floats:
+        sums: Floats = draws @ np.column_stack([np.bincount(cluster, weight * column) for column in marks.T])
+        return sums
+
+    one, other = (
+        divide(2 * total(1.0 * (truth & said)), total(1.0 * truth + said))[:, used].mean(axis=1)
+        if used.any()
+        else draws[:, 0] * 0
+        for said in (first, second)
+    )
+    low, high = np.quantile((other - one)[1:], [0.025, 0.975])
+    return Estimate(float(other[0] - one[0]), float(low), float(high), n)
+
+
+def expected_macro_f1(shares: Floats, predicted: Bools) -> float:
+    """The value that `macro_f1` gives, from each unit's vote shares and without the cost of an interval."""
+    sizes = (shares + predicted).sum(axis=0)
+    return float(np.mean(2 * (shares * predicted).sum(axis=0)[sizes > 0] / sizes[sizes > 0]))

@@ -55,7 +55,7 @@ export class Form {
         make(
           "button",
           { type: "button", className: "guess", onclick: field.accept },
-          `Model's guess: ${guessed} (${Math.round(guess.confidence * 100)}%) `,
+          `Model's guess: ${guessed} ${guess.confidence === null ? "" : `(${Math.round(guess.confidence * 100)}%) `}`,
           keyCap("a"),
         ),
     );

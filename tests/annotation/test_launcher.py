@@ -80,7 +80,7 @@ def test_outside_redis_is_used_in_place_of_a_private_one(transactional_db, tmp_p
             with Site.on_this_database(
                 CONGRUENCE_DATA=tmp_path, REDIS_URL=f"redis://127.0.0.1:{port}/0"
             ) as site:
-                until(lambda: redis.Redis(port=port).get("alive:models"))
+                until(lambda: redis.Redis(port=port).keys("alive:models:*"))
                 assert not {"postgres", "valkey-server"} & {process.name() for process in family(site)}
         finally:
             server.terminate()

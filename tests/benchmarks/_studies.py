@@ -11,7 +11,7 @@ from annotation.files.reference import SHARE
 from annotation.labelling.leases import WITHHELD_SHARE
 from annotation.labelling.queue import REFERENCE_ONE_IN
 from annotation.models import Study
-from modelserve import strategies
+from modelserve.learning import strategies
 from modelserve.upkeep import FIRST_AFTER
 from reviews.statistics import distances
 from reviews.statistics.votes import Votes
@@ -105,7 +105,12 @@ class Simulated:
             working = np.flatnonzero(~self.reference & ~self.done)
             assisted = self.probabilities is not None
             if assisted:
-                working = working[strategies.default(self.probabilities[working], self.rates, many=False)]
+                # An item has one feature here, so there is no variety to seek.
+                alike = np.ones((len(working), 1))
+                pool = strategies.Pool(
+                    self.probabilities[working], False, self.rates, alike.__getitem__, wanted=1
+                )
+                working = working[strategies.default(pool)]
             working = working[: until - served - len(sampled)]
             if assisted:
                 followed = self.rng.random((len(working), 2)) < FOLLOWED * (1 - WITHHELD_SHARE)

@@ -1,5 +1,7 @@
 import pytest
 
+from annotation.jobs import runner
+from modelserve import upkeep
 from tests.support import cast
 
 WORDS = {"Mild": "a small worry about the late bus", "Severe": "my father died and I cannot stop crying"}
@@ -21,3 +23,16 @@ def assisted(db):
     records = posts(20) + posts(10, 20, reference=True)
     records += posts(80, 30, answered=False) + posts(20, 110, answered=False, reference=True)
     return cast.study(records, mode="assisted", overlap=1)
+
+
+def drain(study):
+    while job := study.jobs.filter(state="queued").order_by("pk").first():
+        runner.execute(job.pk)
+    study.refresh_from_db()
+
+
+def train(study, **asked):
+    study.refresh_from_db()
+    result = runner.wait(upkeep.retrain(study=study, **asked))
+    drain(study)
+    return study.raters.get(pk=result["raters"][0])

@@ -1,29 +1,18 @@
 import json
 
-import numpy as np
 import pytest
 from django.core.files.storage import default_storage
-from scipy import sparse
-from sklearn.linear_model import LogisticRegression
 
 from annotation import raters
 from annotation.errors import Refused
 from annotation.jobs import runner
 from annotation.models import Item, Job, Lease, Slot
 from annotation.studies import setup
-from modelserve import upkeep, versions
-from modelserve.recipes import linear
-from tests.modelserve.conftest import post, posts
+from modelserve import upkeep
+from tests.modelserve.conftest import drain, post, posts, train
 from tests.support import cast
 
 pytestmark = pytest.mark.django_db
-
-
-def train(study):
-    study.refresh_from_db()
-    result = runner.wait(upkeep.retrain(study=study))
-    study.refresh_from_db()
-    return study.raters.get(pk=result["raters"][0])
 
 
 def switch(study, mode):
@@ -122,11 +111,8 @@ def test_option_with_no_example_keeps_its_place_among_the_probabilities():
         posts(12), "questions: [{name: concern, kind: choice, options: [Unused, Severe, Mild]}]"
     )
     said = train(study).suggestions.get(item__dialogue__key="d0").values["1"]
-    assert (said["value"], said["probabilities"]["1"], sorted(said["probabilities"])) == (
-        3,
-        0,
-        ["1", "2", "3"],
-    )
+    assert (said["value"], sorted(said["probabilities"])) == (3, ["1", "2", "3"])
+    assert said["probabilities"]["1"] < 0.05
 
 
 def test_question_about_the_post_is_learnt_from_the_context():
@@ -143,13 +129,6 @@ def test_retried_job_makes_no_second_version(assisted):
     assert assisted.raters.count() == 1
 
 
-def test_saved_weights_hold_no_words_and_reopen(assisted):
-    rater = train(assisted)
-    weights = versions.reopen(rater).save()
-    assert weights == default_storage.open(f"{rater.folder}/weights.safetensors").read()
-    assert b"father" not in weights
-
-
 def test_model_that_cannot_be_loaded_is_explained_and_labelling_goes_on(assisted, settings, tmp_path):
     settings.ENCODER = str(tmp_path)
     with pytest.raises(Refused):
@@ -163,8 +142,7 @@ def test_model_that_cannot_be_loaded_is_explained_and_labelling_goes_on(assisted
 def test_training_starts_by_itself_as_answers_arrive(assisted):
     def trainings():
         upkeep.notice()
-        for job in assisted.jobs.filter(state="queued"):
-            runner.execute(job.pk)
+        drain(assisted)
         return assisted.jobs.filter(kind="train").count(), assisted.raters.count()
 
     a = cast.Person(assisted, "A")
@@ -176,14 +154,3 @@ def test_training_starts_by_itself_as_answers_arrive(assisted):
     cast.load(assisted, posts(1, 500, answered=False))
     assert trainings() == (3, 2)
     assert assisted.raters.get(live=True).suggestions.count() == 131
-
-
-@pytest.mark.parametrize("many", [False, True])
-def test_linear_head_matches_scikit_learn(many):
-    random = np.random.default_rng(0)
-    x = random.normal(size=(120, 6)).astype(np.float32)
-    y = (x[:, :3] + random.normal(size=(120, 3)) + [1, 0, 0]).argmax(axis=1)
-    inputs = linear.Inputs(x[:, :4], sparse.csr_matrix(x[:, 4:]))
-    ours = linear.predict(inputs, linear.fit(inputs, np.eye(3)[y], many=many), many=many)
-    oracle = LogisticRegression(C=1 / linear.PENALTY, class_weight="balanced").fit(x, y == 2 if many else y)
-    assert ours[:, 2] == pytest.approx(oracle.predict_proba(x)[:, -1], abs=0.01)

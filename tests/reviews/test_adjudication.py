@@ -173,4 +173,7 @@ def test_training_takes_the_decision_where_there_is_one_and_the_votes_elsewhere(
     decide(owner, case(owner, study, 0), SEVERE)
     decide(owner, case(owner, study, 1), {}, ambiguous=["1"])
     settled, complete = ballots.settled(study, ballots.load(study, clean=False)[1])
-    assert (snapshots.take(settled).shares.tolist(), complete) == ([[0, 1], [0.5, 0.5], [0.5, 0.5]], False)
+    assert (snapshots.take(study, settled).shares.tolist(), complete) == (
+        [[0, 1], [0.5, 0.5], [0.5, 0.5]],
+        False,
+    )

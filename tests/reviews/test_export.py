@@ -255,7 +255,10 @@ def test_archive_restores_the_whole_study_under_new_ids(tmp_path):
         assert (
             model.objects.filter(**{way: copy.pk}).count() == model.objects.filter(**{way: study.pk}).count()
         ), model
-    assert versions.reopen(copy.raters.get()).save() == versions.reopen(study.raters.get()).save()
+    restored, original = (
+        versions.reopen(each.raters.get()).model.arrays["weights"] for each in (copy, study)
+    )
+    assert restored.tolist() == original.tolist()
     assert not copy.members.exclude(user=None).exists() and cast.Person(copy, "B").work(1)
 
 

@@ -1,11 +1,15 @@
 from argparse import ArgumentParser
 from typing import Any
 
+from annotation.errors import Refused
 from annotation.filters import figure
 from annotation.jobs import runner
 from annotation.management import base
 from annotation.studies import setup
 from modelserve import recipes, upkeep
+from modelserve.forms import TrainForm
+
+SETTINGS = ("epochs", "rate", "context", "seed")
 
 
 class Command(base.Command):
@@ -14,19 +18,29 @@ class Command(base.Command):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("slug")
         parser.add_argument("--question", required=True)
-        parser.add_argument("--recipe", default=recipes.DEFAULT, help=", ".join(recipes.NAMES))
+        parser.add_argument("--recipe", default=recipes.DEFAULT, help=", ".join(recipes.RECIPES))
+        parser.add_argument("--models", help="Hugging Face names or folders, with commas between")
+        for name in SETTINGS:
+            parser.add_argument(f"--{name}", help=str(TrainForm.base_fields[name].label or name))
         parser.add_argument("--json", action="store_true")
 
     def handle(self, *args: Any, slug: str, question: str, recipe: str, **options: Any) -> None:
         study = setup.named(slug)
-        result = runner.wait(
-            upkeep.retrain(study=study, question=study.codebook.named(question), recipe=recipe)
-        )
+        recipes.checked(recipe)
+        given = {name: options[name] for name in ("models", *SETTINGS)}
+        named = upkeep.checked(study, study.codebook.named(question)).name
+        form = TrainForm(given | {"question": named, "recipe": recipe}, study, admin=True)
+        if not form.is_valid():
+            raise Refused(" ".join(f"--{name}: {errors[0]}" for name, errors in form.errors.items()))
+        job = form.start()
+        assert job
+        result = runner.wait(job)
         rater = study.raters.get(pk=result["raters"][0])
         f1, n_train = rater.scores["macro_f1"], rater.scores["n_train"]
         data = {"version": rater.version, "n_train": n_train, "n_reference": f1["n"], "macro_f1": f1["value"]}
         self.show(
             options,
             data | {name: f1[name] for name in ("low", "high", "reason")},
-            f"Version {rater.version}, trained on {n_train:,} labels. Macro-F1 on the reference sample: {figure(f1)}",
+            f"Version {rater.version}, trained on {n_train:,} labels. Macro-F1 on the reference sample: {figure(f1)}"
+            + ("" if rater.live else f"\n{result['message']}"),
         )

@@ -1,0 +1,116 @@
+"""A transformer with a classification head: an encoder trained whole, or a language model under LoRA."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import torch
+import transformers
+
+from modelserve.engine import runtime
+from modelserve.engine.runtime import Tokens
+
+MOST_TOKENS = 256
+Pair = tuple[str, str]
+
+
+class Classifier:
+    def __init__(self, module: Any, tokenizer: Any) -> None:
+        self.module, self.tokenizer = module, tokenizer
+        module.config.pad_token_id = tokenizer.pad_token_id
+
+    @classmethod
+    def new(cls, name: str, labels: list[str], *, many: bool, seed: int, lora: bool) -> Self:
+        torch.manual_seed(seed)
+        head = {
+            "id2label": dict(enumerate(labels)),
+            "problem_type": f"{'multi' if many else 'single'}_label_classification",
+        }
+        if not lora:
+            module = _base(name, dtype=torch.float32, ignore_mismatched_sizes=True, **head).to(
+                runtime.device()
+            )
+            # The table of word vectors is half the weights, and few labels cannot improve it.
+            module.get_input_embeddings().requires_grad_(False)
+            return cls(module, runtime.tokenizer(name))
+        import peft
+
+        base = _frozen(name, ignore_mismatched_sizes=True, **head)
+        if runtime.device() == "cuda":
+            base = peft.prepare_model_for_kbit_training(base)
+        config = peft.LoraConfig(
+            task_type="SEQ_CLS", r=8, lora_alpha=16, lora_dropout=0.05, target_modules="all-linear"
+        )
+        module = peft.get_peft_model(base, config)
+        for weight in module.parameters():
+            if weight.requires_grad:
+                weight.data = weight.data.float()
+        return cls(module, runtime.tokenizer(name))
+
+    @classmethod
+    def open(cls, folder: Path) -> Self:
+        tokenizer = runtime.tokenizer(str(folder))
+        if not (folder / "adapter_config.json").exists():
+            module = _base(str(folder), dtype=runtime.precision()).to(runtime.device())
+            _first_token_only(module)
+            return cls(module, tokenizer)
+        import peft
+
+        name, config = (
+            peft.PeftConfig.from_pretrained(str(folder)).base_model_name_or_path,
+            transformers.AutoConfig.from_pretrained(folder),
+        )
+        return cls(peft.PeftModel.from_pretrained(_frozen(name, config=config), folder), tokenizer)
+
+    def save(self, folder: Path) -> None:
+        for part in (self.module, self.module.config, self.tokenizer):
+            part.save_pretrained(folder)
+
+    def tokens(self, pairs: Sequence[Pair]) -> list[list[int]]:
+        """Of (context, text), as the tokenizer joins a pair. Old context is dropped before the text is touched."""
+        room = MOST_TOKENS - self.tokenizer.num_special_tokens_to_add(pair=True)
+        backend = self.tokenizer.backend_tokenizer
+        backend.no_truncation()
+        backend.no_padding()
+        # A language model has no mark between the two, so a blank line stands for one.
+        gap = "" if self.tokenizer.sep_token else "\n\n"
+        sides = [[context + gap for context, _ in pairs], [text for _, text in pairs]]
+        found = []
+        for context, text in zip(
+            *(backend.encode_batch(side, add_special_tokens=False) for side in sides), strict=True
+        ):
+            text.truncate(room)
+            context.truncate(room - len(text), direction="left")
+            found.append(backend.post_process(context, text).ids)
+        return found
+
+    def logits(self, tokens: Tokens, rows: list[int]) -> "torch.Tensor":
+        batch = runtime.padded(tokens, rows, self.tokenizer.pad_token_id)
+        if "token_type_ids" in self.tokenizer.model_input_names and self.tokenizer.sep_token:
+            ends = (batch["input_ids"] == self.tokenizer.sep_token_id).long()
+            batch["token_type_ids"] = (ends.cumsum(1) - ends).clamp(max=1) * batch["attention_mask"]
+        return self.module(**batch).logits
+
+
+def _base(name: str, **options: Any) -> Any:
+    return runtime.load(transformers.AutoModelForSequenceClassification, name, **options)
+
+
+def _frozen(name: str, **options: Any) -> Any:
+    """A language model's own weights: 4-bit on a GPU."""
+    if runtime.device() == "cuda":
+        options["quantization_config"] = transformers.BitsAndBytesConfig(
+            load_in_4bit=True,
+            bnb_4bit_quant_type="nf4",
+            bnb_4bit_compute_dtype=runtime.precision(),
+            llm_int8_skip_modules=["score"],
+        )
+        return _base(name, dtype=runtime.precision(), device_map={"": 0}, **options)
+    return _base(name, dtype=torch.float32, **options)
+
+
+def _first_token_only(module: Any) -> None:
+    """The head of a BERT reads one token, so the last layer need work out no other once attention is done."""
+    if module.config.model_type in ("bert", "roberta", "xlm-roberta"):
+        last = module.base_model.encoder.layer[-1].attention.output
+        last.register_forward_pre_hook(lambda _, inputs: tuple(each[:, :1] for each in inputs))

@@ -1,0 +1,114 @@
+"""Where and how models run: the device, its precision, loading, and batches."""
+
+import gc
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+import transformers
+from huggingface_hub.errors import GatedRepoError
+
+TOKENS_IN_BATCH = {"cpu": 1_024, "cuda": 32_768}
+Tokens = Sequence[Sequence[int]]
+
+transformers.logging.set_verbosity_error()
+transformers.logging.disable_progress_bar()
+
+
+class Unavailable(Exception):
+    """A model cannot be loaded, or does not fit. The message is for the user."""
+
+
+def device() -> str:
+    return "cuda" if torch.cuda.is_available() else "cpu"
+
+
+def precision() -> "torch.dtype":
+    if device() == "cuda":
+        return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
+    # Without instructions for it, bfloat16 is many times slower than float32.
+    return torch.bfloat16 if torch.cpu.get_capabilities().get("avx512_bf16") else torch.float32
+
+
+def describe() -> str:
+    name = torch.cuda.get_device_name() if device() == "cuda" else f"CPU, {torch.get_num_threads()} threads"
+    return f"{name}, {str(precision()).removeprefix('torch.')}"
+
+
+@contextmanager
+def loading(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, ValueError, ImportError) as error:
+        if isinstance(error.__cause__, GatedRepoError) or "gated repo" in str(error):
+            raise Unavailable(
+                f"{name} is gated. Accept its terms on huggingface.co, and give the worker your token as HF_TOKEN."
+            ) from error
+        reason = (str(error).strip().splitlines() or [""])[0]
+        raise Unavailable(
+            f"The model {name} could not be loaded: {reason} It needs safetensors weights, "
+            "on huggingface.co or in a folder."
+        ) from error
+
+
+def load(kind: Any, name: str, **options: Any) -> Any:
+    """Never runs a model's own code, and never opens a pickle."""
+    with loading(name):
+        return kind.from_pretrained(name, use_safetensors=True, trust_remote_code=False, **options)
+
+
+def tokenizer(name: str, **options: Any) -> Any:
+    with loading(name):
+        found = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False, **options)
+    found.pad_token = found.pad_token or found.eos_token
+    return found
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    return isinstance(error, torch.OutOfMemoryError | MemoryError) or "can't allocate memory" in str(error)
+
+
+def release() -> None:
+    gc.collect()
+    torch.cuda.empty_cache()
+
+
+def in_batches(
+    rows: Sequence[int], tokens: Tokens, work: Callable[[list[int]], object], budget: int = 0
+) -> int:
+    """Calls `work` on rows of like length, so that little goes into padding.
+
+    Out of memory, it halves the batch and goes on. Gives the budget of tokens that it ended with.
+    """
+    rows, budget, start = (
+        sorted(rows, key=lambda row: -len(tokens[row])),
+        budget or TOKENS_IN_BATCH[device()],
+        0,
+    )
+    while start < len(rows):
+        longest = max(len(tokens[rows[start]]), 1)
+        batch = rows[start : start + max(budget // longest, 1)]
+        try:
+            work(batch)
+        except (RuntimeError, MemoryError) as error:
+            if not is_out_of_memory(error):
+                raise
+            if len(batch) == 1:
+                raise Unavailable(
+                    "The model does not fit in this worker's memory, even one text at a time."
+                ) from None
+            budget = len(batch) * longest // 2
+        else:
+            start += len(batch)
+            continue
+        release()
+    return budget
+
+
+def padded(tokens: Tokens, rows: Sequence[int], filler: int) -> dict[str, "torch.Tensor"]:
+    ids = torch.nn.utils.rnn.pad_sequence(
+        [torch.tensor(tokens[row]) for row in rows], batch_first=True, padding_value=filler
+    )
+    mask = torch.arange(ids.shape[1]) < torch.tensor([len(tokens[row]) for row in rows])[:, None]
+    return {"input_ids": ids.to(device()), "attention_mask": mask.long().to(device())}

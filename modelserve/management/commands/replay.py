@@ -1,0 +1,27 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from annotation.jobs import runner
+from annotation.management import base
+from annotation.studies import setup
+from modelserve import upkeep
+from modelserve.pages import overview
+
+
+class Command(base.Command):
+    help = "Rerun a labelled study under each strategy, and show what each would have saved."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("slug")
+        parser.add_argument("--question", required=True)
+        parser.add_argument("--json", action="store_true")
+
+    def handle(self, *args: Any, slug: str, question: str, **options: Any) -> None:
+        study = setup.named(slug)
+        found = runner.wait(upkeep.replay(study=study, question=study.codebook.named(question)))["strategies"]
+        rows = [overview.SAVINGS, *overview.savings(found)]
+        self.show(
+            options,
+            {"strategies": found},
+            "\n".join("".join(f"{cell:<16}" for cell in row).rstrip() for row in rows),
+        )

@@ -1,0 +1,90 @@
+"""Orders the head of the queue by what the live raters said."""
+
+from collections.abc import Sequence
+from itertools import islice
+
+import numpy as np
+import orjson
+from django.conf import settings
+
+from annotation import raters, sql
+from annotation.codebooks.spec import Question
+from annotation.kinds import kind_of
+from annotation.models import Rater, Round, Study
+from modelserve import passages
+from modelserve.features import Features
+from modelserve.learning import strategies
+from modelserve.learning.strategies import Array, Pool
+
+# Enough to last until the next retraining. Rewriting the whole queue would cost more and change nothing.
+HEAD = 1_000
+MOST_RANKED = 50_000
+
+UNSTARTED = """
+SELECT s.item_id, s."values"::text FROM annotation_suggestion s
+WHERE s.rater_id = %(rater)s AND (%(all)s OR s.item_id = ANY(%(items)s::bigint[])) AND EXISTS (
+    SELECT FROM annotation_slot
+    WHERE item_id = s.item_id AND round_id = %(round)s AND member_id IS NULL AND NOT sampled AND priority >= -1
+        AND priority < 1 OFFSET 0)
+ORDER BY s.item_id LIMIT %(most)s
+"""
+
+
+def rank(study: Study, item_ids: Sequence[int] | None = None) -> None:
+    """Among these items, or all that have been scored. Questions take turns to pick."""
+    live = [r for r in study.raters.filter(live=True) if not study.codebook.by_id[r.question].retired]
+    if live and study.assists:
+        heads = {
+            round: list(islice(strategies.alternate(_order(rater, round, item_ids) for rater in live), HEAD))
+            for round in study.rounds.filter(is_open=True)
+        }
+        raters.assist(study=study, heads=heads)
+
+
+def _order(rater: Rater, round: Round, item_ids: Sequence[int] | None) -> list[int]:
+    study = round.study
+    question = study.codebook.by_id[rater.question]
+    labels, many = list(kind_of(question).labels(question)), kind_of(question).many
+    params = {
+        "rater": rater.pk,
+        "round": round.pk,
+        "all": item_ids is None,
+        "items": sql.as_array(item_ids or []),
+        "most": MOST_RANKED,
+    }
+    cells = [
+        (item, key, said)
+        for item, text in sql.rows(UNSTARTED, params)
+        for key, said in orjson.loads(text).items()
+        if "probabilities" in said
+    ]
+    if not cells:
+        return []
+    keys, own = list(map(str, labels)), rater.settings.get("labels", [])
+    probabilities = np.array([[said["probabilities"].get(key, 0) for key in keys] for *_, said in cells])
+    boosts, counts = (
+        dict(zip(own, each, strict=False))
+        for each in (rater.settings.get("calibration", {}).get("boost", []), rater.settings.get("counts", []))
+    )
+    leaning = probabilities * [boosts.get(label, 1) for label in labels]
+    leaning = (
+        np.minimum(leaning, 1) if many else leaning / np.maximum(leaning.sum(axis=1, keepdims=True), 1e-12)
+    )
+    total = rater.scores.get("n_train", 0)
+    pool = Pool(
+        leaning,
+        many,
+        np.array([counts.get(label, 0) for label in labels]),
+        lambda rows: vectors(study, question, [cells[row][:2] for row in rows]),
+        wanted=min(max(total // 20, 25), 200),
+        seed=rater.version,
+    )
+    order = strategies.STRATEGIES[study.learning.get("strategy", "default")](pool)
+    return list(islice(dict.fromkeys(cells[row][0] for row in order), HEAD))
+
+
+def vectors(study: Study, question: Question, cells: Sequence[tuple[int, str]]) -> Array:
+    texts = {
+        (u.item, u.key): u.passage.text for u in passages.units(question, sorted({item for item, _ in cells}))
+    }
+    return strategies.unit_vectors(Features(study).of(settings.ENCODER, [texts[cell] for cell in cells]))

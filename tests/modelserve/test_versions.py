@@ -1,0 +1,167 @@
+import json
+from io import StringIO
+
+import pytest
+from django.core.management import call_command
+
+from annotation.errors import Refused
+from annotation.models import Rater, Slot
+from modelserve import upkeep, versions
+from modelserve.pages import overview
+from tests.modelserve.conftest import WORDS, drain, post, posts, train
+from tests.support import cast
+
+pytestmark = pytest.mark.django_db
+OTHER = "questions: [{name: gravity, kind: choice, options: [Grave, Light]}]"
+
+
+def wrong(number, label):
+    return post(number, label) | {
+        "answers": post(number, {"Mild": "Severe", "Severe": "Mild"}[label])["answers"]
+    }
+
+
+def test_roll_back_pins_a_version_until_it_is_unpinned(assisted):
+    first, owner = train(assisted), cast.owner(assisted)
+    train(assisted)
+    owner.send(f"models/{first.pk}/act", action="live")
+    third = train(assisted)
+    assert (assisted.raters.get(live=True), third.scores["held_back"]) == (first, "version 1 is pinned.")
+    assert owner.post(f"raters/{first.pk}", action="unpin").json()["pinned"] is False
+    assert train(assisted).live
+
+
+def test_clearly_worse_version_does_not_go_live_and_the_comparison_shows_why():
+    records = posts(140) + posts(40, 140, reference=True)
+    for record in records:
+        record["turns"].append({"role": "supporter", "text": "The same reply to everyone"})
+    study = cast.study(records)
+    good, bad = train(study), train(study, recipe="bilstm", epochs=1, context=0)
+    assert (bad.live, "against version 1" in bad.scores["held_back"]) == (False, True)
+    owner = cast.owner(study)
+    found = owner.client.get(f"{owner.api}raters/{bad.pk}?against={good.pk}").json()["comparison"]
+    assert found["macro_f1_gain"]["value"] == pytest.approx(bad.scores["macro_f1"]["value"] - 1)
+    assert found["macro_f1_gain"]["high"] < 0 and found["mcnemar_p"] < 0.05
+    assert "McNemar" in owner.get(f"models/{bad.pk}", against=good.pk).content.decode()
+
+
+def test_weak_labels_are_counted_apart_and_never_come_from_reference_items(assisted):
+    teacher = train(assisted)
+    pupil = train(assisted, teacher=teacher, confidence=0.5)
+    assert (pupil.scores["n_train"], pupil.scores["n_weak"]) == (20, 80)
+    shown = cast.owner(assisted).get(f"models/{pupil.pk}").context["blocks"]
+    assert next(b for b in shown if b.get("title") == "A machine's labels")["rows"][0][1]["text"] == "100"
+    with pytest.raises(Refused, match="no labels above 100%"):
+        train(assisted, teacher=pupil, confidence=1)
+
+
+def test_old_weights_are_pruned_and_snapshots_stay(assisted, monkeypatch):
+    monkeypatch.setattr(versions, "KEPT", 1)
+    first, second, _ = (train(assisted, recipe="svm") for _ in range(3))
+    first.refresh_from_db()
+    assert (first.pruned, first.suggestions.count(), second.suggestions.count()) == (True, 0, 130)
+    assert list(versions.raters.stored_files(first.folder)) == [versions.SNAPSHOT]
+    with pytest.raises(Refused, match="no weights"):
+        upkeep.make_live(rater=first)
+    assert not Rater.objects.get(pk=first.pk).live
+
+
+@pytest.mark.parametrize("overlaps", [False, True])
+def test_version_serves_another_study_unless_it_trained_on_its_reference_text(assisted, overlaps):
+    rater = train(assisted)
+    records = posts(4, 900, answered=False) + posts(2, 2 if overlaps else 950, answered=False, reference=True)
+    other, owner = cast.study(records, OTHER, slug="other"), cast.owner(assisted)
+    address = f"models/{rater.pk}/lend?to=other:1"
+    owner.send(address, label_0=2, label_1=1)
+    assert not other.jobs.filter(kind="borrow").exists()
+    cast.owner(other)
+    owner.send(address, label_0=2, label_1=1)
+    drain(other)
+    if overlaps:
+        assert (
+            "of this study's reference dialogues" in other.jobs.get(kind="borrow").error
+            and not other.raters.exists()
+        )
+    else:
+        said = other.raters.get(live=True).suggestions.order_by("item__dialogue__key")
+        assert [each.values["1"]["value"] for each in said] == [2, 1] * 3
+        assert cast.owner(other).get("models").status_code == 200
+
+
+def test_doubted_answers_are_the_wrong_ones_and_never_reference_items():
+    study = cast.study([*posts(40), wrong(40, "Mild"), wrong(41, "Severe") | {"reference": True}])
+    train(study)
+    setup = cast.owner(study).get("adjudicate/queue", doubted=1).context["setup"]
+    assert setup["items"] == [cast.item_numbered(study, 40).pk]
+
+
+def test_schedule_runs_a_recipe_every_so_many_answers(assisted):
+    cast.owner(assisted).send("models/retrain", recipe="svm", every=35)
+    for answers, versions_made in [(0, 0), (5, 1), (5, 1)]:
+        cast.Person(assisted, "A").work(answers)
+        upkeep.notice()
+        drain(assisted)
+        assert assisted.raters.filter(recipe="svm").count() == versions_made
+
+
+def test_before_any_labels_the_codebook_orders_the_queue():
+    options = [{"name": name, "examples": [text]} for name, text in WORDS.items()]
+    codebook = json.dumps({"questions": [{"name": "concern", "kind": "choice", "options": options}]})
+    records = [post(number, "Mild", answered=False) for number in range(200)] + [
+        post(200, "Severe", answered=False)
+    ]
+    study = cast.study(records, codebook, mode="assisted", overlap=1)
+    upkeep.notice()
+    drain(study)
+    served = cast.Person(study, "A").work(4)
+    assert 200 in map(cast.number_of, served) and not any(item["suggestion"] for item in served)
+
+
+def test_several_questions_of_every_kind_rank_one_queue_for_all_annotators():
+    codebook = (
+        cast.CONCERN
+        + "  - {name: tags, kind: multi, options: [Loss, Travel]}\n  - {name: pain, kind: rating, scale: [1, 5]}"
+    )
+    records = posts(20)
+    for number, record in enumerate(records):
+        values = {"tags": [["Travel"], ["Loss"]][number % 2], "pain": 1 + 4 * (number % 2)}
+        record["answers"] += [
+            {"annotator": "ann", "question": name, "value": value} for name, value in values.items()
+        ]
+    study = cast.study(records + posts(30, 20, answered=False), codebook, mode="assisted", overlap=2)
+    train(study)
+    assert [each.values for each in cast.item_numbered(study, 21).suggestions.all()] and study.raters.filter(
+        live=True
+    ).count() == 3
+    said = {
+        key: own["value"]
+        for each in cast.item_numbered(study, 21).suggestions.all()
+        for key, own in each.values.items()
+    }
+    assert said == {"1": 2, "2": [1], "3": 5}
+    head = (
+        Slot.objects.filter(priority__lt=0, priority__gte=-1)
+        .order_by("priority")
+        .values_list("item", flat=True)
+    )
+    assert len(head) == 60 and head[0] == head[1] != head[2]
+
+
+def test_replay_gives_a_curve_for_each_strategy_and_the_page_shows_it():
+    study = cast.study(posts(120))
+    call_command("replay", "study", "--question", "concern", "--json", stdout=(out := StringIO()))
+    found = json.loads(out.getvalue())["strategies"]
+    assert set(found) == {"default", "random", "margin", "entropy", "rare", "diversity"}
+    assert (found["default"]["labels"], found["default"]["macro_f1"][-1]) == ([25, 50, 75, 90], 1)
+    assert "would have saved" in cast.owner(study).get("models").content.decode()
+
+
+@pytest.mark.parametrize(
+    ("changed", "gain", "verdict"), [(2, 0, "You can stop"), (20, 0, "Keep"), (2, 0.05, "Keep")]
+)
+def test_stopping_needs_both_settled_answers_and_a_flat_score(changed, gain, verdict):
+    def version(count, probe, score):
+        return Rater(settings={"probe": probe}, scores={"n_train": count, "held_out": {"value": score}})
+
+    history = [version(400, [1] * 100, 0.7), version(500, [4] * changed + [1] * (100 - changed), 0.7 + gain)]
+    assert overview.advice(history).startswith(verdict)
