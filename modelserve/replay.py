@@ -46,8 +46,8 @@ class Rerun:
             zero_shot,
         )
 
-    def curve(self, strategy: str, seed: int) -> replay.Curve:
-        return replay.run(self.task, strategy, most=MOST_LABELS, seed=seed, score=self.macro_f1)
+    def curve(self, strategy: str, seed: int, most: int = MOST_LABELS) -> replay.Curve:
+        return replay.run(self.task, strategy, most=most, seed=seed, score=self.macro_f1)
 
     def macro_f1(self, rows: Array, chosen: Array) -> float:
         return scores.expected_macro_f1(self.task.shares[rows], chosen)

@@ -10,7 +10,7 @@ from scipy.sparse.linalg import LinearOperator, cg
 
 from modelserve.learning.inputs import Array, Inputs
 
-PENALTY = 1.0
+PENALTY = 4.0
 # Past this many rows, the closed form takes too long, and folds take its place.
 MOST_EXACT, FOLDS = 3_000, 4
 CHOOSING_ON = 1_000

@@ -9,6 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+# A label is scarce below this share of the average label's examples.
+SCARCE = 0.6
 
 
 @dataclass
@@ -82,14 +84,11 @@ def _spread(pool: Pool, order: list[int], among: int) -> list[int]:
 
 
 def default(pool: Pool) -> list[int]:
-    """Varied units near the decision boundary, alternating with the hunt for a label while it is scarce."""
-    orders = [_spread(pool, margin(pool), 3 * pool.wanted)]
+    """Varied units among the most uncertain, alternating with the hunt for a label while it is scarce."""
+    orders = [_spread(pool, entropy(pool), 4 * pool.wanted)]
     if pool.counts[_rarest(pool)] < SCARCE * pool.counts.mean():
         orders.append(rare(pool))
     return list(alternate(orders))
-
-
-SCARCE = 0.6
 
 
 def opening(pool: Pool) -> list[int]:

@@ -43,23 +43,29 @@ def tfidf(snapshot, rerun, seed):
 
 def measure(name, vectors):
     task, curves = _tasks.load(name), {"default": [], "random": [], "tfidf": []}
-    for seed in SEEDS:
-        rerun = replay.Rerun(task.snapshot, task.question, vectors, *replay.split(task.groups, seed))
+    reruns = [
+        replay.Rerun(task.snapshot, task.question, vectors, *replay.split(task.groups, seed))
+        for seed in SEEDS
+    ]
+    for seed, rerun in enumerate(reruns):
         curves["default"].append(rerun.curve("default", seed))
         curves["random"].append(rerun.curve("random", seed))
         with threadpool_limits(1):
             curves["tfidf"].append(tfidf(task.snapshot, rerun, seed))
     ours, random, words = map(replay.mean, curves.values())
+    if replay.saving(ours, random) is None:
+        ours = replay.mean(
+            [rerun.curve("default", seed, 2 * replay.MOST_LABELS) for seed, rerun in enumerate(reruns)]
+        )
     rarest = task.snapshot.shares[:, task.snapshot.shares.sum(axis=0).argmin()]
     found = {key: sum(rarest[curve.order[:300]].sum() for curve in own) for key, own in curves.items()}
-    # A curve that never gets there saves nothing.
     return {
-        "label_saving": replay.saving(ours, random) or 1.0,
-        "saving_with_reference": replay.saving(ours, random, REFERENCE) or 1.0,
-        "saving_vs_tfidf": replay.saving(ours, words) or 1.0,
+        "label_saving": replay.saving(ours, random),
+        "saving_with_reference": replay.saving(ours, random, REFERENCE),
+        "saving_vs_tfidf": replay.saving(ours, words),
         "rare_gain": float(found["default"] / found["random"]),
         "f1_400": ours["macro_f1"][ours["labels"].index(400)],
-        "f1_800": ours["macro_f1"][-1],
+        "f1_800": ours["macro_f1"][ours["labels"].index(800)],
         "random_f1_800": random["macro_f1"][-1],
         "tfidf_f1_800": words["macro_f1"][-1],
     }

@@ -2,7 +2,7 @@
 
 import statistics
 import time
-from itertools import batched, chain
+from itertools import chain
 
 import numpy as np
 import transformers
@@ -100,9 +100,8 @@ def refresh():
     study = _synthetic.study("pool", chain(_synthetic.answered(first), records), mode="assisted", overlap=1)
     features, rng = Features(study), np.random.default_rng(0)
     width = encoder.load(settings.ENCODER).model.config.hidden_size
-    for some in batched(
-        (turn["text"] for record in _synthetic.dialogues(POOL, words=30) for turn in record["turns"]), 2_000
-    ):
+    texts = [turn["text"] for record in _synthetic.dialogues(POOL, words=30) for turn in record["turns"]]
+    for some in (texts[start : start + 2_000] for start in range(0, len(texts), 2_000)):
         vectors = rng.standard_normal((len(some), width), dtype=np.float32).astype(np.float16)
         features._store(
             [hash64(settings.ENCODER, text) for text in some], [vector.tobytes() for vector in vectors]

@@ -18,13 +18,14 @@ def pool(counts=(4, 3, 3), probabilities=PROBABILITIES, *, many=False, vectors=N
 
 
 def test_each_strategy_puts_its_own_kind_first():
-    assert strategies.margin(pool()) == strategies.default(pool()) == [1, 3, 2, 0]
-    assert strategies.entropy(pool())[0] == 3
+    assert strategies.margin(pool()) == [1, 3, 2, 0]
+    assert strategies.entropy(pool()) == [3, 1, 2, 0]
     assert strategies.rare(pool((9, 5, 1)))[:2] == [2, 3]
 
 
 def test_default_hunts_a_label_only_while_it_is_scarce():
-    assert strategies.default(pool((12, 7, 1))) == [1, 2, 3, 0]
+    assert strategies.default(pool((12, 7, 6))) == [3, 1, 2, 0]
+    assert strategies.default(pool((12, 7, 1))) == [3, 2, 1, 0]
 
 
 def test_diversity_takes_one_from_each_cluster():
