@@ -15,7 +15,7 @@ class Versions(forms.ModelChoiceField):  # type: ignore[type-arg]
         super().__init__(Rater.objects.none(), required=False, empty_label="None", **options)
 
     def label_from_instance(self, obj: Any) -> str:
-        return f"{obj.study.codebook.by_id[obj.question].name}: {obj.label}"
+        return f"{obj.label}, {obj.study.codebook.by_id[obj.question].name}"
 
 
 def _confidence() -> forms.FloatField:
@@ -98,7 +98,7 @@ class TrainForm(forms.Form):
 
 
 class StrategyForm(forms.Form):
-    strategy = forms.ChoiceField(label="Order the queue by", choices=[(name, name) for name in STRATEGIES])
+    strategy = forms.ChoiceField(label="Queue order", choices=[(name, name) for name in STRATEGIES])
 
 
 class ViewForm(forms.Form):

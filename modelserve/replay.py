@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from django.conf import settings
+from scipy.optimize import isotonic_regression
 from sklearn.model_selection import GroupShuffleSplit
 
 from annotation.codebooks.spec import Question
@@ -102,11 +103,16 @@ def of(
     if not found["random"]["labels"]:
         raise Refused(f"{question.name} has too few examples of a second class to replay.")
     reference = features.study.reference_target
+    # On a small test set a curve jumps about, and one lucky jump is no saving.
+    rising = {
+        name: own | {"macro_f1": isotonic_regression(own["macro_f1"]).x.tolist()}
+        for name, own in found.items()
+    }
     return {
         name: curve
         | {
-            "saving": saving(curve, found["random"]),
-            "saving_with_reference": saving(curve, found["random"], reference),
+            "saving": saving(rising[name], rising["random"]),
+            "saving_with_reference": saving(rising[name], rising["random"], reference),
         }
         for name, curve in found.items()
     }

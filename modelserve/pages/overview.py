@@ -21,7 +21,9 @@ def advice(history: Sequence[Rater]) -> str:
     count = latest.scores["n_train"]
     before = [rater for rater in history if rater.scores["n_train"] <= EARLIER * count]
     if count < FEWEST_LABELS or not before:
-        return "It is too early to say whether more labels will help."
+        return (
+            f"Advice on when to stop needs {FEWEST_LABELS} labels, and an earlier version with a fifth fewer."
+        )
     now, then = (rater.settings["probe"] for rater in (latest, before[-1]))
     scores = [rater.scores["held_out"]["value"] for rater in (latest, before[-1])]
     if not now or len(now) != len(then) or None in scores:

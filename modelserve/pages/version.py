@@ -37,7 +37,7 @@ def scores(rater: Rater) -> Iterator[Block]:
         "F1 on the reference sample, when the version was made",
         ["", "This version", "One person against another"],
         [
-            [name, *(blocks.estimate(each) if each else "none" for each in both)]
+            [name, *(blocks.estimate(each) if each else "not available" for each in both)]
             for name, *both in rows
             if both[0]
         ],
@@ -74,10 +74,10 @@ def compared(rater: Rater, other: Rater) -> dict[str, Any]:
 def comparison(rater: Rater, other: Rater) -> Block:
     found = compared(rater, other)
     rows = [
-        ["Macro-F1, by a paired bootstrap", blocks.estimate(found["macro_f1_gain"], "+.3f"), ""],
+        ["Macro-F1, by a paired bootstrap", blocks.estimate(found["macro_f1_gain"], ".3f"), ""],
         [
             "Answers exactly right, by McNemar's test",
-            blocks.estimate(found["accuracy_gain"], "+.1%"),
+            blocks.estimate(found["accuracy_gain"], ".1%"),
             blocks.p_value(found["mcnemar_p"]),
         ],
     ]

@@ -9,7 +9,7 @@ import transformers
 from django.conf import settings
 
 from annotation.jobs import runner
-from annotation.models import Item, Job
+from annotation.models import Item, Job, Slot
 from annotation.text import hash64
 from modelserve import prelabels, upkeep, versions
 from modelserve.engine import classifier, encoder
@@ -120,7 +120,7 @@ def refresh():
                 ]
             until(lambda trained=trained: done.count() > trained)
             times.append(time.perf_counter() - began)
-    assert study.raters.count() == 6 and study.rounds.get().slots.filter(priority__lt=0).exists()
+    assert study.raters.count() == 6 and Slot.objects.filter(round__study=study, priority__lt=0).exists()
     return {"refresh_s": statistics.median(times), "refresh_worst_s": max(times)}
 
 
