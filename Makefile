@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Each of the two processes has its own servers and data folder.
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n 2 --dist worksteal
 
 .PHONY: run setup test test-all lint browser
 
@@ -15,10 +17,10 @@ lint: .venv/installed-dev
 	$(BIN)/lint-imports
 
 test: lint browser
-	$(BIN)/python -m pytest
+	$(PYTEST)
 
 test-all: lint browser
-	$(BIN)/python -m pytest -m ""
+	$(PYTEST) -m ""
 
 # The tests drive the chromium on PATH, or else the one that Playwright downloads.
 browser: .venv/installed-dev

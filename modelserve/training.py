@@ -165,11 +165,8 @@ class Trainer:
         }
         gain = scoring.compare(Marked.of(votes, theirs, held_out))[0]
         # A quick version that came by itself must be better to displace one that someone chose to make.
-        must_win = (
-            self.params.get("automatic")
-            and live.recipe != self.params["recipe"]
-            and self.params["recipe"] == recipes.DEFAULT
-        )
+        is_routine = self.params.get("automatic") and self.params["recipe"] == recipes.DEFAULT
+        must_win = is_routine and (live.recipe != recipes.DEFAULT or live.name)
         if (gain.high is not None and gain.high < 0) or (must_win and (gain.low or 0) <= 0):
             found["held_back"] = (
                 f"against version {live.version} on held-out working items, "

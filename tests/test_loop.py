@@ -57,7 +57,9 @@ def test_epitome_goes_round_the_whole_loop(site, chromium):
     with browser.window(chromium, site.url, cast.owner(study)) as page:
         page.goto("/studies/study/models")
         page.get_by_role("button", name="Retrain").click()
-        job = until(lambda: study.jobs.filter(state="done").exclude(params__has_key="automatic").first())
+        job = until(
+            lambda: study.jobs.filter(kind="train", state="done").exclude(params__has_key="automatic").first()
+        )
         version = job.raters.get()
         assert version.version > 1 and version.scores["macro_f1"]["n"] >= 15
         expect(page.locator(".lead")).to_contain_text(

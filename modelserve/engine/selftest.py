@@ -17,10 +17,10 @@ class _Small:
     def __init__(self) -> None:
         torch.manual_seed(0)
         size = {
-            "hidden_size": 256,
+            "hidden_size": 128,
             "num_hidden_layers": 2,
             "num_attention_heads": 4,
-            "intermediate_size": 1024,
+            "intermediate_size": 256,
         }
         config = transformers.BertConfig(vocab_size=100, **size)
         self.module = transformers.BertForSequenceClassification(config).to(runtime.device())
@@ -36,7 +36,7 @@ def run() -> dict[str, Any]:
     network, held = _Small(), np.arange(TEXTS) >= TEXTS - 16
     lesson = fitting.Lesson(tokens, np.eye(2)[label], np.ones(TEXTS), held, many=False)
     began = time.perf_counter()
-    fitting.fit(network, lesson, epochs=EPOCHS, rate=3e-4, seed=0, report=lambda *_: None)
+    fitting.fit(network, lesson, epochs=EPOCHS, rate=1e-3, seed=0, report=lambda *_: None)
     trained = time.perf_counter()
     network.module.to(runtime.precision())
     scores = fitting.scores(network, tokens, list(range(TEXTS)))

@@ -35,7 +35,7 @@ def scores(rater: Rater) -> Iterator[Block]:
     ]
     yield blocks.table(
         "F1 on the reference sample, when the version was made",
-        ["", "This version", "One person against another"],
+        ["", "This version", "One annotator against another"],
         [
             [name, *(blocks.estimate(each) if each else "not available" for each in both)]
             for name, *both in rows

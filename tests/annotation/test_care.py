@@ -152,7 +152,7 @@ def test_risk_flag_is_mailed_to_owners_without_anyones_words(study, settings):
     owner.user.email = "owner@example.org"
     owner.user.save()
     a.post(f"leases/{a.next()['id']}/note", kind="risk", text="Names a date")
-    runner.execute(study.jobs.get().pk)
+    runner.execute(study.jobs.get(kind="alert").pk)
     server.stop()
     [mail] = received
     assert mail.rcpt_tos == ["owner@example.org"] and b"Names a date" not in mail.content

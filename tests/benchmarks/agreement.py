@@ -17,7 +17,10 @@ def build(slug, items):
     )
     # A cancelled training job holds off the next for five minutes, which keeps it out of these timings.
     study.jobs.create(
-        kind="train", params={"automatic": True}, state=Job.State.CANCELLED, finished_at=timezone.now()
+        kind="train",
+        params={"automatic": True, "recipe": "quick"},
+        state=Job.State.CANCELLED,
+        finished_at=timezone.now(),
     )
     return study
 

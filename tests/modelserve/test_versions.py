@@ -165,3 +165,10 @@ def test_stopping_needs_both_settled_answers_and_a_flat_score(changed, gain, ver
 
     history = [version(400, [1] * 100, 0.7), version(500, [4] * changed + [1] * (100 - changed), 0.7 + gain)]
     assert overview.advice(history).startswith(verdict)
+
+
+def test_automatic_version_must_be_better_to_displace_a_chosen_one(assisted):
+    chosen = train(assisted, recipe="svm")
+    upkeep.notice()
+    drain(assisted)
+    assert (assisted.raters.count(), assisted.raters.get(live=True)) == (2, chosen)
