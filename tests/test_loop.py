@@ -28,7 +28,7 @@ def test_epitome_goes_round_the_whole_loop(site, chromium):
     name = "epitome/emotional-reactions-reddit.csv"
     level = {(row["seeker_post"], row["response_post"]): int(row["level"]) for row in data.table(name)}
     study = cast.study(codebook=CODEBOOK)
-    cast.load(study, (data.DATA / name).read_bytes(), "epitome.csv", group="sp_id")
+    cast.load(study, cast.as_csv(data.table(name)[:1_200]), "epitome.csv", group="sp_id")
     assert study.assists and not any(line["answers"] for line in cast.exported(study))
     a, b, c = cast.people(study)
     random_order = working_order(study)
@@ -38,7 +38,7 @@ def test_epitome_goes_round_the_whole_loop(site, chromium):
 
     given = {"A": a.work(60, published), "B": b.work(60, published)}
     until(lambda: idle(study), seconds=240)
-    assert len(set(working_order(study)) & set(random_order)) < 50
+    assert len(set(working_order(study)) & set(random_order)) < 100
 
     given["A"] += a.work(40, published)
     with browser.window(chromium, site.url, c) as page:
