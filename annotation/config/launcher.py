@@ -64,7 +64,7 @@ class Children:
     def start(self, name: str) -> None:
         if name in self.running:
             _signal_group(self.running[name], signal.SIGKILL)
-        source = str(Path(__file__).parents[2])
+        source = os.pathsep.join(filter(None, [str(Path(__file__).parents[2]), os.environ.get("PYTHONPATH")]))
         with (folder.private("logs") / f"{name}.log").open("ab") as log:
             self.running[name] = psutil.Popen(
                 self.commands[name],
