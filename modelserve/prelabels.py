@@ -45,7 +45,7 @@ def score(rater: Rater, item_ids: Sequence[int], features: Features) -> None:
     raters.suggest(rater=rater, suggestions=said.items())
 
 
-def candidates(study: Study, turn: int = 0) -> list[int]:
+def candidates(study: Study, turn: int) -> list[int]:
     """The ranked head, and the next stretch of the random order. Each `turn` takes another, so all get a chance."""
     found: list[int] = []
     for round in study.rounds.filter(is_open=True):

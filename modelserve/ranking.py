@@ -14,6 +14,7 @@ from annotation.models import Rater, Round, Study
 from modelserve import passages
 from modelserve.features import Features
 from modelserve.learning import strategies
+from modelserve.learning.calibration import boosted
 from modelserve.learning.strategies import Array, Pool
 
 # Enough to last until the next retraining. Rewriting the whole queue would cost more and change nothing.
@@ -66,10 +67,7 @@ def _order(rater: Rater, round: Round, item_ids: Sequence[int] | None) -> list[i
         dict(zip(own, each, strict=False))
         for each in (rater.settings.get("calibration", {}).get("boost", []), rater.settings.get("counts", []))
     )
-    leaning = probabilities * [boosts.get(label, 1) for label in labels]
-    leaning = (
-        np.minimum(leaning, 1) if many else leaning / np.maximum(leaning.sum(axis=1, keepdims=True), 1e-12)
-    )
+    leaning = boosted(probabilities, [boosts.get(label, 1) for label in labels], many=many)
     total = rater.scores.get("n_train", 0)
     pool = Pool(
         leaning,

@@ -92,13 +92,17 @@ class Calibration:
 
     def leaning(self, probabilities: Array) -> Array:
         """Probabilities under the thresholds: the label to suggest is the greatest, or each one past a half."""
-        boosted = probabilities * np.array(self.boost)
-        return np.asarray(
-            np.minimum(boosted, 1) if self.many else boosted / boosted.sum(axis=1, keepdims=True)
-        )
+        return boosted(probabilities, self.boost, many=self.many)
 
     def chosen(self, probabilities: Array) -> Array:
         leaning = self.leaning(probabilities)
         return np.asarray(
             leaning >= 0.5 if self.many else np.eye(leaning.shape[1], dtype=bool)[leaning.argmax(axis=1)]
         )
+
+
+def boosted(probabilities: Array, boost: list[float], *, many: bool) -> Array:
+    raised = probabilities * np.array(boost)
+    return np.asarray(
+        np.minimum(raised, 1) if many else raised / np.maximum(raised.sum(axis=1, keepdims=True), 1e-12)
+    )
