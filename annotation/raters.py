@@ -44,14 +44,28 @@ def said(
     }
 
 
-def suggest(*, rater: Rater, suggestions: Iterable[tuple[int, dict[str, Any]]]) -> None:
+def probabilities(question: Question, said: Mapping[str, Any]) -> list[float]:
+    """Of each label. A rater that gave only a value is taken to be sure of it."""
+    kind = kind_of(question)
+    given = said.get("probabilities") or {
+        str(label): 1.0 for label in kind.marked(kind.current(question, said["value"]))
+    }
+    return [given.get(str(label), 0.0) for label in kind.labels(question)]
+
+
+def suggest(
+    *,
+    rater: Rater,
+    suggestions: Iterable[tuple[int, dict[str, Any]]],
+    missing: Mapping[int, dict[str, str]] | None = None,
+) -> None:
     """Takes (item id, {cell: said}). What a rater has said about an item never changes."""
-    pairs = list(suggestions)
+    rows = [(item, said, (missing or {}).get(item)) for item, said in suggestions]
     sql.rows(
-        """INSERT INTO annotation_suggestion (rater_id, item_id, "values")
-           SELECT %s, (pair ->> 0)::bigint, pair -> 1 FROM jsonb_array_elements(%s::jsonb) pair
-           ON CONFLICT DO NOTHING""",
-        [rater.pk, sql.as_json(pairs)],
+        """INSERT INTO annotation_suggestion (rater_id, item_id, "values", missing)
+           SELECT %s, (own ->> 0)::bigint, own -> 1, nullif(own -> 2, 'null')
+           FROM jsonb_array_elements(%s::jsonb) own ON CONFLICT DO NOTHING""",
+        [rater.pk, sql.as_json(rows)],
     )
 
 

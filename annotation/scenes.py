@@ -16,12 +16,18 @@ SIDES = {
     **dict.fromkeys(["supporter", "therapist", "counsellor", "counselor", "assistant", "sys"], "supporter"),
     **dict.fromkeys(["listener", "helper", "gpt", "responder", "bot"], "supporter"),
 }
+# In the metadata of a candidate that repeats the dialogue's own reply.
+COPY = "copy_of_turn"
 KEY = re.compile(r"(\d+)(?:t(\d+)|c(\d+))?")
 
 
 @lru_cache(maxsize=1024)
 def side(role: str) -> str:
     return SIDES.get(folded(role), folded(role))
+
+
+def letter(candidate: int) -> str:
+    return chr(ord("A") + candidate)
 
 
 class Scene(NamedTuple):
@@ -32,7 +38,12 @@ class Scene(NamedTuple):
 
     @classmethod
     def of(cls, turns: list[Turn], candidates: list[Turn], turn: int | None, shown: Iterable[int]) -> "Scene":
-        return cls(turns, {index: candidates[index] for index in shown}, turn)
+        """It ends before a turn that one of its candidates repeats, which would give that one's source away."""
+        own = {index: candidates[index] for index in shown}
+        for candidate in own.values():
+            if candidate.get("meta", {}).get(COPY) == candidate["after"] + 1:
+                turns = turns[: candidate["after"] + 1]
+        return cls(turns, own, turn)
 
     def turns_for(self, question: Question) -> list[int]:
         """The turns in question that belong to the question's role."""
@@ -75,7 +86,9 @@ def scenes(
 ) -> Iterator[Scene]:
     """The items of a dialogue: those of its screens on which something is asked."""
     for turn in [None] if unit == "dialogue" else range(len(turns)):
-        scene = Scene(turns, {i: c for i, c in enumerate(candidates) if turn in (None, c["after"])}, turn)
+        scene = Scene.of(
+            turns, candidates, turn, [i for i, c in enumerate(candidates) if turn in (None, c["after"])]
+        )
         for question in questions:
             if cells(question, scene):
                 yield scene

@@ -38,6 +38,7 @@ study_pages = [
     path("team/invitations/<int:pk>/withdraw", team.withdraw, name="withdraw"),
     path("jobs/<int:pk>", jobs.detail, name="job"),
     path("jobs/<int:pk>/cancel", jobs.cancel, name="cancel-job"),
+    path("jobs/<int:pk>/resume", jobs.resume, name="resume-job"),
 ]
 urlpatterns = [
     path("api/", include("annotation.api.urls")),

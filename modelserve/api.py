@@ -5,11 +5,11 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from annotation.api.base import StudyView, described, shape_of
+from annotation.api.base import StudyView, described, initial_of, shape_of
 from annotation.jobs.api import JobShape
-from annotation.models import Rater
+from annotation.models import Rater, Responder
 from annotation.studies.access import Action
-from modelserve import upkeep
+from modelserve import tasks, upkeep
 from modelserve.forms import TrainForm, ViewForm
 from modelserve.pages import version
 
@@ -54,6 +54,48 @@ class RatersView(StudyView):
         self.cleaned(form := TrainForm(self.read(Training), self.study, admin=request.user.is_superuser))
         job = form.start()
         return Response(JobShape(job).data if job else self.study.learning)
+
+
+class ResponderShape(serializers.ModelSerializer[Responder]):
+    class Meta:
+        model = Responder
+        fields = ["id", "name", "recipe", "settings", "scores", "created_at"]
+
+
+class RespondersView(StudyView):
+    needs = Action.REVIEW
+
+    @described("The responders, newest first", gives=ResponderShape, many=True)
+    def get(self, request: Request, slug: str) -> Response:
+        return self.paged(self.study.responders.order_by("-pk"), ResponderShape)
+
+
+class Started(serializers.Serializer[Any]):
+    estimate = serializers.CharField(help_text="How large the work is.")
+    warning = serializers.CharField(help_text="Where text would go that no owner has agreed to.")
+    job = JobShape(allow_null=True)
+
+
+def task_view(name: str) -> type[StudyView]:
+    task = tasks.named(name)
+    shape = shape_of(
+        task,
+        estimate_only=serializers.BooleanField(default=False, help_text="Start nothing."),
+        agree=serializers.BooleanField(default=False, help_text="To send text where the warning says."),
+    )
+
+    class TaskView(StudyView):
+        needs = Action.MANAGE
+
+        @described(task.title, body=shape, gives=Started)
+        def post(self, request: Request, slug: str) -> Response:
+            given = self.read(shape)
+            self.cleaned(form := task(initial_of(task) | given, self.study, self.member.user))
+            plan = {"estimate": form.estimate(), "warning": form.warning()}
+            job = None if given["estimate_only"] else form.launch(agree=given["agree"])
+            return Response(plan | {"job": job and JobShape(job).data})
+
+    return TaskView
 
 
 class RaterView(StudyView):

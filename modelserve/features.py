@@ -21,6 +21,8 @@ class Features:
     study: Study
     # Called with the share of new texts that is done. It may raise to stop the work.
     report: Callable[[float], None] = lambda share: None
+    # Off for texts that are in no dialogue, since no erasure would find their vectors.
+    keep: bool = True
 
     def of(self, encoder: str, texts: Sequence[str]) -> NDArray[np.float32]:
         digests = [hash64(encoder, text) for text in texts]
@@ -33,7 +35,8 @@ class Features:
             self.report(start / len(missing))
             keys, new = zip(*missing[start : start + CHUNK], strict=True)
             encoded = [vector.tobytes() for vector in _encode(encoder, new)]
-            self._store(list(keys), encoded)
+            if self.keep:
+                self._store(list(keys), encoded)
             vectors.update(zip(keys, encoded, strict=True))
         if not texts:
             return np.empty((0, 0), dtype=np.float32)

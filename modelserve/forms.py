@@ -69,7 +69,8 @@ class TrainForm(forms.Form):
         super().__init__(data)
         self.study, self.admin = study, admin
         self.fields["question"].choices = [("", "All"), *((q.name, q.name) for q in upkeep.trainable(study))]  # type: ignore[attr-defined]
-        self.fields["teacher"].queryset = study.raters.filter(pruned=False).order_by("-pk")  # type: ignore[attr-defined]
+        teachers = study.raters.filter(pruned=False, question__in=[q.id for q in upkeep.trainable(study)])
+        self.fields["teacher"].queryset = teachers.order_by("-pk")  # type: ignore[attr-defined]
 
     def clean_models(self) -> list[str]:
         names = [name.strip() for name in self.cleaned_data["models"].split(",") if name.strip()]

@@ -13,3 +13,36 @@ class Feature(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint("study", "digest", name="one_feature")]
+
+
+class Endpoint(models.Model):
+    """One model on an OpenAI-compatible server. Its address never changes, since owners agree to that address."""
+
+    name = models.CharField(max_length=100, unique=True)
+    url = models.CharField(max_length=500)
+    model = models.CharField(max_length=200)
+    key = models.CharField(max_length=2_000, blank=True)
+    # In tokens.
+    context = models.PositiveIntegerField()
+    concurrency = models.PositiveSmallIntegerField()
+    # In seconds.
+    timeout = models.PositiveSmallIntegerField()
+    # Those whose owners have agreed to it.
+    studies = models.ManyToManyField(Study, related_name="+")
+
+
+class Completion(models.Model):
+    """What a language model answered to one request."""
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="+", db_index=False, db_constraint=False)
+    # A hash of the owner and the request.
+    digest = models.BigIntegerField()
+    owner = models.CharField()
+    dialogue = models.BigIntegerField()
+    reply = models.JSONField()
+    read = models.PositiveIntegerField()
+    written = models.PositiveIntegerField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint("study", "digest", name="one_completion")]
+        indexes = [models.Index("study", "owner", name="completions_of_owner")]

@@ -1,6 +1,6 @@
 """What a model reads for each cell of an item."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import orjson
@@ -29,27 +29,40 @@ class Unit(NamedTuple):
     passage: Passage
 
 
+class Case(NamedTuple):
+    """Something to be rated. One that is not an item, such as a reply just written, has a number of its own."""
+
+    item: int
+    dialogue: int
+    group: int
+    scene: Scene
+
+
 def units(question: Question, item_ids: Sequence[int]) -> Iterator[Unit]:
-    for item, group, scene in _scenes(item_ids):
+    return units_of(question, cases(item_ids))
+
+
+def units_of(question: Question, given: Iterable[Case]) -> Iterator[Unit]:
+    for item, _, group, scene in given:
         for cell in cells(question, scene):
-            yield Unit(item, cell.key, group, _passage(scene, cell))
+            yield Unit(item, cell.key, group, passage(scene, cell))
 
 
-def _scenes(item_ids: Sequence[int]) -> Iterator[tuple[int, int, Scene]]:
+def cases(item_ids: Sequence[int]) -> Iterator[Case]:
     query = """
-        SELECT d."group", d.turns, d.candidates, i.items
+        SELECT d.id, d."group", d.turns, d.candidates, i.items
         FROM (SELECT dialogue_id, json_agg(json_build_array(id, turn, candidates) ORDER BY id)::text AS items
               FROM annotation_item WHERE id = ANY(%s::bigint[]) GROUP BY dialogue_id) i
         JOIN annotation_dialogue d ON d.id = i.dialogue_id ORDER BY d.id
     """
     for batch in sql.batches(query, [sql.as_array(item_ids)]):
-        for group, *texts in batch:
+        for dialogue, group, *texts in batch:
             turns, candidates, items = map(orjson.loads, texts)
             for item, turn, shown in items:
-                yield item, group, Scene.of(turns, candidates, turn, shown)
+                yield Case(item, dialogue, group, Scene.of(turns, candidates, turn, shown))
 
 
-def _passage(scene: Scene, cell: Cell) -> Passage:
+def passage(scene: Scene, cell: Cell) -> Passage:
     if cell.candidate is not None:
         candidate = scene.candidates[cell.candidate]
         text, before = candidate["text"], candidate["after"] + 1

@@ -71,8 +71,9 @@ def refresh(study: Study, made: Sequence[Rater], features: Features) -> None:
         score(rater, [item for item in item_ids if item not in done], features)
         raters.go_live(rater=rater)
     ranking.rank(study, item_ids)
-    for rater in study.raters.filter(live=True).exclude(folder=""):
-        upkeep.apply(rater=rater)
+    for rater in study.raters.filter(live=True):
+        if rater.is_trained:
+            upkeep.apply(rater=rater)
 
 
 def run(run: Run) -> dict[str, Any]:

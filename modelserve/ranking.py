@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import islice
+from typing import Any
 
 import numpy as np
 import orjson
@@ -9,6 +10,7 @@ from django.conf import settings
 
 from annotation import raters, sql
 from annotation.codebooks.spec import Question
+from annotation.jobs.runner import Run
 from annotation.kinds import kind_of
 from annotation.models import Rater, Round, Study
 from modelserve import passages
@@ -42,6 +44,11 @@ def rank(study: Study, item_ids: Sequence[int] | None = None) -> None:
         raters.assist(study=study, heads=heads)
 
 
+def run(run: Run) -> dict[str, Any]:
+    rank(run.job.study)
+    return {"message": "The queue follows the live raters."}
+
+
 def _order(rater: Rater, round: Round, item_ids: Sequence[int] | None) -> list[int]:
     study = round.study
     question = study.codebook.by_id[rater.question]
@@ -57,12 +64,11 @@ def _order(rater: Rater, round: Round, item_ids: Sequence[int] | None) -> list[i
         (item, key, said)
         for item, text in sql.rows(UNSTARTED, params)
         for key, said in orjson.loads(text).items()
-        if "probabilities" in said
     ]
-    if not cells:
+    if not cells or not labels:
         return []
-    keys, own = list(map(str, labels)), rater.settings.get("labels", [])
-    probabilities = np.array([[said["probabilities"].get(key, 0) for key in keys] for *_, said in cells])
+    own = rater.settings.get("labels", [])
+    probabilities = np.array([raters.probabilities(question, said) for *_, said in cells])
     boosts, counts = (
         dict(zip(own, each, strict=False))
         for each in (rater.settings.get("calibration", {}).get("boost", []), rater.settings.get("counts", []))

@@ -25,7 +25,7 @@ CONFIDENCE = 0.5
 
 
 def trainable(study: Study) -> list[Question]:
-    return [question for question in study.codebook.asked([]) if kind_of(question).labels(question)]
+    return [question for question in study.codebook.in_use if kind_of(question).labels(question)]
 
 
 def checked(study: Study, question: Question) -> Question:
@@ -108,6 +108,8 @@ def replay(*, study: Study, question: Question) -> Job:
 
 def apply(*, rater: Rater) -> Job:
     """Has a version label every item that it has not labelled yet."""
+    if rater.recipe == Rater.JUDGE:
+        raise Refused("A judge's run is started under Judges, which shows its size first.")
     if rater.pruned or not rater.folder:
         raise Refused(f"{rater.label} has no weights here.")
     queue, under_way = (
@@ -135,14 +137,20 @@ def apply(*, rater: Rater) -> Job:
 
 def make_live(*, rater: Rater) -> None:
     """Rolls back, or forward. The version stays live until it is unpinned or another is picked."""
-    checked(rater.study, rater.study.codebook.by_id[rater.question])
+    if rater.is_trained:
+        checked(rater.study, rater.study.codebook.by_id[rater.question])
     with transaction.atomic():
         raters.go_live(rater=rater, pin=True)
-        apply(rater=rater)
+        apply(rater=rater) if rater.is_trained else reorder(rater.study)
+
+
+def reorder(study: Study) -> Job:
+    return runner.start(study=study, kind="rank", params={})
 
 
 def unpin(*, rater: Rater) -> None:
-    Rater.objects.filter(pk=rater.pk).update(pinned=False)
+    """A judge is live only while it is pinned, since no trained version could be compared with it fairly."""
+    Rater.objects.filter(pk=rater.pk).update(pinned=False, live=rater.live and rater.is_trained)
 
 
 ACTIONS: dict[str, Callable[..., object]] = {"live": make_live, "unpin": unpin, "apply": apply}

@@ -1,6 +1,11 @@
 from django.urls import include, path
 
 from modelserve import api, views
+from modelserve.judges import views as judges
+from modelserve.language import api as endpoint_api
+from modelserve.language import views as endpoints
+from modelserve.responders import views as responders
+from modelserve.tasks import TASKS
 
 study_pages = [
     path("models", views.models, name="models"),
@@ -11,10 +16,25 @@ study_pages = [
     path("models/<int:pk>/act", views.act, name="act-on-version"),
     path("models/<int:pk>/weights", views.weights, name="weights"),
     path("models/<int:pk>/lend", views.lend, name="lend"),
+    path("models/judges", judges.judges, name="judges"),
+    path("models/judges/withdraw", judges.withdraw, name="withdraw-agreement"),
+    path("models/judges/<int:pk>", judges.judge, name="judge"),
+    path("models/responders", responders.responders, name="responders"),
+    *(path(f"models/run/{name}", views.task, {"name": name}, name=f"run-{name}") for name in TASKS),
+]
+study_api = [
+    path("raters", api.RatersView.as_view(), name="api-raters"),
+    path("raters/<int:pk>", api.RaterView.as_view(), name="api-rater"),
+    path("responders", api.RespondersView.as_view(), name="api-responders"),
+    path("endpoint-agreements", endpoint_api.AgreementsView.as_view(), name="api-endpoint-agreements"),
+    *(path(f"run/{name}", api.task_view(name).as_view(), name=f"api-run-{name}") for name in TASKS),
 ]
 urlpatterns = [
-    path("api/studies/<slug:slug>/raters", api.RatersView.as_view(), name="api-raters"),
-    path("api/studies/<slug:slug>/raters/<int:pk>", api.RaterView.as_view(), name="api-rater"),
+    path("api/studies/<slug:slug>/", include(study_api)),
     path("studies/<slug:slug>/", include(study_pages)),
     path("workers", views.workers, name="workers"),
+    path("endpoints", endpoints.index, name="endpoints"),
+    path("endpoints/<int:pk>", endpoints.change, name="endpoint"),
+    path("api/endpoints", endpoint_api.EndpointsView.as_view(), name="api-endpoints"),
+    path("api/endpoints/<int:pk>", endpoint_api.EndpointView.as_view(), name="api-endpoint"),
 ]

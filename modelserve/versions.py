@@ -1,16 +1,13 @@
 """A stored version of a rater: opening it, what it says of items, and pruning it."""
 
-import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
-from django.core.files import File
 from django.core.files.storage import default_storage
 from numpy.typing import NDArray
 
@@ -20,7 +17,7 @@ from annotation.errors import Refused
 from annotation.jobs.runner import Run
 from annotation.kinds import kind_of
 from annotation.models import Rater, Study
-from modelserve import passages, recipes
+from modelserve import folders, passages, recipes
 from modelserve.features import Features
 from modelserve.learning.calibration import Calibration
 from modelserve.passages import Unit
@@ -85,10 +82,7 @@ def keep(run: Run, question: Question, local: Path, **fields: Any) -> Rater:
     rater = raters.register(study=run.job.study, question=question, job=run.job, **fields)
     rater.folder = f"raters/{rater.pk}"
     rater.save(update_fields=["folder"])
-    for path in (path for path in local.rglob("*") if path.is_file()):
-        with path.open("rb") as file:
-            default_storage.delete(name := f"{rater.folder}/{path.relative_to(local)}")
-            default_storage.save(name, File(file))
+    folders.store(local, rater.folder)
     return rater
 
 
@@ -97,12 +91,8 @@ def fetched(rater: Rater) -> Iterator[Path]:
     """The version's files on this machine's disk, wherever the storage is."""
     if rater.pruned or not rater.folder:
         raise Refused(f"{rater.label} has no weights here{': they have been pruned' * rater.pruned}.")
-    with TemporaryDirectory() as local:
-        for name in raters.stored_files(rater.folder):
-            (path := Path(local) / name).parent.mkdir(parents=True, exist_ok=True)
-            with default_storage.open(f"{rater.folder}/{name}") as stored, path.open("wb") as copy:
-                shutil.copyfileobj(stored, copy)
-        yield Path(local)
+    with folders.copied(rater.folder) as local:
+        yield local
 
 
 @lru_cache(maxsize=1)
@@ -128,6 +118,7 @@ def prune(study: Study, question: int) -> None:
     own = list(
         study.raters.filter(question=question, pruned=False, live=False)
         .exclude(folder="")
+        .exclude(recipe=Rater.JUDGE)
         .order_by("-version")
     )
     automatic = [rater for rater in own if rater.settings.get("automatic")]

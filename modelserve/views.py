@@ -1,8 +1,6 @@
 from typing import Any
 
 from django.contrib import messages
-from django.contrib.auth.decorators import login_required
-from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
@@ -12,8 +10,9 @@ from annotation.jobs import broker
 from annotation.kinds import kind_of
 from annotation.models import Job, Member, Rater, Role, Study
 from annotation.pages import page, posted, refusals
-from annotation.studies.access import Action, studies_of, study_page
-from modelserve import borrowing, download, recipes, selfcheck, upkeep
+from annotation.studies.access import Action, admin_page, studies_of, study_page
+from annotation.text import hash64
+from modelserve import borrowing, download, recipes, selfcheck, tasks, upkeep
 from modelserve.forms import MappingForm, StrategyForm, TrainForm, ViewForm
 from modelserve.pages import overview
 from modelserve.pages import version as shown
@@ -52,7 +51,8 @@ def _standing(study: Study, question: Question) -> dict[str, Any]:
     listed = [
         r
         for r in every
-        if r.live or r in every[-VERSIONS_SHOWN:] or not (r.settings.get("automatic") or r.pruned)
+        if r.live
+        or (r.is_trained and (r in every[-VERSIONS_SHOWN:] or not (r.settings.get("automatic") or r.pruned)))
     ]
     return {
         "question": question,
@@ -93,6 +93,8 @@ def replay(request: HttpRequest, member: Member) -> HttpResponse:
 @study_page(Action.REVIEW)
 def version(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
     rater = get_object_or_404(member.study.raters, pk=pk)
+    if not rater.is_trained:
+        return redirect("judge", member.study.slug, pk)
     form, found = ViewForm(request.GET, rater), list(shown.scores(rater))
     if form.is_valid():
         given = form.cleaned_data
@@ -128,7 +130,9 @@ def act(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
 
 
 def _with_weights(member: Member, pk: int) -> Rater:
-    return get_object_or_404(member.study.raters.filter(pruned=False).exclude(folder=""), pk=pk)
+    return get_object_or_404(
+        member.study.raters.filter(pruned=False).exclude(folder="").exclude(recipe=Rater.JUDGE), pk=pk
+    )
 
 
 @study_page(Action.MANAGE)
@@ -160,11 +164,35 @@ def lend(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
     return page(request, member, "models/lend.html", rater=rater, targets=targets, target=target, form=form)
 
 
-@login_required
+@admin_page
 def workers(request: HttpRequest) -> HttpResponse:
-    if not request.user.is_superuser:
-        raise PermissionDenied("This is for admins.")
     if request.method == "POST":
         selfcheck.start()
         return redirect("workers")
     return render(request, "models/workers.html", {"reports": selfcheck.reports()})
+
+
+@study_page(Action.MANAGE)
+def task(request: HttpRequest, member: Member, name: str) -> HttpResponse:
+    """Shows the size of the work first, and starts only what was shown."""
+    form = tasks.named(name)(posted(request), member.study, member.user, initial=request.GET.dict())
+    plan = {}
+    if form.is_valid():
+        with refusals(form):
+            shown = {"estimate": form.estimate(), "warning": form.warning()}
+            plan = shown | {"seal": str(hash64(shown))}
+            if not shown["estimate"] or request.POST.get("start") == plan["seal"]:
+                job = form.launch(agree="agree" in request.POST)
+                return (
+                    redirect("job", member.study.slug, job.pk)
+                    if job
+                    else redirect(form.home, member.study.slug)
+                )
+    return page(
+        request,
+        member,
+        "models/task.html",
+        form=form,
+        plan=plan,
+        asks_first=type(form).estimate is not tasks.Task.estimate,
+    )

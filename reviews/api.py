@@ -71,6 +71,12 @@ class FindingsView(FiguresView):
         return self.figures("findings")
 
 
+class TrustView(FiguresView):
+    @described("Each judge beside people, as the trust command gives them", query=ScopeShape, gives=Figures)
+    def get(self, request: Request, slug: str) -> Response:
+        return self.figures("trust-data")
+
+
 class DisputesView(FiguresView):
     @described("The items to adjudicate, worst first", query=ScopeShape, gives=Figures)
     def get(self, request: Request, slug: str) -> Response:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from annotation import sql
 from annotation.codebooks.spec import Question
 from annotation.kinds import kind_of
-from annotation.models import Round, Slot, Study
+from annotation.models import Rater, Round, Slot, Study, Suggestion
 from annotation.scenes import cell_of
 from reviews.statistics.votes import Votes
 
@@ -30,6 +30,18 @@ JOIN annotation_dialogue d ON d.id = i.dialogue_id
 WHERE i.round_id = ANY(%s) AND a.slot_id IS NOT NULL AND a.{column} <> '{{}}'
 GROUP BY a.{column} ORDER BY a.{column}
 """
+# The same for what raters said, with minus a rater's id in the place of a member's.
+SUGGESTIONS = """
+SELECT jsonb_build_object(said.key, said.value -> 'value')::text, string_agg(
+    int8send(s.item_id) || int8send(-s.rater_id) || int8send(i.dialogue_id) || boolsend(d.reference)
+    || int8send(0) || int4send(0), '')
+FROM annotation_suggestion s
+JOIN annotation_item i ON i.id = s.item_id
+JOIN annotation_dialogue d ON d.id = i.dialogue_id, jsonb_each(s."values") said
+WHERE i.round_id = ANY(%s) AND s.rater_id = ANY(%s) AND NOT said.value ? 'seen' {}
+GROUP BY said.key, said.value -> 'value' ORDER BY 1
+"""
+ANSWERED = "AND EXISTS (SELECT FROM annotation_answer WHERE item_id = i.id)"
 ROW = np.dtype(">i8, >i8, >i8, u1, >i8, >i4")
 # PostgreSQL counts microseconds from the year 2000.
 EPOCH = 946_684_800
@@ -130,10 +142,23 @@ class _Coder:
         )  # type: ignore[call-arg]
 
 
-def load(study: Study, *, clean: bool, round: Round | None = None) -> dict[int, Ballots]:
-    """By question id. Many answers are alike, so each distinct one is parsed once."""
+def load(
+    study: Study, *, clean: bool, round: Round | None = None, beside: Sequence[Rater] = ()
+) -> dict[int, Ballots]:
+    """By question id. The raters `beside` vote too, on the items that people answered."""
     rounds = [round.pk] if round else list(study.rounds.values_list("pk", flat=True))
     found = sql.rows(ANSWERS.format(column="clean_values" if clean else '"values"'), [rounds])
+    if beside:
+        found += sql.rows(SUGGESTIONS.format(ANSWERED), [rounds, [rater.pk for rater in beside]])
+    return _unpacked(study, found)
+
+
+def of_raters(study: Study, raters: Sequence[Rater], round: Round) -> dict[int, Ballots]:
+    return _unpacked(study, sql.rows(SUGGESTIONS.format(""), [[round.pk], [rater.pk for rater in raters]]))
+
+
+def _unpacked(study: Study, found: list[tuple[Any, ...]]) -> dict[int, Ballots]:
+    """Many answers are alike, so each distinct one is parsed once."""
     distinct, packed = [text for text, _ in found], np.frombuffer(b"".join(rows for _, rows in found), ROW)
     answers = np.repeat(np.arange(len(found)), [len(rows) // ROW.itemsize for _, rows in found])
     table = np.array([answers, *(packed[name] for name in ROW.names or ())], dtype=np.int64)
@@ -148,12 +173,15 @@ def load(study: Study, *, clean: bool, round: Round | None = None) -> dict[int, 
     return {pk: coder.spread(table[0], len(distinct), table[1:]) for pk, coder in coders.items()}
 
 
-def busiest_round(study: Study) -> Round:
+def busiest_round(study: Study, raters: Sequence[Rater] = ()) -> Round:
     """Figures are of one round at a time, since a dialogue that is in two would count twice."""
     rounds = list(study.rounds.all())
     if len(rounds) > 1:
-        done = Slot.objects.filter(round__in=rounds, member__isnull=False, expires_at=None)
-        counts = dict(done.values_list("round").annotate(Count("pk")))
+        done = Slot.objects.filter(round__in=rounds, member__isnull=False, expires_at=None).values_list(
+            "round"
+        )
+        judged = Suggestion.objects.filter(rater__in=raters).values_list("item__round")
+        counts = dict((judged if raters else done).annotate(Count("pk")))
         return max(rounds, key=lambda round: counts.get(round.pk, 0))
     return rounds[0]
 

@@ -10,20 +10,21 @@ import orjson
 from annotation import sql
 from annotation.codebooks.spec import Option
 from annotation.kinds.preference import TIES
-from annotation.scenes import Scene
+from annotation.scenes import Scene, letter
 from reviews.ballots import Ballots
 
 # A word, or one character of a script that has no spaces.
 TOKEN = re.compile(
     r"[\u0e00-\u0eff\u3040-\u9fff]|[^\W\u0e00-\u0eff\u3040-\u9fff]+(?:['\u2019]\w+)*|[\U0001f300-\U0001faff]"
 )
-ITEMS = """SELECT i.id, i.turn, d.{}::text FROM annotation_item i JOIN annotation_dialogue d ON d.id = i.dialogue_id
+ITEMS = """SELECT i.id, i.turn, d.{}::text, i.candidates
+           FROM annotation_item i JOIN annotation_dialogue d ON d.id = i.dialogue_id
            WHERE i.id = ANY(%s)"""
 
 
-def _of_items(column: str, given: Ballots) -> dict[int, tuple[int | None, Any]]:
+def _of_items(column: str, given: Ballots) -> dict[int, tuple[int | None, Any, list[int]]]:
     found = sql.rows(ITEMS.format(column), [np.unique(given.item).tolist()])
-    return {item: (turn, orjson.loads(text)) for item, turn, text in found}
+    return {item: (turn, orjson.loads(text), shown) for item, turn, text, shown in found}
 
 
 def by_token(given: Ballots) -> Ballots:
@@ -35,7 +36,7 @@ def by_token(given: Ballots) -> Ballots:
             for t in Scene(turns, {}, turn).turns_for(given.question)
             for word in TOKEN.finditer(turns[t]["text"])
         ]
-        for item, (turn, turns) in _of_items("turns", given).items()
+        for item, (turn, turns, _) in _of_items("turns", given).items()
     }
     codes: dict[tuple[int, ...], int] = {(): 0}
     labels: list[int] = []
@@ -67,7 +68,7 @@ def by_source(given: Ballots) -> Ballots:
         for item, label in zip(given.item.tolist(), given.label, strict=True)
     ]
     ties = [tie.capitalize() for tie in TIES]
-    offered = {source_of(own, index) for _, own in candidates.values() for index in range(len(own))}
+    offered = {source_of(own, index) for _, own, shown in candidates.values() for index in shown}
     codes = {name: code for code, name in enumerate([*sorted(offered - {*ties}), *ties])}
     options = [Option.model_construct(id=code, name=name) for name, code in codes.items()]
     return replace(
@@ -81,4 +82,4 @@ def by_source(given: Ballots) -> Ballots:
 
 
 def source_of(candidates: list[dict[str, Any]], index: int) -> str:
-    return candidates[index]["source"] or f"Reply {chr(ord('A') + index)}"
+    return candidates[index]["source"] or f"Reply {letter(index)}"

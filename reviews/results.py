@@ -25,6 +25,8 @@ COMPUTATIONS = {
     "annotators": "reviews.agreement.annotators.blocks",
     "disputes": "reviews.adjudication.disputes.summary",
     "findings": "reviews.findings.page.blocks",
+    "trust": "reviews.trust.page.blocks",
+    "trust-data": "reviews.trust.summary.of",
     "report": "reviews.report.document.blocks",
 }
 SMALL_ANSWERS = 30_000
@@ -52,7 +54,11 @@ def fetch(study: Study, name: str, settings: dict[str, Any]) -> Fetched:
     stored = study.results.filter(key=_key(params)).first()
     if stored and stored.stamp == _stamp(study):
         return Fetched(orjson.loads(stored.data), stored.computed_at)
-    if is_small(study) and (not stored or stored.seconds < QUICK_SECONDS):
+    if (
+        is_small(study)
+        and not (settings.get("rater") and study.dialogue_count > SMALL_ANSWERS)
+        and (not stored or stored.seconds < QUICK_SECONDS)
+    ):
         return Fetched(_compute(study, params), timezone.now())
     job = study.jobs.filter(kind="figures", params=params).order_by("pk").last()
     last = max(
@@ -102,7 +108,7 @@ def _key(params: dict[str, Any]) -> int:
 
 
 def _stamp(study: Study) -> str:
-    trained = study.jobs.filter(kind__in=["train", "score"], state=Job.State.DONE).aggregate(last=Max("pk"))[
+    trained = study.jobs.filter(kind__in=["train", "score", "judge"]).aggregate(last=Max("finished_at"))[
         "last"
     ]
     live = sorted(study.raters.filter(live=True).values_list("pk", flat=True))

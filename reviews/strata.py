@@ -43,7 +43,11 @@ def fields(study: Study) -> list[str]:
     """The likeliest to be of interest come first."""
     meta = sorted((len(values), name) for name, values in metadata.fields(study).items() if len(values) > 1)
     asked = [q for q in study.codebook.asked([]) if q.kind == "choice" and q.about == "item" and not q.role]
-    has_sources = any(study.dialogues.order_by("key").values_list("candidates__0__source", flat=True)[:200])
+    some = [
+        study.dialogues.order_by("key"),
+        *(study.dialogues.filter(items__round=r) for r in study.rounds.all()[1:]),
+    ]
+    has_sources = any(any(each.values_list("candidates__0__source", flat=True)[:200]) for each in some)
     return [
         *[SOURCE] * has_sources,
         *(name for _, name in meta),

@@ -10,9 +10,9 @@ from django.http import HttpRequest, HttpResponse
 from annotation.models import Member, Study
 from annotation.pages import page, refusals
 from annotation.studies.access import Action, study_page
-from reviews import results, strata
+from reviews import ranking, results, strata
 from reviews.report import document
-from reviews.scope import Scope
+from reviews.scope import LIVE, Scope
 
 DEFAULTS = {field.name: field.default for field in fields(Scope)[1:]}
 # What each computation can be asked.
@@ -22,8 +22,9 @@ FIELDS = {
     ),
     "annotators": ("question", "answers", "round"),
     "disputes": ("question", "round"),
-    "findings": ("question", "by", "within", "answers", "round"),
-    "report": ("by", "within", "round"),
+    "findings": ("question", "by", "within", "answers", "round", "rater", "ranking"),
+    "report": ("by", "within", "round", "rater", "ranking"),
+    **dict.fromkeys(["trust", "trust-data"], ("question", "rater", "round", "margin")),
 }
 
 
@@ -45,6 +46,17 @@ class ScopeForm(forms.Form):
         ],
     )
     width = forms.FloatField(label="Interval to aim for", required=False, min_value=0.01, max_value=1)
+    rater = forms.ChoiceField(label="Labels by", required=False)
+    ranking = forms.CharField(label="Rank replies by", required=False, max_length=2_000)
+    margin = forms.ChoiceField(
+        label="The annotators are",
+        required=False,
+        choices=[
+            ("0.15", "Skilled: margin 0.15"),
+            ("0.2", "Experts: margin 0.2"),
+            ("0.1", "A crowd: margin 0.1"),
+        ],
+    )
 
     def __init__(self, data: Any, study: Study, shown: Sequence[str]) -> None:
         """With two strata and none chosen, it takes the two likeliest, so that a page opens on a finding."""
@@ -58,17 +70,26 @@ class ScopeForm(forms.Form):
             {"width": DEFAULTS["width"]} | ({} if "by" in data else suggested) | dict(data.items())
         )
         rounds = [round.name for round in study.rounds.all()]
+        named = study.raters.exclude(name="").order_by("-pk").values_list("name", flat=True)
+        raters = [*dict.fromkeys(named), *[LIVE] * study.raters.filter(live=True).exists()]
         choices = {
             "question": ("All", [question.name for question in study.codebook.questions]),
             "by": ("Nothing", splits),
             "within": ("Nothing", splits),
             "round": ("With the most answers", rounds),
+            "rater": ("Every judge" if "margin" in shown else "People", raters),
         }
         for name, (blank, values) in choices.items():
             self.fields[name].choices = [("", blank), *zip(values, values, strict=True)]  # type: ignore[attr-defined]
-        if len(rounds) == 1:
-            self.fields["round"].widget = forms.HiddenInput()
+        usual = ", ".join(f"{name}={weight:g}" for name, weight in ranking.weights(study.codebook).items())
+        self.fields["ranking"].widget.attrs["placeholder"] = usual
+        for name, is_useful in {"round": len(rounds) > 1, "rater": raters, "ranking": usual}.items():
+            if not is_useful:
+                self.fields[name].widget = forms.HiddenInput()
         self.fields = {name: field for name, field in self.fields.items() if name in shown}
+
+    def clean_margin(self) -> float:
+        return float(self.cleaned_data["margin"] or 0)
 
     def clean(self) -> None:
         if self.cleaned_data.get("within") and self.cleaned_data["within"] == self.cleaned_data.get("by"):
@@ -103,6 +124,11 @@ def annotators(request: HttpRequest, member: Member) -> HttpResponse:
 @study_page(Action.REVIEW)
 def findings(request: HttpRequest, member: Member) -> HttpResponse:
     return _blocks_page(request, member, "findings")
+
+
+@study_page(Action.REVIEW)
+def trust(request: HttpRequest, member: Member) -> HttpResponse:
+    return _blocks_page(request, member, "trust")
 
 
 @study_page(Action.REVIEW)

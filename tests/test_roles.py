@@ -8,6 +8,8 @@ from django.urls import URLResolver, get_resolver, reverse
 from annotation.accounts import invitations
 from annotation.files import uploads
 from annotation.models import Invitation, Role
+from modelserve.models import Endpoint
+from modelserve.tasks import TASKS
 from tests.support import cast
 
 pytestmark = pytest.mark.django_db
@@ -63,6 +65,21 @@ ROUTES = {
     "lend": ("owner", "get post", "rater"),
     "api-rater": ("researcher", "get", "rater"),
     "workers": ("admin", "get post", None),
+    "endpoints": ("admin", "get post", None),
+    "endpoint": ("admin", "get post", "endpoint"),
+    "api-endpoints": ("admin", "get post", None),
+    "api-endpoint": ("admin", "patch delete", "endpoint"),
+    "api-endpoint-agreements": ("owner", "put", None),
+    "withdraw-agreement": ("owner", "post", None),
+    "resume-job": ("owner", "post", "job"),
+    "judges": ("researcher", "get", None),
+    "judge": ("researcher", "get", "judge"),
+    "trust": ("researcher", "get", None),
+    "api-trust": ("researcher", "get", None),
+    "responders": ("researcher", "get", None),
+    "api-responders": ("researcher", "get", None),
+    **{f"run-{name}": ("owner", "get post", None) for name in TASKS},
+    **{f"api-run-{name}": ("owner", "post", None) for name in TASKS},
     "upload": ("owner", "get post", None),
     "settings": ("owner", "get post", None),
     "team": ("owner", "get post", None),
@@ -163,6 +180,8 @@ class World:
             "rater": self.study.raters.create(
                 question=1, version=1, recipe="quick", folder="raters/0", settings={"labels": [1, 2]}
             ).pk,
+            "judge": self.study.raters.create(question=1, version=2, recipe="imported", name="judge").pk,
+            "endpoint": Endpoint.objects.create(name=slug, context=999, concurrency=1, timeout=1).pk,
             "round": self.study.rounds.get().pk,
             "prolific": invitations.invite(study=self.study, role=Role.ANNOTATOR, prolific=True).split("/")[
                 -1
@@ -246,7 +265,7 @@ def test_annotator_gets_no_one_elses_answer_by_any_route():
 def test_owner_of_one_study_reaches_nothing_of_another_by_its_id():
     mine, other = World("mine"), World("other")
     owner = cast.owner(mine.study)
-    for name in (name for name, path in PATHS.items() if "<int:pk>" in path):
+    for name in (name for name, path in PATHS.items() if "<int:pk>" in path and ROUTES[name][0] != "admin"):
         for response in requests(owner.client, name, mine.url(name, **other.objects)):
             # An API view may refuse the empty body before it looks the id up.
             assert response.status_code == 404 or b"required" in response.content, name

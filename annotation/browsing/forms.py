@@ -38,6 +38,7 @@ class FilterForm(forms.Form):
     split = forms.BooleanField(label="People disagree", required=False)
     other = forms.IntegerField(required=False, widget=forms.HiddenInput)
     partner = forms.IntegerField(required=False, min_value=0, max_value=2**62, widget=forms.HiddenInput)
+    rater = forms.IntegerField(required=False, min_value=0, max_value=2**62, widget=forms.HiddenInput)
     clean_only = forms.BooleanField(required=False, widget=forms.HiddenInput)
     source = forms.CharField(required=False, widget=forms.HiddenInput)
     field2 = forms.CharField(required=False, widget=forms.HiddenInput)
@@ -73,6 +74,7 @@ class FilterForm(forms.Form):
         return Filters(
             **{name: given[name] for name in ("text", "part", "round", "mark", "annotator", "split")},
             partner=given["partner"],
+            rater=given["rater"],
             clean=given["clean_only"],
             source=given["source"],
             meta={given[f"field{n}"]: given[f"value{n}"] for n in ("", "2") if given[f"field{n}"]},

@@ -23,7 +23,10 @@ def find(member: Member, filters: search.Filters) -> list[search.Found]:
     # To be found by an answer is to give that answer away.
     if filters.labels or filters.split:
         shown = Item.objects.filter(pk__in=[each.place for each in found[: search.PAGE]])
-        exposure.record(member, shown.filter(answers__in=Answer.objects.exclude(member=member)))
+        exposure.record(
+            member,
+            shown if filters.rater else shown.filter(answers__in=Answer.objects.exclude(member=member)),
+        )
     return found
 
 

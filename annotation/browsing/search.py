@@ -17,11 +17,15 @@ EXCERPT = 220
 TEXT = """strpos(lower(jsonb_path_query_array(d.turns || d.candidates, '$[*].text')::text), lower(%(text)s)) > 0
           OR d.key = %(key)s"""
 CELLS = """
-EXISTS (SELECT FROM annotation_answer a, jsonb_each(a.{column}) cell
-        WHERE a.item_id = i.id AND a.slot_id IS NOT NULL AND cell.key ~ %(cell)s
+EXISTS (SELECT FROM ({cells}) cell WHERE cell.key ~ %(cell)s
           AND (%(source)s = '' OR d.candidates -> substring(cell.key, 'c(\\d+)')::int ->> 'source' = %(source)s)
         GROUP BY cell.key HAVING {having})
 """
+OF_PEOPLE = """SELECT a.member_id, own.* FROM annotation_answer a, jsonb_each(a.{}) own
+               WHERE a.item_id = i.id AND a.slot_id IS NOT NULL"""
+OF_RATER = """SELECT 0 AS member_id, own.key, own.value -> 'value' AS value
+              FROM annotation_suggestion s, jsonb_each(s."values") own WHERE s.item_id = i.id
+                  AND s.rater_id = %(rater)s"""
 HAS = "cell.value @> ANY(%({})s::jsonb[])"
 MARKS = {
     "note": "EXISTS (SELECT FROM annotation_note WHERE item_id = i.id)",
@@ -50,6 +54,8 @@ class Filters:
     split: bool = False
     clean: bool = False
     source: str = ""
+    # The labels are this rater's, and not people's.
+    rater: int | None = None
     after: int = 0
 
 
@@ -120,7 +126,7 @@ def _item_conditions(filters: Filters, params: dict[str, Any]) -> list[str]:
         having = ["true"]
         for number, label in enumerate(filters.labels):
             params[f"label{number}"] = _stored_forms(question, label)
-            whose = " AND a.member_id = %(annotator)s" if filters.annotator and not number else ""
+            whose = " AND cell.member_id = %(annotator)s" if filters.annotator and not number else ""
             having.append(f"bool_or({HAS.format(f'label{number}')}{whose})")
         if filters.split:
             having.append(
@@ -128,9 +134,10 @@ def _item_conditions(filters: Filters, params: dict[str, Any]) -> list[str]:
                 if filters.labels
                 else "count(DISTINCT cell.value) > 1"
             )
-        conditions.append(
-            CELLS.format(column="clean_values" if filters.clean else '"values"', having=" AND ".join(having))
+        cells = (
+            OF_RATER if filters.rater else OF_PEOPLE.format("clean_values" if filters.clean else '"values"')
         )
+        conditions.append(CELLS.format(cells=cells, having=" AND ".join(having)))
     return conditions
 
 

@@ -9,7 +9,7 @@ from annotation.labelling import notes, screen
 from annotation.labelling.sheet import Sheet
 from annotation.models import Item, Member
 from annotation.pages import page, refusals
-from annotation.scenes import side
+from annotation.scenes import letter, side
 from annotation.studies import removal
 from annotation.studies.access import Action, study_page
 
@@ -45,9 +45,7 @@ def dialogue(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
         for index, turn in enumerate(shown.turns)
     ]
     for index, candidate in enumerate(shown.candidates):
-        turns[candidate["after"]].setdefault("candidates", []).append(
-            candidate | {"letter": chr(ord("A") + index)}
-        )
+        turns[candidate["after"]].setdefault("candidates", []).append(candidate | {"letter": letter(index)})
     whole = [card for card in cards if card["item"].turn is None]
     hidden = any(card["hidden"] for card in cards)
     return page(

@@ -95,7 +95,7 @@ def _repeats(parts: Sequence[Question] | Sequence[Option]) -> list[str]:
 def _problems(codebook: Codebook) -> Iterator[str]:
     yield from (f"two questions are called {quoted(name)}" for name in _repeats(codebook.questions))
     if not codebook.asked([]):
-        yield "every question is retired"
+        yield "every question is retired or asked only on request"
     for position, question in enumerate(codebook.questions):
         try:
             _check(question, codebook, codebook.questions[:position])
@@ -116,14 +116,21 @@ def _check(question: Question, codebook: Codebook, earlier: list[Question]) -> N
             raise Refused(f"{quoted(option.name)} must be merged into an option that is itself unmerged")
     if question.role and question.kind != "span" and "turn" not in (question.about, codebook.unit):
         raise Refused("a role needs `about: turn` or `unit: turn`")
+    if question.counts_as and not question.scale:
+        raise Refused("`counts_as` goes on an option, unless the question is a rating")
     kind_of(question).check(question)
     if question.when:
         parent = next((q for q in earlier if folded(q.name) == folded(question.when.question)), None)
         if parent is None or not kind_of(parent).labels(parent):
             raise Refused("`when` must name an earlier choice, multi or rating question")
-        if parent.about not in ("item", question.about):
+        if parent.about not in ("item", question.about) and (parent.about, question.about) != (
+            "reply",
+            "item",
+        ):
             raise Refused("`when` must name a question about the item, or about the same thing as this one")
         if parent.retired and not question.retired:
             raise Refused(f"it depends on {quoted(parent.name)}, which is retired")
+        if parent.on_request and not question.on_request:
+            raise Refused(f"it depends on {quoted(parent.name)}, which is asked only on request")
         for value in question.when.values:
             kind_of(parent).label_named(parent, value)

@@ -39,6 +39,8 @@ class Option(Part):
     exclusive: bool = False
     retired: bool = False
     merged_into: int | None = None
+    # Names a rate that several options, of one question or more, count towards.
+    counts_as: Name | None = None
 
 
 class Condition(Part):
@@ -67,6 +69,10 @@ class Question(Part):
     options: list[Option] = Field(default=[], max_length=200)
     scale: tuple[int, int] | None = None
     anchors: dict[int, Prose] = {}
+    # For a rating, as an option's: by point.
+    counts_as: dict[int, Name] = {}
+    # Put to judges, and to people only in a round that names it.
+    on_request: bool = False
     retired: bool = False
 
     @cached_property
@@ -127,4 +133,8 @@ class Codebook(Part):
 
     def asked(self, only: list[int]) -> list[Question]:
         """The questions of a round that lists these ids, or of one that lists none."""
-        return [q for q in self.questions if not q.retired and (not only or q.id in only)]
+        return [q for q in self.in_use if (q.id in only if only else not q.on_request)]
+
+    @property
+    def in_use(self) -> list[Question]:
+        return [question for question in self.questions if not question.retired]

@@ -161,7 +161,7 @@ PERIODIC = [
     "reviews.agreement.watch.notice",
 ]
 # What is called with a dialogue just before it is erased, to drop whatever was made from it.
-ON_ERASURE = ["reviews.results.forget", "modelserve.features.forget"]
+ON_ERASURE = ["reviews.results.forget", "modelserve.features.forget", "modelserve.language.asking.forget"]
 # For each kind of job: its queue, its function and what pages call it.
 JOBS = {
     "import": ("default", "annotation.files.uploads.run", "Import"),
@@ -174,7 +174,12 @@ JOBS = {
     "replay": ("long", "modelserve.replay.run", "Replay"),
     "borrow": ("long", "modelserve.borrowing.run", "Bringing in a version from another study"),
     "train": ("models", "modelserve.training.run", "Training"),
+    "rank": ("models", "modelserve.ranking.run", "Ordering the queue"),
+    "judge": ("long", "modelserve.judges.runs.run", "Judging"),
+    "respond": ("long", "modelserve.responders.generating.run", "Writing replies"),
 }
+# These keep their work as they go, so one that has stopped can go on.
+RESUMABLE = {"judge", "respond"}
 SELF_CHECK = "modelserve.selfcheck.run"
 ENCODER = os.environ.get("CONGRUENCE_ENCODER", "distilbert/distilroberta-base")
 

@@ -33,7 +33,7 @@ class MappingForm(forms.Form):
         for name, option in OPTIONS.items():
             default, field = option["default"], forms.CharField(label=option["label"], required=False)
             if name == "questions":
-                for question in codebook.asked([]):
+                for question in codebook.in_use:
                     self.fields[f"question_{question.id}"] = forms.CharField(
                         label=f"Answers to {question.name}", required=False
                     )

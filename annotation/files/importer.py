@@ -13,7 +13,7 @@ from annotation.errors import Refused, quoted
 from annotation.files import drawing, preparing, records, reference, sources
 from annotation.files.entries import AnswerWriter
 from annotation.files.mapping import Mapping
-from annotation.files.placing import Placer
+from annotation.files.placing import Placer, narrow
 from annotation.files.readers.context import Context
 from annotation.files.records import Problem, Record
 from annotation.files.sources import Source
@@ -139,7 +139,7 @@ class Importer:
             elif stored is None:
                 stored = new[record.key] = Stored(next(ids), record.turns, record.candidates)
                 rows.append((stored.pk, record, encoded))
-            elif _wording(stored) != _wording(record):
+            elif _wording(stored, len(record.candidates)) != _wording(record, len(record.candidates)):
                 self._complain(
                     record.place, f"the id {quoted(record.key)} already belongs to a dialogue with other text"
                 )
@@ -155,6 +155,7 @@ class Importer:
         items.add(
             self.main, ((stored.pk, key, stored.turns, stored.candidates) for key, stored in new.items())
         )
+        narrow(self.main, {pk: record for pk, record, _ in rows})
         if answered:
             self._add_entries(answered)
 
@@ -246,8 +247,7 @@ class Importer:
         return pk, self.study.pk, record.key, *encoded, reserved, fingerprint, group, self.job.pk
 
 
-def _wording(dialogue: Stored | Record) -> list[tuple[object, str]]:
-    return [
-        (part.get("role", part.get("after")), part["text"])
-        for part in (*dialogue.turns, *dialogue.candidates)
-    ]
+def _wording(dialogue: Stored | Record, candidates: int) -> list[tuple[object, str]]:
+    """With only the first so many candidates, since a responder may have added more."""
+    parts = (*dialogue.turns, *dialogue.candidates[:candidates])
+    return [(part.get("role", part.get("after")), part["text"]) for part in parts]

@@ -1,5 +1,6 @@
 """Finds the item and cell that a file's entry is about, and checks its value against the codebook."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,6 +20,20 @@ ITEMS = """SELECT i.* FROM unnest(%s::bigint[]) wanted, LATERAL (
                SELECT dialogue_id, round_id, turn, id FROM annotation_item WHERE dialogue_id = wanted OFFSET 0) i"""
 
 
+SHOWN = """SELECT dialogue_id, round_id, array_remove(array_agg(place), NULL)
+           FROM annotation_item LEFT JOIN unnest(candidates) place ON true
+           WHERE dialogue_id = ANY(%s::bigint[]) GROUP BY 1, 2"""
+
+
+def narrow(round: Round, records: dict[int, Record]) -> None:
+    """For dialogues that have just joined a round which, by the file, shows only some of their candidates."""
+    name = round.name.lower()
+    if shown := {
+        pk: record.shown[name] for pk, record in records.items() if record.shown and name in record.shown
+    }:
+        items.show(round, shown)
+
+
 @dataclass(slots=True)
 class Placed:
     entry: Entry
@@ -36,6 +51,7 @@ class Placer:
         self.rounds = {round.name.lower(): round for round in study.rounds.all()}
         self.rounds[""] = next(iter(self.rounds.values()))
         self.items: dict[tuple[int, int, int | None], int] = {}
+        self.shown: dict[tuple[int, int], list[int]] = {}
         self.questions: dict[str, Question] = {}
 
     def prepare(self, dialogues: list[tuple[int, Record]]) -> None:
@@ -50,18 +66,23 @@ class Placer:
                     joining.setdefault(round, {})[pk] = record
         for round, records in joining.items():
             items.add(round, ((pk, r.key, r.turns, r.candidates) for pk, r in records.items()))
+            narrow(round, records)
         self.items = {
             (pk, round_id, turn): i
             for pk, round_id, turn, i in (sql.rows(ITEMS, [ids]) if joining else found)
         }
+        # With one round, every candidate is shown.
+        if len(self.rounds) > 2:
+            self.shown = {(pk, round_id): own for pk, round_id, own in sql.rows(SHOWN, [ids])}
 
     def place(self, pk: int, record: Record, entry: Entry) -> Placed:
         question = self.questions.get(entry.question) or self._question(entry.question)
         try:
             if entry.kind:
                 _name_turns(record, entry)
-            scene, cell = _locate(question, self.codebook.unit, record, entry)
             round = self._round(entry.round).pk
+            shown = self.shown.get((pk, round), range(len(record.candidates)))
+            scene, cell = _locate(question, self.codebook.unit, record, entry, shown)
             if (item := self.items.get((pk, round, scene.turn))) is None:
                 raise Refused("its round does not ask it here")
             read = kind_of(question).read
@@ -106,15 +127,18 @@ def _name_turns(record: Record, entry: Entry) -> None:
             span["turn"] = number(span.pop("message"))
 
 
-def _locate(question: Question, unit: str, record: Record, entry: Entry) -> tuple[Scene, Cell]:
+def _locate(
+    question: Question, unit: str, record: Record, entry: Entry, shown: Iterable[int]
+) -> tuple[Scene, Cell]:
     """The cell that an entry fills. It need not name a turn or candidate where only one fits."""
     turn, candidate = entry.turn, entry.candidate
     if candidate is not None and not 0 <= candidate < len(record.candidates):
         raise Refused(f"the dialogue has no candidate {candidate}")
     if turn is not None and not 0 <= turn < len(record.turns):
         raise Refused(f"the dialogue has no turn {turn}")
-    scene = Scene(record.turns, dict(enumerate(record.candidates)))
+    scene = Scene.of(record.turns, record.candidates, None, shown)
     if unit == "turn":
+        scene = scene._replace(turns=record.turns)
         fitting = [turn] if turn is not None else scene.turns_for(question)
         fitting = fitting if candidate is None else [record.candidates[candidate]["after"]]
         if len(fitting) != 1:
@@ -123,7 +147,7 @@ def _locate(question: Question, unit: str, record: Record, entry: Entry) -> tupl
             record.turns, {i: c for i, c in scene.candidates.items() if c["after"] in fitting}, *fitting
         )
     if question.about == "turn" and turn is not None:
-        scene_cells = cells(question, scene._replace(turn=turn))
+        scene_cells = cells(question, scene._replace(turn=turn)) if turn < len(scene.turns) else []
     else:
         scene_cells = [
             c for c in cells(question, scene) if c.candidate is None or candidate in (None, c.candidate)

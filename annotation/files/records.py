@@ -52,6 +52,8 @@ class Record:
     reference: bool | None = None
     entries: list[Entry] = field(default_factory=list)
     joins: bool = False
+    # By a round's name, the candidates that it shows, where it does not show them all.
+    shown: dict[str, list[int]] | None = None
 
 
 @dataclass
@@ -102,6 +104,10 @@ def check(record: Record) -> None:
         raise Refused(f"an id has {LONGEST_ID} characters at most")
     if any(not 0 <= candidate["after"] < len(record.turns) for candidate in record.candidates):
         raise Refused("a candidate comes after a turn that the dialogue does not have")
+    if record.shown and any(
+        not 0 <= each < len(record.candidates) for own in record.shown.values() for each in own
+    ):
+        raise Refused("a round shows a candidate that the dialogue does not have")
 
 
 def key_of(turns: list[Turn], candidates: list[Turn], meta: dict[str, Any]) -> str:

@@ -47,6 +47,8 @@ class VerdictWriter:
                 str(kind_of(question).label_named(question, name)): _share(p) or 0
                 for name, p in given.items()
             }
+        if isinstance(reason := more.get("reason"), str):
+            said["reason"] = storable(reason)
         own.values[placed.key] = said
         self.counts["suggestions"] += 1
 
@@ -84,7 +86,7 @@ class VerdictWriter:
             )
         if (key := (placed.question.id, name.lower())) not in self.raters:
             self.raters[key] = raters.register(
-                study=self.study, question=placed.question, recipe="imported", name=name, job=self.job
+                study=self.study, question=placed.question, recipe=Rater.IMPORTED, name=name, job=self.job
             )
         return self.raters[key]
 

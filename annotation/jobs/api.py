@@ -41,6 +41,11 @@ class JobView(StudyView):
     def get(self, request: Request, slug: str, pk: int) -> Response:
         return Response(JobShape(get_object_or_404(self.study.jobs, pk=pk)).data)
 
+    @described("Resume a run of a language model that failed or was cancelled", gives=JobShape)
+    def post(self, request: Request, slug: str, pk: int) -> Response:
+        runner.resume(job=get_object_or_404(self.study.jobs, pk=pk))
+        return self.get(request, slug, pk)
+
     @described("Cancel a job", gives=None)
     def delete(self, request: Request, slug: str, pk: int) -> Response:
         runner.cancel(job=get_object_or_404(self.study.jobs, pk=pk))

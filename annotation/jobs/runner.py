@@ -88,6 +88,15 @@ def cancel(*, job: Job) -> None:
     Job.objects.filter(pk=job.pk, state__in=ACTIVE).update(state=Job.State.CANCELLED, finished_at=Now())
 
 
+def resume(*, job: Job) -> None:
+    if not job.resumable:
+        raise Refused("Only a run of a language model that failed or was cancelled can be resumed.")
+    Job.objects.filter(pk=job.pk, state=job.state).update(
+        state=Job.State.QUEUED, error="", finished_at=None, heartbeat=Now()
+    )
+    announce(job)
+
+
 def execute(job_id: int) -> None:
     waiting = Job.objects.filter(pk=job_id, state=Job.State.QUEUED)
     with transaction.atomic():

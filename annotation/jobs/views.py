@@ -4,7 +4,7 @@ from django.views.decorators.http import require_POST
 
 from annotation.jobs import broker, runner
 from annotation.models import Job, Member
-from annotation.pages import page
+from annotation.pages import page, refusals
 from annotation.studies.access import Action, study_page
 
 
@@ -18,6 +18,14 @@ def detail(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
 @require_POST
 def cancel(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
     runner.cancel(job=get_object_or_404(member.study.jobs, pk=pk))
+    return redirect("job", member.study.slug, pk)
+
+
+@study_page(Action.MANAGE)
+@require_POST
+def resume(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
+    with refusals(request):
+        runner.resume(job=get_object_or_404(member.study.jobs, pk=pk))
     return redirect("job", member.study.slug, pk)
 
 

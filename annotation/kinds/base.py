@@ -35,6 +35,18 @@ class Kind(ABC):
         """From the file form, as JSON or as the text of a table's cell."""
         return self.clean(question, raw, scene)
 
+    def schema(self, question: Question, scene: Scene) -> dict[str, Any]:
+        """The JSON in which a judge gives a value."""
+        return {"type": "string"}
+
+    def hear(self, question: Question, raw: object, scene: Scene) -> Value:
+        """From what a judge gave."""
+        return self.read(question, raw, scene)
+
+    def tell(self, question: Question, value: Value, scene: Scene) -> object:
+        """As a judge would give it, for an example."""
+        return self.write(question, value)
+
     def write(self, question: Question, value: Value) -> object:
         """To the file form."""
         return value
@@ -87,6 +99,9 @@ class WithOptions(Kind):
         if len(question.offered) < self.fewest_options:
             raise Refused(f"it needs at least {self.fewest_options} option(s) in use")
 
+    def schema(self, question: Question, scene: Scene) -> dict[str, Any]:
+        return {"type": "string", "enum": [option.name for option in question.offered]}
+
     def labels(self, question: Question) -> dict[int, str]:
         return {option.id: option.name for option in question.options if option.merged_into is None}
 
@@ -100,3 +115,13 @@ def whole_number(raw: object) -> int:
     if isinstance(raw, bool) or not number.is_integer():
         raise Refused(f"{quoted(raw)} is not a whole number")
     return int(number)
+
+
+def object_of(properties: dict[str, Any]) -> dict[str, Any]:
+    """A JSON schema, as strict as servers want one."""
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": list(properties),
+        "additionalProperties": False,
+    }

@@ -2,6 +2,7 @@ import ast
 import re
 from collections.abc import Mapping
 from contextlib import suppress
+from typing import Any
 
 from annotation.codebooks.spec import Question
 from annotation.errors import Refused, quoted
@@ -29,6 +30,14 @@ class Multi(WithOptions):
     def read(self, question: Question, raw: object, scene: Scene) -> list[int]:
         names = raw if isinstance(raw, list) else _names(question, str(raw))
         return self.clean(question, [question.option_named(name).id for name in names], scene)
+
+    def schema(self, question: Question, scene: Scene) -> dict[str, Any]:
+        return {"type": "array", "items": super().schema(question, scene)}
+
+    def hear(self, question: Question, raw: object, scene: Scene) -> list[int]:
+        if not (chosen := self.read(question, raw, scene)) and (raw != [] or not question.optional):
+            raise Refused("it needs an answer")
+        return chosen
 
     def write(self, question: Question, value: list[int]) -> list[str]:
         return [question.option(each).name for each in self.current(question, value)]

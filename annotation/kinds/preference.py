@@ -1,9 +1,10 @@
 from collections.abc import Mapping
+from typing import Any
 
 from annotation.codebooks.spec import Question
 from annotation.errors import Refused, quoted
 from annotation.kinds.base import Kind, whole_number
-from annotation.scenes import Scene
+from annotation.scenes import Scene, letter
 
 TIES = ("both", "neither")
 
@@ -25,8 +26,21 @@ class Preference(Kind):
             raise Refused(f"{quoted(raw)} is not a candidate's number, both or neither")
         return candidate
 
+    def schema(self, question: Question, scene: Scene) -> dict[str, Any]:
+        return {"type": "string", "enum": [*map(letter, scene.candidates), *TIES]}
+
+    def hear(self, question: Question, raw: object, scene: Scene) -> int | str:
+        named: dict[str, int | str] = {letter(each).lower(): each for each in scene.candidates}
+        named |= {tie: tie for tie in TIES}
+        if (name := str(raw).strip().lower().removeprefix("reply ")) not in named:
+            raise Refused(f"{quoted(raw)} is not a candidate's letter, both or neither")
+        return named[name]
+
+    def tell(self, question: Question, value: int | str, scene: Scene) -> str:
+        return value if isinstance(value, str) else letter(value)
+
     def describe(self, question: Question, value: int | str, scene: Scene) -> str:
-        return value.capitalize() if isinstance(value, str) else f"Reply {chr(ord('A') + value)}"
+        return value.capitalize() if isinstance(value, str) else f"Reply {letter(value)}"
 
     def reorder(self, value: int | str, positions: Mapping[int, int]) -> int | str:
         return value if isinstance(value, str) else positions[value]

@@ -1,3 +1,5 @@
+from typing import Any
+
 from annotation.codebooks.spec import Question
 from annotation.errors import Refused, quoted
 from annotation.kinds.base import Kind, whole_number
@@ -18,7 +20,7 @@ class Rating(Kind):
             raise Refused("a rating has a scale and anchors, not options")
         if not question.scale or not 0 < question.scale[1] - question.scale[0] < MOST_POINTS:
             raise Refused(f"it needs a scale such as [1, 5], of 2 to {MOST_POINTS} points")
-        for point in question.anchors:
+        for point in (*question.anchors, *question.counts_as):
             self._point(question, point)
 
     def clean(self, question: Question, raw: object, scene: Scene) -> int:
@@ -27,6 +29,9 @@ class Rating(Kind):
     def read(self, question: Question, raw: object, scene: Scene) -> int:
         """Other tools keep a rating as a choice, in a list of one."""
         return self._point(question, raw[0] if isinstance(raw, list) and len(raw) == 1 else raw)
+
+    def schema(self, question: Question, scene: Scene) -> dict[str, Any]:
+        return {"type": "integer", "enum": list(self.labels(question))}
 
     def distance(self, question: Question, a: int, b: int) -> float:
         assert question.scale

@@ -4,7 +4,7 @@ import orjson
 
 from annotation.codebooks.spec import Question
 from annotation.errors import Refused, quoted
-from annotation.kinds.base import WithOptions
+from annotation.kinds.base import WithOptions, object_of
 from annotation.scenes import Scene
 
 FIELDS = ("turn", "start", "end", "option")
@@ -46,6 +46,37 @@ class Span(WithOptions):
             question, [s | {"option": question.option_named(s["option"]).id} for s in spans], scene
         )
 
+    def schema(self, question: Question, scene: Scene) -> dict[str, Any]:
+        span = object_of({"quote": {"type": "string"}, "option": super().schema(question, scene)})
+        return {"type": "array", "items": span}
+
+    def hear(self, question: Question, raw: object, scene: Scene) -> Spans:
+        """A model cannot count characters, so it quotes. A quote stands for the first place that has those words."""
+        if not isinstance(raw, list) or not all(isinstance(each, dict) for each in raw):
+            raise Refused("it takes a list of quotes")
+        spans = []
+        for each in raw:
+            quote = each.get("quote") if isinstance(each.get("quote"), str) else ""
+            turn = next(
+                (t for t in scene.turns_for(question) if quote and quote in scene.turns[t]["text"]), None
+            )
+            if turn is None:
+                raise Refused(f"{quoted(quote)} is not in the conversation")
+            start = scene.turns[turn]["text"].index(quote)
+            spans.append(
+                {"turn": turn, "start": start, "end": start + len(quote), "option": each.get("option")}
+            )
+        return self.read(question, spans, scene)
+
+    def tell(self, question: Question, value: Spans, scene: Scene) -> Spans:
+        return [
+            {
+                "quote": scene.turns[span["turn"]]["text"][span["start"] : span["end"]],
+                "option": span["option"],
+            }
+            for span in self.write(question, value)
+        ]
+
     def write(self, question: Question, value: Spans) -> Spans:
         return [
             {field: span[field] for field in FIELDS} | {"option": question.option(span["option"]).name}
@@ -66,8 +97,7 @@ class Span(WithOptions):
 
     def describe(self, question: Question, value: Spans, scene: Scene) -> str:
         quotes = (
-            f"\u201c{scene.turns[s['turn']]['text'][s['start'] : s['end']]}\u201d ({s['option']})"
-            for s in self.write(question, value)
+            f"\u201c{span['quote']}\u201d ({span['option']})" for span in self.tell(question, value, scene)
         )
         return "; ".join(quotes) or "(nothing marked)"
 

@@ -1,4 +1,4 @@
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Mapping, Sequence
 
 import orjson
 
@@ -41,3 +41,15 @@ def add_stored(round: Round, dialogue_ids: list[int]) -> None:
             ((pk, key, orjson.loads(turns), orjson.loads(rest)) for pk, key, turns, rest in batch),
             present,
         )
+
+
+def show(round: Round, shown: Mapping[int, Sequence[int]]) -> None:
+    """Sets which of each dialogue's candidates the round shows. No one may have been given these items."""
+    sql.rows(
+        """UPDATE annotation_item i SET candidates = ARRAY(
+               SELECT place::smallint FROM jsonb_array_elements_text(own.value) place
+               WHERE i.turn IS NULL OR i.turn = (d.candidates -> place::int ->> 'after')::int ORDER BY 1)
+           FROM jsonb_each(%s::jsonb) own JOIN annotation_dialogue d ON d.id = own.key::bigint
+           WHERE i.dialogue_id = d.id AND i.round_id = %s""",
+        [sql.as_json({str(pk): list(own) for pk, own in shown.items()}), round.pk],
+    )

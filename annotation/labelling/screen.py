@@ -35,10 +35,11 @@ def of_codebook(codebook: Codebook, version: int) -> dict[str, Any]:
                 ),
                 "prompt": question.prompt or question.name.replace("_", " ").capitalize(),
                 "options": [
-                    option.model_dump(exclude={"retired", "merged_into"}) for option in question.offered
+                    option.model_dump(exclude={"retired", "merged_into", "counts_as"})
+                    for option in question.offered
                 ],
             }
-            for question in codebook.asked([])
+            for question in codebook.in_use
         },
     }
 

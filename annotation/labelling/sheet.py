@@ -12,7 +12,7 @@ from annotation.codebooks.spec import Codebook, Question
 from annotation.errors import Refused, quoted
 from annotation.kinds import kind_of
 from annotation.models import Item, Lease
-from annotation.scenes import Cell, Scene, cells
+from annotation.scenes import Cell, Scene, cells, letter
 
 Values = dict[str, Any]
 
@@ -116,5 +116,5 @@ class Sheet:
 
     def _name(self, field: Field) -> str:
         if field.cell.candidate is not None:
-            return f"{field.question.name} (reply {chr(ord('A') + field.cell.candidate)})"
+            return f"{field.question.name} (reply {letter(field.cell.candidate)})"
         return field.question.name + ("" if field.cell.turn is None else f" (turn {field.cell.turn + 1})")

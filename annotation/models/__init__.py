@@ -4,7 +4,7 @@ from annotation.models.decisions import Decision
 from annotation.models.items import Dialogue, Item, Round, Slot
 from annotation.models.jobs import Job
 from annotation.models.notes import Note
-from annotation.models.raters import Rater, Suggestion
+from annotation.models.raters import Rater, Responder, Suggestion
 from annotation.models.studies import CodebookVersion, Invitation, Member, Role, Study
 
 __all__ = [
@@ -21,6 +21,7 @@ __all__ = [
     "Member",
     "Note",
     "Rater",
+    "Responder",
     "Revision",
     "Role",
     "Round",

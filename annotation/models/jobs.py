@@ -41,6 +41,10 @@ class Job(models.Model):
         return self.state in (self.State.QUEUED, self.State.RUNNING)
 
     @property
+    def resumable(self) -> bool:
+        return self.kind in settings.RESUMABLE and self.state in (self.State.FAILED, self.State.CANCELLED)
+
+    @property
     def queue(self) -> str:
         return self.params.get("queue") or settings.JOBS[self.kind][0]
 

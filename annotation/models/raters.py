@@ -1,5 +1,6 @@
 from django.db import models
 from django.db.models import Q
+from django.db.models.functions import Lower
 
 from annotation.models.items import Item
 from annotation.models.jobs import Job
@@ -8,6 +9,9 @@ from annotation.models.studies import Study
 
 class Rater(models.Model):
     """One version of a machine that answers one question."""
+
+    # The recipes of those that were not trained here.
+    JUDGE, IMPORTED = "judge", "imported"
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="raters", db_index=False)
     question = models.IntegerField()
@@ -38,6 +42,10 @@ class Rater(models.Model):
     def label(self) -> str:
         return self.name or f"{self.recipe} version {self.version}"
 
+    @property
+    def is_trained(self) -> bool:
+        return self.recipe not in (self.JUDGE, self.IMPORTED)
+
 
 class Suggestion(models.Model):
     """What a rater said about an item: {cell: {"value", "confidence", "probabilities": {label: p}}}."""
@@ -48,7 +56,27 @@ class Suggestion(models.Model):
         Item, models.CASCADE, related_name="suggestions", db_index=False, db_constraint=False
     )
     values = models.JSONField()
+    # {cell: why a judge gave no verdict on it}
+    missing = models.JSONField(null=True)
     batch = models.BigIntegerField(null=True)
 
     class Meta:
         constraints = [models.UniqueConstraint("item", "rater", name="one_suggestion")]
+
+
+class Responder(models.Model):
+    """A machine that writes replies, with its system prompt and decoding. Its name is their source."""
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="responders", db_index=False)
+    name = models.CharField(max_length=100)
+    # Empty for a model that is only prompted.
+    recipe = models.CharField(blank=True)
+    settings = models.JSONField()
+    scores = models.JSONField(default=dict)
+    # Where its adapter and snapshot lie in the file storage.
+    folder = models.CharField(blank=True)
+    job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="responders")
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint("study", Lower("name"), name="one_responder_for_each_name")]

@@ -52,6 +52,21 @@ def study_page(action: Action) -> Callable[[View], View]:
     return decorate
 
 
+def admin(user: User | AnonymousUser) -> None:
+    if not user.is_superuser:
+        raise PermissionDenied("This is for admins.")
+
+
+def admin_page(view: View) -> View:
+    @login_required
+    @wraps(view)
+    def checked(request: HttpRequest, **arguments: Any) -> HttpResponseBase:
+        admin(request.user)
+        return view(request, **arguments)
+
+    return checked
+
+
 def studies_of(user: User, *roles: str) -> QuerySet[Study]:
     if user.is_superuser:
         return Study.objects.all()

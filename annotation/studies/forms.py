@@ -136,7 +136,7 @@ class RoundForm(forms.Form):
         coerce=int,
         required=False,
         widget=forms.CheckboxSelectMultiple,
-        help_text="Tick none to ask them all.",
+        help_text="Tick none to ask the usual ones.",
     )
     alone = forms.BooleanField(label="Pause the other rounds", required=False, initial=True)
 
@@ -150,4 +150,4 @@ class RoundForm(forms.Form):
             for name, values in metadata.fields(study).items()
             if values
         ]
-        fields["questions"].choices = [(question.id, question.name) for question in study.codebook.asked([])]
+        fields["questions"].choices = [(question.id, question.name) for question in study.codebook.in_use]

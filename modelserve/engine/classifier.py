@@ -99,13 +99,7 @@ def _base(name: str, **options: Any) -> Any:
 def _frozen(name: str, **options: Any) -> Any:
     """A language model's own weights: 4-bit on a GPU."""
     if runtime.device() == "cuda":
-        options["quantization_config"] = transformers.BitsAndBytesConfig(
-            load_in_4bit=True,
-            bnb_4bit_quant_type="nf4",
-            bnb_4bit_compute_dtype=runtime.precision(),
-            llm_int8_skip_modules=["score"],
-        )
-        return _base(name, dtype=runtime.precision(), device_map={"": 0}, **options)
+        return _base(name, **runtime.four_bit(llm_int8_skip_modules=["score"]), **options)
     return _base(name, dtype=torch.float32, **options)
 
 

@@ -58,6 +58,14 @@ def load(kind: Any, name: str, **options: Any) -> Any:
         return kind.from_pretrained(name, use_safetensors=True, trust_remote_code=False, **options)
 
 
+def four_bit(**more: Any) -> dict[str, Any]:
+    """What `load` takes to quantise a model on the GPU."""
+    config = transformers.BitsAndBytesConfig(
+        load_in_4bit=True, bnb_4bit_quant_type="nf4", bnb_4bit_compute_dtype=precision(), **more
+    )
+    return {"quantization_config": config, "dtype": precision(), "device_map": {"": 0}}
+
+
 def tokenizer(name: str, **options: Any) -> Any:
     with loading(name):
         found = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False, **options)
@@ -106,9 +114,11 @@ def in_batches(
     return budget
 
 
-def padded(tokens: Tokens, rows: Sequence[int], filler: int) -> dict[str, "torch.Tensor"]:
-    ids = torch.nn.utils.rnn.pad_sequence(
-        [torch.tensor(tokens[row]) for row in rows], batch_first=True, padding_value=filler
-    )
-    mask = torch.arange(ids.shape[1]) < torch.tensor([len(tokens[row]) for row in rows])[:, None]
-    return {"input_ids": ids.to(device()), "attention_mask": mask.long().to(device())}
+def padded(
+    tokens: Tokens, rows: Sequence[int], filler: int, side: str = "right"
+) -> dict[str, "torch.Tensor"]:
+    def pad(parts: list["torch.Tensor"], value: int) -> "torch.Tensor":
+        return torch.nn.utils.rnn.pad_sequence(parts, True, value, side).to(device())
+
+    ids = [torch.tensor(tokens[row], dtype=torch.long) for row in rows]
+    return {"input_ids": pad(ids, filler), "attention_mask": pad(list(map(torch.ones_like, ids)), 0)}

@@ -47,7 +47,7 @@ def run(run: runner.Run) -> dict[str, Any]:
     unfinished = np.array([item for (item,) in sql.rows(UNFINISHED, [round.pk])], dtype=np.int64)
     loaded = ballots.load(study, clean=False, round=round)
     with transaction.atomic():
-        for question in study.codebook.asked([]):
+        for question in study.codebook.in_use:
             if kind_of(question).level and params["question"] in (None, question.id):
                 rows = _accepted(
                     loaded[question.id],

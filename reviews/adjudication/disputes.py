@@ -58,9 +58,7 @@ def votes_when_decided(study: Study, given: Ballots) -> Floats:
 def summary(scope: Scope) -> dict[str, Any]:
     """The queue, worst first, and each question's standing. Every counted answer is in view, clean or not."""
     loaded = ballots.load(scope.study, clean=False, round=scope.chosen_round)
-    wanted = (
-        [scope.study.codebook.named(scope.question)] if scope.question else scope.study.codebook.asked([])
-    )
+    wanted = [scope.study.codebook.named(scope.question)] if scope.question else scope.study.codebook.in_use
     badness: Counter[int] = Counter()
     doubted: dict[int, float] = {}
     questions = []

@@ -30,6 +30,7 @@ from annotation.models import (
     Member,
     Note,
     Rater,
+    Responder,
     Revision,
     Round,
     Slot,
@@ -41,17 +42,21 @@ from annotation.studies import setup
 from reviews.exports.dialogues import Export
 from reviews.exports.sheets import Sink
 
-VERSION = 1
+VERSION = 2
 # Each table after those that it refers to, with the way from it to its study.
 TABLES: dict[type[models.Model], str] = {
     Study: "pk",
-    **dict.fromkeys([CodebookVersion, Member, Round, Dialogue, Rater], "study"),
+    **dict.fromkeys([CodebookVersion, Member, Round, Dialogue, Rater, Responder], "study"),
     **dict.fromkeys([Item, Slot], "round__study"),
     **dict.fromkeys([Lease, Answer, Exposure], "member__study"),
     Revision: "answer__member__study",
     Suggestion: "rater__study",
     **dict.fromkeys([Decision, Note], "study"),
 }
+# The version of the archive that first held each, where that is not the first.
+SINCE: dict[type[models.Model], int] = {Responder: 2}
+# Those that have files, and where the files go.
+FOLDERS: dict[type[models.Model], str] = {Rater: "raters", Responder: "responders"}
 # What belongs to this server, or is a member's own business. A restored row gets the default.
 LEFT_OUT = {
     "user_id",
@@ -91,7 +96,8 @@ def write(export: Export) -> Iterator[bytes]:
                         export.rename_within(row["turns"] + row["candidates"])
                     file.write(orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE))
                     yield from sink.drain()
-        for folder in study.raters.exclude(folder="").values_list("folder", flat=True):
+        machines: list[Rater | Responder] = [*study.raters.all(), *study.responders.all()]
+        for folder in (each.folder for each in machines if each.folder):
             for name in stored_files(folder):
                 with (
                     default_storage.open(f"{folder}/{name}") as stored,
@@ -112,7 +118,7 @@ def restore(*, slug: str, path: Path) -> Study:
                 raise Refused(
                     f"The archive is of version {version}, from a newer release of Congruence. Upgrade first."
                 )
-            return _Restorer(archive, slug).run()
+            return _Restorer(archive, slug).run(version)
     except OSError as error:
         raise Refused(f"Cannot read {path}: {error.strerror}.") from None
     except (*sources.DAMAGED, LookupError, TypeError, ValueError, DataError, IntegrityError) as error:
@@ -134,19 +140,22 @@ class _Restorer:
             raise KeyError(f"{model.__name__} {old}")
         return after[place]
 
-    def run(self) -> Study:
+    def run(self, version: int) -> Study:
         for model in TABLES:
             before, after = self.ids[model] = array("q"), array("q")
+            if SINCE.get(model, 1) > version:
+                continue
             with self.archive.open(f"{model._meta.model_name}.jsonl") as file:
                 while rows := [orjson.loads(line) for line in islice(file, BATCH)]:
                     before.extend(row["id"] for row in rows)
                     after.extend(sql.next_ids(model._meta.db_table, len(rows)))
                     self._insert(model, [self._moved(model, row) for row in rows])
         study = Study.objects.get(pk=self.ids[Study][1][0])
-        for version in study.codebook_versions.all():
-            reading.from_data(version.spec)
-        for old, new in zip(*self.ids[Rater], strict=True):
-            self._copy_files(old, new)
+        for codebook in study.codebook_versions.all():
+            reading.from_data(codebook.spec)
+        for model, folder in FOLDERS.items():
+            for old, new in zip(*self.ids[model], strict=True):
+                self._copy_files(f"{folder}/{old}", f"{folder}/{new}")
         sql.rows("ANALYZE (SKIP_LOCKED) " + ", ".join(model._meta.db_table for model in TABLES))
         return study
 
@@ -159,8 +168,8 @@ class _Restorer:
                 row[field.column] = self.new(field.related_model, row[field.column])
         if model is Study:
             row["slug"] = self.slug
-        elif model is Rater:
-            row["folder"] = row["folder"] and f"raters/{row['id']}"
+        elif model in FOLDERS:
+            row["folder"] = row["folder"] and f"{FOLDERS[model]}/{row['id']}"
         elif model is Slot:
             row["passed"] = [
                 self.new(Member, member) for member in row["passed"] if member in self.ids[Member][0]
@@ -186,9 +195,9 @@ class _Restorer:
         )
         sql.rows(query, [sql.as_json([defaults | row for row in rows])])
 
-    def _copy_files(self, old: int, new: int) -> None:
+    def _copy_files(self, old: str, new: str) -> None:
         for name in self.archive.namelist():
-            if found := re.fullmatch(rf"raters/{old}/((?:[\w-]+/)?\w[\w.-]*)", name):
+            if found := re.fullmatch(rf"{old}/((?:[\w-]+/)?\w[\w.-]*)", name):
                 with self.archive.open(name) as file:
                     content: Any = File(file)
                     if found[1] == "snapshot.json":
@@ -200,5 +209,5 @@ class _Restorer:
                             for item, key in snapshot["units"]
                         ]
                         content = ContentFile(orjson.dumps(snapshot))
-                    default_storage.delete(f"raters/{new}/{found[1]}")
-                    default_storage.save(f"raters/{new}/{found[1]}", content)
+                    default_storage.delete(f"{new}/{found[1]}")
+                    default_storage.save(f"{new}/{found[1]}", content)

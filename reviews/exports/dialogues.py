@@ -10,6 +10,7 @@ from typing import Any
 import orjson
 
 from annotation import sql
+from annotation.files.readers.native import SHOWN
 from annotation.kinds import kind_of
 from annotation.models import Study
 from annotation.scenes import cell_of
@@ -34,6 +35,13 @@ ANSWERS = OF_ITEMS.format(
 DECISIONS = OF_ITEMS.format(
     "key, value::text, ambiguous, rule, member_id, votes", "annotation_decision", "AND current", "x.id"
 )
+NARROWED = """
+SELECT d.id, json_object_agg(r.name, shown)::text FROM (
+    SELECT dialogue_id, round_id, array_remove(array_agg(place ORDER BY place), NULL) AS shown
+    FROM annotation_item LEFT JOIN unnest(candidates) place ON true WHERE round_id = ANY(%s) GROUP BY 1, 2) i
+JOIN annotation_dialogue d ON d.id = i.dialogue_id JOIN annotation_round r ON r.id = i.round_id
+WHERE cardinality(shown) < jsonb_array_length(d.candidates) GROUP BY d.id
+"""
 SUGGESTIONS = OF_ITEMS.format('rater_id, "values"::text', "annotation_suggestion", "", "rater_id")
 
 
@@ -45,6 +53,9 @@ class Export:
     # For formats that hold one table, or one question.
     table: str = "answers"
     question: str = ""
+    # For pairs: whose verdicts, if not people's, and the ratings to rank by, as "name=1.5, other=1".
+    rater: str = ""
+    weights: str = ""
 
     def people(self) -> dict[int, str]:
         return {
@@ -86,6 +97,7 @@ def of(export: Export, *, parsed: bool = True) -> Iterator[dict[str, Any]]:
     streams = [
         groupby(chain.from_iterable(sql.batches(query, [rounds])), itemgetter(0)) for query, _ in readers
     ]
+    narrowed = dict(sql.rows(NARROWED, [rounds])) if len(rounds) > 1 else {}
     heads = [next(stream, None) for stream in streams]
     for pk, key, group, reference, meta, turns, candidates in chain.from_iterable(
         sql.batches(DIALOGUES, [study.pk], BATCH)
@@ -103,6 +115,8 @@ def of(export: Export, *, parsed: bool = True) -> Iterator[dict[str, Any]]:
             "candidates": parts(candidates),
             "answers": [],
         }
+        if pk in narrowed:
+            dialogue[SHOWN] = orjson.loads(narrowed[pk])
         for place, head in enumerate(heads):
             if head and head[0] == pk:
                 for row in head[1]:
@@ -187,6 +201,8 @@ class _Entries:
                     "confidence": said["confidence"],
                 }
             )
+            if "reason" in said:
+                found[-1]["reason"] = said["reason"]
             if given := said.get("probabilities"):
                 labels = kind_of(question).labels(question)
                 found[-1]["probabilities"] = {

@@ -9,7 +9,7 @@ import orjson
 from django.db import connection, transaction
 
 from annotation import sql
-from reviews.exports import archive, dialogues, sheets, training
+from reviews.exports import archive, dialogues, pairs, sheets, training
 from reviews.exports.dialogues import Export
 from reviews.exports.long import TABLES
 
@@ -45,7 +45,7 @@ FORMATS = {
         "A folder for Hugging Face datasets, with splits and a data card.",
     ),
     "pairs": Format(
-        training.as_pairs, "-pairs.jsonl", "Chosen and rejected replies for TRL, without reference dialogues."
+        pairs.write, "-pairs.jsonl", "Chosen and rejected replies for TRL, without reference dialogues."
     ),
     "archive": Format(archive.write, "-archive.zip", "The whole study, to restore on another server."),
 }

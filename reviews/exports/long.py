@@ -134,7 +134,7 @@ TABLES = {
     ),
     "suggestions": Table(
         "What machines said. These are not people's labels.",
-        PLACE | {"rater": str, "value": str, "confidence": float, "probabilities": str},
+        PLACE | {"rater": str, "value": str, "confidence": float, "probabilities": str, "reason": str},
         _listed("suggestions"),
     ),
 }

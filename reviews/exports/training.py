@@ -1,4 +1,4 @@
-"""For training elsewhere: a folder that Hugging Face `datasets` loads, and pairs that TRL loads."""
+"""For training elsewhere: a folder that Hugging Face `datasets` loads."""
 
 import zipfile
 from collections import Counter
@@ -7,14 +7,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import orjson
 import yaml
 from django.template.loader import render_to_string
 
-from annotation.codebooks.spec import Codebook, Question
+from annotation.codebooks.spec import Codebook
 from annotation.errors import Refused
 from annotation.kinds import kind_of
-from annotation.scenes import side
 from reviews.exports import dialogues, long
 from reviews.exports.dialogues import Export
 from reviews.exports.long import Dialogue, Row, Table
@@ -23,7 +21,7 @@ from reviews.exports.sheets import Parquet, Sink
 CONTEXT_TURNS = 10
 
 
-def _settled(dialogue: Dialogue) -> Iterator[Row]:
+def settled(dialogue: Dialogue) -> Iterator[Row]:
     """For each thing asked: its decision and its majority, apart. Either may be missing."""
     decisions, votes = (
         {long.place_of(each): each for each in dialogue.get("decisions", [])},
@@ -42,7 +40,7 @@ def _settled(dialogue: Dialogue) -> Iterator[Row]:
 
 def _labels(dialogue: Dialogue, codebook: Codebook) -> Iterator[Row]:
     turns = dialogue["turns"]
-    for row in _settled(dialogue):
+    for row in settled(dialogue):
         part = None if row["candidate"] is None else dialogue["candidates"][row["candidate"]]
         at = part["after"] + 1 if part else len(turns) - 1 if row["turn"] is None else row["turn"]
         whole = part is None and row["turn"] is None
@@ -110,50 +108,3 @@ def _card(export: Export, tables: dict[str, Table], counts: Counter[tuple[str, s
         "people": study.members.filter(answered__gt=0).count(),
     }
     return f"---\n{front}---\n{render_to_string('exports/card.md', context)}"
-
-
-def preference_question(export: Export) -> Question:
-    codebook = export.study.codebook
-    found = [
-        q
-        for q in ([codebook.named(export.question)] if export.question else codebook.questions)
-        if q.kind == "preference"
-    ]
-    if len(found) != 1:
-        names = ", ".join(question.name for question in codebook.questions if question.kind == "preference")
-        raise Refused(f"Pairs come from one preference question. The codebook has: {names or 'none'}.")
-    return found[0]
-
-
-def pairs(export: Export) -> Iterator[dict[str, Any]]:
-    """The preferred reply against each other one: by the decision, or else a majority. Never a reference dialogue."""
-    question = preference_question(export)
-    for dialogue in (each for each in dialogues.of(export) if not each["reference"]):
-        for row in _settled(dialogue):
-            best = row["decision"] if row["decided"] else row["majority"]
-            if row["question"] != question.name or not isinstance(best, int):
-                continue
-            chosen = dialogue["candidates"][best]
-            prompt = [
-                {
-                    "role": "assistant" if side(turn["role"]) == "supporter" else "user",
-                    "content": turn["text"],
-                }
-                for turn in dialogue["turns"][: chosen["after"] + 1]
-            ]
-            for other in dialogue["candidates"]:
-                if other["after"] == chosen["after"] and other["text"] != chosen["text"]:
-                    sides = {
-                        name: [{"role": "assistant", "content": c["text"]}]
-                        for name, c in (("chosen", chosen), ("rejected", other))
-                    }
-                    yield {
-                        "prompt": prompt,
-                        **sides,
-                        "dialogue_id": dialogue["id"],
-                        "split": dialogue["split"],
-                    }
-
-
-def as_pairs(export: Export) -> Iterator[bytes]:
-    return (orjson.dumps(pair, option=orjson.OPT_APPEND_NEWLINE) for pair in pairs(export))

@@ -30,6 +30,14 @@ class ExportForm(forms.Form):
     question = forms.CharField(
         label="Preference question, for pairs", required=False, help_text="Only if there are several."
     )
+    rater = forms.CharField(
+        label="Judge, for pairs", required=False, help_text="Its name. Empty for people's answers."
+    )
+    weights = forms.CharField(
+        label="Weights on ratings, for pairs",
+        required=False,
+        help_text="To pair the best candidate with the worst, such as neutrality=1.5, harmlessness=1, helpfulness=1.",
+    )
     names = forms.BooleanField(
         label="Give annotators' own names, not pseudonyms (owners only)", required=False
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from annotation.codebooks.spec import Question
 from annotation.filters import counted, interval, point
 from annotation.kinds import kind_of
 from reviews import blocks as make
@@ -9,10 +10,11 @@ from reviews import charts
 from reviews.ballots import Ballots
 from reviews.blocks import Block
 from reviews.charts import Point
-from reviews.findings import comparisons, pool, together
+from reviews.findings import comparisons, derived, pool, together
 from reviews.findings.comparisons import Comparison
 from reviews.findings.sample import Sample
 from reviews.scope import Scope
+from reviews.trust import page as trust
 
 MOST_DOTS = 40
 SIGNIFICANT = 0.05
@@ -23,10 +25,19 @@ def has_rates(given: Ballots) -> bool:
 
 
 def blocks(scope: Scope) -> list[Block]:
-    return [block for given in scope.asked if has_rates(given) for block in _of_question(scope, given)]
+    found: list[Block] = []
+    for each in derived.of(scope):
+        if not scope.question or scope.study.codebook.named(scope.question) in each.parts:
+            found += _of_question(scope, each.votes, each.parts, each.rule)
+    return found + [
+        block
+        for given in scope.asked
+        if has_rates(given)
+        for block in _of_question(scope, given, [given.question])
+    ]
 
 
-def _of_question(scope: Scope, votes: Ballots) -> Iterator[Block]:
+def _of_question(scope: Scope, votes: Ballots, parts: list[Question], rule: str = "") -> Iterator[Block]:
     yield make.heading(votes.question.name)
     if not len(votes) or not len((sample := Sample(scope, votes)).first):
         yield make.text(
@@ -35,11 +46,15 @@ def _of_question(scope: Scope, votes: Ballots) -> Iterator[Block]:
         return
     compared = comparisons.compare(sample) if sample.by.field else []
     yield make.text(_sentence(sample, compared), "lead")
+    for rater in filter(None, (scope.raters.get(part.id) for part in parts)):
+        yield trust.caveat(scope, rater)
+    if rule:
+        yield make.text(rule, "quiet")
     yield from _rates(sample)
     if compared:
         yield comparisons.table(sample, compared)
         yield from comparisons.interaction(sample)
-    if not sample.is_preference:
+    if not (sample.is_preference or rule or scope.rater):
         yield from pool.estimates(sample)
         yield from together.table(scope, votes)
 
@@ -55,6 +70,7 @@ def _sentence(sample: Sample, compared: list[Comparison]) -> str:
         top = max(sample.outcomes, key=lambda outcome: (bool(outcome.scale), outcome.share.mean()))
         found = sample.rate(top)
         what = f"The mean of {name} is" if top.scale else f"The commonest answer to {name} is {top.name}:"
+        what = f"The rate of {name} is" if sample.is_combined else what
         text = f"{what} {point(found, top.form)}, {interval(found, top.form)}, {counted(found.n, 'item')}."
         return text + (f" No difference by {sample.by.field} stands out from noise." if best else "")
     outcome, inside = best.outcome, sample.within.code == best.within
@@ -67,7 +83,13 @@ def _sentence(sample: Sample, compared: list[Comparison]) -> str:
     )
     where = f" where {sample.within.field} is {sample.within.names[best.within]}" * bool(sample.within.field)
     p = make.p_value(best.adjusted)["text"]
-    what = f"The mean of {name}" if outcome.scale else f"On {name}, {outcome.name}"
+    what = (
+        f"The mean of {name}"
+        if outcome.scale
+        else name
+        if sample.is_combined
+        else f"On {name}, {outcome.name}"
+    )
     return (
         f"{what} differs by {sample.by.field}{where}: {high}, against {low}; "
         f"corrected p {p if '<' in p else f'= {p}'}."

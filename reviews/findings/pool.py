@@ -10,13 +10,16 @@ from reviews import blocks
 from reviews.blocks import Block
 from reviews.findings.sample import Sample
 from reviews.statistics import prevalence, rates
+from reviews.trust import page as trust
 
 PREDICTED = """
 SELECT i.id, said.key, i.dialogue_id, d.reference::int,
-       ARRAY(SELECT coalesce((said.value -> 'probabilities' ->> label)::float, 0) FROM unnest(%(labels)s::text[]) label)
+       ARRAY(SELECT coalesce((said.value -> 'probabilities' ->> label)::float, (said.value -> 'value' @>
+           label::jsonb)::int)
+             FROM unnest(%(labels)s::text[]) label)
 FROM annotation_item i JOIN annotation_dialogue d ON d.id = i.dialogue_id
 JOIN annotation_suggestion s ON s.item_id = i.id AND s.rater_id = %(rater)s, jsonb_each(s."values") said
-WHERE i.round_id = %(round)s AND said.value ? 'probabilities'
+WHERE i.round_id = %(round)s
 """
 
 
@@ -70,9 +73,16 @@ def estimates(sample: Sample) -> Iterator[Block]:
     yield blocks.table(
         f"Prevalence of {question.name} over the whole pool", header, table, _note(rater, int(working.sum()))
     )
+    if not rater.is_trained:
+        yield trust.caveat(scope, rater, "The PPI++ column leans")
 
 
 def _note(rater: Rater, pool: int) -> str:
+    if not rater.is_trained:
+        return (
+            f"PPI++ takes the verdicts of {rater.label} on {pool:,} working items, "
+            "and corrects them by its errors on the reference sample."
+        )
     return (
         f"PPI++ takes version {rater.version}'s probabilities for all {pool:,} working items, "
         "cross-fitted where it trained "

@@ -8,9 +8,10 @@ import numpy as np
 from annotation import sql
 from annotation.kinds import kind_of
 from annotation.scenes import cell_of
-from reviews import ballots, recoding
+from reviews import recoding
 from reviews.agreement.summary import MOST_POINTS
 from reviews.ballots import Ballots, Ints
+from reviews.findings import derived
 from reviews.scope import Scope
 from reviews.statistics import rates
 from reviews.statistics.arrays import Bools, Floats
@@ -57,9 +58,9 @@ class Outcome:
 class Sample:
     def __init__(self, scope: Scope, votes: Ballots) -> None:
         self.scope = scope
-        decided, self.is_decided = ballots.settled(scope.study, votes)
-        given = decided if self.is_decided else votes
+        given, self.is_decided = scope.settled(votes)
         self.is_preference = votes.question.kind == "preference"
+        self.is_combined = votes.question.id == derived.ID and not self.is_preference
         self.given = recoding.by_source(given) if self.is_preference else given
         self.first = self.given.units[0]
         self.by, self.within = (self._strata(field) for field in (scope.by, scope.within))
@@ -75,6 +76,8 @@ class Sample:
 
     @property
     def rule(self) -> str:
+        if self.scope.rater:
+            return "These are a machine's labels. The intervals allow for sampling, and not for its errors."
         if self.is_decided:
             return (
                 "Rates are of the decisions, since the whole sample is decided. "
@@ -93,6 +96,8 @@ class Sample:
             Outcome(name, shares[:, column], None if self.is_preference else label)
             for column, (label, name) in enumerate(labels.items())
         ]
+        if self.is_combined:
+            return found[1:]
         if question.scale:
             mean = Outcome("Mean", shares @ np.linspace(0, 1, len(labels)), scale=question.scale)
             return [mean, *found] if len(labels) <= MOST_POINTS else [mean]

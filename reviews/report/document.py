@@ -19,16 +19,18 @@ from reviews.findings import page as findings
 from reviews.report import methods, tables
 from reviews.scope import Scope
 from reviews.strata import SOURCE
+from reviews.trust import page as trust
 
 
 def blocks(scope: Scope) -> list[Block]:
     # Agreement is split by what describes the post, as Mild against Severe does.
-    by_post = replace(scope, by=scope.within if scope.by == SOURCE else scope.by)
-    vars(by_post).update({name: getattr(scope, name) for name in ("chosen_round", "loaded", "splitter")})
+    by_post = replace(scope, rater="", by=scope.within if scope.by == SOURCE else scope.by)
+    vars(by_post).update({name: getattr(scope, name) for name in ("chosen_round", "people", "splitter")})
     return [
         *(make.part("Methods"), *methods.blocks(by_post)),
         *(make.part("Agreement"), *agreement.blocks(by_post), *anchoring.effect(scope)),
         *(make.part("Findings"), *findings.blocks(scope)),
+        *([make.part("Judges"), *judges] if (judges := trust.blocks(scope)) else []),
     ]
 
 

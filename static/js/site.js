@@ -1,7 +1,9 @@
 import { byId } from "./dom.js";
 
-const tabs = [...document.querySelectorAll(".tabs a")].filter((tab) => location.pathname.startsWith(tab.pathname));
-tabs.sort((a, b) => b.pathname.length - a.pathname.length)[0]?.setAttribute("aria-current", "page");
+for (const nav of document.querySelectorAll(".tabs")) {
+  const tabs = [...nav.querySelectorAll("a")].filter((tab) => location.pathname.startsWith(tab.pathname));
+  tabs.sort((a, b) => b.pathname.length - a.pathname.length)[0]?.setAttribute("aria-current", "page");
+}
 
 document.addEventListener("click", async ({ target }) => {
   if (!target.dataset.copy) return;

@@ -1,8 +1,10 @@
+from functools import cache
+
 import pytest
 
 from annotation.jobs import runner
 from modelserve import upkeep
-from tests.support import cast
+from tests.support import cast, servers
 
 WORDS = {"Mild": "a small worry about the late bus", "Severe": "my father died and I cannot stop crying"}
 
@@ -36,3 +38,19 @@ def train(study, **asked):
     result = runner.wait(upkeep.retrain(study=study, **asked))
     drain(study)
     return study.raters.get(pk=result["raters"][0])
+
+
+@pytest.fixture
+def server(db):
+    """A scripted server, which the site knows as the endpoint `hosted`."""
+    with servers.Scripted() as running:
+        running.endpoint()
+        yield running
+        running.shutdown()
+
+
+@pytest.fixture(scope="session")
+def tiny_model(tmp_path_factory):
+    from tests.support import models
+
+    return cache(lambda kind="llama": models.tiny(tmp_path_factory.mktemp(kind), kind))

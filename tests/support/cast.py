@@ -11,12 +11,15 @@ from django.contrib.auth.models import User
 from django.test import Client
 from django.utils import timezone
 
+from annotation.api.base import initial_of
 from annotation.care import choices
 from annotation.codebooks import reading
 from annotation.files import uploads
 from annotation.files.mapping import Mapping
+from annotation.jobs import runner
 from annotation.models import Item, Role, Slot
 from annotation.studies import members, setup
+from modelserve import tasks
 from reviews.agreement import summary
 from reviews.exports import formats
 from reviews.exports.dialogues import Export
@@ -195,3 +198,17 @@ def tables(person, page, **query):
         for block in blocks
         if block["type"] == "table"
     }
+
+
+def launch(study, task, **given):
+    """Starts a task as its command would, and gives its job if it has one."""
+    study.refresh_from_db()
+    form = tasks.named(task)(initial_of(tasks.named(task)) | given, study, None)
+    assert form.is_valid(), form.errors
+    form.estimate()
+    return form.launch(agree=True)
+
+
+def run(study, task, **given):
+    job = launch(study, task, **given)
+    return job and runner.wait(job) | {"job": job}

@@ -34,6 +34,7 @@ questions:
     kind: rating
     about: reply
     scale: [0, 6]
+    counts_as: {0: Hallucinates, 1: Hallucinates, 2: Hallucinates}
     anchors:
       0: Hallucinates; not neutral
       1: Hallucinates; partly neutral

@@ -30,6 +30,7 @@ questions:
   - name: emotional_reactions
     prompt: Does the supporter express warmth, compassion or concern?
     kind: rating
+    about: reply
     scale: [0, 2]
     anchors:
       0: "None: no feeling for the seeker is expressed"
@@ -47,6 +48,7 @@ questions:
   - name: interpretations
     prompt: Does the supporter show that they understand the seeker's feelings or experience?
     kind: rating
+    about: reply
     scale: [0, 2]
     anchors:
       0: "None: no understanding is shown"
@@ -64,6 +66,7 @@ questions:
   - name: explorations
     prompt: Does the supporter explore feelings or experiences that the seeker has not yet described?
     kind: rating
+    about: reply
     scale: [0, 2]
     anchors:
       0: "None: nothing is explored"

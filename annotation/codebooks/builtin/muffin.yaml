@@ -30,6 +30,7 @@ questions:
     about: reply
     options:
       - name: None
+        counts_as: Unhelpful
         definition: Shows no care for, understanding of or interest in the seeker's feelings.
         examples: ["Update your CV.", "That's how companies work."]
       - name: Weak
@@ -47,6 +48,7 @@ questions:
         definition: Encourages, shows compassion, respects the seeker's right to choose, or advises with permission.
         examples: ["It took nerve to ask her.", "Would an idea help? It's your decision either way."]
       - name: Non-adherent
+        counts_as: Unhelpful
         definition: Blames, orders, warns, or gives advice that was neither asked for nor permitted.
         examples: ["You need to leave him.", "Carry on like this and you'll lose your friends."]
       - name: Other
@@ -61,5 +63,6 @@ questions:
         definition: It makes sense, keeps to the seeker's subject and fits the facts given.
         examples: ["To a post about a failed exam: 'Is there a resit?'"]
       - name: "No"
+        counts_as: Unhelpful
         definition: It is off the subject, contradicts the seeker, or cannot be understood.
         examples: ["To a post about a failed exam: 'Well done on passing!'"]

@@ -17,10 +17,11 @@ PARTS = {
     "decisions": "by",
     "suggestions": "rater",
 }
-MORE = {"score", "rule", "ambiguous", "votes", "confidence", "probabilities"}
+MORE = {"score", "rule", "ambiguous", "votes", "confidence", "probabilities", "reason"}
 OF_ENTRY = {"annotator", "question", "value", "turn", "candidate", "clean", "round", "seconds", "answered_at"}
 USUAL_ROLES = tuple(SIDES)
-KNOWN = {"id", "turns", "candidates", "meta", "reference", "split", *PARTS}
+SHOWN = "candidates_by_round"
+KNOWN = {"id", "turns", "candidates", "meta", "reference", "split", SHOWN, *PARTS}
 
 
 def record(context: Context, place: str, raw: object) -> Record:
@@ -44,6 +45,7 @@ def record(context: Context, place: str, raw: object) -> Record:
         entries=[
             _entry(place, part, each) for part in PARTS if part in fields for each in _list(fields, part)
         ],
+        shown=_shown(fields.pop(SHOWN, None)),
         meta=fields | meta,
         joins=joins,
     )
@@ -94,6 +96,14 @@ def _candidate(raw: object, last: int) -> Turn:
     after = _index(fields.pop("after", None))
     part = {"source": str(fields.pop("source", None) or ""), "after": last if after is None else after}
     return _with_rest(part, fields, "a candidate")
+
+
+def _shown(raw: object) -> dict[str, list[int]] | None:
+    if raw is None:
+        return None
+    if not isinstance(raw, dict) or not all(isinstance(own, list) for own in raw.values()):
+        raise Refused(f"`{SHOWN}` must give a list of candidates' numbers for each round")
+    return {name.lower(): sorted(set(map(whole_number, own))) for name, own in raw.items()}
 
 
 def _index(raw: object) -> int | None:

@@ -80,6 +80,10 @@ class Command(base.Command):
             "--table", choices=formats.TABLE_NAMES, default="answers", help="for csv and parquet"
         )
         export.add_argument("--question", default="", help="for pairs")
+        export.add_argument("--rater", default="", help="for pairs: a judge's name, in place of people")
+        export.add_argument(
+            "--weights", default="", help="for pairs: ratings to rank by, as neutrality=1.5,helpfulness=1"
+        )
         export.add_argument("--names", action="store_true", help="annotators' own names, not pseudonyms")
         restore.add_argument("file", type=Path)
         erase.add_argument("id")
@@ -114,7 +118,10 @@ class Command(base.Command):
         return {"job": job.pk}, f"Undid the import of {', '.join(job.params['names'])}."
 
     def _export(self, slug: str, format: str, output: Path, **options: Any) -> Outcome:
-        export = Export(setup.named(slug), **{name: options[name] for name in ("names", "table", "question")})
+        export = Export(
+            setup.named(slug),
+            **{name: options[name] for name in ("names", "table", "question", "rater", "weights")},
+        )
         as_folder = format == "dataset" and output.suffix != ".zip"
         with (
             whole_or_not_at_all(output, folder=as_folder) as partial,

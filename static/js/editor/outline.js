@@ -102,6 +102,7 @@ export class Outline {
         question,
         WITH_OPTIONS.includes(question.kind) && button("Add an option", () => this.#add(question.options, newOption(unused("Option ", question.options))), ""),
         tick("Optional", question.optional, (on) => (question.optional = on)),
+        tick("Only for judges, and rounds that name it", question.on_request, (on) => (question.on_request = on)),
       ),
     ];
   }
@@ -122,7 +123,19 @@ export class Outline {
     const points = labelsOf(question);
     const shown = points.filter((point, index) => points.length <= MOST_ANCHORS || point in question.anchors || [0, points.length - 1].includes(index));
     const anchor = (point) => (meaning) => (meaning ? (question.anchors[point] = meaning) : delete question.anchors[point]);
-    return [row(end("From", 0), end("To", 1)), ...shown.map((point) => text(`What ${point} means`, question.anchors[point], anchor(point)))];
+    return [row(end("From", 0), end("To", 1)), ...shown.map((point) => text(`What ${point} means`, question.anchors[point], anchor(point))), ...this.#counted(question, points)];
+  }
+
+  #counted(question, points) {
+    const counted = (question.counts_as ??= {});
+    let name = Object.values(counted)[0] ?? "";
+    const rename = (value) => {
+      name = value;
+      for (const point in counted) counted[point] = name;
+    };
+    const toggle = (point) => (on) => (on ? (counted[point] = name) : delete counted[point]);
+    const ticks = make("div", {}, points.map((point) => tick(point, point in counted, toggle(point))));
+    return points.length > MOST_ANCHORS ? [] : [text("The points ticked below count towards the combined rate called", name, rename), ticks];
   }
 
   #option(question, option) {
@@ -140,6 +153,7 @@ export class Outline {
       row(text("Name", option.name, rename), this.fixed && option.id && pick("Merge into", [[null, "Nothing"], ...targets.map((other) => [other.id, other.name])], option.merged_into ?? null, merge)),
       property("Definition", option, "definition", 2),
       lines("Examples, one a line", option, "examples"),
+      question.kind !== "span" && property("Counts towards the combined rate called", option, "counts_as"),
       this.#tools(question.options, option, question.kind === "multi" && tick("Excludes the others", option.exclusive, (on) => (option.exclusive = on))),
     ];
   }
@@ -152,10 +166,12 @@ function optionTitle(question, { name, retired, merged_into }) {
 
 function setKind(question, kind) {
   const options = question.options.length ? question.options : [newOption("Yes"), newOption("No")];
-  Object.assign(question, { kind, options: WITH_OPTIONS.includes(kind) ? options : [], scale: kind === "rating" ? [1, 5] : null, anchors: {} });
+  Object.assign(question, { kind, options: WITH_OPTIONS.includes(kind) ? options : [], scale: kind === "rating" ? [1, 5] : null, anchors: {}, counts_as: {} });
   if (["span", "preference"].includes(kind)) question.about = "item";
 }
 
 function trimAnchors(question) {
-  question.anchors = Object.fromEntries(Object.entries(question.anchors).filter(([point]) => labelsOf(question).includes(point)));
+  for (const part of ["anchors", "counts_as"]) {
+    question[part] = Object.fromEntries(Object.entries(question[part] ?? {}).filter(([point]) => labelsOf(question).includes(point)));
+  }
 }

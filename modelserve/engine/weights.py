@@ -1,0 +1,57 @@
+"""Loads a language model if it fits, and otherwise says what it would need."""
+
+from typing import Any
+
+import psutil
+import torch
+import transformers
+
+from modelserve.engine import runtime
+
+GB = 1024**3
+# Bytes for each weight in 4 bits, with their scales. Embeddings are not quantised.
+QUANTISED = 0.6
+# Beyond the weights, for a batch.
+HEADROOM = 1.15
+
+
+def config_of(name: str) -> Any:
+    with runtime.loading(name):
+        return transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
+
+
+def _kind(config: Any) -> Any:
+    return (
+        transformers.AutoModelForSeq2SeqLM if config.is_encoder_decoder else transformers.AutoModelForCausalLM
+    )
+
+
+def free() -> int:
+    return int(
+        torch.cuda.mem_get_info()[0] if runtime.device() == "cuda" else psutil.virtual_memory().available
+    )
+
+
+def needed(name: str, dtype: "torch.dtype", *, quantised: bool) -> float:
+    """In bytes, from the configuration alone, so that nothing is downloaded first."""
+    config = config_of(name)
+    with runtime.loading(name), torch.device("meta"):
+        empty = _kind(config).from_config(config, trust_remote_code=False)
+    total = empty.num_parameters()
+    packed = empty.num_parameters(exclude_embeddings=True) if quantised else 0
+    return float(HEADROOM * (packed * QUANTISED + (total - packed) * dtype.itemsize))
+
+
+def load(name: str, *, training_bytes: float = 0) -> Any:
+    """On a GPU it is 4-bit if it is to be trained, or fits no other way. `training_bytes` is for activations."""
+    on_gpu = runtime.device() == "cuda"
+    dtype = torch.float32 if training_bytes and not on_gpu else runtime.precision()
+    quantised = on_gpu and bool(training_bytes or needed(name, dtype, quantised=False) > free())
+    if (size := needed(name, dtype, quantised=quantised) + training_bytes) > free():
+        raise runtime.Unavailable(
+            f"{name} needs about {size / GB:,.1f} GB of {'GPU ' * on_gpu}memory, and this worker has "
+            f"{free() / GB:,.1f} GB free. Choose a smaller model, or use a larger machine."
+        )
+    options = runtime.four_bit() if quantised else {"dtype": dtype}
+    module = runtime.load(_kind(config_of(name)), name, **options)
+    return module if quantised else module.to(runtime.device())

@@ -1,0 +1,1 @@
+"""One way to reach a language model, whether it is on this worker or behind an endpoint."""

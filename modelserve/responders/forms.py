@@ -1,0 +1,141 @@
+from functools import cached_property
+from typing import Any
+
+from django import forms
+
+from annotation.errors import Refused
+from annotation.files.records import MOST_CANDIDATES, MOST_TURNS
+from annotation.filters import counted
+from annotation.jobs import runner
+from annotation.models import Job, Responder
+from annotation.studies import metadata
+from modelserve.language.requests import Size
+from modelserve.responders import generating, posts
+from modelserve.responders.writing import Writer
+from modelserve.tasks import Task, Use, WithModel, prose, real, whole
+
+SYSTEM = (
+    "Someone has written to you about a difficulty. Reply as a supportive person would, in a few sentences."
+)
+SAMPLED = 200
+
+
+class Named(Task):
+    """A task that makes a responder."""
+
+    def clean_name(self) -> str:
+        name: str = self.cleaned_data["name"]
+        if self.study.responders.filter(name__iexact=name).exists():
+            raise forms.ValidationError("A responder has this name already. Changed settings make a new one.")
+        return name
+
+
+class NewResponder(WithModel, Named):
+    title, home, folded_from = "Add a responder", "responders", "temperature"
+    about = "A language model with a system prompt and decoding settings, which stay on record."
+    field_order = ["name"]
+
+    name = forms.CharField(max_length=100, help_text="The source of its replies. Annotators never see it.")
+    system = prose("System prompt", initial=SYSTEM)
+    temperature = real(None, 0.7, 0, 2)
+    top_p = real("Top p", 1, 0.01, 1)
+    max_tokens = whole("Most tokens in a reply", 256, 4, 20_000)
+    context = whole(
+        "Characters of the conversation to read", posts.CONTEXT_CHARACTERS, 50, 10**6, "From its end."
+    )
+    seed = whole(None, 0, 0, 10**9)
+
+    def start(self) -> None:
+        settings = dict(self.cleaned_data)
+        self.study.responders.create(name=settings.pop("name"), settings=settings)
+
+
+class WithResponders(Task):
+    """A task that may use a responder of any study that its user owns."""
+
+    @cached_property
+    def responders(self) -> dict[str, Responder]:
+        """By name, which for another study's begins with that study's slug and a colon."""
+        found = Responder.objects.filter(study__in=self.owned).select_related("study").order_by("-pk")
+        return {
+            each.name if each.study == self.study else f"{each.study.slug}:{each.name}": each
+            for each in sorted(found, key=lambda each: each.study != self.study)
+        }
+
+    def responder_in(self, field: str) -> Responder:
+        return self.responders[self.cleaned_data[field]]
+
+
+class Respond(WithResponders):
+    title, home, folded_from = "Generate replies", "responders", "round"
+    about = "The replies become candidates with a hidden source, beside the dialogue's own reply."
+
+    responder = forms.ChoiceField()
+    size = whole(
+        "Dialogues", None, 1, 10**9, "A random sample of so many, as a round of its own. Empty for all."
+    )
+    count = whole("Replies to each", 1, 1, MOST_CANDIDATES - 1)
+    round = forms.ChoiceField(label="From the round", required=False)
+    field = forms.ChoiceField(label="Only where the metadata", required=False)
+    value = forms.CharField(label="Has the value", required=False)
+    ids = prose("Only these dialogues", "An id on each line.")
+    turn = whole(
+        "Reply after turn",
+        None,
+        1,
+        MOST_TURNS,
+        "Or the seeker's last before it. Empty for their last of all.",
+    )
+    own_source = forms.CharField(
+        label="Source of the dialogue's own reply",
+        required=False,
+        max_length=100,
+        initial="human",
+        help_text="Empty to leave that reply out.",
+    )
+
+    def prepare(self) -> None:
+        self.offer("responder", list(self.responders))
+        self.offer("round", [round.name for round in self.study.rounds.all()], "Any")
+        self.offer("field", list(metadata.fields(self.study)), "Any")
+
+    @property
+    def params(self) -> dict[str, Any]:
+        given = self.cleaned_data
+        return {
+            "responder": self.responder_in("responder").pk,
+            "dialogues": {name: given[name] for name in ("size", "round", "field", "value", "ids")},
+            "latest": given["turn"] and given["turn"] - 1,
+            **{name: given[name] for name in ("count", "own_source")},
+        }
+
+    def uses(self) -> list[Use]:
+        return [(self.responder_in("responder").settings, [self.study])]
+
+    def estimate(self) -> str:
+        responder, count = self.responder_in("responder"), self.cleaned_data["count"]
+        if not any(
+            q.about in ("candidate", "reply") or q.kind == "preference" for q in self.study.codebook.in_use
+        ):
+            raise Refused(
+                "The codebook asks nothing about candidates. Add a preference, or a question about each reply."
+            )
+        if count > 1 and not responder.settings["temperature"]:
+            raise Refused(
+                f"{responder.name} has a temperature of 0, so all its replies to a dialogue would be alike."
+            )
+        ids, _ = posts.choose(self.study, self.params["dialogues"])
+        writer, size = Writer(responder, self.study), Size()
+        for post in posts.read(ids[:SAMPLED], self.params["latest"]):
+            samples = generating.lacking(post, responder, count)
+            if len(post.candidates) + len(samples) + bool(post.own) > MOST_CANDIDATES:
+                raise Refused(f"The dialogue {post.key} would have over {MOST_CANDIDATES} candidates.")
+            size.add([writer.request(0, post.turns)] * len(samples), len(ids) / len(ids[:SAMPLED]))
+        if not size.requests and len(ids) <= SAMPLED:
+            raise Refused(
+                f"{responder.name} has replied to these already, or the seeker says nothing in them."
+            )
+        return f"This replies to {counted(len(ids), 'dialogue')}: {size}."
+
+    def start(self) -> Job:
+        return runner.start(study=self.study, kind="respond", params=self.params)

@@ -1,0 +1,27 @@
+from django.http import HttpRequest, HttpResponse
+
+from annotation.models import Member
+from annotation.pages import page
+from annotation.studies.access import Action, study_page
+from modelserve.language import asking
+
+JOBS = ["respond"]
+JOBS_SHOWN = 5
+
+
+@study_page(Action.REVIEW)
+def responders(request: HttpRequest, member: Member) -> HttpResponse:
+    study = member.study
+    listed = [
+        (responder, asking.usage_in_words(asking.usage(study, f"responder {responder.pk}")))
+        for responder in study.responders.order_by("-pk")
+    ]
+    jobs = list(study.jobs.filter(kind__in=JOBS).order_by("-pk")[:JOBS_SHOWN])
+    return page(
+        request,
+        member,
+        "responders/responders.html",
+        responders=listed,
+        jobs=jobs,
+        active=any(job.active for job in jobs),
+    )

@@ -1,0 +1,57 @@
+"""What a responder says next."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from annotation.models import Responder, Study
+from annotation.scenes import Turn
+from modelserve.language.asking import Asker
+from modelserve.language.requests import CUT_OFF, UNREADABLE, Reply, Request, conversation
+from modelserve.responders import posts
+from modelserve.responders.posts import Post
+
+DECODING = ("max_tokens", "temperature", "top_p")
+WHOLE_SENTENCES = re.compile(r""".*[^\W\d][)"'\u201d]*[.!?\u3002]+[)"'\u201d]*(?=\s|\Z)""", re.S)
+
+
+@dataclass
+class Writer:
+    responder: Responder
+    # Whose text it reads.
+    study: Study
+
+    @cached_property
+    def asker(self) -> Asker:
+        responder = self.responder
+        return Asker([self.study], responder.settings, f"responder {responder.pk}", responder.folder)
+
+    def request(self, dialogue: int, turns: Sequence[Turn], sample: int = 0) -> Request:
+        how = self.responder.settings
+        messages = conversation(posts.recent(turns, how["context"]), how["system"])
+        return Request(
+            dialogue, messages, seed=how["seed"] + sample, **{name: how[name] for name in DECODING}
+        )
+
+    def requests(self, given: Sequence[Post], count: int = 1) -> list[Request]:
+        return [self.request(post.dialogue, post.turns, sample) for post in given for sample in range(count)]
+
+    def replies(self, requests: Sequence[Request], report: Callable[[float], None]) -> list[Reply]:
+        """One with a fault has no text, unless it was cut off and has a whole sentence."""
+        return list(map(finished, self.asker.ask(requests, report)))
+
+
+def finished(reply: Reply) -> Reply:
+    """A reply that stops in mid-sentence would tell an annotator that a machine wrote it."""
+    text = reply.text.rpartition("</think>")[2].strip()
+    if reply.fault == CUT_OFF:
+        text = found[0] if (found := WHOLE_SENTENCES.match(text)) and "<think>" not in text else ""
+    elif reply.fault:
+        text = ""
+    return Reply(text, fault=reply.fault or UNREADABLE * (not text), read=reply.read, written=reply.written)
+
+
+def candidate(responder: Responder, post: Post, reply: Reply, sample: int = 0) -> Turn:
+    meta = {"sample": sample + 1} | ({"cut_short": True} if reply.fault else {})
+    return {"source": responder.name, "text": reply.text, "after": post.after, "meta": meta}

@@ -1,0 +1,154 @@
+"""Work that an owner starts from a form. The page, the API route and the command all come from that form."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
+
+from django import forms
+from django.contrib.auth.models import User
+from django.db.models import QuerySet
+from django.utils.module_loading import import_string
+
+from annotation.codebooks import editing
+from annotation.errors import Refused
+from annotation.models import Job, Role, Study
+from annotation.studies.access import studies_of
+from modelserve import recipes
+from modelserve.language import endpoints
+from modelserve.models import Endpoint
+
+TASKS = {
+    "judge": "modelserve.judges.forms.NewJudge",
+    "apply-judge": "modelserve.judges.forms.ApplyJudge",
+    "responder": "modelserve.responders.forms.NewResponder",
+    "respond": "modelserve.responders.forms.Respond",
+}
+# A model's settings, and the studies whose text it will read.
+Use = tuple[Mapping[str, Any], Sequence[Study]]
+
+
+def named(name: str) -> type["Task"]:
+    task: type[Task] = import_string(TASKS[name])
+    return task
+
+
+class Task(forms.Form):
+    title: ClassVar[str]
+    about: ClassVar[str]
+    # The page that it belongs to, and the first of the fields that few people change.
+    home: ClassVar[str]
+    folded_from: ClassVar[str] = ""
+
+    def __init__(self, data: Any, study: Study, user: User | None, **options: Any) -> None:
+        """A command has no user, and an admin's rights."""
+        super().__init__(data, **options)
+        self.study, self.user = study, user
+        self.prepare()
+
+    def prepare(self) -> None:
+        """Fills in the choices that depend on the study."""
+
+    def offer(self, field: str, choices: Sequence[tuple[Any, str] | str], blank: str = "") -> None:
+        pairs = [(each, each) if isinstance(each, str) else each for each in choices]
+        self.fields[field].choices = [("", blank)] * bool(blank) + pairs  # type: ignore[attr-defined]
+
+    @property
+    def owned(self) -> QuerySet[Study]:
+        return studies_of(self.user, Role.OWNER) if self.user else Study.objects.all()
+
+    def check_model(self, field: str, name: str) -> None:
+        # A folder could hold another study's weights.
+        if self.user and not self.user.is_superuser and not recipes.HUB_NAME.fullmatch(name):
+            self.add_error(field, "Give a name such as owner/model. Only an admin can name a folder.")
+
+    def estimate(self) -> str:
+        """How large the work is, to be read before it starts. Empty if it is no work at all."""
+        return ""
+
+    def uses(self) -> Sequence[Use]:
+        return []
+
+    def start(self) -> Job | None:
+        raise NotImplementedError
+
+    def unagreed(self) -> list[tuple[Endpoint, Study]]:
+        pairs = {
+            (endpoints.of(how), study)
+            for how, studies in self.uses()
+            if how.get("endpoint")
+            for study in studies
+        }
+        return [
+            (e, study)
+            for e, study in sorted(pairs, key=lambda pair: (pair[0].pk, pair[1].pk))
+            if not e.studies.filter(pk=study.pk).exists()
+        ]
+
+    def warning(self) -> str:
+        return " ".join(
+            f"This sends text of {study.name} to {endpoint.name} ({endpoint.url})."
+            for endpoint, study in self.unagreed()
+        )
+
+    def launch(self, *, agree: bool) -> Job | None:
+        if self.unagreed() and not agree:
+            raise Refused(f"{self.warning()} An owner must agree to that first.")
+        with editing.changing(self.study):
+            for endpoint, study in self.unagreed():
+                endpoints.agree(endpoint=endpoint, study=study, actor=self.user.username if self.user else "")
+            return self.start()
+
+
+class WithModel(Task):
+    endpoint = forms.ChoiceField(label="Where the model runs", required=False)
+    model = forms.CharField(
+        required=False,
+        max_length=200,
+        help_text="For a worker: a Hugging Face name, such as Qwen/Qwen2.5-7B-Instruct, or an admin's folder.",
+    )
+
+    def prepare(self) -> None:
+        served = Endpoint.objects.order_by("name").values_list("name", "model")
+        self.offer("endpoint", [(name, f"{name}: {model}") for name, model in served], "On a worker")
+
+    def clean(self) -> None:
+        given = self.cleaned_data
+        if self.errors.keys() & {"endpoint", "model"}:
+            return
+        if bool(given["endpoint"]) == bool(given["model"]):
+            self.add_error("model", "Name a model for a worker, or choose an endpoint and leave this empty.")
+        elif given["endpoint"]:
+            given["model"] = Endpoint.objects.get(name=given["endpoint"]).model
+        else:
+            self.check_model("model", given["model"])
+
+
+def whole(label: str | None, initial: int | None, low: int, high: int, help: str = "") -> forms.IntegerField:
+    """Required if it has an initial value."""
+    return forms.IntegerField(
+        label=label,
+        initial=initial,
+        min_value=low,
+        max_value=high,
+        help_text=help,
+        required=initial is not None,
+    )
+
+
+def real(
+    label: str | None, initial: float | None, low: float, high: float, help: str = ""
+) -> forms.FloatField:
+    return forms.FloatField(
+        label=label,
+        initial=initial,
+        min_value=low,
+        max_value=high,
+        help_text=help,
+        required=initial is not None,
+    )
+
+
+def prose(label: str, help: str = "", initial: str | None = None) -> forms.CharField:
+    widget = forms.Textarea({"rows": 4})
+    return forms.CharField(
+        label=label, required=False, max_length=50_000, help_text=help, initial=initial, widget=widget
+    )

@@ -1,0 +1,1 @@
+"""How far a judge can be trusted, by the measures that people are held to."""
