@@ -2,6 +2,7 @@ from typing import Any
 
 from django.shortcuts import get_object_or_404
 from rest_framework import serializers
+from rest_framework.parsers import JSONParser, MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 
@@ -9,11 +10,14 @@ from annotation.api.base import StudyView, described, initial_of, shape_of
 from annotation.jobs.api import JobShape
 from annotation.models import Rater, Responder
 from annotation.studies.access import Action
-from modelserve import tasks, upkeep
+from modelserve import outcomes, tasks, upkeep
+from modelserve.comparing import blind
+from modelserve.comparing.forms import BlindForm
 from modelserve.forms import TrainForm, ViewForm
 from modelserve.pages import version
 
 Training = shape_of(TrainForm, "Training")
+Blind = shape_of(BlindForm)
 
 
 class RaterShape(serializers.ModelSerializer[Rater]):
@@ -70,6 +74,20 @@ class RespondersView(StudyView):
         return self.paged(self.study.responders.order_by("-pk"), ResponderShape)
 
 
+class OutcomeView(StudyView):
+    needs, to_change = Action.REVIEW, Action.MANAGE
+
+    @described("The sentences and tables of a finished comparison, exam or simulation, by its job's id")
+    def get(self, request: Request, slug: str, pk: int) -> Response:
+        return Response({"data": outcomes.blocks(outcomes.finished(self.study, pk))})
+
+    @described("Send a random sample of a comparison to annotators, as a blind round", body=Blind)
+    def post(self, request: Request, slug: str, pk: int) -> Response:
+        job = outcomes.finished(self.study, pk, ["compare"])
+        round = blind.send(job=job, **self.cleaned(BlindForm(initial_of(BlindForm) | self.read(Blind))))
+        return Response({"round": round.pk, "name": round.name})
+
+
 class Started(serializers.Serializer[Any]):
     estimate = serializers.CharField(help_text="How large the work is.")
     warning = serializers.CharField(help_text="Where text would go that no owner has agreed to.")
@@ -80,17 +98,26 @@ def task_view(name: str) -> type[StudyView]:
     task = tasks.named(name)
     shape = shape_of(
         task,
+        task.__name__,
+        **(
+            {"file": serializers.FileField(required=False, help_text="Sent as multipart.")}
+            if "file" in task.base_fields
+            else {}
+        ),
         estimate_only=serializers.BooleanField(default=False, help_text="Start nothing."),
         agree=serializers.BooleanField(default=False, help_text="To send text where the warning says."),
     )
 
     class TaskView(StudyView):
         needs = Action.MANAGE
+        parser_classes = [JSONParser, MultiPartParser]
 
         @described(task.title, body=shape, gives=Started)
         def post(self, request: Request, slug: str) -> Response:
             given = self.read(shape)
-            self.cleaned(form := task(initial_of(task) | given, self.study, self.member.user))
+            self.cleaned(
+                form := task(initial_of(task) | given, self.study, self.member.user, files=request.FILES)
+            )
             plan = {"estimate": form.estimate(), "warning": form.warning()}
             job = None if given["estimate_only"] else form.launch(agree=given["agree"])
             return Response(plan | {"job": job and JobShape(job).data})

@@ -7,7 +7,7 @@ import orjson
 
 from annotation import sql
 from annotation.codebooks.spec import Question
-from annotation.scenes import Cell, Scene, cells
+from annotation.scenes import Cell, Scene, Turn, cells
 
 CONTEXT_CHARACTERS = 2_000
 
@@ -62,14 +62,17 @@ def cases(item_ids: Sequence[int]) -> Iterator[Case]:
                 yield Case(item, dialogue, group, Scene.of(turns, candidates, turn, shown))
 
 
-def passage(scene: Scene, cell: Cell) -> Passage:
+def subject(scene: Scene, cell: Cell) -> tuple[int, Turn]:
+    """How many turns come before the candidate or turn in question, and that itself."""
     if cell.candidate is not None:
-        candidate = scene.candidates[cell.candidate]
-        text, before = candidate["text"], candidate["after"] + 1
-    else:
-        before = next(turn for turn in (cell.turn, scene.turn, len(scene.turns) - 1) if turn is not None)
-        text = scene.turns[before]["text"]
+        return scene.candidates[cell.candidate]["after"] + 1, scene.candidates[cell.candidate]
+    before = next(turn for turn in (cell.turn, scene.turn, len(scene.turns) - 1) if turn is not None)
+    return before, scene.turns[before]
+
+
+def passage(scene: Scene, cell: Cell) -> Passage:
+    before, own = subject(scene, cell)
     context = "\n".join(turn["text"] for turn in scene.turns[max(before - 40, 0) : before])
     is_whole = cell.candidate is cell.turn is scene.turn is None
     near = context if is_whole or not before else scene.turns[before - 1]["text"]
-    return Passage(text, context[-CONTEXT_CHARACTERS:], near[-CONTEXT_CHARACTERS:])
+    return Passage(own["text"], context[-CONTEXT_CHARACTERS:], near[-CONTEXT_CHARACTERS:])

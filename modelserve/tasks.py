@@ -1,18 +1,22 @@
 """Work that an owner starts from a form. The page, the API route and the command all come from that form."""
 
 from collections.abc import Mapping, Sequence
+from copy import copy
+from pathlib import Path
 from typing import Any, ClassVar
 
 from django import forms
 from django.contrib.auth.models import User
+from django.core.files.storage import default_storage
 from django.db.models import QuerySet
 from django.utils.module_loading import import_string
 
 from annotation.codebooks import editing
 from annotation.errors import Refused
+from annotation.files.sources import Source
 from annotation.models import Job, Role, Study
 from annotation.studies.access import studies_of
-from modelserve import recipes
+from modelserve import attachments, recipes
 from modelserve.language import endpoints
 from modelserve.models import Endpoint
 
@@ -21,6 +25,13 @@ TASKS = {
     "apply-judge": "modelserve.judges.forms.ApplyJudge",
     "responder": "modelserve.responders.forms.NewResponder",
     "respond": "modelserve.responders.forms.Respond",
+    "sft": "modelserve.tuning.forms.Sft",
+    "muffin": "modelserve.tuning.forms.Muffin",
+    "dpo": "modelserve.tuning.forms.Dpo",
+    "emotion-reward": "modelserve.tuning.forms.EmotionReward",
+    "simulate": "modelserve.seekers.forms.Simulate",
+    "compare": "modelserve.comparing.forms.Compare",
+    "exam": "modelserve.comparing.forms.Exam",
 }
 # A model's settings, and the studies whose text it will read.
 Use = tuple[Mapping[str, Any], Sequence[Study]]
@@ -111,6 +122,7 @@ class WithModel(Task):
         self.offer("endpoint", [(name, f"{name}: {model}") for name, model in served], "On a worker")
 
     def clean(self) -> None:
+        super().clean()
         given = self.cleaned_data
         if self.errors.keys() & {"endpoint", "model"}:
             return
@@ -120,6 +132,35 @@ class WithModel(Task):
             given["model"] = Endpoint.objects.get(name=given["endpoint"]).model
         else:
             self.check_model("model", given["model"])
+
+
+class WithFile(Task):
+    """A browser sends a file once, so what it held is stored, and the form carries its name and token from then on."""
+
+    file = forms.FileField(required=False)
+    kept = forms.RegexField(r"\A[0-9a-f]{16} .{1,255}\Z", required=False, widget=forms.HiddenInput)
+
+    def read(self, source: Source) -> Any:
+        raise NotImplementedError
+
+    def clean(self) -> None:
+        super().clean()
+        if upload := self.cleaned_data.get("file"):
+            try:
+                token = attachments.keep(self.study, attachments.parsed(upload, self.read))
+            except Refused as refusal:
+                self.add_error("file", str(refusal))
+                return
+            self.cleaned_data["kept"] = f"{token} {Path(upload.name).name[:200]}"
+            self.data = copy(self.data)
+            self.data["kept"] = self.cleaned_data["kept"]  # type: ignore[index]
+        elif self.cleaned_data.get("kept") and not default_storage.exists(self.attached()[0]):
+            self.add_error("file", "Choose the file again.")
+
+    def attached(self) -> tuple[str, str]:
+        """Where what it held is stored, and its name. Both are empty if there is no file."""
+        token, _, name = self.cleaned_data["kept"].partition(" ")
+        return token and attachments.path_of(self.study, token), name
 
 
 def whole(label: str | None, initial: int | None, low: int, high: int, help: str = "") -> forms.IntegerField:

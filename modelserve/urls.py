@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from modelserve import api, views
+from modelserve import api, outcomes, views
 from modelserve.judges import views as judges
 from modelserve.language import api as endpoint_api
 from modelserve.language import views as endpoints
@@ -20,12 +20,16 @@ study_pages = [
     path("models/judges/withdraw", judges.withdraw, name="withdraw-agreement"),
     path("models/judges/<int:pk>", judges.judge, name="judge"),
     path("models/responders", responders.responders, name="responders"),
+    path("models/responders/<int:pk>/adapter", responders.adapter, name="adapter"),
+    path("models/responders/runs/<int:pk>", outcomes.outcome, name="outcome"),
+    path("models/responders/runs/<int:pk>/send", outcomes.send, name="send-blind"),
     *(path(f"models/run/{name}", views.task, {"name": name}, name=f"run-{name}") for name in TASKS),
 ]
 study_api = [
     path("raters", api.RatersView.as_view(), name="api-raters"),
     path("raters/<int:pk>", api.RaterView.as_view(), name="api-rater"),
     path("responders", api.RespondersView.as_view(), name="api-responders"),
+    path("outcomes/<int:pk>", api.OutcomeView.as_view(), name="api-outcome"),
     path("endpoint-agreements", endpoint_api.AgreementsView.as_view(), name="api-endpoint-agreements"),
     *(path(f"run/{name}", api.task_view(name).as_view(), name=f"api-run-{name}") for name in TASKS),
 ]

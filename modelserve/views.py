@@ -1,7 +1,7 @@
 from typing import Any
 
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
@@ -137,10 +137,7 @@ def _with_weights(member: Member, pk: int) -> Rater:
 
 @study_page(Action.MANAGE)
 def weights(request: HttpRequest, member: Member, pk: int) -> HttpResponseBase:
-    rater = _with_weights(member, pk)
-    name = f"{member.study.slug}-{rater.question}-version-{rater.version}.zip"
-    headers = {"Content-Disposition": f'attachment; filename="{name}"', "Content-Encoding": "identity"}
-    return StreamingHttpResponse(download.chunks(rater), "application/zip", headers=headers)
+    return download.of_rater(_with_weights(member, pk))
 
 
 @study_page(Action.MANAGE)
@@ -175,7 +172,9 @@ def workers(request: HttpRequest) -> HttpResponse:
 @study_page(Action.MANAGE)
 def task(request: HttpRequest, member: Member, name: str) -> HttpResponse:
     """Shows the size of the work first, and starts only what was shown."""
-    form = tasks.named(name)(posted(request), member.study, member.user, initial=request.GET.dict())
+    form = tasks.named(name)(
+        posted(request), member.study, member.user, files=request.FILES or None, initial=request.GET.dict()
+    )
     plan = {}
     if form.is_valid():
         with refusals(form):

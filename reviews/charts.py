@@ -32,12 +32,19 @@ class Scale:
         return round(self.start + share * (self.end - self.start), 1)
 
 
-def lines(title: str, series: dict[str, list[Point]], x_labels: Sequence[tuple[float, str, str]]) -> str:
-    """Coefficients up to 1. The first series is the main one, and is drawn with its interval."""
+def lines(
+    title: str,
+    series: dict[str, list[Point]],
+    x_labels: Sequence[tuple[float, str, str]],
+    limits: tuple[float, float] | None = None,
+) -> str:
+    """Of coefficients up to 1, unless there are limits. The first series is the main one, and is drawn with
+    its interval."""
     points = [point for each in series.values() for point in each]
-    floor = 0 if min(point.value for point in points) >= 0 else -0.5
+    floor, top = limits or (0 if min(point.value for point in points) >= 0 else -0.5, 1)
+    steps = 6 if floor < 0 and not limits else 4
     x = Scale(min(p.x for p in points), max(p.x for p in points), LEFT, WIDTH - RIGHT)
-    y = Scale(floor, 1, HEIGHT - BOTTOM, TOP)
+    y = Scale(floor, top, HEIGHT - BOTTOM, TOP)
     main = [
         (p.x, p.low, p.high) for p in next(iter(series.values())) if p.low is not None and p.high is not None
     ]
@@ -53,7 +60,11 @@ def lines(title: str, series: dict[str, list[Point]], x_labels: Sequence[tuple[f
         "box": {"width": WIDTH, "height": max(HEIGHT, label_y + 6), "left": LEFT, "right": WIDTH - RIGHT},
         "band": " ".join(f"{x(at)},{y(value)}" for at, value in edge),
         "lines": drawn,
-        "y_ticks": [(y(tick / 4), f"{tick / 4:g}") for tick in range(int(floor * 4), 5)],
+        "y_ticks": [
+            (y(tick), f"{tick:z.3g}")
+            for n in range(steps + 1)
+            for tick in [floor + (top - floor) * n / steps]
+        ],
         "x_ticks": [(x(at), HEIGHT - BOTTOM + 18, first, second) for at, first, second in x_labels],
     }
     return render_to_string("charts/lines.svg", context)

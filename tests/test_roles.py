@@ -77,6 +77,10 @@ ROUTES = {
     "trust": ("researcher", "get", None),
     "api-trust": ("researcher", "get", None),
     "responders": ("researcher", "get", None),
+    "adapter": ("owner", "get", "responder"),
+    "outcome": ("researcher", "get", "exam"),
+    "api-outcome": ("researcher", "get", "exam"),
+    "send-blind": ("owner", "post", "comparison"),
     "api-responders": ("researcher", "get", None),
     **{f"run-{name}": ("owner", "get post", None) for name in TASKS},
     **{f"api-run-{name}": ("owner", "post", None) for name in TASKS},
@@ -147,6 +151,7 @@ STRICTER = {
     "api-raters": "post",
     "api-rater": "post",
     "api-job": "delete",
+    "api-outcome": "post",
 }
 SECRET = "what-the-teammate-wrote"
 
@@ -181,6 +186,16 @@ class World:
                 question=1, version=1, recipe="quick", folder="raters/0", settings={"labels": [1, 2]}
             ).pk,
             "judge": self.study.raters.create(question=1, version=2, recipe="imported", name="judge").pk,
+            "responder": self.study.responders.create(
+                name="tuned", folder="responders/0", settings={"endpoint": "", "max_tokens": 9}
+            ).pk,
+            "exam": self.study.jobs.create(
+                kind="exam",
+                state="done",
+                params={"warmth": False},
+                result={"names": "ab", "marks": ["110", "100"]},
+            ).pk,
+            "comparison": self.study.jobs.create(kind="compare", state="done", result={"blind": {}}).pk,
             "endpoint": Endpoint.objects.create(name=slug, context=999, concurrency=1, timeout=1).pk,
             "round": self.study.rounds.get().pk,
             "prolific": invitations.invite(study=self.study, role=Role.ANNOTATOR, prolific=True).split("/")[

@@ -161,7 +161,12 @@ PERIODIC = [
     "reviews.agreement.watch.notice",
 ]
 # What is called with a dialogue just before it is erased, to drop whatever was made from it.
-ON_ERASURE = ["reviews.results.forget", "modelserve.features.forget", "modelserve.language.asking.forget"]
+ON_ERASURE = [
+    "reviews.results.forget",
+    "modelserve.features.forget",
+    "modelserve.language.asking.forget",
+    "modelserve.tuning.checkpoints.forget",
+]
 # For each kind of job: its queue, its function and what pages call it.
 JOBS = {
     "import": ("default", "annotation.files.uploads.run", "Import"),
@@ -177,9 +182,13 @@ JOBS = {
     "rank": ("models", "modelserve.ranking.run", "Ordering the queue"),
     "judge": ("long", "modelserve.judges.runs.run", "Judging"),
     "respond": ("long", "modelserve.responders.generating.run", "Writing replies"),
+    "tune": ("long", "modelserve.tuning.job.run", "Tuning"),
+    "simulate": ("long", "modelserve.seekers.simulating.run", "Simulating seekers"),
+    "compare": ("long", "modelserve.comparing.replies.run", "Comparing before and after"),
+    "exam": ("long", "modelserve.comparing.exam.run", "Asking questions of fact"),
 }
 # These keep their work as they go, so one that has stopped can go on.
-RESUMABLE = {"judge", "respond"}
+RESUMABLE = {"judge", "respond", "tune", "simulate", "compare", "exam"}
 SELF_CHECK = "modelserve.selfcheck.run"
 ENCODER = os.environ.get("CONGRUENCE_ENCODER", "distilbert/distilroberta-base")
 

@@ -49,6 +49,11 @@ class Run:
             raise Stopped
         self.job.step, self.job.progress = step, progress
 
+    def stage(self, step: str, start: float, end: float) -> Callable[[float], None]:
+        """Begins a step that takes up this part of the job. Gives what to tell how far the step has come."""
+        self.report(step, start)
+        return lambda share: self.report(step, start + share * (end - start))
+
     def log(self, line: str) -> None:
         self.job.log += f"{line}\n"
 

@@ -84,6 +84,10 @@ def _trained_on(study: Study, dialogue: Dialogue) -> list[str]:
         with default_storage.open(f"{rater.folder}/snapshot.json") as file:
             if any(item in items for item, _ in orjson.loads(file.read())["units"]):
                 found.append(f"{study.codebook.by_id[rater.question].name}: {rater.label}")
+    for responder in study.responders.exclude(folder="").order_by("pk"):
+        with default_storage.open(f"{responder.folder}/snapshot.json") as file:
+            if hash64(dialogue.key) in orjson.loads(file.read())["dialogues"]:
+                found.append(f"the responder {responder.name}")
     return found
 
 

@@ -12,6 +12,8 @@ from modelserve.engine.prefixes import Ids
 Messages = Sequence[Mapping[str, str]]
 PLAIN = {"system": "", "user": "User: ", "assistant": "Assistant: "}
 
+MARK = "REPLY-GOES-HERE"
+
 
 @dataclass
 class Chat:
@@ -52,6 +54,15 @@ class Chat:
     def reply(self, text: str, *, ended: bool = True) -> Ids:
         ids = self._ids(self.safe(text)) if self.tokenizer.chat_template else self.option(text)
         return (*ids, self.tokenizer.eos_token_id) if ended else ids
+
+    def between(self, heard: str) -> Ids:
+        """All that comes between one of the model's replies and its next, when the user says this."""
+        if not self.tokenizer.chat_template:
+            return self._ids(f"\n\n{PLAIN['user']}{self.safe(heard)}\n\nAssistant:")
+        turns = zip(["user", "assistant", "user"], ["Hello", MARK, self.safe(heard)], strict=True)
+        return self._ids(
+            self._templated([{"role": r, "content": text} for r, text in turns]).partition(MARK)[2]
+        )
 
     def text(self, ids: Sequence[int]) -> str:
         return str(self.tokenizer.decode(ids, skip_special_tokens=True)).strip()

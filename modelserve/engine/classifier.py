@@ -38,9 +38,7 @@ class Classifier:
         base = _frozen(name, ignore_mismatched_sizes=True, **head)
         if runtime.device() == "cuda":
             base = peft.prepare_model_for_kbit_training(base)
-        config = peft.LoraConfig(
-            task_type="SEQ_CLS", r=8, lora_alpha=16, lora_dropout=0.05, target_modules="all-linear"
-        )
+        config = peft.LoraConfig(task_type="SEQ_CLS", **runtime.LORA)
         module = peft.get_peft_model(base, config)
         for weight in module.parameters():
             if weight.requires_grad:

@@ -34,9 +34,7 @@ class LanguageModel:
         self.module, self.tokenizer = module, tokenizer
         self.chat = Chat(tokenizer, module.config.is_encoder_decoder)
         self.room = getattr(module.config.get_text_config(), "max_position_embeddings", ENCODER_TOKENS)
-        self.shares = prefixes.supported(
-            module.get_base_model() if hasattr(module, "peft_config") else module
-        )
+        self.shares = prefixes.supported(module)
         own = module.generation_config.eos_token_id
         self.ends = {tokenizer.eos_token_id, *(own if isinstance(own, list) else [own])} - {None}
         if not (tokenizer.chat_template or self.chat.apart):
@@ -56,7 +54,7 @@ class LanguageModel:
 
             module = peft.PeftModel.from_pretrained(module, adapter)
             # Merging into fewer than 32 bits would round a small adapter away.
-            module = module.merge_and_unload() if module.dtype == torch.float32 else module
+            module = module.merge_and_unload() if module.dtype == torch.float32 else module.get_base_model()
         return cls(module.eval(), runtime.tokenizer(name))
 
     def write(
@@ -79,9 +77,7 @@ class LanguageModel:
                 prompts, rows, self.tokenizer.pad_token_id, "right" if self.chat.apart else "left"
             )
             if self.shares and min(len(prompts[row]) for row in rows) > 1:
-                batch["cache"] = prefixes.left_padded(
-                    self.module, [prompts[row][:-1] for row in rows]
-                )
+                batch["cache"] = prefixes.left_padded(self.module, [prompts[row][:-1] for row in rows])
             torch.manual_seed(hash((seed, *(prompts[row] for row in rows))) % 2**32)
             output = self.module.generate(**batch, max_new_tokens=max_tokens, use_cache=True, **sampling)
             new = output[:, 1 if self.chat.apart else batch["input_ids"].shape[1] :].tolist()
@@ -126,6 +122,14 @@ class LanguageModel:
                 )
             yield from done
             done.clear()
+
+    def log_likelihoods(self, pairs: Sequence[Pair], report: Callable[[float], None]) -> Floats:
+        """Of each continuation as a whole."""
+        sums = np.zeros(len(pairs))
+        for done, (row, logs) in enumerate(self.likelihoods(pairs)):
+            report(done / len(pairs))
+            sums[row] = logs.sum()
+        return sums
 
     def together(self, stems: Sequence[Pair]) -> list["torch.Tensor"]:
         """For training: the logits after each prompt and after each token of its stem, in one pass."""

@@ -5,6 +5,7 @@ its ancestors, so nothing is padded and a judge's long instructions cost nothing
 """
 
 import inspect
+import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -70,22 +71,28 @@ class Tree:
         for path in map(torch.tensor, self.paths):
             new = path[path >= self.known]
             seen[new[:, None] - self.known, path] = path <= new[:, None]
-        device, dtype = runtime.device(), module.dtype
-        mask = torch.zeros(seen.shape, dtype=dtype).masked_fill(~seen, torch.finfo(dtype).min)
-        kept = sorted({node for nodes in self.wanted for node in nodes})
-        cache = cache_of(self.memory or []) if remember else None
-        logits = module(
-            input_ids=torch.tensor([self.tokens], device=device),
-            position_ids=torch.tensor([self.depths], device=device),
-            attention_mask=mask[None, None].to(device),
-            cache=cache,
-            use_cache=remember,
-            logits_to_keep=torch.tensor(kept, dtype=torch.long, device=device) - self.known,
-        ).logits[0]
+        device, dtype, size = runtime.device(), module.dtype, len(self.tokens)
+        kept = sorted({node - self.known for nodes in self.wanted for node in nodes})
+        cache, logits = cache_of(self.memory or []) if remember else None, []
+        # In stretches, so that no attention is worked out for later nodes only to be masked.
+        step = math.ceil(size / max(size // NODES[device], 1)) if remember else size
+        for start in range(0, size, step):
+            own = seen[start : start + step, : self.known + start + step]
+            mask = torch.zeros(own.shape, dtype=dtype).masked_fill(~own, torch.finfo(dtype).min)
+            wanted = [node - start for node in kept if start <= node < start + step]
+            output = module(
+                input_ids=torch.tensor([self.tokens[start : start + step]], device=device),
+                position_ids=torch.tensor([self.depths[start : start + step]], device=device),
+                attention_mask=mask[None, None].to(device),
+                cache=cache,
+                use_cache=remember,
+                logits_to_keep=torch.tensor(wanted, dtype=torch.long, device=device),
+            )
+            logits.append(output.logits[0])
         if cache is not None:
             self.memory = [(layer.keys, layer.values) for layer in cache.layers]
-        place = {node: number for number, node in enumerate(kept)}
-        return [logits[[place[node] for node in nodes]] for nodes in self.wanted]
+        every, place = torch.cat(logits), {self.known + node: number for number, node in enumerate(kept)}
+        return [every[[place[node] for node in nodes]] for nodes in self.wanted]
 
     def memory_of(self, number: int) -> Memory:
         """Of one sequence, once the tree has been run."""

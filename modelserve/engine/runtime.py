@@ -10,6 +10,7 @@ import transformers
 from huggingface_hub.errors import GatedRepoError
 
 TOKENS_IN_BATCH = {"cpu": 1_024, "cuda": 32_768}
+LORA = {"r": 8, "lora_alpha": 16, "lora_dropout": 0.05, "target_modules": "all-linear"}
 Tokens = Sequence[Sequence[int]]
 
 transformers.logging.set_verbosity_error()

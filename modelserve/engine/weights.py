@@ -42,16 +42,32 @@ def needed(name: str, dtype: "torch.dtype", *, quantised: bool) -> float:
     return float(HEADROOM * (packed * QUANTISED + (total - packed) * dtype.itemsize))
 
 
-def load(name: str, *, training_bytes: float = 0) -> Any:
-    """On a GPU it is 4-bit if it is to be trained, or fits no other way. `training_bytes` is for activations."""
+def activations(name: str, tokens: int) -> float:
+    """Roughly, the bytes that a backward pass over so many tokens holds. A GPU keeps only each layer's input."""
+    config = config_of(name).get_text_config()
+    layers = config.num_hidden_layers * (1 + config.is_encoder_decoder)
+    widths = layers + 40 if runtime.device() == "cuda" else 40 * layers
+    return float(tokens * 4 * (widths * config.hidden_size + 3 * config.vocab_size))
+
+
+def check(name: str, trained_tokens: int = 0) -> dict[str, Any]:
+    """Refuses a model that will not fit, and gives how to load one that will.
+
+    `trained_tokens` is the size of a training batch. On a GPU a model is 4-bit if it is trained, or fits no other way.
+    """
     on_gpu = runtime.device() == "cuda"
-    dtype = torch.float32 if training_bytes and not on_gpu else runtime.precision()
-    quantised = on_gpu and bool(training_bytes or needed(name, dtype, quantised=False) > free())
-    if (size := needed(name, dtype, quantised=quantised) + training_bytes) > free():
+    dtype = torch.float32 if trained_tokens and not on_gpu else runtime.precision()
+    quantised = on_gpu and bool(trained_tokens or needed(name, dtype, quantised=False) > free())
+    size = needed(name, dtype, quantised=quantised) + (trained_tokens and activations(name, trained_tokens))
+    if size > free():
         raise runtime.Unavailable(
             f"{name} needs about {size / GB:,.1f} GB of {'GPU ' * on_gpu}memory, and this worker has "
             f"{free() / GB:,.1f} GB free. Choose a smaller model, or use a larger machine."
         )
-    options = runtime.four_bit() if quantised else {"dtype": dtype}
+    return runtime.four_bit() if quantised else {"dtype": dtype}
+
+
+def load(name: str, trained_tokens: int = 0) -> Any:
+    options = check(name, trained_tokens)
     module = runtime.load(_kind(config_of(name)), name, **options)
-    return module if quantised else module.to(runtime.device())
+    return module if "device_map" in options else module.to(runtime.device())

@@ -41,12 +41,21 @@ class Asker:
 
         return Remote(endpoints.allowed(self.settings, self.studies))
 
+    def kept(self, requests: Sequence[Request]) -> list[Reply | None]:
+        """What is stored already. Nothing is asked."""
+        digests, found = self._stored(requests)
+        return list(map(found.get, digests))
+
+    def _stored(self, requests: Sequence[Request]) -> tuple[list[int], dict[int, Reply]]:
+        digests = [hash64(self.owner, orjson.dumps(request)) for request in requests]
+        stored = Completion.objects.filter(study=self.studies[0], digest__in=digests).values_list(
+            "digest", "reply"
+        )
+        return digests, {digest: Reply(**reply) for digest, reply in stored}
+
     def ask(self, requests: Sequence[Request], report: Callable[[float], None]) -> list[Reply]:
         """`report` is told the share that is done, and may raise to stop the work."""
-        study = self.studies[0]
-        digests = [hash64(self.owner, orjson.dumps(request)) for request in requests]
-        stored = Completion.objects.filter(study=study, digest__in=digests).values_list("digest", "reply")
-        found = {digest: Reply(**reply) for digest, reply in stored}
+        study, (digests, found) = self.studies[0], self._stored(requests)
         new = [pair for pair in dict(zip(digests, requests, strict=True)).items() if pair[0] not in found]
         total = len(found) + len(new)
 

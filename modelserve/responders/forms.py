@@ -2,15 +2,18 @@ from functools import cached_property
 from typing import Any
 
 from django import forms
+from django.db.models import Q
 
 from annotation.errors import Refused
 from annotation.files.records import MOST_CANDIDATES, MOST_TURNS
 from annotation.filters import counted
 from annotation.jobs import runner
-from annotation.models import Job, Responder
+from annotation.models import Job, Rater, Responder
 from annotation.studies import metadata
+from modelserve import rating
+from modelserve.judges.verdicts import senders
 from modelserve.language.requests import Size
-from modelserve.responders import generating, posts
+from modelserve.responders import generating, posts, records
 from modelserve.responders.writing import Writer
 from modelserve.tasks import Task, Use, WithModel, prose, real, whole
 
@@ -18,6 +21,7 @@ SYSTEM = (
     "Someone has written to you about a difficulty. Reply as a supportive person would, in a few sentences."
 )
 SAMPLED = 200
+NARROWING = ("round", "field", "value", "ids")
 
 
 class Named(Task):
@@ -51,23 +55,66 @@ class NewResponder(WithModel, Named):
 
 
 class WithResponders(Task):
-    """A task that may use a responder of any study that its user owns."""
+    """A task that may use a responder or a rater of any study that its user owns."""
 
     @cached_property
-    def responders(self) -> dict[str, Responder]:
-        """By name, which for another study's begins with that study's slug and a colon."""
+    def known(self) -> dict[str, Responder]:
+        """Responders by name, which for another study's begins with that study's slug and a colon."""
         found = Responder.objects.filter(study__in=self.owned).select_related("study").order_by("-pk")
         return {
-            each.name if each.study == self.study else f"{each.study.slug}:{each.name}": each
+            records.key_of(each, self.study): each
             for each in sorted(found, key=lambda each: each.study != self.study)
         }
 
+    @cached_property
+    def able(self) -> dict[str, Rater]:
+        """Raters that can rate a reply, as STUDY:QUESTION:VERSION. Of automatic versions, only the live ones."""
+        found = (
+            Rater.objects.filter(study__in=self.owned, pruned=False).select_related("study").order_by("-pk")
+        )
+        return {
+            f"{rater.study.slug}:{rating.question_of(rater).name}:{rater.version}": rater
+            for rater in found.filter(
+                Q(live=True) | ~Q(settings__has_key="automatic") | Q(settings__automatic=False)
+            )
+            if rating.can_rate(rater)
+        }
+
+    def chosen_raters(self) -> list[Rater]:
+        return [self.able[key] for key in self.cleaned_data["raters"]]
+
+    def judges_used(self) -> list[Use]:
+        return [
+            (rater.settings, senders(rater, self.study))
+            for rater in self.chosen_raters()
+            if not rater.is_trained
+        ]
+
     def responder_in(self, field: str) -> Responder:
-        return self.responders[self.cleaned_data[field]]
+        return self.known[self.cleaned_data[field]]
 
 
-class Respond(WithResponders):
-    title, home, folded_from = "Generate replies", "responders", "round"
+class WithDialogues(WithResponders):
+    """A task that works on some of the study's dialogues."""
+
+    round = forms.ChoiceField(label="From the round", required=False)
+    field = forms.ChoiceField(label="Only where the metadata", required=False)
+    value = forms.CharField(label="Has the value", required=False)
+    ids = prose("Only these dialogues", "An id on each line.")
+
+    def prepare(self) -> None:
+        super().prepare()
+        self.offer("round", [round.name for round in self.study.rounds.all()], "Any")
+        self.offer("field", list(metadata.fields(self.study)), "Any")
+        self.order_fields([name for name in self.fields if name not in NARROWING])
+
+    @property
+    def dialogues(self) -> dict[str, Any]:
+        return {name: self.cleaned_data[name] for name in ("size", *NARROWING)}
+
+
+class Respond(WithDialogues):
+    title, home, folded_from = "Generate replies", "responders", "turn"
     about = "The replies become candidates with a hidden source, beside the dialogue's own reply."
 
     responder = forms.ChoiceField()
@@ -75,10 +122,6 @@ class Respond(WithResponders):
         "Dialogues", None, 1, 10**9, "A random sample of so many, as a round of its own. Empty for all."
     )
     count = whole("Replies to each", 1, 1, MOST_CANDIDATES - 1)
-    round = forms.ChoiceField(label="From the round", required=False)
-    field = forms.ChoiceField(label="Only where the metadata", required=False)
-    value = forms.CharField(label="Has the value", required=False)
-    ids = prose("Only these dialogues", "An id on each line.")
     turn = whole(
         "Reply after turn",
         None,
@@ -95,16 +138,15 @@ class Respond(WithResponders):
     )
 
     def prepare(self) -> None:
-        self.offer("responder", list(self.responders))
-        self.offer("round", [round.name for round in self.study.rounds.all()], "Any")
-        self.offer("field", list(metadata.fields(self.study)), "Any")
+        super().prepare()
+        self.offer("responder", list(self.known))
 
     @property
     def params(self) -> dict[str, Any]:
         given = self.cleaned_data
         return {
             "responder": self.responder_in("responder").pk,
-            "dialogues": {name: given[name] for name in ("size", "round", "field", "value", "ids")},
+            "dialogues": self.dialogues,
             "latest": given["turn"] and given["turn"] - 1,
             **{name: given[name] for name in ("count", "own_source")},
         }

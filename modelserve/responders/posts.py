@@ -33,6 +33,12 @@ class Post(NamedTuple):
     def after(self) -> int:
         return len(self.turns) - 1
 
+    @property
+    def reference(self) -> str:
+        """The reply that came with it: its own, or else the first candidate that was not written here."""
+        given = (each["text"] for each in self.candidates if "sample" not in each.get("meta", {}))
+        return self.own or next(given, "")
+
 
 def choose(study: Study, how: Mapping[str, Any], *, reference: bool | None = None) -> tuple[list[int], str]:
     """Ids in a seeded random order, and a phrase for how they were chosen."""

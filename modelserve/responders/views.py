@@ -1,12 +1,14 @@
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import get_object_or_404
 
 from annotation.models import Member
 from annotation.pages import page
 from annotation.studies.access import Action, study_page
+from modelserve import download
 from modelserve.language import asking
 
-JOBS = ["respond"]
-JOBS_SHOWN = 5
+JOBS = ["respond", "tune", "compare", "exam", "simulate"]
+JOBS_SHOWN = 12
 
 
 @study_page(Action.REVIEW)
@@ -25,3 +27,8 @@ def responders(request: HttpRequest, member: Member) -> HttpResponse:
         jobs=jobs,
         active=any(job.active for job in jobs),
     )
+
+
+@study_page(Action.MANAGE)
+def adapter(request: HttpRequest, member: Member, pk: int) -> HttpResponseBase:
+    return download.of_responder(get_object_or_404(member.study.responders.exclude(folder=""), pk=pk))

@@ -8,7 +8,7 @@ from functools import cached_property
 from annotation.models import Responder, Study
 from annotation.scenes import Turn
 from modelserve.language.asking import Asker
-from modelserve.language.requests import CUT_OFF, UNREADABLE, Reply, Request, conversation
+from modelserve.language.requests import CUT_OFF, UNREADABLE, Message, Reply, Request, conversation
 from modelserve.responders import posts
 from modelserve.responders.posts import Post
 
@@ -27,9 +27,14 @@ class Writer:
         responder = self.responder
         return Asker([self.study], responder.settings, f"responder {responder.pk}", responder.folder)
 
+    @property
+    def longest(self) -> str:
+        """Text as long as a reply can be, for estimates."""
+        return "word" * int(self.responder.settings["max_tokens"])
+
     def request(self, dialogue: int, turns: Sequence[Turn], sample: int = 0) -> Request:
         how = self.responder.settings
-        messages = conversation(posts.recent(turns, how["context"]), how["system"])
+        messages = messages_of(self.responder, turns)
         return Request(
             dialogue, messages, seed=how["seed"] + sample, **{name: how[name] for name in DECODING}
         )
@@ -50,6 +55,10 @@ def finished(reply: Reply) -> Reply:
     elif reply.fault:
         text = ""
     return Reply(text, fault=reply.fault or UNREADABLE * (not text), read=reply.read, written=reply.written)
+
+
+def messages_of(responder: Responder, turns: Sequence[Turn]) -> list[Message]:
+    return conversation(posts.recent(turns, responder.settings["context"]), responder.settings["system"])
 
 
 def candidate(responder: Responder, post: Post, reply: Reply, sample: int = 0) -> Turn:

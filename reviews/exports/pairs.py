@@ -1,4 +1,4 @@
-"""Chosen and rejected replies, from people or from a judge. A reference dialogue never gives one."""
+"""Chosen and rejected replies, from people or from a judge."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -45,10 +45,11 @@ def rule_of(export: Export) -> Rule:
     )
 
 
-def of(export: Export) -> Iterator[tuple[Dialogue, int, int]]:
-    """Each with the places of its chosen and its rejected candidate."""
+def of(export: Export, *, reference: bool = False) -> Iterator[tuple[Dialogue, int, int]]:
+    """Each with the places of its chosen and its rejected candidate. Those of reference dialogues are only for
+    tests of a model."""
     rule, main = rule_of(export), export.study.rounds.get(number=1).name
-    for dialogue in (each for each in dialogues.of(export) if not each["reference"]):
+    for dialogue in (each for each in dialogues.of(export) if each["reference"] == reference):
         rows = _values(dialogue, export.rater, averaged=rule.question is None)
         found = (
             _preferred(dialogue, rows, rule.question, main) if rule.question else _ranked(rows, rule.weights)

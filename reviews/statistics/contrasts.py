@@ -99,6 +99,14 @@ def holm(ps: Sequence[float | None]) -> list[float | None]:
     return adjusted
 
 
+def false_discoveries(ps: Sequence[float | None]) -> list[float | None]:
+    """Benjamini and Hochberg (1995), over the tests that could be made."""
+    from scipy.stats import false_discovery_control
+
+    adjusted = iter(false_discovery_control([p for p in ps if p is not None]))
+    return [None if p is None else float(next(adjusted)) for p in ps]
+
+
 def _whole(share: Floats) -> bool:
     return bool(((share == 0) | (share == 1)).all())
 

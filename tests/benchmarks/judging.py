@@ -36,11 +36,22 @@ def side_by_side(study, question):
     for matter, prompt in zip(matters, prompts, strict=True):
         # No more tokens than an answer has, which is the least that this way could take.
         written = model.module.generate(
-            torch.tensor([prompt]), max_new_tokens=len(options[0]), output_logits=True, return_dict_in_generate=True
+            torch.tensor([prompt]),
+            max_new_tokens=len(options[0]),
+            prefix_allowed_tokens_fn=lambda _, ids, own=prompt: [
+                option[len(ids) - len(own)] for option in options
+            ],
+            output_logits=True,
+            return_dict_in_generate=True,
         )
         best = points[written.logits[-1][0, [option[-1] for option in options]].argmax()]
         same.append(best == stored[matter.case.item][matter.cells[0].key]["value"])
-    return (time.perf_counter() - began) / ours, float(np.mean(same)), len(matters) / ours, np.mean(list(map(len, prompts)))
+    return (
+        (time.perf_counter() - began) / ours,
+        float(np.mean(same)),
+        len(matters) / ours,
+        np.mean(list(map(len, prompts))),
+    )
 
 
 def run():
@@ -58,7 +69,9 @@ def run():
     cast.run(study, "apply-judge", judge="small")
     [kappa] = summary.of(Scope(study))["questions"][QUESTION]["judges"]["small"]["kappa"].values()
 
-    long = cast.study(codebook="questions: [{name: validating_emotions, kind: rating, scale: [1, 5]}]", slug="long")
+    long = cast.study(
+        codebook="questions: [{name: validating_emotions, kind: rating, scale: [1, 5]}]", slug="long"
+    )
     cast.load(long, cast.as_csv(table("lend-an-ear/conversations.csv")[:LONG]), "long.csv")
     return {
         "speedup": speedup,

@@ -8,7 +8,7 @@ from tests.support import cast
 from tests.support.browser import press
 from tests.test_roles import ROUTES, World
 
-NOT_PAGES = ("api-", "health", "codebook-file", "new-sample", "report", "weights")
+NOT_PAGES = ("api-", "health", "codebook-file", "new-sample", "report", "weights", "adapter")
 PAGES = [
     name for name, (_, methods, _) in ROUTES.items() if "get" in methods and not name.startswith(NOT_PAGES)
 ]

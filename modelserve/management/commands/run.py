@@ -1,18 +1,21 @@
 from argparse import ArgumentParser
+from pathlib import Path
 from typing import Any
 
 from django import forms
+from django.core.files.uploadedfile import SimpleUploadedFile
 
 from annotation.api.base import initial_of
 from annotation.errors import Refused
+from annotation.files import plain
 from annotation.jobs import runner
 from annotation.management import base
 from annotation.studies import setup
-from modelserve import tasks
+from modelserve import outcomes, tasks
 
 
 class Command(base.Command):
-    help = "Make a judge or a responder, or set one to work."
+    help = "Make, run, tune or compare judges and responders."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         actions = parser.add_subparsers(dest="task", required=True)
@@ -20,7 +23,9 @@ class Command(base.Command):
             task = tasks.named(name)
             action = actions.add_parser(name, help=task.title.lower(), description=task.about)
             action.add_argument("slug")
-            for key, field in task.base_fields.items():
+            for key, field in (
+                (key, field) for key, field in task.base_fields.items() if not field.widget.is_hidden
+            ):
                 choices = ", ".join(str(value) for value, _ in getattr(field, "choices", []) if value)
                 parts = [
                     field.label,
@@ -42,8 +47,9 @@ class Command(base.Command):
 
     def handle(self, *args: Any, task: str, slug: str, **options: Any) -> None:
         kind = tasks.named(task)
-        given = {name: options[name] for name in kind.base_fields if options[name] is not None}
-        form = kind(initial_of(kind) | given, setup.named(slug), None)
+        given = {name: options[name] for name in kind.base_fields if options.get(name) is not None}
+        files = {"file": _opened(Path(given["file"]))} if "file" in given else None
+        form = kind(initial_of(kind) | given, setup.named(slug), None, files=files)
         if not form.is_valid():
             raise Refused(
                 " ".join(_problem(form, name, str(errors[0])) for name, errors in form.errors.items())
@@ -56,7 +62,17 @@ class Command(base.Command):
         if job:
             self.stderr.write(plan["estimate"], style_func=str)
         result = runner.wait(job) if job else {"message": "Done."}
-        self.show(options, result, result["message"])
+        found = outcomes.blocks(job) if job and job.kind in outcomes.PAGES else []
+        lines = [result["message"], *(block["text"] for block in found if block["type"] == "text")]
+        self.show(options, result | ({"figures": found} if found else {}), "\n".join(lines))
+
+
+def _opened(path: Path) -> SimpleUploadedFile:
+    try:
+        with path.open("rb") as file:
+            return SimpleUploadedFile(path.name, file.read(plain.MOST_BYTES + 1))
+    except OSError as error:
+        raise Refused(f"Cannot read {path}: {error.strerror}.") from None
 
 
 def _problem(form: forms.Form, name: str, message: str) -> str:

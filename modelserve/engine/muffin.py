@@ -1,0 +1,55 @@
+"""Muffin's loss (arXiv 2401.05928): helpful replies should be likelier than unhelpful ones, token for token."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import torch
+import transformers
+
+from modelserve.engine import runtime, tuning
+from modelserve.engine.language import LanguageModel
+from modelserve.engine.prefixes import Ids
+from modelserve.engine.tuning import Course, Pupil
+
+MARGIN = 0.01
+
+
+class Context(NamedTuple):
+    prompt: Ids
+    # Empty where the dialogue has no reply of its own.
+    reference: Ids
+    helpful: list[Ids]
+    unhelpful: list[Ids]
+
+
+def loss(model: LanguageModel, context: Context) -> "torch.Tensor":
+    """The hinge, summed over each helpful and unhelpful pair, plus the reference's cross-entropy."""
+    ranked = [*context.helpful, *context.unhelpful] if context.helpful and context.unhelpful else []
+    replies = ranked + [context.reference] * bool(context.reference)
+    logits = model.together([(context.prompt, reply[:-1]) for reply in replies])
+    scores = -torch.stack(
+        [
+            torch.nn.functional.cross_entropy(own.float(), torch.tensor(reply, device=own.device))
+            for own, reply in zip(logits, replies, strict=True)
+        ]
+    )
+    helpful, unhelpful = scores[: len(ranked)].tensor_split([len(context.helpful)])
+    return (MARGIN - (helpful[:, None] - unhelpful)).clamp(min=0).sum() - scores[len(ranked) :].sum()
+
+
+def train(pupil: Pupil, contexts: Sequence[Context], course: Course) -> list[dict[str, float]]:
+    class Trainer(transformers.Trainer):  # type: ignore[misc]
+        def compute_loss(self, model: Any, inputs: dict[str, int], **_: Any) -> "torch.Tensor":
+            with torch.autocast(runtime.device(), runtime.precision(), enabled=runtime.device() == "cuda"):
+                return loss(pupil.model, contexts[inputs["row"]])
+
+    config = transformers.TrainingArguments(
+        **tuning.arguments(course, 2, at_once=1), remove_unused_columns=False
+    )
+    trainer = Trainer(
+        pupil.wrapped,
+        config,
+        data_collator=lambda rows: {"row": rows[0]},
+        train_dataset=list(range(len(contexts))),
+    )
+    return tuning.train(trainer, course)

@@ -1,0 +1,97 @@
+"""What a recipe works with: the responder to improve, its model under LoRA, and a record of what it learnt from."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from statistics import fmean
+from typing import Any
+
+import orjson
+
+from annotation.errors import Refused
+from annotation.jobs.runner import Run
+from annotation.models import Rater, Responder
+from annotation.scenes import Turn
+from annotation.text import hash64
+from modelserve import folders, rating, snapshots
+from modelserve.engine import weights
+from modelserve.engine.prefixes import Ids
+from modelserve.engine.tuning import Course, Pupil
+from modelserve.language.requests import BYTES_IN_TOKEN, defused
+from modelserve.responders import writing
+from modelserve.tuning import checkpoints
+
+
+class Lesson:
+    def __init__(self, run: Run, *, sequences: int, causal_only: bool = True) -> None:
+        """`sequences` is how many replies the recipe puts through the model at once."""
+        self.run, self.study, self.params = run, run.job.study, run.job.params
+        self.base = Responder.objects.get(pk=self.params["responder"])
+        how = self.base.settings
+        self.tokens = min(how["context"] // BYTES_IN_TOKEN, 2_000) + sequences * how["max_tokens"]
+        weights.check(how["model"], self.tokens)
+        if causal_only and weights.config_of(how["model"]).is_encoder_decoder:
+            raise Refused(
+                f"{how['model']} is a sequence-to-sequence model, and of the recipes only muffin takes those."
+            )
+        self.dialogues: set[str] = set()
+        self.texts: set[int] = set()
+        self.against: list[list[Any]] = []
+        self.scores: dict[str, Any] = {}
+
+    @cached_property
+    def pupil(self) -> Pupil:
+        self.run.report(f"Loading {self.base.settings['model']}", self.run.job.progress)
+        with folders.copied(self.base.folder) as adapter:
+            own = adapter if self.base.folder else None
+            return Pupil(self.base.settings["model"], own, tokens=self.tokens, seed=self.params["seed"])
+
+    def prompt(self, turns: Sequence[Turn]) -> Ids:
+        """The same tokens that the responder meets when it replies. Past the model's room, their end."""
+        model = self.pupil.model
+        ids = model.chat.prompt(writing.messages_of(self.base, turns))
+        return ids[-max(model.room - self.base.settings["max_tokens"], 1) :]
+
+    def reply(self, text: str, *, ended: bool = True) -> Ids:
+        """No longer than the responder may write. One that is cut short does not teach it to stop there."""
+        return self.pupil.model.chat.reply(defused(text), ended=ended)[: self.base.settings["max_tokens"]]
+
+    def learns_from(self, key: str, turns: Sequence[Turn]) -> None:
+        self.dialogues.add(key)
+        self.texts |= snapshots.hashes(turn["text"] for turn in turns)
+
+    def learns_against(self, raters: Sequence[Rater]) -> None:
+        self.against += map(rating.identity, raters)
+
+    def train(
+        self, data: object, start: float, how: Callable[[Course], list[dict[str, float]]]
+    ) -> list[dict[str, float]]:
+        """Training takes the job from `start` to nine tenths. It goes on from a checkpoint that was made of
+        this data."""
+        with self._course(hash64(orjson.dumps(data, default=list)), start) as course:
+            steps = how(course)
+        tenth = max(len(steps) // 10, 1)
+        losses = [step["loss"] for step in steps]
+        self.scores |= {
+            "steps": len(steps),
+            "first_loss": fmean(losses[:tenth]),
+            "last_loss": fmean(losses[-tenth:]),
+        }
+        return steps
+
+    @contextmanager
+    def _course(self, digest: int, start: float) -> Iterator[Course]:
+        run, latest = self.run, checkpoints.latest(self.run.job, digest)
+        if latest:
+            run.log(f"Went on from step {latest.rpartition('-')[2]}.")
+        with folders.copied(latest) as resumed, folders.copied("") as folder:
+            yield Course(
+                self.params["epochs"],
+                self.params["rate"],
+                self.params["seed"],
+                folder,
+                resumed if latest else None,
+                self.params["checkpoint_seconds"],
+                lambda local: checkpoints.keep(run, digest, local),
+                run.stage("Training", start, 0.9),
+            )
