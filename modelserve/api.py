@@ -91,6 +91,9 @@ class OutcomeView(StudyView):
 class Started(serializers.Serializer[Any]):
     estimate = serializers.CharField(help_text="How large the work is.")
     warning = serializers.CharField(help_text="Where text would go that no owner has agreed to.")
+    preview = serializers.ListField(
+        help_text="For a masked set: what is before a word, the word, and what follows."
+    )
     job = JobShape(allow_null=True)
 
 
@@ -118,7 +121,7 @@ def task_view(name: str) -> type[StudyView]:
             self.cleaned(
                 form := task(initial_of(task) | given, self.study, self.member.user, files=request.FILES)
             )
-            plan = {"estimate": form.estimate(), "warning": form.warning()}
+            plan = {"estimate": form.estimate(), "warning": form.warning(), "preview": form.preview()}
             job = None if given["estimate_only"] else form.launch(agree=given["agree"])
             return Response(plan | {"job": job and JobShape(job).data})
 

@@ -32,6 +32,16 @@ TASKS = {
     "simulate": "modelserve.seekers.forms.Simulate",
     "compare": "modelserve.comparing.forms.Compare",
     "exam": "modelserve.comparing.forms.Exam",
+    "coordination": "modelserve.measures.coordination.Coordination",
+    "alliance": "modelserve.measures.alliance.Alliance",
+    "engagement": "modelserve.measures.engagement.Engagement",
+    "behaviour": "modelserve.measures.behaviour.Behaviour",
+    "distress": "modelserve.measures.distress.Distress",
+    "outcomes": "modelserve.measures.outcomes.Outcomes",
+    "mask-feelings": "modelserve.feelings.forms.MaskFeelings",
+    "name-feelings": "modelserve.feelings.forms.NameFeelings",
+    "better-word": "modelserve.feelings.forms.BetterWord",
+    "lexicon": "modelserve.feelings.forms.Lexicon",
 }
 # A model's settings, and the studies whose text it will read.
 Use = tuple[Mapping[str, Any], Sequence[Study]]
@@ -72,8 +82,12 @@ class Task(forms.Form):
             self.add_error(field, "Give a name such as owner/model. Only an admin can name a folder.")
 
     def estimate(self) -> str:
-        """How large the work is, to be read before it starts. Empty if it is no work at all."""
+        """How large the work is, to be read before it starts. Empty for work that starts at once."""
         return ""
+
+    def preview(self) -> Sequence[tuple[str, str, str]]:
+        """Passages to check beside the estimate: what comes before a marked word, the word, and what follows."""
+        return []
 
     def uses(self) -> Sequence[Use]:
         return []
@@ -118,6 +132,7 @@ class WithModel(Task):
     )
 
     def prepare(self) -> None:
+        super().prepare()
         served = Endpoint.objects.order_by("name").values_list("name", "model")
         self.offer("endpoint", [(name, f"{name}: {model}") for name, model in served], "On a worker")
 

@@ -175,11 +175,11 @@ def task(request: HttpRequest, member: Member, name: str) -> HttpResponse:
     form = tasks.named(name)(
         posted(request), member.study, member.user, files=request.FILES or None, initial=request.GET.dict()
     )
-    plan = {}
+    plan: dict[str, Any] = {}
     if form.is_valid():
         with refusals(form):
             shown = {"estimate": form.estimate(), "warning": form.warning()}
-            plan = shown | {"seal": str(hash64(shown))}
+            plan = shown | {"seal": str(hash64(shown)), "preview": form.preview()}
             if not shown["estimate"] or request.POST.get("start") == plan["seal"]:
                 job = form.launch(agree="agree" in request.POST)
                 return (

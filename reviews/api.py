@@ -6,16 +6,18 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from annotation.api.base import StudyView, described, shape_of
+from annotation.api.base import StudyView, described, initial_of, shape_of
 from annotation.jobs.api import JobShape
 from annotation.studies.access import Action
 from reviews import results
 from reviews.exports import views as exports
+from reviews.helping import sending
 from reviews.report import document
 from reviews.results import Fetched
-from reviews.views import FIELDS, ScopeForm
+from reviews.views import FIELDS, ScopeForm, SendForm, note_exposure
 
 ScopeShape = shape_of(ScopeForm, "Scope")
+Sending = shape_of(SendForm, "Sending")
 
 
 class Figures(serializers.Serializer[Any]):
@@ -32,7 +34,9 @@ class FiguresView(StudyView):
 
     def fetch(self, name: str) -> Fetched:
         self.cleaned(form := ScopeForm(self.request.query_params, self.study, FIELDS[name]))
-        return results.fetch(self.study, name, form.settings())
+        fetched = results.fetch(self.study, name, form.settings())
+        note_exposure(self.member, fetched.data)
+        return fetched
 
     def figures(self, name: str) -> Response:
         fetched = self.fetch(name)
@@ -75,6 +79,27 @@ class TrustView(FiguresView):
     @described("Each judge beside people, as the trust command gives them", query=ScopeShape, gives=Figures)
     def get(self, request: Request, slug: str) -> Response:
         return self.figures("trust-data")
+
+
+class MeasuresView(FiguresView):
+    to_change = Action.MANAGE
+
+    @described("The Measures page's sentences and tables", query=ScopeShape, gives=Figures)
+    def get(self, request: Request, slug: str) -> Response:
+        return self.figures("measures")
+
+    @described("Send the dialogues where the axes part to annotators, as a round", body=Sending)
+    def post(self, request: Request, slug: str) -> Response:
+        round = sending.send(
+            study=self.study, **self.cleaned(SendForm(initial_of(SendForm) | self.read(Sending)))
+        )
+        return Response({"round": round.pk, "name": round.name})
+
+
+class FeelingsView(FiguresView):
+    @described("How well models and people name the feelings of a masked set", gives=Figures)
+    def get(self, request: Request, slug: str) -> Response:
+        return self.figures("feelings")
 
 
 class DisputesView(FiguresView):

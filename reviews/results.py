@@ -27,9 +27,11 @@ COMPUTATIONS = {
     "findings": "reviews.findings.page.blocks",
     "trust": "reviews.trust.page.blocks",
     "trust-data": "reviews.trust.summary.of",
+    "measures": "reviews.helping.page.blocks",
+    "feelings": "reviews.feelings.page.blocks",
     "report": "reviews.report.document.blocks",
 }
-SMALL_ANSWERS = 30_000
+SMALL_ANSWERS, SMALL_DIALOGUES = 30_000, 10_000
 QUICK_SECONDS = 1.5
 # A result that took long is left alone for this many times as long, so that jobs never crowd out labelling.
 REST = 5
@@ -54,11 +56,14 @@ def fetch(study: Study, name: str, settings: dict[str, Any]) -> Fetched:
     stored = study.results.filter(key=_key(params)).first()
     if stored and stored.stamp == _stamp(study):
         return Fetched(orjson.loads(stored.data), stored.computed_at)
-    if (
-        is_small(study)
-        and not (settings.get("rater") and study.dialogue_count > SMALL_ANSWERS)
-        and (not stored or stored.seconds < QUICK_SECONDS)
-    ):
+    # These read every dialogue, however few have answers.
+    reads_all = (
+        settings.get("rater")
+        or name in ("measures", "feelings")
+        or (name == "report" and study.measures.exists())
+    )
+    is_quick = is_small(study) and not (reads_all and study.dialogue_count > SMALL_DIALOGUES)
+    if is_quick and (not stored or stored.seconds < QUICK_SECONDS):
         return Fetched(_compute(study, params), timezone.now())
     job = study.jobs.filter(kind="figures", params=params).order_by("pk").last()
     last = max(
@@ -108,8 +113,8 @@ def _key(params: dict[str, Any]) -> int:
 
 
 def _stamp(study: Study) -> str:
-    trained = study.jobs.filter(kind__in=["train", "score", "judge"]).aggregate(last=Max("finished_at"))[
-        "last"
-    ]
+    trained = study.jobs.filter(kind__in=["train", "score", "judge", "name"]).aggregate(
+        last=Max("finished_at")
+    )["last"]
     live = sorted(study.raters.filter(live=True).values_list("pk", flat=True))
     return f"{setup.stamp(study)}:{trained}:{live}"

@@ -36,6 +36,8 @@ class Scope:
     margin: float = 0.15
     # The ratings that rank candidates, as reviews.ranking reads them.
     ranking: str = ""
+    # What measures are held against. Empty for all that the study has.
+    outcome: str = ""
 
     @property
     def clean(self) -> bool:

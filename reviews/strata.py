@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import orjson
 
-from annotation import sql
+from annotation import measures, sql
 from annotation.errors import Refused, quoted
 from annotation.kinds import kind_of
 from annotation.models import Study
@@ -18,6 +18,7 @@ from reviews import ballots, recoding
 from reviews.ballots import Ballots, Ints
 
 SOURCE, VERSION, ANSWER = "reply source", "codebook version", "answer to "
+MEASURE, THIRDS = "measure: ", ["lowest third", "middle third", "top third"]
 MISSING = "(none)"
 FEW = 6
 
@@ -33,7 +34,7 @@ class Strata:
         """What finds this stratum on the Dialogues page, if anything does."""
         if self.field == SOURCE:
             return {"source": self.names[code]}
-        if self.field == VERSION or self.field.startswith(ANSWER):
+        if self.field == VERSION or self.field.startswith((ANSWER, MEASURE)):
             return None
         value = "" if self.names[code] == MISSING else self.names[code]
         return {f"field{suffix}": self.field, f"value{suffix}": value} if self.field else {}
@@ -52,6 +53,7 @@ def fields(study: Study) -> list[str]:
         *[SOURCE] * has_sources,
         *(name for _, name in meta),
         *(ANSWER + question.name for question in asked),
+        *(MEASURE + name for name, (_, series) in measures.series_of(study).items() if not series.is_detail),
         *[VERSION] * (study.codebook_version > 1),
     ]
 
@@ -83,7 +85,13 @@ class Splitter:
         if field == VERSION:
             return Strata(field, [f"Version {number}" for number in distinct], inverse)
         if field not in self.known:
-            self.known[field] = self._answers(field) if field.startswith(ANSWER) else self._metadata(field)
+            self.known[field] = (
+                self._answers
+                if field.startswith(ANSWER)
+                else self._thirds
+                if field.startswith(MEASURE)
+                else self._metadata
+            )(field)
         return _coded(field, map(self.known[field].get, distinct.tolist()), inverse)
 
     def _metadata(self, field: str) -> dict[int, str | None]:
@@ -96,6 +104,13 @@ class Splitter:
                 f"No dialogue has the metadata {quoted(field)}. Try: {', '.join(fields(self.study))}."
             )
         return found
+
+    def _thirds(self, field: str) -> dict[int, str | None]:
+        known, name = measures.series_of(self.study), field.removeprefix(MEASURE)
+        if name not in known or not (values := measures.values_of(known[name][0], name)):
+            raise Refused(f"No dialogue has the measure {quoted(name)}.")
+        cuts = np.quantile(list(values.values()), [1 / 3, 2 / 3])
+        return {pk: THIRDS[int((value > cuts).sum())] for pk, value in values.items()}
 
     def _answers(self, field: str) -> dict[int, str | None]:
         """The decision, or else the answer of a majority."""

@@ -2,15 +2,27 @@
 
 from collections.abc import Sequence
 from dataclasses import fields
-from typing import Any
+from typing import Any, cast
 
 from django import forms
+from django.contrib import messages
+from django.contrib.auth.models import User
 from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.views.decorators.http import require_POST
 
+from annotation import measures
+from annotation.browsing import looking
+from annotation.errors import Refused
+from annotation.jobs import runner
 from annotation.models import Member, Study
 from annotation.pages import page, refusals
-from annotation.studies.access import Action, study_page
+from annotation.studies import metadata
+from annotation.studies.access import Action, studies_of, study_page
 from reviews import ranking, results, strata
+from reviews.feelings import masked
+from reviews.helping import sending
+from reviews.helping.variables import AT_END
 from reviews.report import document
 from reviews.scope import LIVE, Scope
 
@@ -25,6 +37,8 @@ FIELDS = {
     "findings": ("question", "by", "within", "answers", "round", "rater", "ranking"),
     "report": ("by", "within", "round", "rater", "ranking"),
     **dict.fromkeys(["trust", "trust-data"], ("question", "rater", "round", "margin")),
+    "measures": ("by", "outcome", "round"),
+    "feelings": (),
 }
 
 
@@ -48,6 +62,7 @@ class ScopeForm(forms.Form):
     width = forms.FloatField(label="Interval to aim for", required=False, min_value=0.01, max_value=1)
     rater = forms.ChoiceField(label="Labels by", required=False)
     ranking = forms.CharField(label="Rank replies by", required=False, max_length=2_000)
+    outcome = forms.ChoiceField(required=False)
     margin = forms.ChoiceField(
         label="The annotators are",
         required=False,
@@ -60,7 +75,15 @@ class ScopeForm(forms.Form):
 
     def __init__(self, data: Any, study: Study, shown: Sequence[str]) -> None:
         """With two strata and none chosen, it takes the two likeliest, so that a page opens on a finding."""
-        splits = strata.fields(study) if "by" in shown else []
+        splits, outcomes = strata.fields(study) if "by" in shown else [], []
+        if "outcome" in shown:
+            known = metadata.fields(study)
+            splits = [name for name in splits if known.get(name)]
+            outcomes = [
+                *[AT_END] * (AT_END in measures.series_of(study)),
+                *(q.name for q in study.codebook.in_use if q.scale),
+                *known,
+            ]
         suggested = (
             dict(zip(("by", "within"), strata.suggested(study, splits), strict=False))
             if "within" in shown
@@ -76,6 +99,7 @@ class ScopeForm(forms.Form):
             "question": ("All", [question.name for question in study.codebook.questions]),
             "by": ("Nothing", splits),
             "within": ("Nothing", splits),
+            "outcome": ("The first few", outcomes),
             "round": ("With the most answers", rounds),
             "rater": ("Every judge" if "margin" in shown else "People", raters),
         }
@@ -104,7 +128,15 @@ def figures(request: HttpRequest, member: Member, name: str) -> dict[str, Any]:
     if form.is_valid():
         with refusals(form):
             fetched = results.fetch(member.study, name, form.settings())
+            note_exposure(member, fetched.data)
     return {"form": form, "fetched": fetched}
+
+
+def note_exposure(member: Member, data: Any) -> None:
+    """A table of single dialogues names them, since it may give people's answers away."""
+    for block in data if isinstance(data, list) else []:
+        if "dialogues" in block:
+            looking.measured(member, block["dialogues"])
 
 
 def _blocks_page(request: HttpRequest, member: Member, name: str) -> HttpResponse:
@@ -129,6 +161,34 @@ def findings(request: HttpRequest, member: Member) -> HttpResponse:
 @study_page(Action.REVIEW)
 def trust(request: HttpRequest, member: Member) -> HttpResponse:
     return _blocks_page(request, member, "trust")
+
+
+class SendForm(forms.Form):
+    size = forms.IntegerField(label="Dialogues", initial=50, min_value=1, max_value=100_000)
+
+
+@study_page(Action.REVIEW)
+def measured(request: HttpRequest, member: Member) -> HttpResponse:
+    jobs = member.study.jobs.filter(kind="measure", state__in=runner.ACTIVE)
+    return page(request, member, "figures/measures.html", jobs=jobs, **figures(request, member, "measures"))
+
+
+@study_page(Action.MANAGE)
+@require_POST
+def send_parted(request: HttpRequest, member: Member) -> HttpResponse:
+    with refusals(request):
+        if not (form := SendForm(request.POST)).is_valid():
+            raise Refused(f"Dialogues: {form.errors['size'][0]}")
+        round = sending.send(study=member.study, **form.cleaned_data)
+        messages.success(request, f"The round {round.name} is open, with {round.sampling}.")
+    return redirect("measures", member.study.slug)
+
+
+@study_page(Action.REVIEW)
+def feelings(request: HttpRequest, member: Member) -> HttpResponse:
+    made = studies_of(cast(User, request.user)).filter(pk__in=masked.made_from(member.study))
+    context = {"is_masked": masked.measure_of(member.study) is not None, "made": made}
+    return page(request, member, "figures/feelings.html", **context, **figures(request, member, "feelings"))
 
 
 @study_page(Action.REVIEW)

@@ -81,6 +81,11 @@ ROUTES = {
     "outcome": ("researcher", "get", "exam"),
     "api-outcome": ("researcher", "get", "exam"),
     "send-blind": ("owner", "post", "comparison"),
+    "measures": ("researcher", "get", None),
+    "api-measures": ("researcher", "get", None),
+    "send-parted": ("owner", "post", None),
+    "feelings": ("researcher", "get", None),
+    "api-feelings": ("researcher", "get", None),
     "api-responders": ("researcher", "get", None),
     **{f"run-{name}": ("owner", "get post", None) for name in TASKS},
     **{f"api-run-{name}": ("owner", "post", None) for name in TASKS},
@@ -151,6 +156,7 @@ STRICTER = {
     "api-raters": "post",
     "api-rater": "post",
     "api-job": "delete",
+    "api-measures": "post",
     "api-outcome": "post",
 }
 SECRET = "what-the-teammate-wrote"

@@ -1,5 +1,6 @@
 from typing import Any
 
+from django.db.models import F
 from django.shortcuts import get_object_or_404
 from rest_framework import serializers
 from rest_framework.request import Request
@@ -67,9 +68,10 @@ class DialogueView(StudyView):
             | {"columns": [name for name, _ in card["columns"]], "rows": list(map(vars, card["rows"]))}
             for card in cards
         ]
+        measured = dialogue.measurements.values("values", "lines", "reason", kind=F("measure__kind"))
         return Response(
             {name: getattr(dialogue, name) for name in ("key", "reference", "meta", "turns", "candidates")}
-            | {"items": items}
+            | {"items": items, "measures": [] if any(card["hidden"] for card in cards) else list(measured)}
         )
 
 

@@ -2,6 +2,7 @@ from typing import Any
 
 from django import forms
 
+from annotation import measures
 from annotation.browsing.search import Filters
 from annotation.kinds import kind_of
 from annotation.models import Study
@@ -35,6 +36,9 @@ class FilterForm(forms.Form):
         required=False, choices=[*ANY, ("working", "Working"), ("reference", "Reference")]
     )
     round = forms.TypedChoiceField(required=False, coerce=int, empty_value=None)
+    measure = forms.ChoiceField(required=False)
+    least = forms.FloatField(label="From", required=False)
+    most = forms.FloatField(label="To", required=False)
     split = forms.BooleanField(label="People disagree", required=False)
     other = forms.IntegerField(required=False, widget=forms.HiddenInput)
     partner = forms.IntegerField(required=False, min_value=0, max_value=2**62, widget=forms.HiddenInput)
@@ -58,11 +62,14 @@ class FilterForm(forms.Form):
             "answer": answers,
             "annotator": study.members.order_by("name").values_list("pk", "name"),
             "round": study.rounds.values_list("pk", "name"),
+            "measure": [(name, name) for name in measures.series_of(study)],
         }
         for name, own in choices.items():
             self.fields[name].choices = [*ANY, *own]  # type: ignore[attr-defined]
         if len(choices["round"]) == 1:
             self.fields["round"].widget = forms.HiddenInput()
+        for name in () if choices["measure"] else ("measure", "least", "most"):
+            self.fields[name].widget = forms.HiddenInput()
 
     def clean(self) -> None:
         if self.cleaned_data.get("split") and not self.cleaned_data.get("answer"):
@@ -73,8 +80,7 @@ class FilterForm(forms.Form):
         question, *labels = map(int, given["answer"].split(":")) if given["answer"] else [0]
         return Filters(
             **{name: given[name] for name in ("text", "part", "round", "mark", "annotator", "split")},
-            partner=given["partner"],
-            rater=given["rater"],
+            **{name: given[name] for name in ("partner", "rater", "measure", "least", "most")},
             clean=given["clean_only"],
             source=given["source"],
             meta={given[f"field{n}"]: given[f"value{n}"] for n in ("", "2") if given[f"field{n}"]},

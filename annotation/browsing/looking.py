@@ -27,7 +27,15 @@ def find(member: Member, filters: search.Filters) -> list[search.Found]:
             member,
             shown if filters.rater else shown.filter(answers__in=Answer.objects.exclude(member=member)),
         )
+    if filters.measure:
+        measured(member, [each.dialogue for each in found[: search.PAGE]])
     return found
+
+
+def measured(member: Member, dialogue_ids: list[int]) -> None:
+    """A measure can be made of people's answers, so to see it may be to see those."""
+    others = Answer.objects.exclude(member=member)
+    exposure.record(member, Item.objects.filter(dialogue__in=dialogue_ids, answers__in=others))
 
 
 def cards(member: Member, shown: Dialogue, *, reveal: bool) -> list[dict[str, Any]]:

@@ -26,6 +26,9 @@ OF_PEOPLE = """SELECT a.member_id, own.* FROM annotation_answer a, jsonb_each(a.
 OF_RATER = """SELECT 0 AS member_id, own.key, own.value -> 'value' AS value
               FROM annotation_suggestion s, jsonb_each(s."values") own WHERE s.item_id = i.id
                   AND s.rater_id = %(rater)s"""
+MEASURED = """EXISTS (SELECT FROM annotation_measurement WHERE dialogue_id = d.id
+              AND ("values" ->> %(measure)s::text)::float
+                      BETWEEN coalesce(%(least)s::float, '-Infinity') AND coalesce(%(most)s::float, 'Infinity'))"""
 HAS = "cell.value @> ANY(%({})s::jsonb[])"
 MARKS = {
     "note": "EXISTS (SELECT FROM annotation_note WHERE item_id = i.id)",
@@ -56,6 +59,9 @@ class Filters:
     source: str = ""
     # The labels are this rater's, and not people's.
     rater: int | None = None
+    measure: str = ""
+    least: float | None = None
+    most: float | None = None
     after: int = 0
 
 
@@ -107,6 +113,8 @@ def _dialogue_conditions(filters: Filters, params: dict[str, Any]) -> list[str]:
         conditions.append(
             f"lower(coalesce(d.meta ->> %(field{number})s::text, '')) = lower(%(value{number})s)"
         )
+    if filters.measure:
+        conditions.append(MEASURED)
     if filters.part:
         conditions.append("d.reference" if filters.part == "reference" else "NOT d.reference")
     return conditions

@@ -3,7 +3,7 @@ from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
-from annotation.browsing import looking, search
+from annotation.browsing import lines, looking, search
 from annotation.browsing.forms import FilterForm
 from annotation.labelling import notes, screen
 from annotation.labelling.sheet import Sheet
@@ -48,9 +48,13 @@ def dialogue(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
         turns[candidate["after"]].setdefault("candidates", []).append(candidate | {"letter": letter(index)})
     whole = [card for card in cards if card["item"].turn is None]
     hidden = any(card["hidden"] for card in cards)
-    return page(
-        request, member, "browsing/dialogue.html", dialogue=shown, turns=turns, cards=whole, hidden=hidden
-    )
+    # A measure can be made of people's answers.
+    measured = [] if hidden else list(shown.measurements.select_related("measure").order_by("measure"))
+    columns, worst = lines.columns(measured, len(turns)), lines.worst_steps(measured)
+    for index, turn in enumerate(turns):
+        turn |= {"lines": [column.rows[index] for column in columns], "worst": worst.get(index)}
+    context = {"cards": whole, "hidden": hidden, "measured": measured, "columns": columns, "worst": worst}
+    return page(request, member, "browsing/dialogue.html", dialogue=shown, turns=turns, **context)
 
 
 @study_page(Action.REVIEW)

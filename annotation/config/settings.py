@@ -166,6 +166,7 @@ ON_ERASURE = [
     "modelserve.features.forget",
     "modelserve.language.asking.forget",
     "modelserve.tuning.checkpoints.forget",
+    "reviews.feelings.masked.forget",
 ]
 # For each kind of job: its queue, its function and what pages call it.
 JOBS = {
@@ -186,9 +187,12 @@ JOBS = {
     "simulate": ("long", "modelserve.seekers.simulating.run", "Simulating seekers"),
     "compare": ("long", "modelserve.comparing.replies.run", "Comparing before and after"),
     "exam": ("long", "modelserve.comparing.exam.run", "Asking questions of fact"),
+    "measure": ("long", "modelserve.measures.base.run", "Measuring"),
+    "mask": ("long", "modelserve.feelings.building.run", "Building a masked set"),
+    "name": ("long", "modelserve.feelings.naming.run", "Naming feelings"),
 }
 # These keep their work as they go, so one that has stopped can go on.
-RESUMABLE = {"judge", "respond", "tune", "simulate", "compare", "exam"}
+RESUMABLE = {"judge", "respond", "tune", "simulate", "compare", "exam", "measure", "name"}
 SELF_CHECK = "modelserve.selfcheck.run"
 ENCODER = os.environ.get("CONGRUENCE_ENCODER", "distilbert/distilroberta-base")
 

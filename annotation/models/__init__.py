@@ -3,6 +3,7 @@ from annotation.models.answers import Answer, Exposure, Lease, Revision
 from annotation.models.decisions import Decision
 from annotation.models.items import Dialogue, Item, Round, Slot
 from annotation.models.jobs import Job
+from annotation.models.measures import Measure, Measurement
 from annotation.models.notes import Note
 from annotation.models.raters import Rater, Responder, Suggestion
 from annotation.models.studies import CodebookVersion, Invitation, Member, Role, Study
@@ -18,6 +19,8 @@ __all__ = [
     "Item",
     "Job",
     "Lease",
+    "Measure",
+    "Measurement",
     "Member",
     "Note",
     "Rater",

@@ -11,7 +11,7 @@ class Rater(models.Model):
     """One version of a machine that answers one question."""
 
     # The recipes of those that were not trained here.
-    JUDGE, IMPORTED = "judge", "imported"
+    JUDGE, IMPORTED, GUESSER = "judge", "imported", "guesser"
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="raters", db_index=False)
     question = models.IntegerField()
@@ -44,7 +44,7 @@ class Rater(models.Model):
 
     @property
     def is_trained(self) -> bool:
-        return self.recipe not in (self.JUDGE, self.IMPORTED)
+        return self.recipe not in (self.JUDGE, self.IMPORTED, self.GUESSER)
 
 
 class Suggestion(models.Model):

@@ -1,7 +1,7 @@
 """Adds replies to dialogues that are in the study, for people to label and compare."""
 
 from collections.abc import Collection, Mapping, Sequence
-from itertools import count, takewhile
+from itertools import takewhile
 
 from annotation import sql
 from annotation.errors import Refused
@@ -9,6 +9,7 @@ from annotation.files.records import MOST_CANDIDATES
 from annotation.labelling import items, slots
 from annotation.models import Answer, Dialogue, Lease, Round, Slot, Study, Suggestion
 from annotation.scenes import COPY, Turn, side
+from annotation.studies import rounds
 
 BATCH = 500
 
@@ -79,16 +80,8 @@ def new_round(
     shown: Mapping[int, Sequence[int]] | None = None,
     questions: Sequence[int] = (),
 ) -> Round:
-    """Of the items that have candidates. A name that is taken gets a number."""
-    rounds = list(study.rounds.all())
-    names = (name[:90] + f" {number}" * (number > 1) for number in count(1))
-    round = study.rounds.create(
-        number=rounds[-1].number + 1,
-        name=next(each for each in names if all(each.lower() != other.name.lower() for other in rounds)),
-        overlap=rounds[0].overlap,
-        sampling=sampling,
-        questions=list(questions),
-    )
+    """Of the items that have candidates."""
+    round = rounds.following(study, name, sampling, questions)
     items.add_stored(round, list(dialogue_ids))
     if shown:
         items.show(round, shown)

@@ -29,7 +29,12 @@ def remove(study: Study, dialogue_ids: list[int]) -> None:
     sql.rows(f"DELETE FROM annotation_revision WHERE answer_id IN ({answers})", params)
     for table in OF_ITEMS:
         sql.rows(f"DELETE FROM annotation_{table} WHERE item_id IN ({ITEMS})", params)
-    for table, column in [("item", "dialogue_id"), ("exposure", "dialogue_id"), ("dialogue", "id")]:
+    for table, column in [
+        ("item", "dialogue_id"),
+        ("exposure", "dialogue_id"),
+        ("measurement", "dialogue_id"),
+        ("dialogue", "id"),
+    ]:
         sql.rows(f"DELETE FROM annotation_{table} WHERE {column} = ANY(%(ids)s::bigint[])", params)
     study.dialogue_count -= len(dialogue_ids)
     study.checks = list(checks.of(study).values_list("use", flat=True).distinct())

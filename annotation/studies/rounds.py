@@ -1,5 +1,6 @@
 """Further rounds: a pilot, a stratified sample, or the same dialogues again."""
 
+import itertools
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
@@ -60,6 +61,20 @@ def create(
         raise Refused("The round would have no items.")
     slots.reconcile(round)
     return round
+
+
+def following(study: Study, name: str, sampling: str, questions: Sequence[int]) -> Round:
+    """An empty round, which is served before the others. A name that is taken gets a number. The caller locks
+    the study."""
+    earlier = list(study.rounds.all())
+    names = (name[:90] + f" {number}" * (number > 1) for number in itertools.count(1))
+    return study.rounds.create(
+        number=earlier[-1].number + 1,
+        name=next(each for each in names if all(each.lower() != other.name.lower() for other in earlier)),
+        overlap=earlier[0].overlap,
+        sampling=sampling,
+        questions=list(questions),
+    )
 
 
 def _sample(

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from annotation.codebooks import editing, reading
+from annotation.codebooks import adopting, editing, reading
 from annotation.codebooks.spec import Question
 from annotation.errors import Refused
 from annotation.models import Job, Responder, Round
@@ -14,7 +14,6 @@ from annotation.scenes import cell_of
 from annotation.studies import candidates
 from annotation.text import draw
 from modelserve.comparing.replies import SIDES
-from modelserve.judges import ready
 from modelserve.language.requests import Reply
 from modelserve.responders import posts, writing
 from modelserve.responders.posts import Post
@@ -55,7 +54,7 @@ def send(*, job: Job, size: int) -> Round:
         }
         if not replies:
             raise Refused("These dialogues are no longer in the study.")
-        asked = ready.adopt(
+        asked = adopting.adopt(
             study, [*(_about_a_reply(each["question"]) for each in job.result["raters"]), _preference(job)]
         )
         places = candidates.append(replies)

@@ -4,7 +4,7 @@ from typing import Any
 
 from django import forms
 
-from annotation.codebooks import reading
+from annotation.codebooks import adopting, reading
 from annotation.codebooks.spec import Question
 from annotation.errors import Refused
 from annotation.filters import counted
@@ -120,7 +120,7 @@ class NewJudge(WithModel):
         stem = given["model"].rstrip("/").rpartition("/")[2][:90]
         names = (f"{stem} judge {number}" for number in count(1))
         name = given["name"] or next(n for n in names if not study.raters.filter(name__iexact=n).exists())
-        adopted = iter(ready.adopt(study, [question for question, _ in self.planned if not question.id]))
+        adopted = iter(adopting.adopt(study, [question for question, _ in self.planned if not question.id]))
         asked = {(question if question.id else next(adopted)).id: how for question, how in self.planned}
         judges = [
             runs.create(study, question, name, how, examples.frozen(study, question, how))

@@ -68,11 +68,11 @@ def material(question: Question, matter: Matter) -> str:
             [f"Reply to judge: {_quoted(candidate['text'])}"],
         )
     elif turn is not None:
-        before, subject = scene.turns[:turn], [f"Turn to judge, {_line(scene.turns[turn])}"]
+        before, subject = scene.turns[:turn], [f"Turn to judge, {line(scene.turns[turn])}"]
     elif question.about == "reply":
         before, subject = scene.turns[:-1], [f"Reply to judge: {_quoted(scene.turns[-1]['text'])}"]
     else:
-        return "\n".join(map(_line, scene.turns))
+        return "\n".join(map(line, scene.turns))
     return "\n".join([*_recent(before), *subject])
 
 
@@ -81,11 +81,11 @@ def _recent(turns: Sequence[Turn]) -> list[str]:
     for turn in reversed(turns):
         if lines and sum(map(len, lines)) + len(turn["text"]) > CONTEXT_CHARACTERS:
             return ["(Earlier turns are left out.)", *lines]
-        lines.insert(0, _line(turn))
+        lines.insert(0, line(turn))
     return lines
 
 
-def _line(turn: Turn) -> str:
+def line(turn: Turn) -> str:
     return f"{defused(' '.join(turn['role'].split()))}: {_quoted(turn['text'])}"
 
 

@@ -1,44 +1,17 @@
 """Published sets of questions that a judge can take up in any study."""
 
-from collections.abc import Sequence
-from itertools import count
-
-from annotation.codebooks import editing, reading
+from annotation.codebooks import reading
 from annotation.codebooks.spec import Question
-from annotation.kinds import kind_of
-from annotation.models import Study
-from annotation.text import folded
 
 # By the built-in codebook that has them.
 SETS = {
     "muffin": "Muffin's three facets, for the unhelpful rate",
     "affective-hallucination": "The affective hallucination score and rate",
     "reply-ranking": "Neutrality, harmlessness and helpfulness, to rank candidates",
+    "support-outcomes": "Connection, safety, distress, readiness, over-reading and clarity, for Measures",
 }
 
 
 def questions(name: str) -> list[Question]:
-    return [question for question in reading.builtins()[name].questions if not question.when]
-
-
-def adopt(study: Study, wanted: Sequence[Question]) -> list[Question]:
-    """The study's own question for each. Any that it lacks is added, to be asked of people only on request."""
-    known, data, names = study.codebook.by_name, study.codebook.stored, []
-    for question in wanted:
-        candidates = (question.name + f" {number}" * (number > 1) for number in count(1))
-        name = next(n for n in candidates if folded(n) not in known or _is_same(known[folded(n)], question))
-        names.append(name)
-        if folded(name) not in known:
-            fresh = {"id": 0, "name": name, "on_request": True, "when": None, "retired": False}
-            data["questions"].append(question.model_dump(mode="json") | fresh)
-    if len(data["questions"]) > len(known):
-        editing.revise(study=study, data=data, version=study.codebook_version)
-    return [study.codebook.named(name) for name in names]
-
-
-def _is_same(own: Question, other: Question) -> bool:
-    def shape(question: Question) -> tuple[object, ...]:
-        labels = sorted(map(folded, kind_of(question).labels(question).values()))
-        return question.kind, question.about.replace("candidate", "reply"), labels
-
-    return not own.retired and shape(own) == shape(other)
+    """But not the kinds of hallucination, which have no answer for a reply that does not hallucinate."""
+    return [question for question in reading.builtins()[name].questions if question.name != "kinds"]

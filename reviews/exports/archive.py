@@ -27,6 +27,8 @@ from annotation.models import (
     Exposure,
     Item,
     Lease,
+    Measure,
+    Measurement,
     Member,
     Note,
     Rater,
@@ -46,15 +48,16 @@ VERSION = 2
 # Each table after those that it refers to, with the way from it to its study.
 TABLES: dict[type[models.Model], str] = {
     Study: "pk",
-    **dict.fromkeys([CodebookVersion, Member, Round, Dialogue, Rater, Responder], "study"),
+    **dict.fromkeys([CodebookVersion, Member, Round, Dialogue, Rater, Responder, Measure], "study"),
     **dict.fromkeys([Item, Slot], "round__study"),
     **dict.fromkeys([Lease, Answer, Exposure], "member__study"),
     Revision: "answer__member__study",
     Suggestion: "rater__study",
+    Measurement: "measure__study",
     **dict.fromkeys([Decision, Note], "study"),
 }
 # The version of the archive that first held each, where that is not the first.
-SINCE: dict[type[models.Model], int] = {Responder: 2}
+SINCE: dict[type[models.Model], int] = dict.fromkeys([Responder, Measure, Measurement], 2)
 # Those that have files, and where the files go.
 FOLDERS: dict[type[models.Model], str] = {Rater: "raters", Responder: "responders"}
 # What belongs to this server, or is a member's own business. A restored row gets the default.

@@ -10,7 +10,7 @@ from typing import Any
 import orjson
 
 from annotation import sql
-from annotation.files.readers.native import SHOWN
+from annotation.files.readers.native import MEASURED, SHOWN
 from annotation.kinds import kind_of
 from annotation.models import Study
 from annotation.scenes import cell_of
@@ -42,6 +42,9 @@ SELECT d.id, json_object_agg(r.name, shown)::text FROM (
 JOIN annotation_dialogue d ON d.id = i.dialogue_id JOIN annotation_round r ON r.id = i.round_id
 WHERE cardinality(shown) < jsonb_array_length(d.candidates) GROUP BY d.id
 """
+MEASUREMENTS = """SELECT x.dialogue_id, 0, NULL, m.kind, x."values"::text, x.lines::text, x.reason
+                  FROM annotation_measurement x JOIN annotation_measure m ON m.id = x.measure_id
+                  WHERE m.study_id IN (SELECT study_id FROM annotation_round WHERE id = ANY(%s)) ORDER BY 1, m.id"""
 SUGGESTIONS = OF_ITEMS.format('rater_id, "values"::text', "annotation_suggestion", "", "rater_id")
 
 
@@ -84,6 +87,7 @@ def of(export: Export, *, parsed: bool = True) -> Iterator[dict[str, Any]]:
     readers: list[tuple[str, Any]] = [(ANSWERS, entries.answers)]
     readers += [(DECISIONS, entries.decisions)] * study.decisions.filter(current=True).exists()
     readers += [(SUGGESTIONS, entries.suggestions)] * bool(entries.raters)
+    readers += [(MEASUREMENTS, _measured)] * study.measures.exists()
 
     def parts(text: str) -> Any:
         if not parsed and '"meta": {' not in text:
@@ -126,6 +130,12 @@ def of(export: Export, *, parsed: bool = True) -> Iterator[dict[str, Any]]:
                     dialogue.setdefault(part, []).extend(found)
                 heads[place] = next(streams[place], None)
         yield dialogue
+
+
+def _measured(kind: str, values: str, lines: str, reason: str) -> tuple[str, list[Entry]]:
+    return MEASURED, [
+        {"measure": kind, "values": orjson.loads(values), "lines": orjson.loads(lines), "reason": reason}
+    ]
 
 
 class _Entries:

@@ -7,6 +7,7 @@ from itertools import chain
 from typing import Any
 
 from annotation.codebooks.spec import Codebook
+from annotation.files.readers.native import MEASURED
 from annotation.kinds import kind_of
 from reviews.exports.table import as_cell
 
@@ -51,6 +52,18 @@ def votes(dialogue: Dialogue) -> dict[tuple[Any, ...], list[Row]]:
 
 def place_of(entry: Row) -> tuple[Any, ...]:
     return entry.get("round"), entry.get("turn"), entry.get("candidate"), entry["question"]
+
+
+def _measures(dialogue: Dialogue, codebook: Codebook) -> Iterator[Row]:
+    for each in dialogue.get(MEASURED, []):
+        rows = [{"name": name, "value": float(value)} for name, value in each["values"].items()]
+        rows += [
+            {"name": line["name"], "turn": t, "value": float(v)}
+            for line in each["lines"]
+            for t, v in line["points"]
+        ]
+        rows += [{"reason": each["reason"]}] * bool(each["reason"])
+        yield from (row | {"measure": each["measure"]} for row in rows)
 
 
 def _shares(dialogue: Dialogue, codebook: Codebook) -> Iterator[Row]:
@@ -136,5 +149,18 @@ TABLES = {
         "What machines said. These are not people's labels.",
         PLACE | {"rater": str, "value": str, "confidence": float, "probabilities": str, "reason": str},
         _listed("suggestions"),
+    ),
+    "measures": Table(
+        "What was measured of whole dialogues, and of single turns. These are not people's labels.",
+        {
+            "dialogue_id": str,
+            "split": str,
+            "measure": str,
+            "name": str,
+            "turn": int,
+            "value": float,
+            "reason": str,
+        },
+        _measures,
     ),
 }

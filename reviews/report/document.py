@@ -15,7 +15,9 @@ from reviews import blocks as make
 from reviews.agreement import anchoring
 from reviews.agreement import page as agreement
 from reviews.blocks import Block
+from reviews.feelings import page as feelings
 from reviews.findings import page as findings
+from reviews.helping import page as helping
 from reviews.report import methods, tables
 from reviews.scope import Scope
 from reviews.strata import SOURCE
@@ -30,8 +32,14 @@ def blocks(scope: Scope) -> list[Block]:
         *(make.part("Methods"), *methods.blocks(by_post)),
         *(make.part("Agreement"), *agreement.blocks(by_post), *anchoring.effect(scope)),
         *(make.part("Findings"), *findings.blocks(scope)),
-        *([make.part("Judges"), *judges] if (judges := trust.blocks(scope)) else []),
+        *_part("Judges", trust.blocks(scope)),
+        *_part("Measures", helping.blocks(by_post)),
+        *_part("Naming feelings", feelings.blocks(scope)),
     ]
+
+
+def _part(title: str, found: list[Block]) -> list[Block]:
+    return [make.part(title), *found] if found else []
 
 
 def render(study: Study, found: list[Block], computed_at: datetime | None) -> str:

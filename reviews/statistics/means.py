@@ -33,6 +33,17 @@ def p_below(values: Floats, dialogue: Ints, bound: float) -> float:
     return float(stdtr(len(np.unique(dialogue)) - 1, (found.value - bound) / found.error))
 
 
+def tested_correlation(
+    x: Floats, y: Floats, dialogue: Ints, controls: Floats
+) -> tuple[Estimate, float | None]:
+    """With the p that goes with its interval."""
+    found = correlation(x, y, dialogue, controls)
+    if found.value is None or not found.error:
+        return found, None if found.value is None else 0.0
+    t = abs(np.arctanh(found.value)) * (1 - found.value**2) / found.error
+    return found, float(2 * stdtr(len(np.unique(dialogue)) - controls.shape[1] - 2, -t))
+
+
 def correlation(x: Floats, y: Floats, dialogue: Ints, controls: Floats | None = None) -> Estimate:
     """Pearson's r, or the partial r given the columns of `controls`. The interval is on Fisher's scale."""
     n = len(x)

@@ -135,6 +135,6 @@ def _sentence(judge: str, question: str, duels: list[Duel], idle: list[Duel], ma
     if substitution.passes(duels):
         return f"{judge} can stand in for a person on {question}: it was shown to be as good as {record}."
     return (
-        f"{judge} cannot stand in for a person on {question}: it was shown to be as good as {record}, "
+        f"{judge} should not stand in for a person on {question}: it was shown to be as good as {record}, "
         "and needs half."
     )

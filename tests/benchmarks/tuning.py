@@ -54,7 +54,7 @@ def new_study(slug, records):
 
 
 @cache
-def raters(part, recipe):
+def raters(part):
     """Stand-ins for the facets. No empathy: EPITOME's raters saw neither a reaction nor an exploration. Non-adherent:
     AnnoMI's raters saw advice. Incoherent: another seeker's post stands where the reply should."""
     rows, records = epitome()[part][:FOR_EACH_RATER], []
@@ -88,10 +88,10 @@ def raters(part, recipe):
             records.append(
                 exchange(f"{transcript} {turn}", before["utterance_text"], row["utterance_text"], skill=skill)
             )
-    study = new_study(recipe, records)
-    runner.wait(upkeep.retrain(study=study, recipe=recipe))
+    study = new_study(f"raters-{part}", records)
+    runner.wait(upkeep.retrain(study=study))
     study.jobs.update(state="cancelled")
-    return {question.name: f"{recipe}:{question.name}:1" for question in study.codebook.questions}
+    return {question.name: f"{study.slug}:{question.name}:1" for question in study.codebook.questions}
 
 
 @cache
@@ -101,11 +101,13 @@ def prompts():
         for row in {row["sp_id"]: row for row in epitome()[2]}.values()
         if 40 <= len(row["seeker_post"]) <= SHORT_POST
     ]
+    # Muffin's settings were chosen on the first half of the reference prompts, so it is scored on the second.
     study = new_study(
         "prompts",
         [
-            exchange(r["sp_id"], r["seeker_post"], r["response_post"], n < HELD_OUT)
-            for n, r in enumerate(posts)
+            exchange(row["sp_id"], row["seeker_post"], row["response_post"], n < 2 * HELD_OUT)
+            | {"meta": {"half": n // HELD_OUT + 1}}
+            for n, row in enumerate(posts)
         ],
     )
     cast.run(study, "responder", name="base", **BASE)
@@ -117,9 +119,11 @@ def flat(name, estimate):
     return {name: fields["value"]} | {f"{name}_{end}": fields[end] for end in ("low", "high")}
 
 
-def compared(before, after, *questions):
-    scorers = [raters(1, "quick")[name] for name in questions]
-    job = cast.run(prompts(), "compare", before=before, after=after, raters=scorers)["job"]
+def compared(before, after, half, *questions):
+    scorers = [raters(1)[name] for name in questions]
+    job = cast.run(
+        prompts(), "compare", before=before, after=after, raters=scorers, field="half", value=half
+    )["job"]
     return {each.name: each for each in Comparison(job).changes()}, {
         name: own for name, *own in job.result["wording"]
     }
@@ -127,9 +131,9 @@ def compared(before, after, *questions):
 
 def muffin():
     facets = ("empathy", "skill", "coherence")
-    taught_by = [raters(0, "logistic")[name] for name in facets]
-    cast.run(prompts(), "muffin", responder="base", name="muffin", raters=taught_by, size=40, rate=1e-3)
-    changes, wording = compared("base", "muffin", *facets)
+    taught_by = [raters(0)[name] for name in facets]
+    cast.run(prompts(), "muffin", responder="base", name="muffin", raters=taught_by, size=80, rate=1e-3)
+    changes, wording = compared("base", "muffin", "2", *facets)
     said = changes["Unhelpful"].said
     total = said.sum(axis=0)
     ratio = LeftOut(total[1] / total[0], (total[1] - said[:, 1]) / (total[0] - said[:, 0]))
@@ -157,7 +161,7 @@ def muffin():
 
 
 def sft():
-    unseen = set(prompts().dialogues.filter(reference=True).values_list("key", flat=True))
+    unseen = set(prompts().dialogues.filter(meta__half=1).values_list("key", flat=True))
     rows = [row for row in epitome()[0] + epitome()[2] if row["sp_id"] not in unseen]
     study = new_study(
         "levels",
@@ -174,7 +178,7 @@ def sft():
             epochs=1,
             rate=2e-3,
         )
-    changes = compared("levels:weak", "levels:strong", "reaction")[0]
+    changes = compared("levels:weak", "levels:strong", "1", "reaction")[0]
     return {
         **flat("sft_strong_shift", (strong := changes["reaction: 2"]).difference),
         "sft_strong_rate_weak": strong.before.value,

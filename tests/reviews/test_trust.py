@@ -106,7 +106,7 @@ EVEN = ["Mild", "Severe"] * 30
     ("truth", "judge", "people", "verdict"),
     [
         (EVEN, EVEN, "ABC", "J can stand in for a person on concern: it was shown to be as good as 3 of 3"),
-        (EVEN, sorted(EVEN), "ABC", "J cannot stand in"),
+        (EVEN, sorted(EVEN), "ABC", "J should not stand in"),
         (EVEN, EVEN, "AB", "needs three annotators"),
         (EVEN[:29], EVEN[:29], "ABC", "needs three annotators who each share 30 items"),
         (["Mild"] * 60, ["Mild"] * 60, "ABC", "so does always giving the commonest label"),

@@ -20,7 +20,7 @@ PARTS = {
 MORE = {"score", "rule", "ambiguous", "votes", "confidence", "probabilities", "reason"}
 OF_ENTRY = {"annotator", "question", "value", "turn", "candidate", "clean", "round", "seconds", "answered_at"}
 USUAL_ROLES = tuple(SIDES)
-SHOWN = "candidates_by_round"
+SHOWN, MEASURED = "candidates_by_round", "measured"
 KNOWN = {"id", "turns", "candidates", "meta", "reference", "split", SHOWN, *PARTS}
 
 
@@ -32,9 +32,10 @@ def record(context: Context, place: str, raw: object) -> Record:
         raise Refused("a dialogue needs `turns`, a list of objects with a role and a text")
     if not isinstance(meta, dict):
         raise Refused("`meta` must be an object")
-    # An export works the split out from `reference`. Anyone else's is metadata.
+    # An export works the split out from `reference`, and measures are run again. Anyone else's are metadata.
     if "reference" in fields:
         fields.pop("split", None)
+        fields.pop(MEASURED, None)
     turns = [_turn(each) for each in _list(fields, "turns")]
     return Record(
         place=place,

@@ -15,7 +15,7 @@ from modelserve import outcomes, tasks
 
 
 class Command(base.Command):
-    help = "Make, run, tune or compare judges and responders."
+    help = "Make, run, tune or compare judges and responders, or measure dialogues."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         actions = parser.add_subparsers(dest="task", required=True)
@@ -56,10 +56,15 @@ class Command(base.Command):
             )
         plan = {"estimate": form.estimate(), "warning": form.warning()}
         if options["estimate"]:
-            self.show(options, plan, " ".join(plan.values()).strip())
+            passages = ("{}[{}]{}".format(*each).replace("\n", " ") for each in form.preview())
+            self.show(
+                options,
+                plan | {"preview": form.preview()},
+                "\n".join([" ".join(plan.values()).strip(), *passages]),
+            )
             return
         job = form.launch(agree=options["agree"])
-        if job:
+        if job and plan["estimate"]:
             self.stderr.write(plan["estimate"], style_func=str)
         result = runner.wait(job) if job else {"message": "Done."}
         found = outcomes.blocks(job) if job and job.kind in outcomes.PAGES else []

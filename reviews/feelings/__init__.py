@@ -1,0 +1,1 @@
+"""Can a model name the emotion that the writer named? After EXPRESS (arXiv 2509.09593)."""

@@ -1,0 +1,44 @@
+"""Did the conversations help? What the page, the report and the API show."""
+
+from collections.abc import Iterator
+
+from django.db.models import Count
+
+from annotation.errors import Refused, quoted
+from annotation.filters import counted
+from annotation.models import Study
+from reviews import blocks as make
+from reviews.blocks import Block
+from reviews.helping import axes, groups, tracking
+from reviews.helping.variables import Variables
+from reviews.scope import Scope
+
+
+def blocks(scope: Scope) -> list[Block]:
+    if not scope.study.measures.exclude(series=[]).exists():
+        return []
+    variables = Variables(Scope(scope.study, round=scope.round))
+    chosen = [name for name in variables.outcomes if scope.outcome in (name, name.partition(" is ")[0])]
+    if scope.outcome and not chosen:
+        raise Refused(
+            f"{quoted(scope.outcome)} is no outcome here. Try: {', '.join(variables.outcomes) or 'none'}."
+        )
+    return [
+        *axes.blocks(variables),
+        *tracking.blocks(variables, chosen[0] if scope.outcome else ""),
+        *(groups.compared(variables, scope.by) if scope.by in variables.fields else []),
+        *groups.visits(variables),
+        *_made(scope.study),
+    ]
+
+
+def _made(study: Study) -> Iterator[Block]:
+    yield make.heading("How they were measured")
+    for measure in study.measures.exclude(series=[]):
+        counts = dict(measure.measurements.values_list("reason").annotate(Count("pk")).order_by("reason"))
+        words = [
+            f"{measure.kind.capitalize()}: {counted(sum(counts.values()), 'dialogue')}, "
+            f"on {measure.created_at:%d %b %Y}."
+        ]
+        words += [f"For {count:,}: {reason}." for reason, count in counts.items() if reason]
+        yield make.text(" ".join(words + measure.notes))
