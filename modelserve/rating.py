@@ -83,5 +83,4 @@ def values(
 
 def measure(size: Size, rater: Rater, study: Study, sample: Sequence[Replied], times: float) -> None:
     if not rater.is_trained:
-        judge = Judge.of(rater, study)
-        size.add(judge.requests(judge.matters(_cases(rater, sample))), times)
+        size.add(Judge.of(rater, study).foreseen(_cases(rater, sample)), times)

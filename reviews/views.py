@@ -11,7 +11,6 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.views.decorators.http import require_POST
 
-from annotation import measures
 from annotation.browsing import looking
 from annotation.errors import Refused
 from annotation.jobs import runner
@@ -22,7 +21,7 @@ from annotation.studies.access import Action, studies_of, study_page
 from reviews import ranking, results, strata
 from reviews.feelings import masked
 from reviews.helping import sending
-from reviews.helping.variables import AT_END
+from reviews.helping.variables import outcome_names
 from reviews.report import document
 from reviews.scope import LIVE, Scope
 
@@ -64,12 +63,12 @@ class ScopeForm(forms.Form):
     ranking = forms.CharField(label="Rank replies by", required=False, max_length=2_000)
     outcome = forms.ChoiceField(required=False)
     margin = forms.ChoiceField(
-        label="The annotators are",
+        label="Annotators",
         required=False,
         choices=[
-            ("0.15", "Skilled: margin 0.15"),
-            ("0.2", "Experts: margin 0.2"),
-            ("0.1", "A crowd: margin 0.1"),
+            ("0.15", "Skilled"),
+            ("0.2", "Experts"),
+            ("0.1", "A crowd"),
         ],
     )
 
@@ -79,11 +78,7 @@ class ScopeForm(forms.Form):
         if "outcome" in shown:
             known = metadata.fields(study)
             splits = [name for name in splits if known.get(name)]
-            outcomes = [
-                *[AT_END] * (AT_END in measures.series_of(study)),
-                *(q.name for q in study.codebook.in_use if q.scale),
-                *known,
-            ]
+            outcomes = outcome_names(study)
         suggested = (
             dict(zip(("by", "within"), strata.suggested(study, splits), strict=False))
             if "within" in shown

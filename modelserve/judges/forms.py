@@ -82,8 +82,15 @@ class NewJudge(WithModel):
         super().prepare()
         own = [question.name for question in self.study.codebook.in_use]
         self.offer("questions", [*own, *((READY + name, about) for name, about in ready.SETS.items())])
+        self._begin_from(self.initial.get("like", ""))
         self.fields["questions"].help_text = "A ready set joins the codebook, but is not put to annotators."
         self.offer("round", [round.name for round in self.study.rounds.all()], "All")
+
+    def _begin_from(self, name: str) -> None:
+        if judges := list(self.study.raters.filter(recipe=Rater.JUDGE, name=name)):
+            how = judges[0].settings
+            asked = [self.study.codebook.by_id[rater.question].name for rater in judges]
+            self.initial = how | {"questions": asked, "model": "" if how["endpoint"] else how["model"]}
 
     def clean_name(self) -> str:
         name: str = self.cleaned_data["name"]

@@ -67,7 +67,7 @@ def measure(size: Size, judge: Judge, items: QuerySet[Item]) -> int:
     count = items.count()
     some = items.filter(draw__lt=4 * SAMPLED / max(count, 1)).order_by("draw").values_list("pk", flat=True)
     sample = list(some[:SAMPLED]) or list(items.values_list("pk", flat=True)[:SAMPLED])
-    size.add(judge.requests(judge.matters(list(passages.cases(sample)))), count / max(len(sample), 1))
+    size.add(judge.foreseen(list(passages.cases(sample))), count / max(len(sample), 1))
     return count
 
 

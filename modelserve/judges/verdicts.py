@@ -87,6 +87,15 @@ class Judge:
             for matter, own in zip(matters, picked, strict=True)
         ]
 
+    def foreseen(self, cases: Sequence[Case]) -> list[Request]:
+        """All that would be asked about these, for an estimate."""
+        requests = self.requests(matters := self.matters(cases))
+        if not self.is_scored:
+            return requests
+        both = zip(matters, requests, strict=True)
+        probes = [probe for matter, own in both for name in matter.names for probe in self._probes(own, matter, name, "")]
+        return requests * self.settings["reasons"] + probes
+
     def verdicts(self, cases: Sequence[Case], features: Features, report: Report) -> Verdicts:
         matters = self.matters(cases)
         judged = (self._scored if self.is_scored else self._written)(

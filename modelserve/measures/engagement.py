@@ -17,7 +17,7 @@ from modelserve.language.requests import Request, Size
 from modelserve.measures.base import SEEKER, Measure, Talk, Work
 from modelserve.responders import posts
 from modelserve.tasks import Use, WithModel, prose, whole
-from reviews.helping.variables import Variables
+from reviews.helping.variables import Variables, outcome_names
 from reviews.scope import Scope
 from reviews.statistics import omega
 from reviews.statistics.arrays import Bools, Floats, Ints
@@ -63,7 +63,7 @@ class Engagement(Measure, WithModel):
 
     def prepare(self) -> None:
         super().prepare()
-        self.offer("outcome", list(Variables(Scope(self.study)).outcomes), "Nothing: average them all")
+        self.offer("outcome", outcome_names(self.study), "Nothing: average them all")
         self.order_fields(["endpoint", "model", "outcome", "lower_is_better", "size"])
 
     def clean_statements(self) -> list[str]:
@@ -79,13 +79,21 @@ class Engagement(Measure, WithModel):
 
     def estimate(self) -> str:
         how, ids = self.cleaned_data, posts.choose(self.study, {"size": self.cleaned_data["size"]})[0]
+        chosen = (
+            f" They are chosen by {Variables(Scope(self.study)).outcome(how['outcome']).series.name}."
+            if how["outcome"]
+            else ""
+        )
         talks, _ = next(Work(self.study, how, ids, lambda _: None).chunks())
         size = Size().add(
             [each for talk in talks for each in _requests(Asker([], how, ""), talk, how)],
             len(ids) / len(talks),
         )
         shared = " A worker reads each dialogue only once." * (not how["endpoint"])
-        return f"This rates {len(how['statements'])} statements about {counted(len(ids), 'dialogue')}: {size}.{shared}"
+        return (
+            f"This rates {len(how['statements'])} statements about {counted(len(ids), 'dialogue')}: "
+            f"{size}.{shared}{chosen}"
+        )
 
     @staticmethod
     def measure(work: Work) -> dict[int, Found]:
@@ -136,7 +144,7 @@ def _requests(asker: Asker, talk: Talk, how: dict[str, Any]) -> list[Request]:
 def _scored(work: Work, talks: Sequence[Talk], ratings: Floats) -> Floats:
     how, variables = work.settings, Variables(Scope(work.study))
     outcome = np.full(len(talks), np.nan)
-    if own := variables.outcomes.get(how["outcome"]):
+    if own := how["outcome"] and variables.outcome(how["outcome"]):
         outcome = variables.at(own.values, [talk.dialogue for talk in talks]) * (
             -1 if how["lower_is_better"] or own.series.sign < 0 else 1
         )
@@ -157,7 +165,7 @@ def _scored(work: Work, talks: Sequence[Talk], ratings: Floats) -> Floats:
             variables.at(variables.cluster, [talk.dialogue for talk in talks]).astype(np.int64),
         )
         words = (
-            f"the {len(kept)} statements that best track {how['outcome']}, "
+            f"the {len(kept)} statements that best track {own.series.name}, "
             f"chosen anew for each of {FOLDS} folds without it. Over all they are: "
         )
         words += " ".join(how["statements"][place] for place in kept).rstrip(".")

@@ -50,7 +50,17 @@ def of(scope: Scope) -> Iterator[Derived]:
 
 
 def _rate(scope: Scope, name: str, counted: dict[int, set[int]]) -> Iterator[Derived]:
-    parts, is_one_voice = _parts(scope, list(counted))
+    codebook = scope.study.codebook
+    put = (
+        scope.raters.keys()
+        if scope.rater
+        else {each.id for each in codebook.asked(scope.chosen_round.questions)}
+    )
+    # Answers to a question that is only on request may still have come in a file.
+    used = [question for question in counted if question in put or len(scope.loaded[question])]
+    if not used:
+        return
+    parts, is_one_voice = _parts(scope, used)
     verdicts, rules = defaultdict[tuple[int, Cell, int], list[bool]](list), []
     where: dict[tuple[int, Cell, int], int] = {}
     for part in parts:
@@ -71,6 +81,11 @@ def _rate(scope: Scope, name: str, counted: dict[int, set[int]]) -> Iterator[Der
         question = Question(id=ID, name=name, kind="choice", options=options)
         rows = [(where[subject], subject[1], 1 + failed) for subject, failed in whole.items()]
         rule = f"{name} means that {', or '.join(rules)}."
+        if unused := [codebook.by_id[question].name for question in counted if question not in used]:
+            rule += (
+                f" It leaves out {' and '.join(unused)}, which "
+                f"{'no chosen rater answers' if scope.rater else 'this round does not ask'}, and so may be too low."
+            )
         if lacking := len(verdicts) - len(whole):
             rule += f" {lacking:,} that lack one of these answers are left out."
         yield Derived(_ballots(question, parts[0], rows), [part.question for part in parts], rule)

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from django.db.models import Count
 
-from annotation.errors import Refused, quoted
 from annotation.filters import counted
 from annotation.models import Study
 from reviews import blocks as make
@@ -18,14 +17,9 @@ def blocks(scope: Scope) -> list[Block]:
     if not scope.study.measures.exclude(series=[]).exists():
         return []
     variables = Variables(Scope(scope.study, round=scope.round))
-    chosen = [name for name in variables.outcomes if scope.outcome in (name, name.partition(" is ")[0])]
-    if scope.outcome and not chosen:
-        raise Refused(
-            f"{quoted(scope.outcome)} is no outcome here. Try: {', '.join(variables.outcomes) or 'none'}."
-        )
     return [
         *axes.blocks(variables),
-        *tracking.blocks(variables, chosen[0] if scope.outcome else ""),
+        *tracking.blocks(variables, scope.outcome),
         *(groups.compared(variables, scope.by) if scope.by in variables.fields else []),
         *groups.visits(variables),
         *_made(scope.study),

@@ -40,7 +40,7 @@ def named(variables: Variables, name: str) -> Cell:
 
 def blocks(variables: Variables, chosen: str) -> Iterator[Block]:
     yield make.heading("What each measure tracks")
-    outcomes = [variables.outcomes[chosen]] if chosen else list(variables.outcomes.values())[:MOST_OUTCOMES]
+    outcomes = [variables.outcome(chosen)] if chosen else list(variables.outcomes.values())[:MOST_OUTCOMES]
     own = [
         each
         for name, each in variables.measured.items()

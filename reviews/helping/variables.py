@@ -9,8 +9,10 @@ from functools import cached_property
 import numpy as np
 import orjson
 
-from annotation import sql
+from annotation import measures, sql
+from annotation.errors import Refused, quoted
 from annotation.measures import Series
+from annotation.models import Study
 from annotation.scenes import cell_of
 from annotation.studies import metadata
 from annotation.text import folded
@@ -41,6 +43,26 @@ def number(raw: object) -> float | None:
         if math.isfinite(value := float(raw.replace(",", ".") if isinstance(raw, str) else raw)):  # type: ignore[arg-type]
             return value
     return None
+
+
+def outcome_names(study: Study) -> list[str]:
+    """What may turn out to be an outcome, found without reading every dialogue."""
+    fields = [
+        name
+        for name, values in metadata.fields(study).items()
+        if _may_be_outcome(name)
+        and (len(values) in (0, 2) or 2 * sum(number(each) is not None for each in values) > len(values) > 1)
+    ]
+    rated = [question.name for question in study.codebook.in_use if question.scale]
+    return [*[AT_END] * (AT_END in measures.series_of(study)), *rated, *fields]
+
+
+def _may_be_outcome(field: str) -> bool:
+    return not (
+        field in OWN_FIELDS[0]
+        or folded(field) in PARTICIPANT | VISIT | {"group"}
+        or folded(field).split()[-1:] == ["id"]
+    )
 
 
 @dataclass
@@ -99,13 +121,9 @@ class Variables:
         """The likeliest to be of interest come first: the seeker's distress, people's ratings, then the metadata."""
         found = [self.measured[AT_END]] if AT_END in self.measured else []
         found += self._ratings()
-        spent = {*(found[0].series.sources if AT_END in self.measured else []), *OWN_FIELDS[0]}
+        spent = found[0].series.sources if AT_END in self.measured else []
         for field, values in self.fields.items():
-            if (
-                field in spent
-                or folded(field) in PARTICIPANT | VISIT | {"group"}
-                or folded(field).split()[-1:] == ["id"]
-            ):
+            if field in spent or not _may_be_outcome(field):
                 continue
             own = self.numbers(field)
             if 2 * (~np.isnan(own)).sum() > sum(field in meta for meta in self.meta):
@@ -113,12 +131,21 @@ class Variables:
             elif len(names := sorted({folded(value) for value in values} - {""})) == 2:
                 said = [folded(str(meta.get(field, ""))) for meta in self.meta]
                 own = np.array([float(each == names[0]) if each in names else np.nan for each in said])
-                found.append(Variable(Series(f"{field} is {names[0]}"), own))
+                found.append(Variable(Series(f"{field} is {names[0]}", sources=[field]), own))
         return {
             each.series.name: each
             for each in found
             if len(np.unique(each.values[~np.isnan(each.values)])) > 1
         }
+
+    def outcome(self, name: str) -> Variable:
+        """By its own name, or that of the metadata which it is made from."""
+        for each in self.outcomes.values():
+            if name in (each.series.name, *each.series.sources):
+                return each
+        raise Refused(
+            f"{quoted(name)} has no numbers here that differ. The outcomes are: {', '.join(self.outcomes) or 'none'}."
+        )
 
     def _ratings(self) -> list[Variable]:
         """People's mean, over the turns too where a question is about each."""

@@ -100,7 +100,8 @@ def _kappas(
         title = f"Kappa on {name}: people with each other (filled), and machines with people (hollow)"
         lowest = min(point.value if point.low is None else point.low for _, point in points)
         yield make.chart(
-            title, charts.dots(title, points, "g", (-1 if lowest < -0.2 else -0.2 if lowest < 0 else 0, 1))
+            title,
+            charts.dots(title, points, "z.2f", (-1 if lowest < -1 / 3 else -1 / 3 if lowest < 0 else 0, 1)),
         )
     rows |= {a: {b: among[pair] for b in people if (pair := tuple(sorted([a, b]))) in among} for a in people}
     ids, given = (

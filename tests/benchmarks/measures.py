@@ -113,7 +113,7 @@ def judged():
         cast.run(first, "distress", size=JUDGED)
     omegas = [
         cast.run(study, "engagement", outcome=own, **how)["message"]
-        for study, own in [(first, AT_END), (second, "mi_quality is high")]
+        for study, own in [(first, AT_END), (second, "mi_quality")]
     ]
     print(*omegas, sep="\n")
     return relations(first, "engagement") | separations(second, "engagement")

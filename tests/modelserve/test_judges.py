@@ -112,6 +112,7 @@ def test_trial_is_of_ten_working_items_which_then_count_for_no_judge(server):
         10,
         10,
     ]
+    assert b"Think again.</textarea>" in cast.owner(study).get("models/run/judge", like="big judge 2").content
     with pytest.raises(Refused, match="nothing to judge"):
         cast.run(study, "apply-judge", judge="big judge 1")
 
