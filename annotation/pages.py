@@ -42,7 +42,3 @@ def refusals(shown_on: forms.BaseForm | HttpRequest) -> Iterator[None]:
 def link(request: HttpRequest, path: str) -> str:
     """An address to give to someone else."""
     return (settings.PUBLIC_URL or f"{request.scheme}://{request.get_host()}") + path
-
-
-def health(request: HttpRequest) -> HttpResponse:
-    return HttpResponse("ok", content_type="text/plain")

@@ -1,7 +1,8 @@
 from django.contrib.auth import views as auth
 from django.urls import include, path
 
-from annotation import pages
+from annotation import health
+from annotation.accounts import oidc
 from annotation.accounts import views as accounts
 from annotation.browsing import views as browsing
 from annotation.care import views as care
@@ -48,11 +49,14 @@ urlpatterns = [
     path("sample", studies.new_sample, name="new-sample"),
     path("join/<slug:token>", accounts.join, name="join"),
     path("prolific/<slug:token>", accounts.from_prolific, name="prolific"),
-    path("login", auth.LoginView.as_view(template_name="accounts/login.html"), name="login"),
+    path("login", accounts.Login.as_view(), name="login"),
+    path("login/oidc", oidc.begin, name="oidc"),
+    path("login/oidc/return", oidc.finish, name="oidc-return"),
     path("logout", auth.LogoutView.as_view(), name="logout"),
     path("account", accounts.account, name="account"),
     path("account/tokens", accounts.tokens, name="tokens"),
     path("password", accounts.Forgotten.as_view(), name="forgotten"),
     path("password/<uidb64>/<token>", accounts.new_password, name="password_reset_confirm"),
-    path("health", pages.health, name="health"),
+    path("health", health.alive, name="health"),
+    path("health/ready", health.ready, name="health-ready"),
 ]

@@ -125,7 +125,8 @@ def task_view(name: str) -> type[StudyView]:
             job = None if given["estimate_only"] else form.launch(agree=given["agree"])
             return Response(plan | {"job": job and JobShape(job).data})
 
-    return TaskView
+    # The schema names each operation after its view.
+    return type(f"Run{name.title().replace('-', '')}View", (TaskView,), {"__module__": __name__})
 
 
 class RaterView(StudyView):

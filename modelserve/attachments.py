@@ -31,8 +31,12 @@ def keep(study: Study, data: Any) -> str:
     """Gives a token that names it within the study."""
     content = orjson.dumps(data, default=list)
     token = f"{hash_of(content) % 2**64:016x}"
-    if not default_storage.exists(path_of(study, token)):
-        default_storage.save(path_of(study, token), ContentFile(content))
+    # One that a full disk cut short is written again.
+    if not default_storage.exists(path := path_of(study, token)) or default_storage.size(path) != len(
+        content
+    ):
+        default_storage.delete(path)
+        default_storage.save(path, ContentFile(content))
     return token
 
 

@@ -13,10 +13,15 @@ from annotation.raters import stored_files
 
 
 def store(local: Path, folder: str) -> None:
-    for path in (path for path in local.rglob("*") if path.is_file()):
-        with path.open("rb") as file:
-            default_storage.delete(name := f"{folder}/{path.relative_to(local)}")
-            default_storage.save(name, File(file))
+    """All of it or, if that fails, none."""
+    try:
+        for path in (path for path in local.rglob("*") if path.is_file()):
+            with path.open("rb") as file:
+                default_storage.delete(name := f"{folder}/{path.relative_to(local)}")
+                default_storage.save(name, File(file))
+    except BaseException:
+        delete(folder)
+        raise
 
 
 @contextmanager

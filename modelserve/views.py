@@ -1,12 +1,15 @@
+from collections import Counter
+from datetime import timedelta
 from typing import Any
 
 from django.contrib import messages
+from django.db.models.functions import Now
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from annotation.codebooks.spec import Question
-from annotation.jobs import broker
+from annotation.jobs import broker, runner
 from annotation.kinds import kind_of
 from annotation.models import Job, Member, Rater, Role, Study
 from annotation.pages import page, posted, refusals
@@ -17,7 +20,7 @@ from modelserve.forms import MappingForm, StrategyForm, TrainForm, ViewForm
 from modelserve.pages import overview
 from modelserve.pages import version as shown
 
-VERSIONS_SHOWN = 8
+VERSIONS_SHOWN, JOBS_SHOWN, FAILED_SHOWN = 8, 50, timedelta(days=7)
 
 
 @study_page(Action.REVIEW)
@@ -137,7 +140,9 @@ def _with_weights(member: Member, pk: int) -> Rater:
 
 @study_page(Action.MANAGE)
 def weights(request: HttpRequest, member: Member, pk: int) -> HttpResponseBase:
-    return download.of_rater(_with_weights(member, pk))
+    rater = _with_weights(member, pk)
+    member.study.events.create(actor=member.name, action="download", detail=f"the weights of {rater.label}")
+    return download.of_rater(rater)
 
 
 @study_page(Action.MANAGE)
@@ -166,7 +171,25 @@ def workers(request: HttpRequest) -> HttpResponse:
     if request.method == "POST":
         selfcheck.start()
         return redirect("workers")
-    return render(request, "models/workers.html", {"reports": selfcheck.reports()})
+    active = list(
+        Job.objects.filter(state__in=runner.ACTIVE).select_related("study").order_by("-state", "pk")
+    )
+    failed = Job.objects.filter(state=Job.State.FAILED, finished_at__gt=Now() - FAILED_SHOWN).select_related(
+        "study"
+    )
+    served = broker.workers()
+    queues = [
+        {
+            "name": name,
+            "workers": served.get(name, []),
+            **Counter(job.state for job in active if job.queue == name),
+        }
+        for name in broker.QUEUES
+    ]
+    jobs = [*active[:JOBS_SHOWN], *failed.order_by("-pk")[:JOBS_SHOWN]]
+    return render(
+        request, "models/workers.html", {"reports": selfcheck.reports(), "queues": queues, "jobs": jobs}
+    )
 
 
 @study_page(Action.MANAGE)

@@ -18,6 +18,9 @@ RANKS = ["anyone", "outsider", "annotator", "researcher", "owner", "admin"]
 # route: (least rank, methods, the object that its id names)
 ROUTES = {
     "health": ("anyone", "get", None),
+    "health-ready": ("anyone", "get", None),
+    "oidc": ("anyone", "get", None),
+    "oidc-return": ("anyone", "get", None),
     "login": ("anyone", "get", None),
     "logout": ("anyone", "post", None),
     "join": ("anyone", "get", "token"),

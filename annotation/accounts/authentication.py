@@ -1,7 +1,9 @@
 import secrets
 from typing import Any
 
+from django.contrib.auth import login
 from django.contrib.auth.models import User
+from django.http import HttpRequest
 from drf_spectacular.authentication import SessionScheme
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from rest_framework import authentication, exceptions
@@ -25,6 +27,17 @@ class TokenAuthentication(authentication.TokenAuthentication):
         if token is None:
             raise exceptions.AuthenticationFailed("This token is unknown, or has been revoked.")
         return token.user, token
+
+
+def throttled_name(request: HttpRequest, credentials: dict[str, Any] | None) -> str:
+    """Spellings that sign in to one account share its count of failures."""
+    name = (credentials or {}).get("username") or request.POST.get("username", "")
+    return User.normalize_username(name.strip().replace("\0", ""))[:150]
+
+
+def sign_in(request: HttpRequest, user: User) -> None:
+    """For someone who is known by other means than a password."""
+    login(request, user, "django.contrib.auth.backends.ModelBackend")
 
 
 def issue_token(*, user: User, name: str) -> str:

@@ -15,6 +15,8 @@ def way_in(*, by: User, member: Member) -> str:
     """Sets a new password, or lets someone take over the answers that a file gave them."""
     if (user := member.user) is None:
         return invitations.invite(study=member.study, role=member.role, member=member)
+    if user.identities.exists() and not user.has_usable_password():
+        raise Refused(f"{user.username} signs in through their institution, and has no password here.")
     # Whoever holds the link holds the account, so it must open nothing that its maker cannot open.
     owned = studies_of(by, Role.OWNER)
     if not by.is_superuser and (user.is_superuser or user.members.exclude(study__in=owned).exists()):

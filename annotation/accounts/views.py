@@ -3,7 +3,7 @@ from typing import Any
 from django import forms
 from django.conf import settings
 from django.contrib import messages
-from django.contrib.auth import login, update_session_auth_hash
+from django.contrib.auth import update_session_auth_hash
 from django.contrib.auth import views as auth
 from django.contrib.auth.decorators import login_required
 from django.contrib.auth.forms import PasswordChangeForm, SetPasswordForm, UserCreationForm
@@ -42,12 +42,16 @@ def join(request: HttpRequest, token: str) -> HttpResponse:
         with transaction.atomic():
             invitation, form = invitations.find(token), AccountForm(posted(request))
             if request.method != "POST" or not (request.user.is_authenticated or form.is_valid()):
-                return render(request, "accounts/join.html", {"invitation": invitation, "form": form})
+                return render(
+                    request,
+                    "accounts/join.html",
+                    {"invitation": invitation, "form": form, "oidc": settings.OIDC["issuer"]},
+                )
             user = request.user if isinstance(request.user, User) else form.save()
             invitations.accept(invitation=invitation, user=user)
     except Refused as refusal:
         return _dead_link(request, refusal)
-    login(request, user)
+    authentication.sign_in(request, user)
     if invitation.study is None:
         return redirect("home")
     return redirect("label" if invitation.role == Role.ANNOTATOR else "study", invitation.study.slug)
@@ -62,7 +66,7 @@ def from_prolific(request: HttpRequest, token: str) -> HttpResponse:
             return render(
                 request, "accounts/prolific.html", {"to": study, "name": prolific.identify(query)[0]}
             )
-        login(request, prolific.arrive(token=token, query=query, user=request.user))
+        authentication.sign_in(request, prolific.arrive(token=token, query=query, user=request.user))
     except Refused as refusal:
         return _dead_link(request, refusal)
     return redirect("label", study.slug)
@@ -100,7 +104,14 @@ def account(request: HttpRequest) -> HttpResponse:
         update_session_auth_hash(request, user)
         messages.success(request, "Saved.")
         return redirect("account")
-    return render(request, "accounts/account.html", {"form": form})
+    return render(request, "accounts/account.html", {"form": form, "oidc": settings.OIDC["issuer"]})
+
+
+class Login(auth.LoginView):
+    template_name = "accounts/login.html"
+
+    def get_context_data(self, **context: Any) -> dict[str, Any]:
+        return super().get_context_data(**context, oidc=settings.OIDC["issuer"])
 
 
 class TokenForm(forms.Form):
@@ -148,5 +159,6 @@ new_password = auth.PasswordResetConfirmView.as_view(
     template_name="accounts/new_password.html",
     form_class=NewPasswordForm,
     post_reset_login=True,
+    post_reset_login_backend="django.contrib.auth.backends.ModelBackend",
     success_url=reverse_lazy("home"),
 )

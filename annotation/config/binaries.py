@@ -18,34 +18,39 @@ PREFIX = CACHE / "postgresql-18-valkey-9"
 
 
 def program(name: str) -> Path:
-    complete = PREFIX / "complete"
+    return installed(PREFIX, PACKAGES, "PostgreSQL and Redis") / name
+
+
+def installed(prefix: Path, packages: list[str], what: str) -> Path:
+    """Gives the folder of their programs."""
+    complete = prefix / "complete"
     if not complete.exists():
         umask = os.umask(0o022)
         try:
             CACHE.mkdir(parents=True, exist_ok=True)
             with locked(CACHE / "lock"):
                 if not complete.exists():
-                    print("Downloading PostgreSQL and Redis (first start only)...", file=sys.stderr)
-                    asyncio.run(_install())
+                    print(f"Downloading {what} (first start only)...", file=sys.stderr)
+                    asyncio.run(_install(prefix, packages, what))
                     complete.touch()
         finally:
             os.umask(umask)
-    return PREFIX / "bin" / name
+    return prefix / "bin"
 
 
-async def _install() -> None:
+async def _install(prefix: Path, packages: list[str], what: str) -> None:
     import rattler
 
     try:
         records = await rattler.solve(
             ["conda-forge"],
-            PACKAGES,
+            packages,
             gateway=rattler.Gateway(cache_dir=CACHE / "index"),
             virtual_packages=rattler.VirtualPackage.detect(),
         )
-        await rattler.install(records, PREFIX, cache_dir=CACHE / "packages", show_progress=False)
+        await rattler.install(records, prefix, cache_dir=CACHE / "packages", show_progress=False)
     except Exception as error:  # rattler's errors share no base class
         raise Refused(
-            f"Could not download PostgreSQL and Redis: {error}\n"
+            f"Could not download {what}: {error}\n"
             "Connect to the internet once, or set DATABASE_URL and REDIS_URL to servers of your own."
         ) from error

@@ -9,23 +9,31 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from urllib.error import URLError
-from urllib.request import ProxyHandler, build_opener
+from urllib.request import ProxyHandler, Request, build_opener
 
 import psutil
 from django.conf import settings
 
 from annotation.config import binaries, folder, postgres
 from annotation.errors import Refused
+from annotation.jobs.broker import QUEUES
+from annotation.text import hash64
 
+PARTS = ("web", *QUEUES)
 GRACE_SECONDS = 5
 CELERY = [sys.executable, "-m", "celery", "--app=annotation.config.celery"]
 
 
-def serve(*, port: int, on_ready: Callable[[str], None]) -> None:
+def serve(*, host: str, port: int, parts: Collection[str], on_ready: Callable[[str], None]) -> None:
+    """`on_ready` gets the site's address, which is empty if the web server is not among the parts."""
+    if set(parts) != set(PARTS) and (settings.PRIVATE_POSTGRES or settings.PRIVATE_REDIS):
+        raise Refused(
+            "To run only some parts here, set DATABASE_URL and REDIS_URL to the servers that all of them share."
+        )
     with ExitStack() as stack:
         try:
             stack.enter_context(folder.locked(folder.private("run") / "up", fcntl.LOCK_EX | fcntl.LOCK_NB))
@@ -35,13 +43,13 @@ def serve(*, port: int, on_ready: Callable[[str], None]) -> None:
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             signal.signal(number, lambda *_: stop.set())
         _end(_left_behind())
-        listener = stack.enter_context(_listen(port))
-        children = Children(listener)
+        listener = stack.enter_context(_listen(host, port)) if "web" in parts else None
+        children, address = Children(listener, parts), ""
         stack.callback(children.end)
-        address = f"http://127.0.0.1:{listener.getsockname()[1]}"
-
-        children.start("web")
-        while not _answers(address):
+        if listener:
+            address = f"http://{'127.0.0.1' if host == '0.0.0.0' else host}:{listener.getsockname()[1]}"
+            children.start("web")
+        while listener and not _answers(address):
             if children.dead():
                 raise Refused(f"The web server did not start. See {folder.DATA / 'logs' / 'web.log'}.")
         for name in children.commands.keys() - {"web"}:
@@ -56,9 +64,9 @@ def serve(*, port: int, on_ready: Callable[[str], None]) -> None:
 
 
 class Children:
-    def __init__(self, listener: socket.socket) -> None:
+    def __init__(self, listener: socket.socket | None, parts: Collection[str]) -> None:
         self.listener = listener
-        self.commands = _commands(listener)
+        self.commands = _commands(listener, parts)
         self.running: dict[str, psutil.Popen] = {}
 
     def start(self, name: str) -> None:
@@ -73,7 +81,7 @@ class Children:
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
-                pass_fds=[self.listener.fileno()] if name == "web" else [],
+                pass_fds=[self.listener.fileno()] if self.listener and name == "web" else [],
                 process_group=0,
             )
         _record().write_text(json.dumps([[p.pid, p.create_time()] for p in self.running.values()]))
@@ -88,15 +96,21 @@ class Children:
         _record().unlink(missing_ok=True)
 
 
-def _commands(listener: socket.socket) -> dict[str, list[str]]:
-    web = [sys.executable, "-m", "gunicorn", "annotation.config.wsgi", f"--bind=fd://{listener.fileno()}"]
-    web += [f"--workers={min(os.cpu_count() or 2, 6)}", "--threads=4", "--preload", "--no-control-socket"]
-    commands = {"web": [*web, "--graceful-timeout=3"], "beat": [*CELERY, "beat"]}
-    for queue, processes in {"default": 2, "models": 1, "long": 1}.items():
+def _commands(listener: socket.socket | None, parts: Collection[str]) -> dict[str, list[str]]:
+    commands = {"beat": [*CELERY, "beat"]} if "default" in parts else {}
+    if listener:
+        commands["web"] = [
+            *(sys.executable, "-m", "gunicorn", "annotation.config.wsgi", f"--bind=fd://{listener.fileno()}"),
+            *(f"--workers={min(os.cpu_count() or 2, 6)}", "--threads=4", "--preload", "--no-control-socket"),
+            "--graceful-timeout=3",
+        ]
+    # One machine can hold several workers of a queue, each with a data folder of its own.
+    machine = "%h" if settings.PRIVATE_REDIS else f"%h-{hash64(folder.DATA) % 16**4:04x}"
+    for queue in set(parts) - {"web"}:
         # Niced, so that people who are labelling come before training.
         commands[f"worker-{queue}"] = [
-            *("nice", *CELERY, "worker", f"--queues={queue}", f"--concurrency={processes}"),
-            *(f"--hostname={queue}@%h", "--without-gossip", "--without-mingle"),
+            *("nice", *CELERY, "worker", f"--queues={queue}", f"--concurrency={1 + (queue == 'default')}"),
+            *(f"--hostname={queue}@{machine}", "--without-gossip", "--without-mingle"),
         ]
     if settings.PRIVATE_REDIS:
         commands["redis"] = [
@@ -106,16 +120,18 @@ def _commands(listener: socket.socket) -> dict[str, list[str]]:
     return commands
 
 
-def _listen(port: int) -> socket.socket:
+def _listen(host: str, port: int) -> socket.socket:
     try:
-        return socket.create_server(("127.0.0.1", port), backlog=1024)
+        return socket.create_server((host, port), backlog=1024)
     except (OSError, OverflowError) as error:
         raise Refused(f"Cannot listen on port {port} ({error}). Choose another with --port.") from error
 
 
 def _answers(address: str) -> bool:
     try:
-        build_opener(ProxyHandler({})).open(f"{address}/health", timeout=1).close()
+        build_opener(ProxyHandler({})).open(
+            Request(f"{address}/health", headers={"Host": "localhost"}), timeout=1
+        ).close()
     except (URLError, OSError):
         time.sleep(0.1)
         return False

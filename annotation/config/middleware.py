@@ -1,6 +1,11 @@
 from collections.abc import Callable
 
-from django.http import HttpRequest, HttpResponse, HttpResponseBadRequest
+from django.db import connection
+from django.http import HttpRequest, HttpResponse, HttpResponseBadRequest, JsonResponse
+from django.template.loader import render_to_string
+from django.utils.deprecation import MiddlewareMixin
+
+from annotation import outages
 
 POLICY = "default-src 'self'; object-src 'none'; base-uri 'none'; frame-ancestors 'none'; form-action 'self'"
 
@@ -19,3 +24,18 @@ def guarded(get_response: Handler) -> Handler:
         return response
 
     return middleware
+
+
+class Outages(MiddlewareMixin):
+    """Status 503 tells the labelling screen to keep its answers and send them again."""
+
+    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        if (words := outages.explain(error)) is None:
+            return None
+        connection.close()
+        if request.path.startswith("/api/"):
+            return JsonResponse({"detail": words}, status=503)
+        # Without the request, since the page's header would look the user up.
+        return HttpResponse(
+            render_to_string("notice.html", {"title": "Not just now", "text": words}), status=503
+        )

@@ -1,13 +1,16 @@
 import gc
 import os
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote, urlsplit
 
 import dj_database_url
 import django_stubs_ext
+from django.conf import global_settings
 
 from annotation.config import folder, postgres
+from annotation.errors import Refused
 
 django_stubs_ext.monkeypatch()
 # At Python's default of 700, a bulk import or export spends much of its time looking for cycles.
@@ -24,6 +27,13 @@ if PUBLIC_URL:
     ALLOWED_HOSTS.append(urlsplit(PUBLIC_URL).hostname or "")
     CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = PUBLIC_URL.startswith("https:")
+# Only a proxy that sets this header itself may be believed about it.
+if os.environ.get("CONGRUENCE_PROXY"):
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_REDIRECT = SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = PUBLIC_URL.startswith(
+        "https:"
+    )
+    SECURE_HSTS_SECONDS, SECURE_REDIRECT_EXEMPT = 365 * 24 * 3600, ["^health"]
 # Cookies ignore ports, so Django's usual names would clash with any other Django app on a laptop.
 SESSION_COOKIE_NAME = "congruence_session"
 CSRF_COOKIE_NAME = "congruence_csrf"
@@ -40,6 +50,7 @@ INSTALLED_APPS = [
     "django.contrib.sessions",
     "django.contrib.staticfiles",
     "django.forms",
+    "axes",
     "rest_framework",
     "drf_spectacular",
     "drf_spectacular_sidecar",
@@ -54,6 +65,9 @@ MIDDLEWARE = [
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "annotation.config.middleware.Outages",
+    "axes.middleware.AxesMiddleware",
 ]
 ROOT_URLCONF = "annotation.config.urls"
 FORM_RENDERER = "annotation.pages.FormRenderer"
@@ -79,6 +93,13 @@ STATIC_URL = "/static/"
 STATICFILES_DIRS = [ASSETS / "static"]
 WHITENOISE_USE_FINDERS = True
 MEDIA_ROOT = folder.private("files")
+if (_bucket := urlsplit(os.environ.get("CONGRUENCE_STORAGE_URL", ""))).geturl():
+    if _bucket.scheme != "s3" or not _bucket.netloc:
+        raise Refused("CONGRUENCE_STORAGE_URL must be of the form s3://BUCKET or s3://BUCKET/PREFIX.")
+    _place = {"bucket_name": _bucket.netloc, "location": _bucket.path.strip("/"), "max_memory_size": 2**24}
+    STORAGES = global_settings.STORAGES | {
+        "default": {"BACKEND": "storages.backends.s3.S3Storage", "OPTIONS": _place}
+    }
 LANGUAGE_CODE = "en-gb"
 USE_I18N = False
 TIME_ZONE = "UTC"
@@ -98,6 +119,17 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 LOGIN_URL = LOGOUT_REDIRECT_URL = "login"
 LOGIN_REDIRECT_URL = "home"
+AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]
+# By name alone: behind a proxy everyone has one address, and a guesser can have many.
+AXES_LOCKOUT_PARAMETERS, SILENCED_SYSTEM_CHECKS = ["username"], ["axes.W006"]
+AXES_FAILURE_LIMIT, AXES_COOLOFF_TIME, AXES_RESET_ON_SUCCESS = 10, timedelta(minutes=15), True
+AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = AXES_VERBOSE = False
+AXES_DISABLE_ACCESS_LOG, AXES_LOCKOUT_TEMPLATE = True, "accounts/locked.html"
+AXES_USERNAME_CALLABLE = "annotation.accounts.authentication.throttled_name"
+OIDC = {
+    name: os.environ.get(f"CONGRUENCE_OIDC_{name.upper()}", "")
+    for name in ("issuer", "client_id", "client_secret")
+}
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
@@ -146,7 +178,7 @@ CELERY_TASK_DEFAULT_QUEUE = "default"
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_TASK_PUBLISH_RETRY = False
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1
-CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
+CELERY_WORKER_ENABLE_REMOTE_CONTROL = CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 # Fork is unsafe with CUDA and with open database connections.
 CELERY_WORKER_POOL_START_METHOD = "spawn"
 CELERY_WORKER_PROC_ALIVE_TIMEOUT = 60
@@ -199,9 +231,14 @@ ENCODER = os.environ.get("CONGRUENCE_ENCODER", "distilbert/distilroberta-base")
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s %(message)s"}},
+    "formatters": {
+        "plain": {
+            "class": "annotation.config.logs.WithoutText",
+            "format": "%(asctime)s %(levelname)s %(name)s %(message)s",
+        }
+    },
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     # Below this level it logs the paths of refused requests, and some paths are secret links.
-    "loggers": {"django.request": {"level": "ERROR"}},
+    "loggers": {"django.request": {"level": "ERROR"}, "axes": {"level": "ERROR"}},
 }

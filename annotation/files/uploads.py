@@ -47,7 +47,14 @@ def stage(*, study: Study, files: Sequence[File[bytes]]) -> Job:
         raise Refused(f"An import takes {sources.MOST_FILES:,} files of {MOST_BYTES // 1024**3} GB at most.")
     names = [file.name or "file" for file in files]
     as_json(names)
-    stored = [default_storage.save(f"uploads/{secrets.token_hex(16)}", file) for file in files]
+    stored = [f"uploads/{secrets.token_hex(16)}" for _ in files]
+    try:
+        for name, file in zip(stored, files, strict=True):
+            default_storage.save(name, file)
+    except OSError:
+        for name in stored:
+            default_storage.delete(name)
+        raise
     return study.jobs.create(
         kind="import", state=Job.State.DRAFT, params={"names": names, "stored": stored, "mapping": {}}
     )

@@ -8,6 +8,7 @@ import orjson
 
 from annotation.models import Job
 
+QUEUES = ("default", "models", "long")
 ALIVE_SECONDS = 8
 REPORT_SECONDS = 24 * 3600
 

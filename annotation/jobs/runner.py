@@ -10,11 +10,12 @@ from functools import partial
 from typing import Any
 
 from django.conf import settings
-from django.db import DatabaseError, connection, transaction
+from django.db import DatabaseError, InterfaceError, connection, transaction
 from django.db.models import F, Q, QuerySet
 from django.db.models.functions import Now
 from django.utils.module_loading import import_string
 
+from annotation import outages
 from annotation.errors import Refused
 from annotation.jobs import broker
 from annotation.models import Job, Study
@@ -66,7 +67,7 @@ class Run:
         while not self.finished.wait(BEAT_SECONDS):
             try:
                 self.stopped = not self.save(heartbeat=Now())
-            except DatabaseError:
+            except (DatabaseError, InterfaceError):
                 connection.close()
         connection.close()
 
@@ -122,9 +123,14 @@ def execute(job_id: int) -> None:
         run.save(state=Job.State.FAILED, error=str(refusal), finished_at=Now())
     except Exception as error:
         logger.exception("Job %s failed", job_id)
-        # If the database is what failed, this fails too, and the sweep queues the job again.
-        with suppress(DatabaseError):
-            run.save(state=Job.State.FAILED, error=f"{type(error).__name__}: {error}", finished_at=Now())
+        # A job that lost the database stays as it is, and the sweep queues it again.
+        if (words := outages.explain(error)) != outages.DOWN:
+            with suppress(DatabaseError):
+                run.save(
+                    state=Job.State.FAILED,
+                    error=words or f"{type(error).__name__}: {error}",
+                    finished_at=Now(),
+                )
     finally:
         run.finished.set()
 

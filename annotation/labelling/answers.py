@@ -4,19 +4,34 @@ from collections.abc import Mapping
 from typing import Any
 
 from django.db import transaction
-from django.db.models import F
-from django.shortcuts import get_object_or_404
+from django.http import Http404
 
+from annotation import sql
 from annotation.care import limits
 from annotation.errors import Refused
 from annotation.labelling import checks, exposure, holds, leases, queue, ties
 from annotation.labelling.sheet import Sheet
-from annotation.models import Answer, Item, Lease, Member, Revision
+from annotation.models import Answer, Dialogue, Item, Lease, Member, Revision, Round
 from annotation.scenes import cell_of
+
+RECORD = """
+WITH closed AS (UPDATE annotation_lease SET state = 'answered', draft = NULL, reason = '' WHERE id = %s
+    AND state <> 'answered')
+UPDATE annotation_member SET answered = %s, changes = changes + 1, day_began = %s, day_seconds = %s WHERE id = %s
+"""
 
 
 def lease_of(member: Member, pk: int) -> Lease:
-    return get_object_or_404(member.leases.select_related("item__dialogue", "item__round"), pk=pk)
+    source = (
+        f"{leases.ITEM} JOIN annotation_lease t3 ON t3.item_id = t0.id WHERE t3.id = %s AND t3.member_id = %s"
+    )
+    found = sql.objects((Item, Dialogue, Round, Lease), source, [pk, member.pk])
+    if not found:
+        raise Http404("You were given no such item.")
+    lease: Lease
+    [(item, dialogue, round, lease)] = found
+    item.dialogue, item.round, lease.item, lease.member = dialogue, round, item, member
+    return lease
 
 
 @transaction.atomic(savepoint=False)
@@ -35,7 +50,10 @@ def submit(
     version = min(max(version or study.codebook_version, lease.codebook_version), study.codebook_version)
     sheet = Sheet.of(lease, version)
     cleaned = sheet.clean(values, study.codebook)
-    answer = Answer.objects.filter(member=member, item=lease.item).first()
+    earlier = sql.objects(
+        (Answer,), "annotation_answer t0 WHERE member_id = %s AND item_id = %s", [member.pk, lease.item_id]
+    )
+    answer: Answer | None = earlier[0][0] if earlier else None
     clean = lease.is_clean and not exposure.has_seen(member, lease.item)
     if study.tiebreak:
         ties.lock(lease.item_id)
@@ -63,14 +81,7 @@ def submit(
         # The same answer again is a real reply to being sent back, unless its token shows a repeat.
         if not revised and (token or lease.state != Lease.State.RETURNED):
             return answer
-    if lease.state != Lease.State.ANSWERED:
-        Lease.objects.filter(pk=lease.pk).update(state=Lease.State.ANSWERED, draft=None, reason="")
-    Member.objects.filter(pk=member.pk).update(
-        answered=member.answered,
-        changes=F("changes") + 1,
-        day_began=member.day_began,
-        day_seconds=member.day_seconds,
-    )
+    sql.rows(RECORD, [lease.pk, member.answered, member.day_began, member.day_seconds, member.pk])
     if study.tiebreak:
         ties.review(study, lease.item_id)
     return answer

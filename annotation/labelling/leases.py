@@ -2,20 +2,31 @@
 
 from typing import Any
 
+import orjson
+
+from annotation import sql
 from annotation.care import topics
 from annotation.labelling import holds
 from annotation.labelling.slots import is_ranked
-from annotation.models import Item, Lease, Member, Suggestion
+from annotation.models import Dialogue, Item, Lease, Member, Round
 from annotation.text import draw
 
 WITHHELD_SHARE = 0.1
+ITEM = """annotation_item t0 JOIN annotation_dialogue t1 ON t1.id = t0.dialogue_id
+          JOIN annotation_round t2 ON t2.id = t0.round_id"""
+LIVE = """SELECT s.rater_id, s."values" FROM annotation_suggestion s JOIN annotation_rater r ON r.id = s.rater_id
+          WHERE s.item_id = %s AND r.live"""
 
 
 def grant(member: Member, item_id: int, priority: float) -> Lease:
     """A member who gets an item back, after their hold lapsed, gets it on the first terms."""
     study = member.study
-    item = Item.objects.select_related("dialogue", "round").get(pk=item_id)
-    lease = Lease.objects.filter(member=member, item=item).first()
+    [(item, dialogue, round)] = sql.objects((Item, Dialogue, Round), f"{ITEM} WHERE t0.id = %s", [item_id])
+    item.dialogue, item.round = dialogue, round
+    earlier = sql.objects(
+        (Lease,), "annotation_lease t0 WHERE member_id = %s AND item_id = %s", [member.pk, item_id]
+    )
+    lease: Lease | None = earlier[0][0] if earlier else None
     if lease is None:
         # The priority catches a first ranking that landed after the study was read.
         assisted = study.assisted_at is not None or is_ranked(priority)
@@ -59,11 +70,10 @@ def forget(member: Member, state: Lease.State) -> None:
 
 
 def suggestion_for(item: Item) -> dict[str, Any] | None:
-    live = Suggestion.objects.filter(item=item, rater__live=True).values_list("rater", "values")
     return {
         key: {"value": said["value"], "confidence": said["confidence"], "rater": rater}
-        for rater, values in live
-        for key, said in values.items()
+        for rater, values in sql.rows(LIVE, [item.pk])
+        for key, said in orjson.loads(values).items()
         # What a model says of an item that it trained on is the last annotator's answer.
         if "seen" not in said
     } or None

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from django.db import transaction
-from django.db.models import F
 
 from annotation import sql
 from annotation.care import limits, topics
@@ -19,6 +18,10 @@ MOST_PASSED = 100
 REFERENCE_ONE_IN = 4
 UNFINISHED = [Lease.State.OPEN, Lease.State.RETURNED]
 LOCKED = ["state", "served", "answered", "qualified", "consented_at", "declined", "day_began", "day_seconds"]
+OPEN_ROUNDS = "SELECT id FROM annotation_round WHERE study_id = %s AND is_open ORDER BY number DESC"
+IN_HAND = (
+    "SELECT item_id, id, state FROM annotation_lease WHERE member_id = %s AND state IN ('open', 'returned')"
+)
 
 
 @dataclass
@@ -60,8 +63,8 @@ def serve(
         if not member.leases.filter(pk__in=unsent, state=Lease.State.OPEN).exists():
             holds.release_all(member)
         return Serving(lost=list(holding), state=reason)
-    rounds = list(member.study.rounds.filter(is_open=True).order_by("-number").values_list("pk", flat=True))
-    unfinished = list(member.leases.filter(state__in=UNFINISHED).values_list("item", "pk", "state"))
+    rounds = [pk for (pk,) in sql.rows(OPEN_ROUNDS, [member.study_id])]
+    unfinished = sql.rows(IN_HAND, [member.pk])
     mine = {item: pk for item, pk, _ in unfinished}
     uses = (
         dict(checks.of(member.study).filter(pk__in=mine).values_list("pk", "use"))
@@ -125,7 +128,7 @@ class _Search:
                 self.serving.state = "searching"
                 break
         if member.served > before:
-            Member.objects.filter(pk=member.pk).update(served=F("served") + member.served - before)
+            sql.rows("UPDATE annotation_member SET served = %s WHERE id = %s", [member.served, member.pk])
 
     def _next(self, *, idle: bool) -> Lease | None:
         member = self.member

@@ -1,4 +1,4 @@
-from annotation.models.accounts import Event, Token
+from annotation.models.accounts import Event, Identity, Token
 from annotation.models.answers import Answer, Exposure, Lease, Revision
 from annotation.models.decisions import Decision
 from annotation.models.items import Dialogue, Item, Round, Slot
@@ -15,6 +15,7 @@ __all__ = [
     "Dialogue",
     "Event",
     "Exposure",
+    "Identity",
     "Invitation",
     "Item",
     "Job",

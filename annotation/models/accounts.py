@@ -13,6 +13,17 @@ class Token(models.Model):
     created_at = models.DateTimeField(auto_now_add=True)
 
 
+class Identity(models.Model):
+    """Who a user is to an OpenID Connect provider."""
+
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="identities")
+    issuer = models.CharField()
+    subject = models.CharField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint("issuer", "subject", name="one_user_for_each_identity")]
+
+
 class Event(models.Model):
     """The audit trail. It holds no dialogue text."""
 

@@ -24,10 +24,15 @@ def admit(*, study: Study, user: User, role: str, named: Member | None = None) -
         member = Member(
             study=study, user=user, name=next(name for name in names if name.lower() not in taken)
         )
+    before = (member.pk and member.user_id and not named, member.role, member.state)
     if member.state == Member.State.REMOVED:
         member.state, member.role = Member.State.ACTIVE, Role.ANNOTATOR
     member.role = max(member.role, role, key=Role.values.index)
     member.save(update_fields=["user", "role", "state"] if member.pk else None)
+    if not before[0] or before[1:] != (member.role, member.state):
+        study.events.create(
+            actor=user.username, action="role", detail=f"{member.name} came in as {member.role}"
+        )
     return member
 
 

@@ -11,6 +11,8 @@ from annotation.studies import members
 from annotation.studies.access import Action, study_page
 from annotation.studies.forms import InviteForm, MemberForm, ProlificForm
 
+EVENTS_SHOWN = 100
+
 
 @study_page(Action.MANAGE)
 def team(request: HttpRequest, member: Member) -> HttpResponse:
@@ -23,6 +25,7 @@ def team(request: HttpRequest, member: Member) -> HttpResponse:
         form=form,
         link=path and link(request, path),
         members=study.members.order_by("name"),
+        events=study.events.order_by("-pk")[:EVENTS_SHOWN],
         invitations=invitations.usable().filter(study=study).select_related("member").order_by("pk"),
     )
 

@@ -93,8 +93,13 @@ class Judge:
         if not self.is_scored:
             return requests
         both = zip(matters, requests, strict=True)
-        probes = [probe for matter, own in both for name in matter.names for probe in self._probes(own, matter, name, "")]
-        return requests * self.settings["reasons"] + probes
+        probes = [
+            probe
+            for matter, own in both
+            for name in matter.names
+            for probe in self._probes(own, matter, name, "")
+        ]
+        return (requests if self.settings["reasons"] else []) + probes
 
     def verdicts(self, cases: Sequence[Case], features: Features, report: Report) -> Verdicts:
         matters = self.matters(cases)

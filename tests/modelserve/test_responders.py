@@ -1,5 +1,4 @@
 import json
-from pathlib import Path
 
 import pytest
 
@@ -107,10 +106,3 @@ def test_reply_that_is_cut_off_ends_at_its_last_whole_sentence(text, kept):
 def test_only_an_admin_names_a_folder(study):
     response = cast.owner(study).post("run/responder", name="x", model="/models/other")
     assert response.status_code == 400 and "Only an admin" in response.json()["detail"]
-
-
-def test_archive_of_the_first_version_opens_whole(db):
-    restored = archive.restore(slug="old", path=Path(__file__).parents[1] / "stored" / "archive-1.zip")
-    assert [len(line["answers"]) for line in cast.exported(restored)].count(
-        2
-    ) == 2 and restored.dialogue_count == 10

@@ -47,9 +47,9 @@ def until(condition, seconds=120):
 
 
 class Site:
-    def __init__(self, command=MANAGE, port=0, popen=None, **env):
+    def __init__(self, command=MANAGE, port=0, popen=None, parts=(), **env):
         self.process = subprocess.Popen(
-            [*command, "up", f"--port={port}"],
+            [*command, "up", f"--port={port}", *["--only", *parts] * bool(parts)],
             env=environment(**env),
             stdout=subprocess.PIPE,
             text=True,
@@ -60,7 +60,7 @@ class Site:
             line = self.process.stdout.readline()
             assert line, f"up ended early: {self.output}"
             self.output += line
-        self.url = re.search(r"running at (\S+)/", self.output)[1]
+        self.url = (found := re.search(r"running at (\S+)/", self.output)) and found[1]
 
     @classmethod
     def on_this_database(cls, **env):

@@ -1,0 +1,103 @@
+"""Sign-in through an institution's OpenID Connect provider. It says who someone is, and admits them to no study."""
+
+import re
+from itertools import count
+from typing import Any
+
+from django.conf import settings
+from django.contrib import messages
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.utils.http import url_has_allowed_host_and_scheme
+
+from annotation.accounts import authentication
+from annotation.errors import Refused
+from annotation.models import Identity
+from annotation.pages import link
+
+
+def _client() -> Any:
+    from authlib.integrations.django_client import OAuth
+
+    if not settings.OIDC["issuer"]:
+        raise Refused("This site has no provider to sign in with.")
+    return OAuth().register(
+        "provider",
+        client_id=settings.OIDC["client_id"],
+        client_secret=settings.OIDC["client_secret"],
+        server_metadata_url=f"{settings.OIDC['issuer'].rstrip('/')}/.well-known/openid-configuration",
+        client_kwargs={
+            "scope": "openid profile email",
+            "code_challenge_method": "S256",
+            "default_timeout": 10,
+        },
+    )
+
+
+def _failed(request: HttpRequest, error: Exception) -> HttpResponse:
+    text = (
+        str(error)
+        if isinstance(error, Refused)
+        else f"The provider did not vouch for you ({type(error).__name__}). Try again."
+    )
+    return render(request, "notice.html", {"title": "You are not signed in", "text": text}, status=400)
+
+
+def begin(request: HttpRequest) -> HttpResponse:
+    after = request.GET.get("next", "")
+    request.session["after_oidc"] = after if url_has_allowed_host_and_scheme(after, None) else reverse("home")
+    try:
+        response: HttpResponse = _client().authorize_redirect(request, link(request, reverse("oidc-return")))
+    except (Refused, OSError) as error:
+        return _failed(request, error)
+    return response
+
+
+def finish(request: HttpRequest) -> HttpResponse:
+    from authlib.common.errors import AuthlibBaseError
+    from joserfc.errors import JoseError
+
+    try:
+        # Authlib checks the state, the nonce, and the token's signature, issuer, audience and expiry.
+        claims = _client().authorize_access_token(request).get("userinfo")
+        if not claims:
+            raise Refused("The provider did not say who you are.")
+        user = _user(claims, request.user if isinstance(request.user, User) else None)
+    except (Refused, OSError, AuthlibBaseError, JoseError) as error:
+        return _failed(request, error)
+    if request.user.is_authenticated:
+        messages.success(request, "You can now sign in through your institution.")
+    after = request.session.pop("after_oidc", "home")
+    authentication.sign_in(request, user)
+    return redirect(after)
+
+
+@transaction.atomic
+def _user(claims: dict[str, Any], present: User | None) -> User:
+    """An account is found by the provider's own id alone. A name or an address could be claimed by someone else."""
+    key = {"issuer": claims["iss"], "subject": claims["sub"]}
+    if known := Identity.objects.filter(**key).first():
+        if present not in (None, known.user):
+            raise Refused(f"That identity belongs to the account {known.user.username}. Sign out first.")
+        if not known.user.is_active:
+            raise Refused("This account has been closed.")
+        return known.user
+    if present is None:
+        stem = (
+            re.sub(
+                r"[^\w.@+-]",
+                "",
+                str(claims.get("preferred_username") or claims.get("email") or "").partition("@")[0],
+            )[:140]
+            or "user"
+        )
+        names = (stem + f"-{number}" * (number > 1) for number in count(1))
+        name = next(each for each in names if not User.objects.filter(username__iexact=each).exists())
+        present = User.objects.create_user(
+            name, claims.get("email", "")[:254] if claims.get("email_verified") else ""
+        )
+    Identity.objects.create(user=present, **key)
+    return present

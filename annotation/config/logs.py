@@ -1,0 +1,29 @@
+import logging
+import traceback
+from typing import Any
+
+
+class WithoutText(logging.Formatter):
+    """An exception's own message may quote a dialogue, and a request's path may be a secret link, so neither
+    is logged."""
+
+    def format(self, record: logging.LogRecord) -> str:
+        if request := getattr(record, "request", None):
+            route = getattr(getattr(request, "resolver_match", None), "route", "an unknown address")
+            record = logging.makeLogRecord(vars(record) | {"msg": "A request to %s failed", "args": (route,)})
+        elif record.exc_info and record.name.startswith("celery"):
+            record = logging.makeLogRecord(vars(record) | {"msg": "A task failed", "args": ()})
+        record.exc_text = None
+        return super().format(record)
+
+    def formatException(self, ei: Any) -> str:
+        lines, error, seen = [], ei[1], set()
+        while error and id(error) not in seen:
+            seen.add(id(error))
+            code = getattr(error, "sqlstate", None) or getattr(error, "errno", None)
+            lines += [
+                f"{type(error).__name__}{f' ({code})' * bool(code)}\n",
+                *traceback.format_tb(error.__traceback__),
+            ]
+            error = error.__cause__ or error.__context__
+        return "".join(lines).rstrip()

@@ -1,0 +1,22 @@
+"""For a load balancer or a monitor. Neither needs a sign-in, so neither says more than yes or no."""
+
+from django.db import DatabaseError, InterfaceError
+from django.http import HttpRequest, HttpResponse, JsonResponse
+
+from annotation import sql
+from annotation.jobs import broker
+
+
+def alive(request: HttpRequest) -> HttpResponse:
+    return HttpResponse("ok", content_type="text/plain")
+
+
+def ready(request: HttpRequest) -> HttpResponse:
+    """Labelling needs only the database, so only that decides the status."""
+    try:
+        database = bool(sql.rows("SELECT 1"))
+    except (DatabaseError, InterfaceError):
+        database = False
+    served = broker.workers()
+    queues = {queue: queue in served for queue in broker.QUEUES}
+    return JsonResponse({"database": database, "workers": queues}, status=200 if database else 503)

@@ -1,0 +1,126 @@
+import logging
+import re
+
+import pytest
+import yaml
+from django.contrib.auth.models import User
+from django.test import Client
+from joserfc.jwk import RSAKey
+
+from annotation.config.logs import WithoutText
+from annotation.studies import removal
+from tests.support import cast
+from tests.support.data import ROOT
+from tests.support.provider import Provider
+from tests.support.site import manage
+
+pytestmark = pytest.mark.django_db
+PASSWORD = "correct horse 9"
+
+
+def test_ten_wrong_passwords_lock_that_name_however_it_is_spelt():
+    User.objects.create_user("ada", password=PASSWORD)
+    User.objects.create_user("bo", password=PASSWORD)
+    for number in range(10):
+        Client(REMOTE_ADDR=f"10.0.0.{number}").post(
+            "/login", {"username": ["ada", " ada ", "\uff41da"][number % 3], "password": "x"}
+        )
+    assert [
+        Client().post("/login", {"username": name, "password": PASSWORD}).status_code
+        for name in ("ada", "bo")
+    ] == [429, 302]
+
+
+def test_deployment_check_is_clean_under_the_compose_files_settings(tmp_path):
+    given = yaml.safe_load((ROOT / "deploy" / "compose.yaml").read_text())["services"]["web"]["environment"]
+    given |= {
+        "CONGRUENCE_URL": "https://label.example.org",
+        "CONGRUENCE_SECRET_KEY": "0123456789abcdef" * 4,
+        "DATABASE_URL": "postgres:///x",
+    }
+    result = manage("check", "--deploy", "--fail-level=WARNING", CONGRUENCE_DATA=tmp_path, **given)
+    assert result.returncode == 0, result.stderr
+
+
+def test_audit_trail_has_joining_roles_exports_and_erasures(study):
+    a, owner = cast.Person(study, "A"), cast.owner(study)
+    owner.client.patch(
+        f"{owner.api}members/{a.member.pk}", {"role": "researcher"}, content_type="application/json"
+    )
+    a.get("export", format="jsonl").getvalue()
+    removal.erase(study=study, key="d0", actor="owner")
+    trail = [(event.actor, event.action) for event in owner.get("team").context["events"]]
+    assert trail[::-1] == [
+        ("A", "role"),
+        ("owner", "role"),
+        ("owner", "role"),
+        ("A", "export"),
+        ("owner", "erasure"),
+    ]
+
+
+def test_logs_hold_neither_an_errors_words_nor_a_secret_link(monkeypatch, caplog):
+    def fail(token):
+        raise KeyError(token.replace("secret", "my father died"))
+
+    monkeypatch.setattr("annotation.accounts.invitations.find", fail)
+    assert Client(raise_request_exception=False).get("/join/secret-link").status_code == 500
+    [record] = caplog.records
+    assert isinstance(logging.getLogger().handlers[0].formatter, WithoutText)
+    line = WithoutText().format(record).split("raise KeyError")
+    assert (
+        "join/<slug:token>" in line[0]
+        and "KeyError" in line[0]
+        and not re.search("secret-link|died-link", "".join(line))
+    )
+
+
+@pytest.fixture
+def through_provider(settings):
+    with Provider() as provider:
+        settings.OIDC = {"issuer": provider.url, "client_id": "site", "client_secret": "s"}
+        yield lambda client, subject, after="/", **changes: provider.vouch(
+            client.get("/login/oidc", {"next": after})["Location"], subject, **changes
+        )
+        provider.shutdown()
+
+
+def who(client):
+    return User.objects.get(pk=client.session["_auth_user_id"])
+
+
+def test_provider_signs_people_in_by_its_own_id_and_admits_them_to_nothing(through_provider, study):
+    owner, visitor = cast.owner(study), Client()
+    assert (
+        visitor.get(through_provider(visitor, "owner@example.org", "https://elsewhere.example"))["Location"]
+        == "/"
+    )
+    assert who(visitor).username == "owner-2" and visitor.get(owner.pages).status_code == 404
+
+    owner.client.get(through_provider(owner.client, "her-own-id"))
+    later = Client()
+    assert (
+        later.get(through_provider(later, "her-own-id", owner.pages))["Location"] == owner.pages
+        and who(later) == owner.user
+    )
+    assert b"belongs to the account owner" in visitor.get(through_provider(visitor, "her-own-id")).content
+
+    stranger = Client()
+    assert (
+        stranger.get(through_provider(Client(), "her-own-id")).status_code == 400
+        and "_auth_user_id" not in stranger.session
+    )
+
+
+def test_token_that_is_forged_stale_or_meant_for_another_signs_nobody_in(through_provider):
+    forged = {"key": RSAKey.generate_key(2048, {"kid": "1"})}
+    for changes in [
+        forged,
+        {"exp": 1},
+        {"aud": "other"},
+        {"iss": "http://other.example"},
+        {"nonce": "other"},
+    ]:
+        client = Client()
+        assert client.get(through_provider(client, "someone", **changes)).status_code == 400, changes
+    assert not User.objects.exists()
