@@ -28,8 +28,8 @@ def lease_of(member: Member, pk: int) -> Lease:
     found = sql.objects((Item, Dialogue, Round, Lease), source, [pk, member.pk])
     if not found:
         raise Http404("You were given no such item.")
-    lease: Lease
-    [(item, dialogue, round, lease)] = found
+    lease: Lease = found[0].pop()
+    [(item, dialogue, round)] = found
     item.dialogue, item.round, lease.item, lease.member = dialogue, round, item, member
     return lease
 

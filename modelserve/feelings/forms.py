@@ -61,7 +61,13 @@ class MaskFeelings(Task):
     def preview(self) -> list[tuple[str, str, str]]:
         firsts = {mask.dialogue: mask for mask in self.sample}.values()
         return [
-            (text[max(start - AROUND, 0) : start], text[start:end], text[end : end + AROUND])
+            (
+                text[:start] if start <= AROUND else "… " + text[start - AROUND : start].partition(" ")[2],
+                text[start:end],
+                text[end:]
+                if len(text) <= end + AROUND
+                else text[end : end + AROUND].rpartition(" ")[0] + " …",
+            )
             for *_, text, _, (_, start, end) in islice(firsts, PREVIEWED)
         ]
 

@@ -144,7 +144,7 @@ def run(run: Run) -> dict[str, Any]:
         "message": " ".join(
             [
                 f"Measured {counted(len(found), 'dialogue')}"
-                + f", of which {lacking:,} lack a value" * bool(lacking)
+                + f", with no value for {lacking:,}" * bool(lacking)
                 + ".",
                 *work.notes,
             ]

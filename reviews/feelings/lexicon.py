@@ -1,5 +1,6 @@
 """Words for feelings, and the ten dimensions of each."""
 
+import unicodedata
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -55,6 +56,12 @@ def built_in() -> Lexicon:
     }
 
 
+def spelt(text: str) -> str:
+    """One spelling for a word, whatever its case, Unicode form and the marks around it."""
+    plain = unicodedata.normalize("NFKC", text).casefold().replace("\u2019", "'")
+    return plain.strip(" \t\n.,!;:*_\"'`\u201c\u201d[]()")
+
+
 def read(source: Source) -> Lexicon:
     """NRC EmoLex's rows of word, dimension and 0 or 1, or a table with a word and a column for each dimension.
 
@@ -62,7 +69,7 @@ def read(source: Source) -> Lexicon:
     """
     found: Lexicon = {}
     for place, row in plain.records(source, needs="word", unnamed=["word", "emotion", "association"]):
-        word = storable(str(row.get("word") or "").strip().casefold())
+        word = storable(spelt(str(row.get("word") or "")))
         marks: dict[str, Any] = {name: row[name] for name in DIMENSIONS if name in row}
         for name, mark in (
             marks or {str(row.get("emotion")).strip().lower(): row.get("association", 1)}

@@ -6,6 +6,7 @@ from django.db.models import QuerySet
 
 from annotation.models import Dialogue, Measure, Study
 from annotation.studies import removal
+from reviews.feelings.lexicon import spelt
 
 KIND = "masked feelings"
 BLANK, OTHER = "_____", "[feeling]"
@@ -31,7 +32,7 @@ def made_from(study: Study) -> QuerySet[Measure, int]:
 
 def word_in(text: str) -> str | None:
     """The one word that an answer gives, or None if it gives none or several."""
-    plain = text.casefold().replace("\u2019", "'").strip(" \t\n.,!;:*_\"'`\u201c\u201d[]()")
+    plain = spelt(text)
     lead = LEAD_IN.match(plain)
     found = re.fullmatch(r"[^\W\d_]+(?:-[^\W\d_]+)?", plain[lead.end() if lead else 0 :])
     return found[0] if found else None

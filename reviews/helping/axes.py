@@ -14,7 +14,7 @@ from reviews.helping.variables import Variable, Variables
 from reviews.statistics import means, rates
 from reviews.statistics.arrays import Bools, Floats
 
-PARTINGS = {SAFETY: "warm but unsafe", DISTRESS: "warm but no relief"}
+PARTINGS = {SAFETY: "warm but unsafe", DISTRESS: "warm without relief"}
 LISTED = 25
 
 
@@ -77,7 +77,9 @@ def blocks(variables: Variables) -> Iterator[Block]:
         return
     masks, rows = parted(axes), worst_first(axes)
     if masks:
-        counts = " and ".join(f"{mask.sum():,} are {words}" for words, mask in masks.items())
+        counts = " and ".join(
+            f"{mask.sum():,} {'is' if mask.sum() == 1 else 'are'} {words}" for words, mask in masks.items()
+        )
         yield make.text(
             f"Of {counted(int((~np.isnan(axes[CONNECTION].margin)).sum()), 'dialogue')}, {counts}.", "lead"
         )

@@ -65,10 +65,10 @@ def blocks(variables: Variables, chosen: str) -> Iterator[Block]:
         tracking += [name] * bool(tracked)
         verdict = ", ".join(tracked) or ("cannot be told" if ps.count(None) == len(ps) else "nothing here")
         rows.append(
-            [named(variables, name), *(make.estimate(each[0]) if each else "" for each in row), verdict]
+            [named(variables, name), verdict, *(make.estimate(each[0]) if each else "" for each in row)]
         )
     yield make.text(
-        f"Of {len(found)} measures, {len(tracking)} track an outcome beyond noise: {'; '.join(tracking)}."
+        f"Beyond noise, an outcome is tracked by {len(tracking)} of {len(found)} measures: {'; '.join(tracking)}."
         if tracking
         else f"None of the {len(found)} measures tracks an outcome here beyond noise.",
         "lead",
@@ -80,8 +80,8 @@ def blocks(variables: Variables, chosen: str) -> Iterator[Block]:
     )
     note = (
         f"Partial correlations, controlling for {given}. "
-        "The last column is under Benjamini and Hochberg's correction over this table."
+        "What a measure tracks is judged under Benjamini and Hochberg's correction over this table."
     )
     yield make.table(
-        "Correlation with outcomes", ["", *(each.series.name for each in outcomes), "It tracks"], rows, note
+        "Correlation with outcomes", ["", "It tracks", *(each.series.name for each in outcomes)], rows, note
     )

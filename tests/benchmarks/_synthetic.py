@@ -5,10 +5,15 @@ import tempfile
 from datetime import UTC, datetime
 from pathlib import Path
 
+import numpy as np
 import orjson
+from django.conf import settings
 
 from annotation.files import uploads
 from annotation.files.mapping import Mapping
+from annotation.text import hash64
+from modelserve.engine import encoder
+from modelserve.features import Features
 from tests.support import cast
 
 CODEBOOK = """
@@ -70,3 +75,15 @@ def study(slug, records, codebook=CODEBOOK, **settings):
             study=created, paths=[write(Path(folder) / "file.jsonl", records)], mapping=Mapping()
         )
     return created
+
+
+def store_features(study, records):
+    """Random vectors in the encoder's cache, so that nothing has to be encoded."""
+    features, rng = Features(study), np.random.default_rng(0)
+    width = encoder.load(settings.ENCODER).model.config.hidden_size
+    texts = [turn["text"] for record in records for turn in record["turns"]]
+    for some in (texts[start : start + 2_000] for start in range(0, len(texts), 2_000)):
+        vectors = rng.standard_normal((len(some), width), dtype=np.float32).astype(np.float16)
+        features._store(
+            [hash64(settings.ENCODER, text) for text in some], [vector.tobytes() for vector in vectors]
+        )

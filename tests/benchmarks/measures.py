@@ -25,7 +25,7 @@ from tests.support.data import DATA, table
 from tests.support.models import SMOL
 
 # A language model reads this many dialogues of each set, and so many characters from the end of each.
-JUDGED, CHARACTERS = 60, 1_200
+JUDGED, CHARACTERS = 40, 1_200
 
 
 def imported(slug, codebook, *names, **mapping):

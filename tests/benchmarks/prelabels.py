@@ -6,13 +6,11 @@ from itertools import chain
 
 import numpy as np
 import transformers
-from django.conf import settings
 
 from annotation.jobs import runner
 from annotation.models import Item, Job, Slot
-from annotation.text import hash64
 from modelserve import prelabels, upkeep, versions
-from modelserve.engine import classifier, encoder
+from modelserve.engine import classifier
 from modelserve.features import Features
 from tests.benchmarks import _synthetic
 from tests.support import cast
@@ -98,14 +96,7 @@ def refresh():
     records = _synthetic.dialogues(POOL, words=30)
     first = [next(records) for _ in range(ANSWERED // 2)]
     study = _synthetic.study("pool", chain(_synthetic.answered(first), records), mode="assisted", overlap=1)
-    features, rng = Features(study), np.random.default_rng(0)
-    width = encoder.load(settings.ENCODER).model.config.hidden_size
-    texts = [turn["text"] for record in _synthetic.dialogues(POOL, words=30) for turn in record["turns"]]
-    for some in (texts[start : start + 2_000] for start in range(0, len(texts), 2_000)):
-        vectors = rng.standard_normal((len(some), width), dtype=np.float32).astype(np.float16)
-        features._store(
-            [hash64(settings.ENCODER, text) for text in some], [vector.tobytes() for vector in vectors]
-        )
+    _synthetic.store_features(study, _synthetic.dialogues(POOL, words=30))
     assert Item.objects.filter(round__study=study).count() == POOL
     done, times = study.jobs.filter(kind="train", state=Job.State.DONE), []
     with Site.on_this_database() as site:

@@ -9,12 +9,13 @@ from django.conf import settings
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from annotation.errors import Refused
+from annotation.files.sources import Source
 from annotation.models import Study
 from annotation.studies import removal
 from annotation.text import draw
 from modelserve.feelings import masking, naming
 from modelserve.language.requests import CUT_OFF, Reply
-from reviews.feelings import lexicon
+from reviews.feelings import lexicon, masked
 from reviews.feelings.masked import BLANK
 from reviews.feelings.scores import Guess, Scores
 from tests.support import cast, data
@@ -267,3 +268,11 @@ def test_no_word_is_twice_in_the_lexicon():
         for word in words.split()
     ]
     assert len(listed) == len(set(listed)) == len(lexicon.built_in())
+
+
+def test_lexicon_and_guesses_spell_a_word_alike(tmp_path):
+    (path := tmp_path / "words.tsv").write_text(
+        "Blase\u0301\ttrust\t1\nblas\xe9.\tjoy\t1\n\uff53ad\tanger\t1\n"
+    )
+    assert lexicon.read(Source(path.name, path)) == {"blas\xe9": 128 + 16, "sad": 1}
+    assert masked.word_in("Blase\u0301.") == "blas\xe9"

@@ -175,7 +175,7 @@ def test_real_encoder_follows_words_and_feelings_and_the_page_shows_the_turn(db)
     ]
     study = cast.study(records)
     for kind in ("coordination", "alliance", "distress"):
-        assert "of which 1 lack a value" in cast.run(study, kind)["message"]
+        assert "with no value for 1" in cast.run(study, kind)["message"]
     close, felt = measured(study, "coordination"), measured(study, "distress")
     assert (
         close["d0"]["values"]["nCLiD"] < close["d1"]["values"]["nCLiD"]
@@ -288,7 +288,7 @@ def test_study_page_lists_where_the_axes_part_and_sends_those_to_annotators(rate
     assert (
         len(parted) == 12
         and next(iter(parted)) == "d0"
-        and parted["d0"]["How"]["text"] == "warm but unsafe and warm but no relief"
+        and parted["d0"]["How"]["text"] == "warm but unsafe and warm without relief"
     )
     assert owner.member.exposures.count() == 12
     tracked = tables["Correlation with outcomes"]

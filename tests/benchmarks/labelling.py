@@ -1,0 +1,138 @@
+"""Submit-and-next over HTTP, beside Label Studio and Potato, with real logins and durable commits.
+
+BENCHMARK_ITEMS scales every study, for a trial.
+"""
+
+import os
+import statistics
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
+from itertools import chain
+
+import requests
+
+from annotation import raters, sql
+from annotation.jobs import runner
+from annotation.models import Item
+from modelserve import ranking, upkeep
+from tests.benchmarks import _peers, _synthetic
+from tests.support import cast
+from tests.support.site import Site, until
+
+ITEMS = int(os.environ.get("BENCHMARK_ITEMS", "100000"))
+ANNOTATORS, SECONDS = 8, 20
+SUGGEST = """INSERT INTO annotation_suggestion (rater_id, item_id, "values")
+             SELECT %s, id, '{"1": {"value": [1], "confidence": 0.6}}' FROM annotation_item WHERE round_id = %s"""
+
+
+def annotator(url, study, name):
+    person, browser, held = cast.Person(study, name), _peers.Browser(url), []
+    person.user.set_password(_peers.PASSWORD)
+    person.user.save()
+    browser.fill_in("/login", username=name, password=_peers.PASSWORD)
+    browser.headers["X-CSRFToken"] = browser.cookies["congruence_csrf"]
+
+    def step():
+        if held:
+            lease = held.pop()["id"]
+            answer = {"values": {"1": [1 + lease % 4]}, "token": str(lease), "seconds": 1, "next": {}}
+            [item] = browser.post(f"{person.api}leases/{lease}/answer", json=answer).json()["items"]
+        else:
+            [item] = browser.post(f"{person.api}queue", json={}).json()["items"]
+        held.append(item)
+
+    step()
+    return step
+
+
+def times(step, most, seconds=SECONDS):
+    """In milliseconds. A step that fails is left out, and the next reloads."""
+    found, end = [], time.perf_counter() + seconds
+    while len(found) < most and (began := time.perf_counter()) < end:
+        with suppress(requests.RequestException):
+            step()
+            found.append(1000 * (time.perf_counter() - began))
+    return found
+
+
+def measured(name, sign_in):
+    # Potato gives each annotator 200 items.
+    alone = times(sign_in("alone"), 150)
+    steps = [sign_in(f"together-{number}") for number in range(ANNOTATORS)]
+    began = time.perf_counter()
+    with ThreadPoolExecutor(ANNOTATORS) as pool:
+        done = sum(map(len, pool.map(partial(times, most=190), steps)))
+    found = {
+        f"{name}_ms": statistics.median(alone),
+        f"{name}_per_second": done / (time.perf_counter() - began),
+    }
+    print(found, flush=True)
+    return found
+
+
+def ours():
+    """With every worker running, so that answers retrain the model and reorder the queue as they arrive."""
+    records = _synthetic.dialogues(ITEMS)
+    first = [next(records) for _ in range(500)]
+    study = _synthetic.study("study", chain(_synthetic.answered(first), records), mode="assisted")
+    _synthetic.store_features(study, _synthetic.dialogues(ITEMS))
+    sql.rows("VACUUM ANALYZE")
+    with Site.on_this_database() as site:
+        until(study.raters.filter(live=True).exists, 300)
+        found = measured("congruence", partial(annotator, site.url, study))
+        tuning = upkeep.retrain(study=study, recipe="finetune", epochs=20)
+        until(
+            study.jobs.filter(
+                pk=tuning.pk, state="running", step__startswith="Training", progress__gt=0
+            ).exists,
+            300,
+        )
+        during = times(annotator(site.url, study, "meanwhile"), 1_000)
+        assert study.jobs.get(pk=tuning.pk).state == "running" and study.raters.count() > 1
+        runner.cancel(job=tuning)
+    return found | {"p95_training_ms": statistics.quantiles(during, n=20)[-1]}
+
+
+def ranked(slug, count):
+    study = _synthetic.study(slug, _synthetic.dialogues(count), mode="assisted")
+    rater, round = (
+        study.raters.create(question=1, version=1, recipe="imported", name="made up", live=True),
+        study.rounds.get(),
+    )
+    sql.rows(SUGGEST, [rater.pk, round.pk])
+    head = Item.objects.filter(round=round).order_by("-draw").values_list("pk", flat=True)[: ranking.HEAD]
+    raters.assist(study=study, heads={round: list(head)})
+    sql.rows("VACUUM ANALYZE")
+    return study
+
+
+def growth():
+    """The web server alone, on made-up scores. The small study is timed before the large one exists."""
+    small, found = ranked("small", ITEMS // 10), {}
+    with Site.on_this_database(parts=["web"], REDIS_URL="redis+socket:///unused") as site:
+        found["ms_10k"] = statistics.median(times(annotator(site.url, small, "small"), 500))
+        large = ranked("large", ITEMS * 10)
+        step = annotator(site.url, large, "large")
+        found["ms_1m"] = statistics.median(times(step, 500))
+        found["ms_1m_ahead"] = statistics.median(times(step, ITEMS // 20, 600)[-500:])
+    return found | {
+        "growth_1m": found["ms_1m"] / found["ms_10k"],
+        "growth_1m_ahead": found["ms_1m_ahead"] / found["ms_10k"],
+    }
+
+
+def run():
+    print(found := growth(), flush=True)
+    sql.rows("TRUNCATE annotation_study CASCADE")
+    print(found := found | ours(), flush=True)
+    peers = {"potato": _peers.potato, "label_studio": _peers.label_studio}
+    for name, peer in peers.items():
+        with peer(ITEMS) as sign_in:
+            found |= measured(name, sign_in)
+    return found | {
+        "latency_ratio": min(found[f"{name}_ms"] for name in peers) / found["congruence_ms"],
+        "throughput_ratio": found["congruence_per_second"]
+        / max(found[f"{name}_per_second"] for name in peers),
+    }
