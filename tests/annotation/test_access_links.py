@@ -82,7 +82,7 @@ def test_owner_resets_a_password_without_mail_by_a_link_that_works_once(study):
     assert b"sends no mail" in Client().get("/password").content
     address = cast.owner(study).send(f"team/{a.member.pk}/link").context["link"]
     set_password(address)
-    assert Client().login(username="A", password=NEW["new_password1"])
+    assert Client().post("/login", {"username": "A", "password": NEW["new_password1"]}).status_code == 302
     assert a.post("queue").status_code == 401
     assert b"has been used" in set_password(address).content
 
@@ -112,4 +112,4 @@ def test_password_is_reset_by_mail_at_the_address_set_on_the_account(study, sett
         Client().post("/password", {"email": address})
     [mail] = mailoutbox
     set_password(re.search(r"http\S+", mail.body)[0])
-    assert Client().login(username="A", password=NEW["new_password1"])
+    assert Client().post("/login", {"username": "A", "password": NEW["new_password1"]}).status_code == 302

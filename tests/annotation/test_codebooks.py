@@ -56,7 +56,7 @@ def test_faulty_codebook_is_refused_with_its_cause(questions, message):
 
 
 def test_every_built_in_option_has_a_definition_and_an_example():
-    assert len(reading.builtins()) == 9
+    assert len(reading.builtins()) == 10
     for codebook in reading.builtins().values():
         assert codebook.guidelines and codebook.description
         for question in codebook.questions:
