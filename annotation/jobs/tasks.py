@@ -4,6 +4,7 @@ from typing import Any
 
 from celery import signals
 from django.conf import settings
+from django.db import close_old_connections
 from django.utils.module_loading import import_string
 
 from annotation.config.celery import app
@@ -22,6 +23,11 @@ def tick() -> None:
         import_string(name)()
 
 
+def reconnect(**_: object) -> None:
+    """Without this, a worker keeps its dead connection for ever once PostgreSQL has restarted."""
+    close_old_connections()
+
+
 def listen_alone(sender: str, **_: object) -> None:
     """Gives each worker a queue of its own name, by which the self-check reaches it."""
     app.amqp.queues.select_add(sender)
@@ -37,3 +43,4 @@ app.task(check, name="check")
 app.task(tick, name="tick")
 signals.heartbeat_sent.connect(mark_alive)
 signals.celeryd_after_setup.connect(listen_alone)
+signals.task_prerun.connect(reconnect)

@@ -84,9 +84,7 @@ def ours():
         found = measured("congruence", partial(annotator, site.url, study))
         tuning = upkeep.retrain(study=study, recipe="finetune", epochs=20)
         until(
-            study.jobs.filter(
-                pk=tuning.pk, state="running", step__startswith="Training", progress__gt=0
-            ).exists,
+            study.jobs.filter(pk=tuning.pk, state="running", step__contains=": ", progress__gt=0).exists,
             300,
         )
         during = times(annotator(site.url, study, "meanwhile"), 1_000)

@@ -31,6 +31,8 @@ import json
 people = [cast.Person(Study.objects.get(), f"simulated-{{n}}") for n in range({})]
 print(json.dumps([connection.settings_dict["HOST"], [p.client.cookies["congruence_session"].value for p in people]]))
 """
+UNHEARD_OF = """UPDATE annotation_job SET state = 'queued', heartbeat = NULL
+                WHERE id = (SELECT max(id) FROM annotation_job WHERE kind = 'watch') RETURNING 1"""
 STUCK = "SELECT count(*) FROM annotation_job WHERE state IN ('queued', 'running') AND id <= %s"
 
 
@@ -127,6 +129,8 @@ class Storm:
                     each.result()
             finally:
                 self.over.set()
+            # A job that Redis never hears of, which only a worker that is back at work will find.
+            self.rows(UNHEARD_OF)
             last, deadline = (
                 self.rows("SELECT coalesce(max(id), 0) FROM annotation_job")[0][0],
                 time.monotonic() + 180,
