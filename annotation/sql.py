@@ -1,12 +1,10 @@
 """Plain SQL, for the few paths where the ORM's own cost would be most of the time."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cache
 from typing import Any
 
 import orjson
 from django.db import connection
-from django.db.models import Model
 
 from annotation.errors import Refused
 
@@ -17,32 +15,6 @@ def rows(sql: str, params: Params = ()) -> list[tuple[Any, ...]]:
     with connection.cursor() as cursor:
         cursor.execute(sql, params)
         return [] if cursor.description is None else cursor.fetchall()
-
-
-def objects(models: tuple[type[Model], ...], source: str, params: Params) -> list[list[Any]]:
-    """An instance of each model for each row of `source`, a FROM clause that calls the tables t0, t1 and so on."""
-    found = []
-    for values in map(iter, rows(f"SELECT {_columns(models)} FROM {source}", params)):
-        found.append([_instance(model, values) for model in models])
-    return found
-
-
-@cache
-def _columns(models: tuple[type[Model], ...]) -> str:
-    return ", ".join(
-        f't{place}."{field.column}"'
-        for place, model in enumerate(models)
-        for field in model._meta.concrete_fields
-    )
-
-
-def _instance(model: type[Model], values: Iterator[Any]) -> Model:
-    fields = model._meta.concrete_fields
-    own = [
-        field.from_db_value(value, None, connection) if hasattr(field, "from_db_value") else value
-        for field, value in zip(fields, values, strict=False)
-    ]
-    return model.from_db(connection.alias, [field.attname for field in fields], own)
 
 
 def batches(sql: str, params: Params = (), size: int = 2_000) -> Iterator[list[tuple[Any, ...]]]:

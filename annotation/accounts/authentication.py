@@ -37,7 +37,7 @@ def throttled_name(request: HttpRequest, credentials: dict[str, Any] | None) -> 
 
 def sign_in(request: HttpRequest, user: User) -> None:
     """For someone who is known by other means than a password."""
-    login(request, user, "django.contrib.auth.backends.ModelBackend")
+    login(request, user, "annotation.accounts.sessions.Backend")
 
 
 def issue_token(*, user: User, name: str) -> str:

@@ -159,6 +159,6 @@ new_password = auth.PasswordResetConfirmView.as_view(
     template_name="accounts/new_password.html",
     form_class=NewPasswordForm,
     post_reset_login=True,
-    post_reset_login_backend="django.contrib.auth.backends.ModelBackend",
+    post_reset_login_backend="annotation.accounts.sessions.Backend",
     success_url=reverse_lazy("home"),
 )

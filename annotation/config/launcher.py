@@ -109,7 +109,14 @@ def _commands(listener: socket.socket | None, parts: Collection[str]) -> dict[st
     for queue in set(parts) - {"web"}:
         # Niced, so that people who are labelling come before training.
         commands[f"worker-{queue}"] = [
-            *("nice", *CELERY, "worker", f"--queues={queue}", f"--concurrency={1 + (queue == 'default')}"),
+            *(
+                "nice",
+                "-n19",
+                *CELERY,
+                "worker",
+                f"--queues={queue}",
+                f"--concurrency={1 + (queue == 'default')}",
+            ),
             *(f"--hostname={queue}@{machine}", "--without-gossip", "--without-mingle"),
         ]
     if settings.PRIVATE_REDIS:

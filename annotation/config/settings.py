@@ -35,6 +35,7 @@ if os.environ.get("CONGRUENCE_PROXY"):
     )
     SECURE_HSTS_SECONDS, SECURE_REDIRECT_EXEMPT = 365 * 24 * 3600, ["^health"]
 # Cookies ignore ports, so Django's usual names would clash with any other Django app on a laptop.
+SESSION_ENGINE = "annotation.accounts.sessions"
 SESSION_COOKIE_NAME = "congruence_session"
 CSRF_COOKIE_NAME = "congruence_csrf"
 
@@ -115,11 +116,13 @@ DATABASES: dict[str, dict[str, Any]] = {
 }
 # Compiling a plan takes longer than running any query here, and every cursor is read to its end.
 DATABASES["default"].setdefault("OPTIONS", {}).setdefault("options", "-c jit=off -c cursor_tuple_fraction=1")
+# This reaches only the statements of annotation.prepared.
+DATABASES["default"]["OPTIONS"].setdefault("prepare_threshold", 1)
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 LOGIN_URL = LOGOUT_REDIRECT_URL = "login"
 LOGIN_REDIRECT_URL = "home"
-AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]
+AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "annotation.accounts.sessions.Backend"]
 # By name alone: behind a proxy everyone has one address, and a guesser can have many.
 AXES_LOCKOUT_PARAMETERS, SILENCED_SYSTEM_CHECKS = ["username"], ["axes.W006"]
 AXES_FAILURE_LIMIT, AXES_COOLOFF_TIME, AXES_RESET_ON_SUCCESS = 10, timedelta(minutes=15), True

@@ -4,14 +4,13 @@ from collections.abc import Mapping
 from typing import Any
 
 from django.db import transaction
-from django.http import Http404
 
-from annotation import sql
+from annotation import prepared
 from annotation.care import limits
 from annotation.errors import Refused
 from annotation.labelling import checks, exposure, holds, leases, queue, ties
 from annotation.labelling.sheet import Sheet
-from annotation.models import Answer, Dialogue, Item, Lease, Member, Revision, Round
+from annotation.models import Answer, Item, Lease, Member, Revision
 from annotation.scenes import cell_of
 
 RECORD = """
@@ -19,19 +18,6 @@ WITH closed AS (UPDATE annotation_lease SET state = 'answered', draft = NULL, re
     AND state <> 'answered')
 UPDATE annotation_member SET answered = %s, changes = changes + 1, day_began = %s, day_seconds = %s WHERE id = %s
 """
-
-
-def lease_of(member: Member, pk: int) -> Lease:
-    source = (
-        f"{leases.ITEM} JOIN annotation_lease t3 ON t3.item_id = t0.id WHERE t3.id = %s AND t3.member_id = %s"
-    )
-    found = sql.objects((Item, Dialogue, Round, Lease), source, [pk, member.pk])
-    if not found:
-        raise Http404("You were given no such item.")
-    lease: Lease = found[0].pop()
-    [(item, dialogue, round)] = found
-    item.dialogue, item.round, lease.item, lease.member = dialogue, round, item, member
-    return lease
 
 
 @transaction.atomic(savepoint=False)
@@ -46,14 +32,10 @@ def submit(
 ) -> Answer:
     """Stores a first answer or a revision. `version` is that of the codebook which the member had open."""
     queue.lock(member)
-    lease, study = lease_of(member, lease_id), member.study
+    study, (lease, answer) = member.study, leases.find(member, lease_id)
     version = min(max(version or study.codebook_version, lease.codebook_version), study.codebook_version)
     sheet = Sheet.of(lease, version)
     cleaned = sheet.clean(values, study.codebook)
-    earlier = sql.objects(
-        (Answer,), "annotation_answer t0 WHERE member_id = %s AND item_id = %s", [member.pk, lease.item_id]
-    )
-    answer: Answer | None = earlier[0][0] if earlier else None
     clean = lease.is_clean and not exposure.has_seen(member, lease.item)
     if study.tiebreak:
         ties.lock(lease.item_id)
@@ -61,7 +43,7 @@ def submit(
     if answer is None:
         slot_id = holds.keep(member, lease.item_id)
         tiebreak = slot_id is not None and holds.finish(member, slot_id, lease.item_id, lease.item.draw)
-        answer = Answer.objects.create(
+        answer = Answer(
             member=member,
             item=lease.item,
             slot_id=slot_id,
@@ -72,6 +54,7 @@ def submit(
             token=token,
             score=checks.score(study.codebook, lease.item, cleaned),
         )
+        prepared.insert(answer)
         member.answered += lease.item.use not in checks.BEFORE_LABELLING and not is_kept_aside(answer)
         limits.spend(member, seconds or 0)
         if lease.item.use == Item.Use.PRACTICE:
@@ -81,7 +64,7 @@ def submit(
         # The same answer again is a real reply to being sent back, unless its token shows a repeat.
         if not revised and (token or lease.state != Lease.State.RETURNED):
             return answer
-    sql.rows(RECORD, [lease.pk, member.answered, member.day_began, member.day_seconds, member.pk])
+    prepared.rows(RECORD, [lease.pk, member.answered, member.day_began, member.day_seconds, member.pk])
     if study.tiebreak:
         ties.review(study, lease.item_id)
     return answer
@@ -114,7 +97,7 @@ def _revise(
 @transaction.atomic(savepoint=False)
 def skip(*, member: Member, lease_id: int, reason: str = "") -> None:
     queue.lock(member)
-    lease = lease_of(member, lease_id)
+    lease, _ = leases.find(member, lease_id)
     if lease.state in queue.UNFINISHED:
         leases.close(lease, Lease.State.SKIPPED, reason)
 
@@ -123,7 +106,7 @@ def skip(*, member: Member, lease_id: int, reason: str = "") -> None:
 def decline(*, member: Member, lease_id: int) -> None:
     """For an item that the member cannot bear to read. No part of its dialogue is shown to the member again."""
     queue.lock(member)
-    lease = lease_of(member, lease_id)
+    lease, _ = leases.find(member, lease_id)
     if lease.item.dialogue_id not in member.declined:
         member.declined.append(lease.item.dialogue_id)
         member.save(update_fields=["declined"])
@@ -133,10 +116,10 @@ def decline(*, member: Member, lease_id: int) -> None:
 
 
 @transaction.atomic
-def resume(*, member: Member, lease_id: int) -> Lease:
+def resume(*, member: Member, lease_id: int) -> None:
     """Takes a skipped item back."""
     queue.lock(member)
-    lease = lease_of(member, lease_id)
+    lease, _ = leases.find(member, lease_id)
     if lease.state == Lease.State.SKIPPED:
         if queue.stopped(member) or not (lease.item.round.is_open or lease.item.use):
             raise Refused("You cannot take on more items just now.")
@@ -145,12 +128,11 @@ def resume(*, member: Member, lease_id: int) -> Lease:
         holds.offer_again(member, [lease.item_id])
         lease.state = Lease.State.OPEN
         lease.save(update_fields=["state"])
-    return lease
 
 
 def save_draft(*, member: Member, lease_id: int, values: Mapping[str, object]) -> None:
     """A draft that arrives after its answer is dropped."""
-    lease = lease_of(member, lease_id)
+    lease, _ = leases.find(member, lease_id)
     member.leases.filter(pk=lease.pk).exclude(state=Lease.State.ANSWERED).update(draft=values)
 
 

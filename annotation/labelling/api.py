@@ -8,8 +8,8 @@ from rest_framework.response import Response
 from annotation.accounts import prolific
 from annotation.api.base import StudyView, described
 from annotation.care import limits
-from annotation.labelling import answers, history, notes, queue, screen
-from annotation.models import Lease, Member, Note
+from annotation.labelling import answers, history, leases, notes, queue, screen
+from annotation.models import Member, Note
 from annotation.sql import as_json
 from annotation.studies.access import Action
 
@@ -80,15 +80,13 @@ class QueueView(LabelView):
 class LeaseView(LabelView):
     @described("An item that you were given, with your answer")
     def get(self, request: Request, slug: str, pk: int) -> Response:
-        return self._screen(answers.lease_of(self.member, pk))
+        lease, answer = leases.find(self.member, pk)
+        return Response(screen.of_lease(lease, answer.values if answer else None))
 
     @described("Take back an item that you skipped")
     def post(self, request: Request, slug: str, pk: int) -> Response:
-        return self._screen(answers.resume(member=self.member, lease_id=pk))
-
-    def _screen(self, lease: Lease) -> Response:
-        answer = self.member.answers.filter(item=lease.item_id).first()
-        return Response(screen.of_lease(lease, answer.values if answer else None))
+        answers.resume(member=self.member, lease_id=pk)
+        return self.get(request, slug, pk)
 
 
 class AnswerView(LabelView):
@@ -120,7 +118,7 @@ class NoteView(LabelView):
         remark = self.read(Remark)
         wish = remark.pop("next", None)
         with transaction.atomic():
-            notes.add(member=self.member, item=answers.lease_of(self.member, pk).item, **remark)
+            notes.add(member=self.member, item=leases.find(self.member, pk)[0].item, **remark)
             return Response(_serving(self.member, wish))
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from annotation import sql
+from annotation import prepared
 from annotation.models import Exposure, Item, Member
 
 
@@ -14,4 +14,4 @@ def record(member: Member, items: Iterable[Item]) -> None:
 def has_seen(member: Member, item: Item) -> bool:
     query = """SELECT 1 FROM annotation_exposure
                WHERE member_id = %s AND dialogue_id = %s AND turn IS NOT DISTINCT FROM %s"""
-    return bool(sql.rows(query, [member.pk, item.dialogue_id, item.turn]))
+    return bool(prepared.rows(query, [member.pk, item.dialogue_id, item.turn]))

@@ -3,7 +3,7 @@
 from datetime import timedelta
 from typing import Any
 
-from annotation import sql
+from annotation import prepared
 from annotation.labelling.slots import STARTED
 from annotation.models import Member
 
@@ -48,7 +48,7 @@ OPEN_SIBLINGS = """ANY(ARRAY(
 
 
 def _take(statement: str, member: Member, *, on_screen: bool = True, **params: Any) -> tuple[Any, ...] | None:
-    found = sql.rows(statement, {"member": member.pk, "hold": HOLD, "on_screen": on_screen, **params})
+    found = prepared.rows(statement, {"member": member.pk, "hold": HOLD, "on_screen": on_screen, **params})
     return found[0] if found else None
 
 
@@ -73,7 +73,7 @@ def keep(member: Member, item_id: int) -> int | None:
 
 def finish(member: Member, slot_id: int, item_id: int, draw: float) -> bool:
     """Marks a slot done, moves the item's open slots to the front, and says whether it broke a tie."""
-    found = sql.rows(
+    found = prepared.rows(
         f"""
         WITH siblings AS (
             UPDATE annotation_slot
@@ -88,32 +88,32 @@ def finish(member: Member, slot_id: int, item_id: int, draw: float) -> bool:
 
 def pass_over(member: Member, item_id: int) -> None:
     params = {"member": member.pk, "item": item_id}
-    sql.rows(RELEASE.format(which="member_id = %(member)s AND item_id = %(item)s FOR UPDATE"), params)
-    sql.rows(
+    prepared.rows(RELEASE.format(which="member_id = %(member)s AND item_id = %(item)s FOR UPDATE"), params)
+    prepared.rows(
         f"UPDATE annotation_slot SET passed = passed || %(member)s::bigint WHERE id = {OPEN_SIBLINGS}", params
     )
 
 
 def offer_again(member: Member, item_ids: list[int]) -> None:
-    sql.rows(
+    prepared.rows(
         "UPDATE annotation_slot SET passed = array_remove(passed, %s) WHERE item_id = ANY(%s) AND %s = ANY(passed)",
         [member.pk, item_ids, member.pk],
     )
 
 
 def release_all(member: Member) -> None:
-    sql.rows(RELEASE.format(which="member_id = %s FOR UPDATE"), [member.pk])
+    prepared.rows(RELEASE.format(which="member_id = %s FOR UPDATE"), [member.pk])
 
 
 def release_expired(round_ids: list[int]) -> None:
-    sql.rows(
+    prepared.rows(
         RELEASE.format(which="round_id = ANY(%s) AND expires_at < now() FOR UPDATE SKIP LOCKED"), [round_ids]
     )
 
 
 def held_by(member: Member, round_ids: list[int]) -> list[int]:
     """The items that the member holds, the one on screen first."""
-    found = sql.rows(
+    found = prepared.rows(
         """
         WITH held AS MATERIALIZED (
             SELECT * FROM annotation_slot WHERE round_id = ANY(%s) AND expires_at IS NOT NULL)
@@ -126,7 +126,7 @@ def held_by(member: Member, round_ids: list[int]) -> list[int]:
 
 def may_come_free(member: Member, round_ids: list[int]) -> int:
     """How many items the member could still get. An empty claim alone does not mean that none is left."""
-    count: int = sql.rows(
+    count: int = prepared.rows(
         f"""
         SELECT count(DISTINCT item_id) FROM (
             SELECT item_id FROM annotation_slot s

@@ -3,37 +3,55 @@
 from typing import Any
 
 import orjson
+from django.http import Http404
 
-from annotation import sql
+from annotation import prepared
 from annotation.care import topics
 from annotation.labelling import holds
 from annotation.labelling.slots import is_ranked
-from annotation.models import Dialogue, Item, Lease, Member, Round
+from annotation.models import Answer, Dialogue, Item, Lease, Member, Round
 from annotation.text import draw
 
 WITHHELD_SHARE = 0.1
 ITEM = """annotation_item t0 JOIN annotation_dialogue t1 ON t1.id = t0.dialogue_id
-          JOIN annotation_round t2 ON t2.id = t0.round_id"""
+          JOIN annotation_round t2 ON t2.id = t0.round_id
+          LEFT JOIN annotation_lease t3 ON t3.member_id = %(member)s AND t3.item_id = t0.id
+          LEFT JOIN annotation_answer t4 ON t4.member_id = %(member)s AND t4.item_id = t0.id
+          WHERE t0.id = {}"""
+BY_ITEM = ITEM.format("%(pk)s")
+BY_LEASE = ITEM.format("(SELECT item_id FROM annotation_lease WHERE id = %(pk)s AND member_id = %(member)s)")
 LIVE = """SELECT s.rater_id, s."values" FROM annotation_suggestion s JOIN annotation_rater r ON r.id = s.rater_id
           WHERE s.item_id = %s AND r.live"""
 
 
+def find(member: Member, pk: int) -> tuple[Lease, Answer | None]:
+    """One of the member's leases, with their answer."""
+    _, lease, answer = _load(member, BY_LEASE, pk)
+    assert lease
+    return lease, answer
+
+
+def _load(member: Member, source: str, pk: int) -> tuple[Item, Lease | None, Answer | None]:
+    found = prepared.objects((Item, Dialogue, Round, Lease, Answer), source, {"member": member.pk, "pk": pk})
+    if not found:
+        raise Http404("You were given no such item.")
+    [(item, dialogue, round, lease, answer)] = found
+    item.dialogue, item.round = dialogue, round
+    for own in filter(None, (lease, answer)):
+        own.member, own.item = member, item
+    return item, lease, answer
+
+
 def grant(member: Member, item_id: int, priority: float) -> Lease:
     """A member who gets an item back, after their hold lapsed, gets it on the first terms."""
-    study = member.study
-    [(item, dialogue, round)] = sql.objects((Item, Dialogue, Round), f"{ITEM} WHERE t0.id = %s", [item_id])
-    item.dialogue, item.round = dialogue, round
-    earlier = sql.objects(
-        (Lease,), "annotation_lease t0 WHERE member_id = %s AND item_id = %s", [member.pk, item_id]
-    )
-    lease: Lease | None = earlier[0][0] if earlier else None
+    study, (item, lease, _) = member.study, _load(member, BY_ITEM, item_id)
     if lease is None:
         # The priority catches a first ranking that landed after the study was read.
         assisted = study.assisted_at is not None or is_ranked(priority)
         shows = assisted and study.assists and not item.dialogue.reference and not item.use
         suggestion = suggestion_for(item) if shows else None
         withheld = bool(suggestion) and draw(study.seed, "withhold", member.pk, item.pk) < WITHHELD_SHARE
-        lease = Lease.objects.create(
+        lease = Lease(
             member=member,
             item=item,
             is_clean=item.dialogue.reference or not assisted,
@@ -42,7 +60,7 @@ def grant(member: Member, item_id: int, priority: float) -> Lease:
             suggestion=suggestion,
             withheld=withheld,
         )
-    lease.member, lease.item = member, item
+        prepared.insert(lease)
     return lease
 
 
@@ -72,7 +90,7 @@ def forget(member: Member, state: Lease.State) -> None:
 def suggestion_for(item: Item) -> dict[str, Any] | None:
     return {
         key: {"value": said["value"], "confidence": said["confidence"], "rater": rater}
-        for rater, values in sql.rows(LIVE, [item.pk])
+        for rater, values in prepared.rows(LIVE, [item.pk])
         for key, said in orjson.loads(values).items()
         # What a model says of an item that it trained on is the last annotator's answer.
         if "seen" not in said

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from django.db import transaction
 
-from annotation import sql
+from annotation import prepared
 from annotation.care import limits, topics
 from annotation.labelling import checks, holds, leases
 from annotation.labelling.sheet import Sheet
@@ -37,7 +37,7 @@ class Serving:
 def lock(member: Member) -> None:
     """One member's requests take turns, so two tabs cannot race each other."""
     query = f"SELECT {', '.join(LOCKED)} FROM annotation_member WHERE id = %s FOR NO KEY UPDATE"
-    vars(member).update(zip(LOCKED, sql.rows(query, [member.pk])[0], strict=True))
+    vars(member).update(zip(LOCKED, prepared.rows(query, [member.pk])[0], strict=True))
 
 
 def stopped(member: Member) -> str | None:
@@ -63,8 +63,8 @@ def serve(
         if not member.leases.filter(pk__in=unsent, state=Lease.State.OPEN).exists():
             holds.release_all(member)
         return Serving(lost=list(holding), state=reason)
-    rounds = [pk for (pk,) in sql.rows(OPEN_ROUNDS, [member.study_id])]
-    unfinished = sql.rows(IN_HAND, [member.pk])
+    rounds = [pk for (pk,) in prepared.rows(OPEN_ROUNDS, [member.study_id])]
+    unfinished = prepared.rows(IN_HAND, [member.pk])
     mine = {item: pk for item, pk, _ in unfinished}
     uses = (
         dict(checks.of(member.study).filter(pk__in=mine).values_list("pk", "use"))
@@ -128,7 +128,9 @@ class _Search:
                 self.serving.state = "searching"
                 break
         if member.served > before:
-            sql.rows("UPDATE annotation_member SET served = %s WHERE id = %s", [member.served, member.pk])
+            prepared.rows(
+                "UPDATE annotation_member SET served = %s WHERE id = %s", [member.served, member.pk]
+            )
 
     def _next(self, *, idle: bool) -> Lease | None:
         member = self.member

@@ -12,11 +12,14 @@ from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponseBase
 from django.shortcuts import get_object_or_404
 
-from annotation import sql
+from annotation import prepared
 from annotation.models import Member, Role, Study
 from annotation.studies import members
 
 View = Callable[..., HttpResponseBase]
+MEMBER = (
+    "annotation_member t0 JOIN annotation_study t1 ON t1.id = t0.study_id WHERE user_id = %s AND slug = %s"
+)
 
 
 class Action(Enum):
@@ -28,10 +31,10 @@ class Action(Enum):
 def member_for(user: User | AnonymousUser, slug: str, action: Action) -> Member:
     """404 for outsiders and 403 for the wrong role. An admin is an owner of every study that they open."""
     assert isinstance(user, User)
-    source = "annotation_member t0 JOIN annotation_study t1 ON t1.id = t0.study_id WHERE user_id = %s AND slug = %s"
-    member: Member | None = None
-    for found, study in sql.objects((Member, Study), source, [user.pk, slug]):
-        member, found.study, found.user = found, study, user
+    member: Member | None
+    [(member, study)] = prepared.objects((Member, Study), MEMBER, [user.pk, slug]) or [[None, None]]
+    if member:
+        member.study, member.user = study, user
     if user.is_superuser and (not member or not member.manages or member.state == Member.State.REMOVED):
         member = members.admit(study=get_object_or_404(Study, slug=slug), user=user, role=Role.OWNER)
     if member is None or member.state == Member.State.REMOVED:
