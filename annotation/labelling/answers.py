@@ -41,8 +41,7 @@ def submit(
         ties.lock(lease.item_id)
 
     if answer is None:
-        slot_id = holds.keep(member, lease.item_id)
-        tiebreak = slot_id is not None and holds.finish(member, slot_id, lease.item_id, lease.item.draw)
+        slot_id, tiebreak = holds.finish(member, lease.item_id, lease.item.draw)
         answer = Answer(
             member=member,
             item=lease.item,

@@ -39,12 +39,28 @@ AGAIN = TAKE.format(
 )
 RELEASE = """
     WITH freed AS (SELECT id, surplus FROM annotation_slot WHERE expires_at IS NOT NULL AND {which}),
-    dropped AS (DELETE FROM annotation_slot WHERE id IN (SELECT id FROM freed WHERE surplus))
-    UPDATE annotation_slot SET member_id = NULL, expires_at = NULL, on_screen = false
-    WHERE id = ANY(ARRAY(SELECT id FROM freed WHERE NOT surplus))
+    dropped AS (DELETE FROM annotation_slot WHERE id IN (SELECT id FROM freed WHERE surplus)),
+    opened AS (UPDATE annotation_slot SET member_id = NULL, expires_at = NULL, on_screen = false
+               WHERE id = ANY(ARRAY(SELECT id FROM freed WHERE NOT surplus)))
 """
 OPEN_SIBLINGS = """ANY(ARRAY(
     SELECT id FROM annotation_slot WHERE item_id = %(item)s AND member_id IS NULL FOR UPDATE SKIP LOCKED))"""
+FINISH = f"""
+    WITH own AS (
+        UPDATE annotation_slot SET expires_at = NULL, on_screen = true
+        WHERE member_id = %(member)s AND item_id = %(item)s AND expires_at IS NOT NULL RETURNING id, tiebreak),
+    siblings AS (
+        UPDATE annotation_slot SET priority = least(priority, %(priority)s), passed = passed || %(member)s::bigint
+        WHERE EXISTS (SELECT FROM own) AND id = {OPEN_SIBLINGS})
+    SELECT * FROM own
+"""
+HELD = (
+    RELEASE.format(which="round_id = ANY(%(rounds)s) AND expires_at < now() FOR UPDATE SKIP LOCKED")
+    + """,
+    held AS MATERIALIZED (SELECT * FROM annotation_slot WHERE round_id = ANY(%(rounds)s) AND expires_at >= now())
+    SELECT item_id FROM held WHERE member_id = %(member)s ORDER BY on_screen DESC, expires_at, id
+"""
+)
 
 
 def _take(statement: str, member: Member, *, on_screen: bool = True, **params: Any) -> tuple[Any, ...] | None:
@@ -71,24 +87,21 @@ def keep(member: Member, item_id: int) -> int | None:
     return slot[0] if slot else None
 
 
-def finish(member: Member, slot_id: int, item_id: int, draw: float) -> bool:
-    """Marks a slot done, moves the item's open slots to the front, and says whether it broke a tie."""
-    found = prepared.rows(
-        f"""
-        WITH siblings AS (
-            UPDATE annotation_slot
-            SET priority = least(priority, %(priority)s), passed = passed || %(member)s::bigint
-            WHERE id = {OPEN_SIBLINGS})
-        UPDATE annotation_slot SET expires_at = NULL WHERE id = %(slot)s RETURNING tiebreak
-        """,
-        {"slot": slot_id, "item": item_id, "member": member.pk, "priority": STARTED + draw},
+def finish(member: Member, item_id: int, draw: float) -> tuple[int | None, bool]:
+    """Marks the member's slot done, taking one again if their hold has gone, and moves the item's open slots to
+    the front. Gives the slot, if there is one, and whether it breaks a tie."""
+    params = {"item": item_id, "member": member.pk, "priority": STARTED + draw}
+    found = prepared.rows(FINISH, params) or (
+        _take(AGAIN, member, item=item_id) and prepared.rows(FINISH, params)
     )
-    return bool(found[0][0])
+    return found[0] if found else (None, False)
 
 
 def pass_over(member: Member, item_id: int) -> None:
     params = {"member": member.pk, "item": item_id}
-    prepared.rows(RELEASE.format(which="member_id = %(member)s AND item_id = %(item)s FOR UPDATE"), params)
+    prepared.rows(
+        RELEASE.format(which="member_id = %(member)s AND item_id = %(item)s FOR UPDATE") + "SELECT", params
+    )
     prepared.rows(
         f"UPDATE annotation_slot SET passed = passed || %(member)s::bigint WHERE id = {OPEN_SIBLINGS}", params
     )
@@ -102,26 +115,12 @@ def offer_again(member: Member, item_ids: list[int]) -> None:
 
 
 def release_all(member: Member) -> None:
-    prepared.rows(RELEASE.format(which="member_id = %s FOR UPDATE"), [member.pk])
-
-
-def release_expired(round_ids: list[int]) -> None:
-    prepared.rows(
-        RELEASE.format(which="round_id = ANY(%s) AND expires_at < now() FOR UPDATE SKIP LOCKED"), [round_ids]
-    )
+    prepared.rows(RELEASE.format(which="member_id = %s FOR UPDATE") + "SELECT", [member.pk])
 
 
 def held_by(member: Member, round_ids: list[int]) -> list[int]:
-    """The items that the member holds, the one on screen first."""
-    found = prepared.rows(
-        """
-        WITH held AS MATERIALIZED (
-            SELECT * FROM annotation_slot WHERE round_id = ANY(%s) AND expires_at IS NOT NULL)
-        SELECT item_id FROM held WHERE member_id = %s ORDER BY on_screen DESC, expires_at, id
-        """,
-        [round_ids, member.pk],
-    )
-    return [item_id for (item_id,) in found]
+    """The items that the member holds, the one on screen first. Anyone's holds that have lapsed are released."""
+    return [item_id for (item_id,) in prepared.rows(HELD, {"rounds": round_ids, "member": member.pk})]
 
 
 def may_come_free(member: Member, round_ids: list[int]) -> int:

@@ -18,10 +18,11 @@ MOST_PASSED = 100
 REFERENCE_ONE_IN = 4
 UNFINISHED = [Lease.State.OPEN, Lease.State.RETURNED]
 LOCKED = ["state", "served", "answered", "qualified", "consented_at", "declined", "day_began", "day_seconds"]
-OPEN_ROUNDS = "SELECT id FROM annotation_round WHERE study_id = %s AND is_open ORDER BY number DESC"
-IN_HAND = (
-    "SELECT item_id, id, state FROM annotation_lease WHERE member_id = %s AND state IN ('open', 'returned')"
-)
+IN_HAND = """
+SELECT ARRAY(SELECT id FROM annotation_round WHERE study_id = %s AND is_open ORDER BY number DESC),
+       ARRAY(SELECT ARRAY[item_id, id, (state = 'returned')::int] FROM annotation_lease
+             WHERE member_id = %s AND state IN ('open', 'returned'))
+"""
 
 
 @dataclass
@@ -63,8 +64,7 @@ def serve(
         if not member.leases.filter(pk__in=unsent, state=Lease.State.OPEN).exists():
             holds.release_all(member)
         return Serving(lost=list(holding), state=reason)
-    rounds = [pk for (pk,) in prepared.rows(OPEN_ROUNDS, [member.study_id])]
-    unfinished = prepared.rows(IN_HAND, [member.pk])
+    [(rounds, unfinished)] = prepared.rows(IN_HAND, [member.study_id, member.pk])
     mine = {item: pk for item, pk, _ in unfinished}
     uses = (
         dict(checks.of(member.study).filter(pk__in=mine).values_list("pk", "use"))
@@ -73,9 +73,8 @@ def serve(
     )
     if showing := next((item for item, pk in mine.items() if holding and pk == holding[0]), None):
         holds.keep(member, showing)
-    holds.release_expired(rounds)
     # A check, or an item that was sent back, needs no slot. It is held for as long as it is unfinished.
-    returned = [item for item, _, state in unfinished if state == Lease.State.RETURNED]
+    returned = [item for item, _, is_returned in unfinished if is_returned]
     on_hand = [*returned, *holds.held_by(member, rounds), *sorted(uses, key=mine.__getitem__)]
     held = {mine[item]: item for item in on_hand if item in mine}
 
