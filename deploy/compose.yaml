@@ -3,7 +3,7 @@ name: congruence
 
 x-congruence: &congruence
   image: congruence
-  build: {context: .., dockerfile: deploy/Dockerfile}
+  pull_policy: never
   restart: unless-stopped
   init: true
   environment:
@@ -21,6 +21,8 @@ x-congruence: &congruence
 services:
   web:
     <<: *congruence
+    # The workers use this image too.
+    build: {context: .., dockerfile: deploy/Dockerfile}
     command: [up, --only, web, --host, 0.0.0.0]
     # For the proxy on this machine alone.
     ports: ["127.0.0.1:8000:8000"]
