@@ -1,9 +1,8 @@
 """How machines' work enters a study: versions, suggestions and the order of the queue."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from django.core.files.storage import default_storage
 from django.db import transaction
 from django.db.models import Max, Q
 from django.db.models.functions import Now
@@ -89,9 +88,3 @@ def assist(*, study: Study, heads: Mapping[Round, Sequence[int]]) -> None:
         Study.objects.filter(pk=study.pk, assisted_at=None).update(assisted_at=Now())
         for round, item_ids in heads.items():
             slots.rank(round, item_ids)
-
-
-def stored_files(folder: str) -> Iterator[str]:
-    folders, names = default_storage.listdir(folder)
-    yield from names
-    yield from (f"{inner}/{name}" for inner in folders for name in stored_files(f"{folder}/{inner}"))

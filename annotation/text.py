@@ -2,7 +2,9 @@
 
 import hashlib
 import re
+from collections.abc import Callable
 from functools import lru_cache
+from itertools import count
 
 from annotation.errors import Refused
 
@@ -35,3 +37,9 @@ def hash64(*parts: object) -> int:
 def draw(*parts: object) -> float:
     """A seeded random number in [0, 1)."""
     return hash64(*parts) % 2**48 / 2**48
+
+
+def unused(stem: str, is_taken: Callable[[str], object], numbered: str = "{} {}") -> str:
+    """The stem itself, or else with the lowest number from 2 that makes it free."""
+    names = (numbered.format(stem, number) if number > 1 else stem for number in count(1))
+    return next(name for name in names if not is_taken(name))

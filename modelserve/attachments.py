@@ -2,15 +2,16 @@
 
 import shutil
 from collections.abc import Callable
+from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import orjson
 from django.core.files import File
-from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 
+from annotation import storage
 from annotation.files.sources import Source
 from annotation.models import Study
 from annotation.text import hash_of
@@ -35,11 +36,5 @@ def keep(study: Study, data: Any) -> str:
     if not default_storage.exists(path := path_of(study, token)) or default_storage.size(path) != len(
         content
     ):
-        default_storage.delete(path)
-        default_storage.save(path, ContentFile(content))
+        storage.replace(path, BytesIO(content))
     return token
-
-
-def read(path: str) -> Any:
-    with default_storage.open(path) as file:
-        return orjson.loads(file.read())

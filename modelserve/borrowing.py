@@ -6,7 +6,7 @@ from typing import Any
 import orjson
 from django.db import transaction
 
-from annotation import raters
+from annotation import raters, storage
 from annotation.codebooks.spec import Question
 from annotation.errors import Refused
 from annotation.jobs import runner
@@ -43,7 +43,7 @@ def run(run: Run) -> dict[str, Any]:
     if done := run.job.raters.first():
         return {"message": f"Brought in {done.label}.", "raters": [done.pk]}
     with versions.fetched(source) as folder:
-        frozen = orjson.loads((folder / versions.SNAPSHOT).read_bytes())
+        frozen = orjson.loads((folder / storage.SNAPSHOT).read_bytes())
         known, run.job.step = set(frozen["texts"]), "Checking the reference sample"
         shared = [
             key
@@ -68,9 +68,7 @@ def run(run: Run) -> dict[str, Any]:
             "probe": [],
         }
         # The ids of the other study's items mean nothing here.
-        (folder / versions.SNAPSHOT).write_bytes(
-            orjson.dumps(frozen | {"units": [], "shares": [], "weak": 0})
-        )
+        (folder / storage.SNAPSHOT).write_bytes(orjson.dumps(frozen | {"units": [], "shares": [], "weak": 0}))
         with transaction.atomic():
             name = f"{source.label} of {source.study.name}"
             rater = versions.keep(

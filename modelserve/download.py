@@ -9,11 +9,10 @@ from django.core.files.storage import default_storage
 from django.http import HttpResponseBase, StreamingHttpResponse
 from django.utils.text import slugify
 
-from annotation import raters
+from annotation import storage
 from annotation.kinds import kind_of
 from annotation.models import Rater, Responder
-from modelserve import versions
-from reviews.exports.sheets import Sink
+from reviews.exports.streams import Sink
 
 
 def of_rater(rater: Rater) -> HttpResponseBase:
@@ -41,12 +40,6 @@ def _chunks(folder: str, about: dict[str, Any]) -> Iterator[bytes]:
     sink = Sink()
     with zipfile.ZipFile(sink, "w") as archive:
         archive.writestr("congruence.json", orjson.dumps(about, option=orjson.OPT_INDENT_2))
-        for name in sorted(set(raters.stored_files(folder)) - {versions.SNAPSHOT}):
-            with (
-                default_storage.open(f"{folder}/{name}") as stored,
-                archive.open(name, "w", force_zip64=True) as file,
-            ):
-                for chunk in stored.chunks():
-                    file.write(chunk)
-                    yield from sink.drain()
+        for name in sorted(set(storage.names(folder)) - {storage.SNAPSHOT}):
+            yield from sink.zipped(archive, name, default_storage.open(f"{folder}/{name}"))
     yield from sink.drain()

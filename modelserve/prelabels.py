@@ -4,10 +4,7 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-import orjson
-from django.core.files.storage import default_storage
-
-from annotation import raters, sql
+from annotation import raters, sql, storage
 from annotation.jobs import runner
 from annotation.jobs.runner import Run
 from annotation.models import Job, Rater, Study
@@ -20,11 +17,6 @@ FIRST_CHUNK, MOST_CHUNK = 64, 1_000
 # Each job is short, so that retraining never waits long behind one.
 JOB_SECONDS = 1.0
 
-CANDIDATES = """
-SELECT item_id FROM annotation_slot
-WHERE round_id = %s AND NOT sampled AND member_id IS NULL AND priority >= %s AND priority < %s
-    ORDER BY priority LIMIT %s
-"""
 UNSCORED = """
 SELECT i.id FROM annotation_item i WHERE i.round_id = ANY(%(rounds)s) AND i.id > %(after)s
     AND i.id %% %(shares)s = %(share)s
@@ -38,8 +30,7 @@ def score(rater: Rater, item_ids: Sequence[int], features: Features) -> None:
         return
     said = versions.reopen(rater).suggest(item_ids, features)
     if rater.settings.get("partly_seen"):
-        with default_storage.open(f"{rater.folder}/{versions.SNAPSHOT}") as file:
-            snapshot = orjson.loads(file.read())
+        snapshot = storage.snapshot(rater.folder)
         for item, key in snapshot["units"][: len(snapshot["units"]) - snapshot["weak"]]:
             said.get(item, {}).get(key, {})["seen"] = True
     raters.suggest(rater=rater, suggestions=said.items())
@@ -49,17 +40,9 @@ def candidates(study: Study, turn: int) -> list[int]:
     """The ranked head, and the next stretch of the random order. Each `turn` takes another, so all get a chance."""
     found: list[int] = []
     for round in study.rounds.filter(is_open=True):
-        start, count = turn * 0.618_034 % 1, FRESH * round.overlap
-        fresh = [
-            row
-            for bounds in [(start, 1), (0, start)]
-            for row in sql.rows(CANDIDATES, [round.pk, *bounds, count])
-        ]
-        found += [
-            item
-            for (item,) in sql.rows(CANDIDATES, [round.pk, -1, 0, ranking.HEAD * round.overlap])
-            + fresh[:count]
-        ]
+        start = turn * 0.618_034 % 1
+        fresh = ranking.waiting(round, start, 1, FRESH) + ranking.waiting(round, 0, start, FRESH)
+        found += ranking.waiting(round, -1, 0, ranking.HEAD) + fresh[:FRESH]
     return list(dict.fromkeys(found))
 
 

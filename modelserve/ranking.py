@@ -25,16 +25,32 @@ MOST_RANKED = 50_000
 
 UNSTARTED = """
 SELECT s.item_id, s."values"::text FROM annotation_suggestion s
-WHERE s.rater_id = %(rater)s AND (%(all)s OR s.item_id = ANY(%(items)s::bigint[])) AND EXISTS (
+WHERE s.rater_id = %(rater)s AND s.item_id = ANY(%(items)s::bigint[]) AND EXISTS (
     SELECT FROM annotation_slot
     WHERE item_id = s.item_id AND round_id = %(round)s AND member_id IS NULL AND NOT sampled AND priority >= -1
         AND priority < 1 OFFSET 0)
-ORDER BY s.item_id LIMIT %(most)s
+ORDER BY s.item_id
+"""
+SCORED = (
+    "SELECT item_id FROM annotation_suggestion WHERE rater_id = %s ORDER BY hashint8(item_id + %s) LIMIT %s"
+)
+WAITING = """
+SELECT item_id FROM annotation_slot
+WHERE round_id = %s AND NOT sampled AND member_id IS NULL AND priority >= %s AND priority < %s
+ORDER BY priority LIMIT %s
 """
 
 
+def waiting(round: Round, start: float, end: float, count: int) -> list[int]:
+    """The first working items in this range of the queue. annotation.labelling.slots says what the ranges mean."""
+    return list(
+        dict.fromkeys(item for (item,) in sql.rows(WAITING, [round.pk, start, end, count * round.overlap]))
+    )
+
+
 def rank(study: Study, item_ids: Sequence[int] | None = None) -> None:
-    """Among these items, or all that have been scored. Questions take turns to pick."""
+    """Among these items, or the head and a random sample of those that have been scored. Questions take turns
+    to pick."""
     live = [r for r in study.raters.filter(live=True) if not study.codebook.by_id[r.question].retired]
     if live and study.assists:
         heads = {
@@ -53,13 +69,10 @@ def _order(rater: Rater, round: Round, item_ids: Sequence[int] | None) -> list[i
     study = round.study
     question = study.codebook.by_id[rater.question]
     labels, many = list(kind_of(question).labels(question)), kind_of(question).many
-    params = {
-        "rater": rater.pk,
-        "round": round.pk,
-        "all": item_ids is None,
-        "items": sql.as_array(item_ids or []),
-        "most": MOST_RANKED,
-    }
+    if item_ids is None:
+        scored = [item for (item,) in sql.rows(SCORED, [rater.pk, rater.pk, MOST_RANKED])]
+        item_ids = waiting(round, -1, 0, HEAD) + scored
+    params = {"rater": rater.pk, "round": round.pk, "items": sql.as_array(item_ids)}
     cells = [
         (item, key, said)
         for item, text in sql.rows(UNSTARTED, params)

@@ -176,35 +176,3 @@ class WithFile(Task):
         """Where what it held is stored, and its name. Both are empty if there is no file."""
         token, _, name = self.cleaned_data["kept"].partition(" ")
         return token and attachments.path_of(self.study, token), name
-
-
-def whole(label: str | None, initial: int | None, low: int, high: int, help: str = "") -> forms.IntegerField:
-    """Required if it has an initial value."""
-    return forms.IntegerField(
-        label=label,
-        initial=initial,
-        min_value=low,
-        max_value=high,
-        help_text=help,
-        required=initial is not None,
-    )
-
-
-def real(
-    label: str | None, initial: float | None, low: float, high: float, help: str = ""
-) -> forms.FloatField:
-    return forms.FloatField(
-        label=label,
-        initial=initial,
-        min_value=low,
-        max_value=high,
-        help_text=help,
-        required=initial is not None,
-    )
-
-
-def prose(label: str, help: str = "", initial: str | None = None) -> forms.CharField:
-    widget = forms.Textarea({"rows": 4})
-    return forms.CharField(
-        label=label, required=False, max_length=50_000, help_text=help, initial=initial, widget=widget
-    )

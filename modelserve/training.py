@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from django.db import transaction
 
-from annotation import raters
+from annotation import raters, storage
 from annotation.codebooks.spec import Question
 from annotation.errors import Refused
 from annotation.filters import interval, point
@@ -133,7 +133,7 @@ class Trainer:
         }
         with transaction.atomic(), TemporaryDirectory() as folder:
             fitted.model.save(Path(folder))
-            (Path(folder) / versions.SNAPSHOT).write_bytes(snapshot.frozen())
+            (Path(folder) / storage.SNAPSHOT).write_bytes(snapshot.frozen())
             rater = versions.keep(run, question, Path(folder), recipe=name, settings=settings, scores=found)
             raters.suggest(
                 rater=rater, suggestions=(on_reference | self._whole_items(version, held_out)).items()

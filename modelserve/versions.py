@@ -11,20 +11,19 @@ import numpy as np
 from django.core.files.storage import default_storage
 from numpy.typing import NDArray
 
-from annotation import raters, sql
+from annotation import raters, sql, storage
 from annotation.codebooks.spec import Question
 from annotation.errors import Refused
 from annotation.jobs.runner import Run
 from annotation.kinds import kind_of
 from annotation.models import Rater, Study
-from modelserve import folders, passages, recipes
+from modelserve import passages, recipes
 from modelserve.features import Features
 from modelserve.learning.calibration import Calibration
 from modelserve.passages import Unit
 from modelserve.recipes import Model
 
 Suggestions = dict[int, dict[str, Any]]
-SNAPSHOT = "snapshot.json"
 # Of automatic versions, and of those that someone asked for.
 KEPT = 10
 
@@ -82,7 +81,7 @@ def keep(run: Run, question: Question, local: Path, **fields: Any) -> Rater:
     rater = raters.register(study=run.job.study, question=question, job=run.job, **fields)
     rater.folder = f"raters/{rater.pk}"
     rater.save(update_fields=["folder"])
-    folders.store(local, rater.folder)
+    storage.store(local, rater.folder)
     return rater
 
 
@@ -91,7 +90,7 @@ def fetched(rater: Rater) -> Iterator[Path]:
     """The version's files on this machine's disk, wherever the storage is."""
     if rater.pruned or not rater.folder:
         raise Refused(f"{rater.label} has no weights here{': they have been pruned' * rater.pruned}.")
-    with folders.copied(rater.folder) as local:
+    with storage.copied(rater.folder) as local:
         yield local
 
 
@@ -127,5 +126,5 @@ def prune(study: Study, question: int) -> None:
     sql.rows(PRUNE, [[rater.pk for rater in old], True])
     for rater in old:
         Rater.objects.filter(pk=rater.pk).update(pruned=True)
-        for name in set(raters.stored_files(rater.folder)) - {SNAPSHOT}:
+        for name in set(storage.names(rater.folder)) - {storage.SNAPSHOT}:
             default_storage.delete(f"{rater.folder}/{name}")

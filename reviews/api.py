@@ -34,7 +34,7 @@ class FiguresView(StudyView):
 
     def fetch(self, name: str) -> Fetched:
         self.cleaned(form := ScopeForm(self.request.query_params, self.study, FIELDS[name]))
-        fetched = results.fetch(self.study, name, form.settings())
+        fetched = results.fetch(self.study, name, form.settings(), for_page=False)
         note_exposure(self.member, fetched.data)
         return fetched
 

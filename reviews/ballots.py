@@ -102,6 +102,11 @@ class Ballots:
         design = self.votes.design
         return self if design.paired.all() else self.where(design.paired[design.unit])
 
+    def commonest(self, count: int) -> list[int]:
+        """The columns of `marks` that have the most votes, in the codebook's order."""
+        votes = np.bincount(self.label, minlength=len(self.values)) @ self.marks
+        return sorted(np.argsort(-votes, kind="stable")[:count].tolist())
+
     def where(self, mask: NDArray[np.bool_] | Ints) -> "Ballots":
         return replace(self, **{field.name: getattr(self, field.name)[mask] for field in fields(self)[3:]})
 

@@ -23,7 +23,7 @@ ITEMS = """SELECT i.id, i.turn, d.{}::text, i.candidates
 
 
 def _of_items(column: str, given: Ballots) -> dict[int, tuple[int | None, Any, list[int]]]:
-    found = sql.rows(ITEMS.format(column), [np.unique(given.item).tolist()])
+    found = sql.rows(ITEMS.format(column), [sql.as_array(np.unique(given.item).tolist())])
     return {item: (turn, orjson.loads(text), shown) for item, turn, text, shown in found}
 
 

@@ -7,11 +7,12 @@ from datetime import datetime, timedelta
 from typing import Any
 
 import orjson
-from django.db.models import Max, Sum
+from django.db.models import Max
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
-from annotation.jobs import runner
+from annotation.jobs import broker, runner
+from annotation.kinds import kind_of
 from annotation.models import Dialogue, Job, Study
 from annotation.studies import setup
 from annotation.text import hash64
@@ -32,7 +33,10 @@ COMPUTATIONS = {
     "report": "reviews.report.document.blocks",
 }
 SMALL_ANSWERS, SMALL_DIALOGUES = 30_000, 10_000
-QUICK_SECONDS = 1.5
+# How long a small study's figures may take on the spot: for a page that a worker can relieve, and otherwise.
+PAGE_SECONDS, QUICK_SECONDS = 0.2, 1.5
+# What a first look may hold and still take no longer than a page should. A person costs as much as 200 answers.
+TINY_VOTES, PERSON = 30_000, 200
 # A result that took long is left alone for this many times as long, so that jobs never crowd out labelling.
 REST = 5
 KEPT = timedelta(days=7)
@@ -47,11 +51,26 @@ class Fetched:
     job: Job | None = None
 
 
-def is_small(study: Study) -> bool:
-    return (study.members.aggregate(total=Sum("answered"))["total"] or 0) <= SMALL_ANSWERS
+def is_quick(study: Study, *, for_page: bool, seconds: float | None = None, times: int = 1) -> bool:
+    """Whether to work on the spot. `seconds` is what it took before, and `times` how many pages' work it is.
+
+    A page follows a job by itself, so it waits only where no worker could relieve it. A program would rather wait.
+    """
+    counts = list(study.members.filter(answered__gt=0).values_list("answered", flat=True))
+    if sum(counts) > SMALL_ANSWERS or (seconds or 0) >= QUICK_SECONDS:
+        return False
+    labels = sum(
+        max(len(kind_of(question).labels(question)), 2) * (20 if question.about == "turn" else 1)
+        for question in study.codebook.in_use
+    )
+    votes = times * labels * (sum(counts) + PERSON * len(counts))
+    fits_a_page = (
+        votes <= TINY_VOTES and not setup.is_large(study) if seconds is None else seconds < PAGE_SECONDS
+    )
+    return fits_a_page or not for_page or "default" not in broker.workers()
 
 
-def fetch(study: Study, name: str, settings: dict[str, Any]) -> Fetched:
+def fetch(study: Study, name: str, settings: dict[str, Any], *, for_page: bool = True) -> Fetched:
     params = {"name": name, "settings": settings}
     stored = study.results.filter(key=_key(params)).first()
     if stored and stored.stamp == _stamp(study):
@@ -62,15 +81,14 @@ def fetch(study: Study, name: str, settings: dict[str, Any]) -> Fetched:
         or name in ("measures", "feelings")
         or (name == "report" and study.measures.exists())
     )
-    is_quick = is_small(study) and not (reads_all and study.dialogue_count > SMALL_DIALOGUES)
-    if is_quick and (not stored or stored.seconds < QUICK_SECONDS):
+    seconds, times = stored.seconds if stored else None, 6 if name == "report" else 1
+    is_large = reads_all and study.dialogue_count > SMALL_DIALOGUES
+    if not is_large and is_quick(study, for_page=for_page, seconds=seconds, times=times):
         return Fetched(_compute(study, params), timezone.now())
     job = study.jobs.filter(kind="figures", params=params).order_by("pk").last()
-    last = max(
-        filter(None, [stored.computed_at if stored else None, job.finished_at if job else None]), default=None
-    )
-    rest = timedelta(seconds=REST * (stored.seconds if stored else 2))
-    if not (job and job.active) and (last is None or timezone.now() - last > rest):
+    ends = [stored and stored.computed_at, job and job.state != Job.State.DONE and job.finished_at]
+    since = timezone.now() - timedelta(seconds=REST * (stored.seconds if stored else 2))
+    if not (job and job.active) and not any(end and end > since for end in ends):
         job = runner.start(study=study, kind="figures", params=params)
     if stored is None:
         return Fetched(None, stale=True, job=job)

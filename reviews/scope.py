@@ -107,3 +107,9 @@ class Scope:
             filters.setdefault("rater", rater.pk)
         answer = f"{given.question.id}" + ("" if label is None else f":{label}")
         return f"{self._browse}&{urlencode({'answer': answer} | filters)}"
+
+
+def rater_names(study: Study, *, live: bool = False) -> list[str]:
+    """Of judges and imported raters, newest first. `live` adds LIVE, if it stands for any."""
+    named = study.raters.exclude(name="").order_by("-pk").values_list("name", flat=True)
+    return [*dict.fromkeys(named), *[LIVE] * (live and study.raters.filter(live=True).exists())]

@@ -21,6 +21,7 @@ SOURCE, VERSION, ANSWER = "reply source", "codebook version", "answer to "
 MEASURE, THIRDS = "measure: ", ["lowest third", "middle third", "top third"]
 MISSING = "(none)"
 FEW = 6
+HAS_FIELD = "SELECT 1 FROM annotation_dialogue WHERE study_id = %s AND meta ? %s LIMIT 1"
 
 
 @dataclass
@@ -84,22 +85,18 @@ class Splitter:
         distinct, inverse = np.unique(ids, return_inverse=True)
         if field == VERSION:
             return Strata(field, [f"Version {number}" for number in distinct], inverse)
-        if field not in self.known:
-            self.known[field] = (
-                self._answers
-                if field.startswith(ANSWER)
-                else self._thirds
-                if field.startswith(MEASURE)
-                else self._metadata
-            )(field)
-        return _coded(field, map(self.known[field].get, distinct.tolist()), inverse)
+        known = self.known.setdefault(field, {})
+        if not field.startswith((ANSWER, MEASURE)):
+            known |= self._metadata(field, [pk for pk in distinct.tolist() if pk not in known])
+        elif not known:
+            known |= (self._answers if field.startswith(ANSWER) else self._thirds)(field)
+        return _coded(field, map(known.get, distinct.tolist()), inverse)
 
-    def _metadata(self, field: str) -> dict[int, str | None]:
-        query = (
-            "SELECT id, meta ->> %(field)s::text FROM annotation_dialogue WHERE study_id = %(study)s AND "
-            "meta ? %(field)s"
-        )
-        if not (found := dict(sql.rows(query, {"field": field, "study": self.study.pk}))):
+    def _metadata(self, field: str, ids: list[int]) -> dict[int, str | None]:
+        query = "SELECT id, meta ->> %s::text FROM annotation_dialogue WHERE id = ANY(%s)"
+        found = dict(sql.rows(query, [field, sql.as_array(ids)])) if ids else {}
+        is_used = any(found.values()) or any(self.known[field].values())
+        if not (is_used or sql.rows(HAS_FIELD, [self.study.pk, field])):
             raise Refused(
                 f"No dialogue has the metadata {quoted(field)}. Try: {', '.join(fields(self.study))}."
             )
@@ -132,7 +129,7 @@ class Splitter:
             "SELECT id, jsonb_path_query_array(candidates, "
             "'$[*].source')::text FROM annotation_dialogue WHERE id = ANY(%s)"
         )
-        found = sql.rows(query, [np.unique(given.dialogue).tolist()])
+        found = sql.rows(query, [sql.as_array(np.unique(given.dialogue).tolist())])
         candidates = {pk: [{"source": source} for source in orjson.loads(text)] for pk, text in found}
         first, unit = given.units
         shown = [cell_of(key).candidate if key else None for key in given.keys]

@@ -23,7 +23,7 @@ from reviews.feelings import masked
 from reviews.helping import sending
 from reviews.helping.variables import outcome_names
 from reviews.report import document
-from reviews.scope import LIVE, Scope
+from reviews.scope import Scope, rater_names
 
 DEFAULTS = {field.name: field.default for field in fields(Scope)[1:]}
 # What each computation can be asked.
@@ -88,8 +88,7 @@ class ScopeForm(forms.Form):
             {"width": DEFAULTS["width"]} | ({} if "by" in data else suggested) | dict(data.items())
         )
         rounds = [round.name for round in study.rounds.all()]
-        named = study.raters.exclude(name="").order_by("-pk").values_list("name", flat=True)
-        raters = [*dict.fromkeys(named), *[LIVE] * study.raters.filter(live=True).exists()]
+        raters = rater_names(study, live=True)
         choices = {
             "question": ("All", [question.name for question in study.codebook.questions]),
             "by": ("Nothing", splits),

@@ -1,7 +1,6 @@
 """Sign-in through an institution's OpenID Connect provider. It says who someone is, and admits them to no study."""
 
 import re
-from itertools import count
 from typing import Any
 
 from django.conf import settings
@@ -17,6 +16,7 @@ from annotation.accounts import authentication
 from annotation.errors import Refused
 from annotation.models import Identity
 from annotation.pages import link
+from annotation.text import unused
 
 
 def _client() -> Any:
@@ -94,8 +94,7 @@ def _user(claims: dict[str, Any], present: User | None) -> User:
             )[:140]
             or "user"
         )
-        names = (stem + f"-{number}" * (number > 1) for number in count(1))
-        name = next(each for each in names if not User.objects.filter(username__iexact=each).exists())
+        name = unused(stem, lambda name: User.objects.filter(username__iexact=name).exists(), "{}-{}")
         present = User.objects.create_user(
             name, claims.get("email", "")[:254] if claims.get("email_verified") else ""
         )

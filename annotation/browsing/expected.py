@@ -34,4 +34,4 @@ def set_use(*, item: Item, use: str, expected: Mapping[str, Any] | None = None, 
     study.checks = list(checks.of(study).values_list("use", flat=True).distinct())
     study.save(update_fields=["checks"])
     if had_slots != (use in WITH_SLOTS):
-        slots.reconcile(item.round)
+        slots.reconcile(item.round, item.pk)

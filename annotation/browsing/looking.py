@@ -7,7 +7,7 @@ from django.shortcuts import get_object_or_404
 
 from annotation.browsing import search, tables
 from annotation.labelling import exposure
-from annotation.models import Answer, Dialogue, Item, Lease, Member
+from annotation.models import Answer, Decision, Dialogue, Item, Lease, Member, Note, Slot
 
 
 def item_of(member: Member, pk: int) -> Item:
@@ -40,31 +40,31 @@ def measured(member: Member, dialogue_ids: list[int]) -> None:
 
 def cards(member: Member, shown: Dialogue, *, reveal: bool) -> list[dict[str, Any]]:
     """One for each of the dialogue's items."""
-    skips = Prefetch(
-        "leases", Lease.objects.filter(state=Lease.State.SKIPPED).select_related("member"), "skips"
-    )
+    parts = {
+        "answers": Answer.objects.select_related("member").order_by("pk"),
+        "notes": Note.objects.select_related("member"),
+        "slots": Slot.objects.all(),
+        "decisions": Decision.objects.filter(current=True, value__isnull=False),
+        "leases": Lease.objects.filter(state=Lease.State.SKIPPED).select_related("member"),
+    }
+    # As plain lists, since a long dialogue has hundreds of items and a queryset for each is slow.
     items = shown.items.select_related("round").order_by("round__number")
-    items = items.prefetch_related(
-        Prefetch("answers", Answer.objects.select_related("member").order_by("pk"))
-    )
-    items = items.prefetch_related("notes__member", "slots", "decisions", skips)
+    items = items.prefetch_related(*(Prefetch(name, own, f"its_{name}") for name, own in parts.items()))
     seen = set(member.exposures.filter(dialogue=shown).values_list("turn", flat=True))
     found = [_card(member, item, reveal=reveal or item.turn in seen) for item in items]
     exposure.record(member, [card["item"] for card in found if card["exposes"] and not card["hidden"]])
     return found
 
 
-def _card(member: Member, item: Item, *, reveal: bool) -> dict[str, Any]:
+def _card(member: Member, item: Any, *, reveal: bool) -> dict[str, Any]:
     """Others' answers stay hidden from someone who labels and may yet be given the item."""
-    answers, slots = list(item.answers.all()), list(item.slots.all())
+    answers, slots = item.its_answers, item.its_slots
     exposes = item.expected is not None or any(answer.member_id != member.pk for answer in answers)
     own = any(answer.member_id == member.pk for answer in answers)
     to_come = not own and any(slot.member_id in (None, member.pk) for slot in slots)
     hidden = exposes and to_come and member.served > 0 and not reveal and not item.use
     columns = [(answer.member.name, tables.standing(answer), answer.values) for answer in answers]
-    decided = {
-        each.key: each.value for each in item.decisions.all() if each.current and each.value is not None
-    }
+    decided = {each.key: each.value for each in item.its_decisions}
     columns += [("Decision", "", decided)] if decided else []
     columns += [("Expected", "", item.expected)] if item.expected else []
     return {

@@ -16,6 +16,10 @@ EXCERPT = 220
 
 TEXT = """strpos(lower(jsonb_path_query_array(d.turns || d.candidates, '$[*].text')::text), lower(%(text)s)) > 0
           OR d.key = %(key)s"""
+OF_ITEMS = "JOIN annotation_item i ON i.dialogue_id = d.id"
+NEXT_FEW = (
+    "(SELECT * FROM annotation_dialogue WHERE study_id = %(study)s AND id > %(after)s ORDER BY id LIMIT 2000)"
+)
 CELLS = """
 EXISTS (SELECT FROM ({cells}) cell WHERE cell.key ~ %(cell)s
           AND (%(source)s = '' OR d.candidates -> substring(cell.key, 'c(\\d+)')::int ->> 'source' = %(source)s)
@@ -29,6 +33,8 @@ OF_RATER = """SELECT 0 AS member_id, own.key, own.value -> 'value' AS value
 MEASURED = """EXISTS (SELECT FROM annotation_measurement WHERE dialogue_id = d.id
               AND ("values" ->> %(measure)s::text)::float
                       BETWEEN coalesce(%(least)s::float, '-Infinity') AND coalesce(%(most)s::float, 'Infinity'))"""
+# Many times quicker than CELLS, which it spares the items that have the label under no question.
+MAY_HAVE = "EXISTS (SELECT FROM annotation_answer WHERE item_id = i.id AND {} @? %(given)s)"
 HAS = "cell.value @> ANY(%({})s::jsonb[])"
 MARKS = {
     "note": "EXISTS (SELECT FROM annotation_note WHERE item_id = i.id)",
@@ -80,14 +86,21 @@ class Found:
 def find(study: Study, filters: Filters) -> list[Found]:
     """One more than a page, if there is another."""
     params: dict[str, Any] = vars(filters) | {"study": study.pk, "limit": PAGE + 1}
+    params["rounds"] = [filters.round] if filters.round else list(study.rounds.values_list("pk", flat=True))
     of_items, of_dialogues = _item_conditions(filters, params), _dialogue_conditions(filters, params)
-    rows, item = ("annotation_item i JOIN annotation_dialogue d ON d.id = i.dialogue_id", "i.id, i.turn")
-    if not of_items:
-        rows, item = "annotation_dialogue d", "NULL, NULL"
-    order = "i.id" if of_items else "d.id"
-    where = " AND ".join(f"({condition})" for condition in [f"{order} > %(after)s", *of_dialogues, *of_items])
-    query = f"""SELECT {order}, d.id, d.key, d.reference, d.meta::text, (d.turns || d.candidates)::text, {item}
-                FROM {rows} WHERE {where} ORDER BY {order} LIMIT %(limit)s"""
+    place, item, join = ("i.id", "i.id, i.turn", OF_ITEMS) if of_items else ("d.id", "NULL, NULL", "")
+    where = " AND ".join(f"({condition})" for condition in [f"{place} > %(after)s", *of_dialogues, *of_items])
+
+    def first(dialogues: str = "annotation_dialogue", order: str = place) -> list[tuple[Any, ...]]:
+        query = f"""SELECT {place}, d.id, d.key, d.reference, d.meta::text, (d.turns || d.candidates)::text, {item}
+                    FROM {dialogues} d {join} WHERE {where} ORDER BY {order} LIMIT %(limit)s"""
+        return sql.rows(query, params)
+
+    if not filters.text or of_items:
+        rows = first()
+    elif len(rows := first(NEXT_FEW)) <= PAGE:
+        # Rare words take a look at every dialogue. Without the index's order, every core shares that work.
+        rows = first(order="d.id + 0")
     return [
         Found(
             place,
@@ -99,7 +112,7 @@ def find(study: Study, filters: Filters) -> list[Found]:
             item,
             turn,
         )
-        for place, pk, key, reference, meta, parts, item, turn in sql.rows(query, params)
+        for place, pk, key, reference, meta, parts, item, turn in rows
     ]
 
 
@@ -122,8 +135,6 @@ def _dialogue_conditions(filters: Filters, params: dict[str, Any]) -> list[str]:
 
 def _item_conditions(filters: Filters, params: dict[str, Any]) -> list[str]:
     conditions = [MARKS[filters.mark]] if filters.mark else []
-    if filters.round:
-        conditions.append("i.round_id = %(round)s")
     for name in ("annotator", "partner"):
         if params[name]:
             conditions.append(
@@ -142,17 +153,24 @@ def _item_conditions(filters: Filters, params: dict[str, Any]) -> list[str]:
                 if filters.labels
                 else "count(DISTINCT cell.value) > 1"
             )
-        cells = (
-            OF_RATER if filters.rater else OF_PEOPLE.format("clean_values" if filters.clean else '"values"')
-        )
+        column = "clean_values" if filters.clean else '"values"'
+        if filters.labels and not filters.rater:
+            wanted = " || ".join(f"@ == {each}" for each in _ids(question, filters.labels[0]))
+            params["given"] = f"$.*{'.option' * (kind_of(question).level == 'tokens')} ? ({wanted})"
+            conditions.append(MAY_HAVE.format(column))
+        cells = OF_RATER if filters.rater else OF_PEOPLE.format(column)
         conditions.append(CELLS.format(cells=cells, having=" AND ".join(having)))
-    return conditions
+    return ["i.round_id = ANY(%(rounds)s)", *conditions] if conditions or filters.round else []
+
+
+def _ids(question: Question, label: int) -> list[int]:
+    """The option, and any that were merged into it."""
+    return [option.id for option in question.options if question.option(option.id).id == label] or [label]
 
 
 def _stored_forms(question: Question, label: int) -> list[str]:
-    """The option, and any that were merged into it."""
-    ids = [option.id for option in question.options if question.option(option.id).id == label] or [label]
-    return [sql.as_json([{"option": each}] if kind_of(question).level == "tokens" else each) for each in ids]
+    is_span = kind_of(question).level == "tokens"
+    return [sql.as_json([{"option": each}] if is_span else each) for each in _ids(question, label)]
 
 
 def _excerpt(parts: list[Turn], turn: int | None, sought: str) -> str:

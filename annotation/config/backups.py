@@ -10,18 +10,16 @@ from tempfile import TemporaryDirectory
 
 import orjson
 from django.conf import settings
-from django.core.files import File
 from django.core.files.storage import default_storage
 from django.db import connection
 from django.db.migrations.loader import MigrationLoader
 from django.db.migrations.recorder import MigrationRecorder
 
-from annotation import sql
+from annotation import sql, storage
 from annotation.config import binaries, folder
 from annotation.errors import Refused
 from annotation.files import sources
 from annotation.management.output import whole_or_not_at_all
-from annotation.raters import stored_files
 
 VERSION = 1
 MANIFEST, DUMP, KEY, FILES = "backup.json", "database.dump", "secret-key", "files/"
@@ -68,7 +66,7 @@ def write(output: Path, *, files: bool = True) -> None:
 
 def _stored() -> list[str]:
     present = default_storage.listdir("")[0]
-    return [f"{top}/{name}" for top in KEPT_FOLDERS if top in present for name in stored_files(top)]
+    return [f"{top}/{name}" for top in KEPT_FOLDERS if top in present for name in storage.names(top)]
 
 
 def restore(path: Path) -> None:
@@ -93,8 +91,7 @@ def restore(path: Path) -> None:
                 if (parts := PurePosixPath(name).parts)[1] not in KEPT_FOLDERS or ".." in parts:
                     raise Refused(f"{path.name} holds a file that no backup has: {name}.")
                 with archive.open(name) as file:
-                    default_storage.delete(name.removeprefix(FILES))
-                    default_storage.save(name.removeprefix(FILES), File(file))
+                    storage.replace(name.removeprefix(FILES), file)
             for table in tables:
                 sql.rows(f"DROP TABLE IF EXISTS {connection.ops.quote_name(table)} CASCADE")
             _run("pg_restore", "--single-transaction", "--no-owner", "--no-privileges", dump)

@@ -153,7 +153,7 @@ REST_FRAMEWORK = {
     ],
     "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
     "DEFAULT_PARSER_CLASSES": ["rest_framework.parsers.JSONParser"],
-    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    "DEFAULT_RENDERER_CLASSES": ["annotation.api.rendering.JSONRenderer"],
     "EXCEPTION_HANDLER": "annotation.api.base.handle_exception",
     "DEFAULT_SCHEMA_CLASS": "annotation.api.schema.Schema",
     # Exports have a `format` of their own.
@@ -207,6 +207,7 @@ ON_ERASURE = [
 JOBS = {
     "import": ("default", "annotation.files.uploads.run", "Import"),
     "alert": ("default", "annotation.labelling.notes.alert", "Mail to the owners"),
+    "change": ("default", "annotation.studies.changes.run", "Changing the study"),
     "figures": ("default", "reviews.results.run", "Working out the figures"),
     "watch": ("default", "reviews.agreement.watch.run", "Watching agreement"),
     "accept": ("default", "reviews.adjudication.bulk.run", "Accepting in bulk"),

@@ -1,7 +1,6 @@
 """An import is a job. From a page or the API, its files wait in storage while the mapping is confirmed."""
 
 import secrets
-import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import asdict
@@ -15,6 +14,7 @@ from django.core.files.storage import default_storage
 from django.db.models import QuerySet
 from django.db.models.functions import Now
 
+from annotation import storage
 from annotation.codebooks import editing
 from annotation.errors import Refused
 from annotation.files import importer, records, sources
@@ -75,11 +75,7 @@ def fetched(job: Job) -> Iterator[list[Source]]:
             try:
                 path = Path(default_storage.path(stored))
             except NotImplementedError:
-                with (
-                    default_storage.open(stored) as file,
-                    (path := Path(folder) / Path(stored).name).open("wb") as copy,
-                ):
-                    shutil.copyfileobj(file, copy)
+                storage.fetch(stored, path := Path(folder) / Path(stored).name)
             found.append(Source(name, path))
         yield found
 

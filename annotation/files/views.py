@@ -1,11 +1,11 @@
-from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_POST
 
-from annotation.files import forms, undoing, uploads
+from annotation.files import forms, uploads
 from annotation.models import Member
 from annotation.pages import page, posted, refusals
+from annotation.studies import changes
 from annotation.studies.access import Action, study_page
 
 
@@ -46,6 +46,6 @@ def preview(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
 @require_POST
 def undo(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
     with refusals(request):
-        undoing.undo(job=get_object_or_404(member.study.jobs, pk=pk))
-        messages.success(request, "The import is undone.")
+        job = get_object_or_404(member.study.jobs, pk=pk)
+        return changes.make(request, member.study, changes.undo_import, {"pk": job.pk}, back="upload")
     return redirect("upload", member.study.slug)

@@ -33,9 +33,9 @@ FROM (
     LEFT JOIN (
         SELECT item_id, count(*) FILTER (WHERE NOT tiebreak) AS total,
                array_agg(member_id) FILTER (WHERE member_id IS NOT NULL AND expires_at IS NULL) AS passed
-        FROM annotation_slot WHERE round_id = %(round)s GROUP BY item_id
+        FROM annotation_slot WHERE round_id = %(round)s AND (%(item)s IS NULL OR item_id = %(item)s) GROUP BY item_id
     ) s ON s.item_id = i.id
-    WHERE i.round_id = %(round)s
+    WHERE i.round_id = %(round)s AND (%(item)s IS NULL OR i.id = %(item)s)
 ) items
 """
 MARK_SURPLUS = """
@@ -48,6 +48,8 @@ FROM (
 ) unfinished
 WHERE s.id = unfinished.id AND s.surplus <> unfinished.surplus
 """
+DROP_SURPLUS = """DELETE FROM annotation_slot s USING slot_plan p
+                  WHERE p.id = s.item_id AND p.any_slots AND s.member_id IS NULL AND s.surplus"""
 REORDER = """
 UPDATE annotation_slot s SET sampled = p.sampled, priority = p.priority, passed = s.passed || p.passed
 FROM slot_plan p
@@ -61,26 +63,28 @@ SELECT id, %(round)s, sampled, priority, passed FROM slot_plan, generate_series(
 """
 
 
-def reconcile(round: Round) -> None:
-    """Adds, removes and orders open slots until each item has its overlap. The caller locks the study."""
+def reconcile(round: Round, working_item: int | None = None) -> None:
+    """Adds, removes and orders open slots until each item, or the one given, has its overlap. The caller locks
+    the study."""
     params = {
         "round": round.pk,
+        "item": working_item,
         "target": round.study.reference_target,
         "overlap": round.overlap,
         "reference_overlap": max(round.overlap, REFERENCE_OVERLAP),
     }
-    # Without fresh statistics the planner takes a new study for an empty one, and joins row by row.
-    sql.rows("ANALYZE (SKIP_LOCKED) annotation_dialogue (study_id), annotation_item, annotation_slot")
+    if not working_item:
+        # Without fresh statistics the planner takes a new study for an empty one, and joins row by row.
+        sql.rows("ANALYZE (SKIP_LOCKED) annotation_dialogue (study_id), annotation_item, annotation_slot")
     sql.rows(PLAN, params)
     sql.rows("ANALYZE slot_plan")
     sql.rows(MARK_SURPLUS)
-    sql.rows(
-        "DELETE FROM annotation_slot WHERE round_id = %(round)s AND member_id IS NULL AND surplus", params
-    )
+    sql.rows(DROP_SURPLUS)
     sql.rows(REORDER)
     sql.rows(ADD, params)
     sql.rows("DROP TABLE slot_plan")
-    sql.rows("ANALYZE (SKIP_LOCKED) annotation_slot")
+    if not working_item:
+        sql.rows("ANALYZE (SKIP_LOCKED) annotation_slot")
 
 
 def rank(round: Round, item_ids: Sequence[int]) -> None:

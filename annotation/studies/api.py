@@ -127,8 +127,7 @@ class RoundsView(StudyView):
     @described("Start a round", body=NewRound, gives=RoundShape)
     def post(self, request: Request, slug: str) -> Response:
         given = self.cleaned(RoundForm(initial_of(RoundForm) | self.read(NewRound), self.study))
-        strata = rounds.read_strata(given.pop("strata"))
-        return Response(RoundShape(rounds.create(study=self.study, strata=strata, **given)).data)
+        return Response(RoundShape(rounds.create(study=self.study, **given)).data)
 
 
 class RoundView(StudyView):

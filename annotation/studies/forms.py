@@ -3,6 +3,7 @@ from typing import Any
 from django import forms
 
 from annotation.codebooks import reading
+from annotation.errors import quoted
 from annotation.models import Member, Role, Study
 from annotation.studies import metadata
 from annotation.studies.setup import MOST_OVERLAP
@@ -151,3 +152,19 @@ class RoundForm(forms.Form):
             if values
         ]
         fields["questions"].choices = [(question.id, question.name) for question in study.codebook.in_use]
+
+    def clean_strata(self) -> dict[str, int]:
+        strata: dict[str, int] = {}
+        for line in filter(str.strip, self.cleaned_data["strata"].splitlines()):
+            name, _, count = (part.strip() for part in line.rpartition(":"))
+            if (
+                not name
+                or not (count := count.replace(",", "")).isdecimal()
+                or len(count) > 9
+                or name in strata
+            ):
+                raise forms.ValidationError(
+                    f"{quoted(line)} must name one more value and its count, as in Severe: 379."
+                )
+            strata[name] = int(count)
+        return strata

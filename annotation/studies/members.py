@@ -1,5 +1,3 @@
-from itertools import count
-
 from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import Q, QuerySet
@@ -7,6 +5,7 @@ from django.db.models import Q, QuerySet
 from annotation.errors import Refused
 from annotation.labelling import holds, queue
 from annotation.models import Member, Role, Study
+from annotation.text import unused
 
 
 @transaction.atomic
@@ -20,10 +19,8 @@ def admit(*, study: Study, user: User, role: str, named: Member | None = None) -
         member, named.user = named, user
     if member is None:
         taken = {name.lower() for name in study.members.values_list("name", flat=True)}
-        names = (user.username if n == 1 else f"{user.username[:140]} ({n})" for n in count(1))
-        member = Member(
-            study=study, user=user, name=next(name for name in names if name.lower() not in taken)
-        )
+        name = unused(user.username[:140], lambda name: name.lower() in taken, "{} ({})")
+        member = Member(study=study, user=user, name=name)
     before = (member.pk and member.user_id and not named, member.role, member.state)
     if member.state == Member.State.REMOVED:
         member.state, member.role = Member.State.ACTIVE, Role.ANNOTATOR

@@ -1,5 +1,7 @@
 """The metadata of a study's dialogues, for stratifying and filtering."""
 
+from functools import lru_cache
+
 from django.db.models import Func, TextField, Value
 
 from annotation import sql
@@ -26,5 +28,10 @@ def value(field: str, column: str = "meta") -> Func:
 
 def fields(study: Study) -> dict[str, list[str]]:
     """Each field, with its values if they are few, as the first few thousand dialogues have them."""
-    found = sql.rows(FIELDS, [study.pk, SAMPLED])
+    return dict(_fields(study.pk, study.changes, study.dialogue_count))
+
+
+@lru_cache(maxsize=32)
+def _fields(study_id: int, *state: int) -> dict[str, list[str]]:
+    found = sql.rows(FIELDS, [study_id, SAMPLED])
     return {name: values if len(values) <= MOST_VALUES else [] for name, values in found}

@@ -2,13 +2,11 @@
 
 from typing import Any
 
-import orjson
 from django.conf import settings
-from django.core.files.storage import default_storage
 from django.db import transaction
 from django.utils.module_loading import import_string
 
-from annotation import sql
+from annotation import sql, storage
 from annotation.codebooks import editing
 from annotation.errors import Refused, quoted
 from annotation.files import uploads
@@ -84,16 +82,16 @@ def erase(*, study: Study, key: str, actor: str = "") -> dict[str, Any]:
 
 
 def _trained_on(study: Study, dialogue: Dialogue) -> list[str]:
-    items, found = set(dialogue.items.values_list("pk", flat=True)), []
-    for rater in study.raters.exclude(folder="").order_by("pk"):
-        with default_storage.open(f"{rater.folder}/snapshot.json") as file:
-            if any(item in items for item, _ in orjson.loads(file.read())["units"]):
-                found.append(f"{study.codebook.by_id[rater.question].name}: {rater.label}")
-    for responder in study.responders.exclude(folder="").order_by("pk"):
-        with default_storage.open(f"{responder.folder}/snapshot.json") as file:
-            if hash64(dialogue.key) in orjson.loads(file.read())["dialogues"]:
-                found.append(f"the responder {responder.name}")
-    return found
+    items = set(dialogue.items.values_list("pk", flat=True))
+    return [
+        f"{study.codebook.by_id[rater.question].name}: {rater.label}"
+        for rater in study.raters.exclude(folder="").order_by("pk")
+        if any(item in items for item, _ in storage.snapshot(rater.folder)["units"])
+    ] + [
+        f"the responder {responder.name}"
+        for responder in study.responders.exclude(folder="").order_by("pk")
+        if hash64(dialogue.key) in storage.snapshot(responder.folder)["dialogues"]
+    ]
 
 
 def _unquote(study: Study, dialogue: Dialogue) -> None:

@@ -1,6 +1,5 @@
 """Further rounds: a pilot, a stratified sample, or the same dialogues again."""
 
-import itertools
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
@@ -11,18 +10,7 @@ from annotation.errors import Refused, quoted
 from annotation.labelling import items, slots, ties
 from annotation.models import Item, Round, Study
 from annotation.studies import metadata, setup
-from annotation.text import draw, folded, storable
-
-
-def read_strata(text: str) -> dict[str, int]:
-    """From a line for each stratum, such as "Severe: 379"."""
-    strata = {}
-    for line in filter(str.strip, text.splitlines()):
-        name, _, count = (part.strip() for part in line.rpartition(":"))
-        if not name or not (count := count.replace(",", "")).isdecimal() or len(count) > 9 or name in strata:
-            raise Refused(f"{quoted(line)} must name one more value and its count, as in Severe: 379.")
-        strata[name] = int(count)
-    return strata
+from annotation.text import draw, folded, storable, unused
 
 
 @transaction.atomic
@@ -67,10 +55,9 @@ def following(study: Study, name: str, sampling: str, questions: Sequence[int]) 
     """An empty round, which is served before the others. A name that is taken gets a number. The caller locks
     the study."""
     earlier = list(study.rounds.all())
-    names = (name[:90] + f" {number}" * (number > 1) for number in itertools.count(1))
     return study.rounds.create(
         number=earlier[-1].number + 1,
-        name=next(each for each in names if all(each.lower() != other.name.lower() for other in earlier)),
+        name=unused(name[:90], lambda name: name.lower() in {other.name.lower() for other in earlier}),
         overlap=earlier[0].overlap,
         sampling=sampling,
         questions=list(questions),

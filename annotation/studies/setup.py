@@ -1,20 +1,21 @@
 """Creating a study, and changing how it is run."""
 
 import re
-from itertools import count
 
 from django.contrib.auth.models import User
 from django.db import IntegrityError, transaction
-from django.db.models import Sum
+from django.db.models import F, Sum
 from django.utils.text import slugify
 
 from annotation.codebooks.spec import Codebook
 from annotation.errors import Refused, quoted
 from annotation.labelling import slots, ties
-from annotation.models import Role, Round, Study
+from annotation.models import Item, Member, Role, Round, Study
 from annotation.studies import members
+from annotation.text import unused
 
 MOST_OVERLAP = 100
+MANY_ITEMS = 2_000
 
 
 @transaction.atomic
@@ -57,6 +58,17 @@ def begin_change(study: Study) -> None:
     study.save(update_fields=["changes"])
 
 
+def is_large(study: Study) -> bool:
+    """Whether going through all its items would hold a page up."""
+    rounds = list(study.rounds.values_list("pk", flat=True))
+    return Item.objects.filter(round__in=rounds)[MANY_ITEMS:].exists()
+
+
+def note_change(member_id: int) -> None:
+    """For a change that does not wait for the study's lock."""
+    Member.objects.filter(pk=member_id).update(changes=F("changes") + 1)
+
+
 def stamp(study: Study) -> int:
     """A number that grows whenever the study's answers, dialogues or settings change."""
     return study.changes + (study.members.aggregate(total=Sum("changes"))["total"] or 0)
@@ -97,5 +109,4 @@ def check_slug(slug: str) -> None:
 
 def free_slug(name: str) -> str:
     stem = slugify(name)[:40].strip("-_") or "study"
-    slugs = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
-    return next(slug for slug in slugs if not Study.objects.filter(slug=slug).exists())
+    return unused(stem, lambda slug: Study.objects.filter(slug=slug).exists(), "{}-{}")

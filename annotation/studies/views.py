@@ -2,7 +2,6 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import Any
 
-from django.contrib import messages
 from django.contrib.auth.decorators import login_required
 from django.contrib.auth.models import User
 from django.http import HttpRequest, HttpResponse
@@ -15,7 +14,7 @@ from annotation.files.mapping import Mapping
 from annotation.files.sources import Source
 from annotation.models import Item, Member, Note, Role
 from annotation.pages import page, posted, refusals
-from annotation.studies import progress, sample, setup, workload
+from annotation.studies import changes, progress, sample, setup, workload
 from annotation.studies.access import Action, creator, may_create_studies, studies_of, study_page
 from annotation.studies.forms import NewStudyForm, SettingsForm
 
@@ -105,9 +104,8 @@ def settings(request: HttpRequest, member: Member) -> HttpResponse:
     initial = vars(study) | {"overlap": study.rounds.get(number=1).overlap}
     form = SettingsForm(posted(request), initial=initial)
     if form.is_valid():
-        setup.configure(study=study, **form.cleaned_data)
-        messages.success(request, "Saved.")
-        return redirect("settings", study.slug)
+        slow = bool({"overlap", "reference_target", "tiebreak"} & {*form.changed_data})
+        return changes.make(request, study, changes.configure, form.cleaned_data, back="settings", slow=slow)
     items = Item.objects.filter(round__study=study, round__number=1)
     counts = {"items": items.count(), "reference": items.filter(dialogue__reference=True).count()}
     return page(request, member, "studies/settings.html", form=form, **counts)

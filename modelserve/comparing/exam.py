@@ -7,12 +7,12 @@ from typing import Any
 
 from django.urls import reverse
 
+from annotation import storage
 from annotation.filters import counted
 from annotation.jobs.runner import Run
 from annotation.models import Responder
 from annotation.scenes import letter
 from annotation.text import draw
-from modelserve import attachments
 from modelserve.comparing.exam_files import Problem
 from modelserve.comparing.replies import SIDES
 from modelserve.language import choosing
@@ -53,7 +53,7 @@ def conditions(*, warmth: bool) -> list[tuple[str, bool]]:
 
 
 def problems(params: dict[str, Any]) -> list[Problem]:
-    found = [Problem(*each) for each in attachments.read(params["set"])]
+    found = [Problem(*each) for each in storage.read(params["set"])]
     return sorted(found, key=lambda problem: draw("exam", problem.question))[: params["size"]]
 
 

@@ -10,11 +10,12 @@ from annotation.models import Job, Responder
 from modelserve import attachments, rating
 from modelserve.comparing import exam, exam_files, replies
 from modelserve.comparing.replies import SIDES
+from modelserve.fields import whole
 from modelserve.language.requests import Size
 from modelserve.rating import Replied
 from modelserve.responders.forms import SAMPLED, WithDialogues, WithResponders
 from modelserve.responders.writing import Writer
-from modelserve.tasks import Use, WithFile, whole
+from modelserve.tasks import Use, WithFile
 
 
 class TwoResponders(WithResponders):

@@ -1,22 +1,23 @@
 import re
 from functools import cached_property
-from itertools import count, islice
+from itertools import islice
 from typing import Any
 
 from django import forms
 
-from annotation import raters
+from annotation import raters, storage
 from annotation.errors import Refused
 from annotation.files.sources import Source
 from annotation.filters import counted
 from annotation.jobs import runner
 from annotation.models import Job, Measure, Rater, Study
 from annotation.studies import candidates
-from modelserve import attachments
+from annotation.text import unused
 from modelserve.feelings import building, naming
+from modelserve.fields import real, whole
 from modelserve.language.requests import Size
 from modelserve.responders import posts
-from modelserve.tasks import Task, Use, WithFile, WithModel, real, whole
+from modelserve.tasks import Task, Use, WithFile, WithModel
 from reviews.feelings import lexicon, masked
 
 LOOKED_AT, PREVIEWED, AROUND = 1_000, 20, 70
@@ -115,8 +116,7 @@ class NameFeelings(WithModel):
     def start(self) -> Job:
         study, how = self.study, self.cleaned_data
         stem = f"{how['model'].rstrip('/').rpartition('/')[2][:80]}, {how['mode']}"
-        names = (stem + f" {number}" * (number > 1) for number in count(1))
-        name = next(each for each in names if not study.raters.filter(name__iexact=each).exists())
+        name = unused(stem, lambda name: study.raters.filter(name__iexact=name).exists())
         rater = raters.register(
             study=study,
             question=study.codebook.by_id[masked.FEELING],
@@ -197,6 +197,6 @@ class Lexicon(WithFile):
 
     def start(self) -> None:
         measure, (path, name) = _measure(self.study), self.attached()
-        own = {"lexicon": attachments.read(path), "lexicon_name": name} if path else {}
+        own = {"lexicon": storage.read(path), "lexicon_name": name} if path else {}
         measure.settings = {"origin": measure.settings["origin"]} | own
         measure.save(update_fields=["settings"])

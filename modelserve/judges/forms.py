@@ -9,12 +9,13 @@ from annotation.codebooks.spec import Question
 from annotation.errors import Refused
 from annotation.filters import counted
 from annotation.models import Job, Rater
+from modelserve.fields import prose, real, whole
 from modelserve.judges import examples, ready, runs
 from modelserve.judges.examples import Examples
 from modelserve.judges.verdicts import Judge
 from modelserve.language.asking import Asker
 from modelserve.language.requests import Size
-from modelserve.tasks import Task, Use, WithModel, prose, real, whole
+from modelserve.tasks import Task, Use, WithModel
 
 READY = "ready:"
 SETTINGS = (

@@ -2,23 +2,22 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from io import BytesIO
 from typing import Any
 
 import orjson
-from django.core.files.base import ContentFile
-from django.core.files.storage import default_storage
 from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
 from django.urls import reverse
 
-from annotation import raters, sql
+from annotation import raters, sql, storage
 from annotation.codebooks.spec import Question
 from annotation.errors import Refused
 from annotation.filters import counted
 from annotation.jobs import runner
 from annotation.jobs.runner import Run
 from annotation.models import Answer, Item, Job, Rater, Study, Suggestion
-from modelserve import passages, upkeep, versions
+from modelserve import passages, upkeep
 from modelserve.features import Features
 from modelserve.judges.verdicts import Judge
 from modelserve.language import asking
@@ -37,8 +36,7 @@ def create(
     rater = raters.register(study=study, question=question, recipe=Rater.JUDGE, name=name, settings=settings)
     rater.folder = f"raters/{rater.pk}"
     rater.save(update_fields=["folder"])
-    default_storage.delete(path := f"{rater.folder}/{versions.SNAPSHOT}")
-    default_storage.save(path, ContentFile(orjson.dumps(snapshot)))
+    storage.replace(f"{rater.folder}/{storage.SNAPSHOT}", BytesIO(orjson.dumps(snapshot)))
     return rater
 
 

@@ -6,10 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
-import orjson
-from django.core.files.storage import default_storage
-
-from annotation import raters
+from annotation import raters, storage
 from annotation.codebooks.spec import Question
 from annotation.errors import Refused
 from annotation.kinds import kind_of
@@ -49,8 +46,7 @@ class Judge:
         """To judge text of this study, which need not be the rater's own."""
         how = rater.settings
         question = rater.study.codebook_at(how["codebook_version"]).by_id[rater.question]
-        with default_storage.open(f"{rater.folder}/{versions.SNAPSHOT}") as file:
-            examples = Examples.of(question, orjson.loads(file.read()), how)
+        examples = Examples.of(question, storage.snapshot(rater.folder), how)
         return cls(question, how, examples, Asker(senders(rater, study), how, f"rater {rater.pk}"))
 
     @cached_property

@@ -14,6 +14,8 @@ from modelserve.language import endpoints
 from modelserve.language.requests import TOO_LONG, Reply, Request, Speaker
 from modelserve.models import Completion
 
+USAGE = {"prompts": Count("pk"), "tokens_read": Sum("read"), "tokens_written": Sum("written")}
+
 
 @dataclass
 class Asker:
@@ -99,10 +101,13 @@ class Asker:
 
 def usage(study: Study, *owners: str) -> dict[str, int]:
     """All that these judges or responders have read and written here."""
-    own = Completion.objects.filter(study=study, owner__in=owners)
-    return own.aggregate(
-        prompts=Count("pk"), tokens_read=Sum("read", default=0), tokens_written=Sum("written", default=0)
-    )
+    each = usages(study, owners).values()
+    return {name: sum(own[name] for own in each) for name in USAGE}
+
+
+def usages(study: Study, owners: Sequence[str]) -> dict[str, dict[str, int]]:
+    own = Completion.objects.filter(study=study, owner__in=owners).values("owner").annotate(**USAGE)
+    return {owner: dict.fromkeys(USAGE, 0) for owner in owners} | {row.pop("owner"): row for row in own}  # type: ignore
 
 
 def usage_in_words(counts: Mapping[str, int]) -> str:

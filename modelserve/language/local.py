@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from weakref import WeakValueDictionary
 
-from modelserve import engines, folders
+from annotation import storage
+from modelserve import engines
 from modelserve.engine.language import LanguageModel, Written
 from modelserve.engine.prefixes import Ids
 from modelserve.language.requests import CUT_OFF, TOO_LONG, Reply, Request
@@ -16,7 +17,7 @@ _LOADED: WeakValueDictionary[tuple[str, str], LanguageModel] = WeakValueDictiona
 def loaded(name: str, adapter: str = "") -> LanguageModel:
     """`adapter` is a folder in the file storage."""
     if (model := _LOADED.get((name, adapter))) is None:
-        with engines.in_use(), folders.copied(adapter) as folder:
+        with engines.in_use(), storage.copied(adapter) as folder:
             model = _LOADED[name, adapter] = LanguageModel.open(name, folder if adapter else None)
     return model
 

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 from django import forms
 
+from annotation import storage
 from annotation.errors import Refused, quoted
 from annotation.files import plain
 from annotation.files.sources import Source
 from annotation.measures import CONNECTION, Found, Series
 from annotation.scenes import side
 from annotation.text import folded, storable
-from modelserve import attachments
 from modelserve.measures.base import SEEKER, SENTENCE_MODEL, SUPPORTER, Measure, Said, Work
 from modelserve.tasks import WithFile
 from reviews.statistics.arrays import Floats
@@ -54,7 +54,7 @@ class Alliance(Measure, WithFile):
 
         how, encoder, found = work.settings, Encoder(work.settings["encoder"], whole=True), {}
         own = (
-            attachments.read(how["inventory"])
+            storage.read(how["inventory"])
             if how["inventory"]
             else statements(Source(BUILT_IN.name, BUILT_IN))
         )

@@ -18,8 +18,9 @@ from annotation.measures import Found, Series
 from annotation.models import Job, Study
 from annotation.scenes import Turn, side
 from modelserve import engines, tasks
+from modelserve.fields import whole
 from modelserve.responders import posts
-from modelserve.tasks import Task, whole
+from modelserve.tasks import Task
 
 SEEKER, SUPPORTER = "seeker", "supporter"
 SENTENCE_MODEL = "sentence-transformers/all-MiniLM-L6-v2"

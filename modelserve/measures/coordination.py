@@ -11,8 +11,8 @@ from statistics import fmean
 from django import forms
 
 from annotation.measures import Found, Series
+from modelserve.fields import whole
 from modelserve.measures.base import SEEKER, SENTENCE_MODEL, SUPPORTER, Measure, Said, Work
-from modelserve.tasks import whole
 from reviews.statistics.arrays import Floats
 
 WORD = re.compile(r"\w+(?:['\u2019]\w+)?")

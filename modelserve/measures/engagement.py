@@ -10,13 +10,14 @@ from django import forms
 
 from annotation.filters import counted, figure
 from annotation.measures import Found, Series
+from modelserve.fields import prose, whole
 from modelserve.judges import prompts
 from modelserve.language import choosing
 from modelserve.language.asking import Asker
 from modelserve.language.requests import Request, Size
 from modelserve.measures.base import SEEKER, Measure, Talk, Work
 from modelserve.responders import posts
-from modelserve.tasks import Use, WithModel, prose, whole
+from modelserve.tasks import Use, WithModel
 from reviews.helping.variables import Variables, outcome_names
 from reviews.scope import Scope
 from reviews.statistics import omega

@@ -10,7 +10,7 @@ from annotation.kinds import kind_of
 from annotation.models import Study
 from annotation.scenes import cell_of, side
 from modelserve.measures.base import SUPPORTER, Measure, Talk, Work
-from reviews.scope import LIVE, Scope
+from reviews.scope import Scope, rater_names
 from reviews.statistics.arrays import Floats
 from reviews.trust import page as trust
 
@@ -22,10 +22,7 @@ class FromLabels(Measure):
 
     def prepare(self) -> None:
         super().prepare()
-        names = self.study.raters.exclude(name="").order_by("-pk").values_list("name", flat=True)
-        self.offer(
-            "rater", [*dict.fromkeys(names), *[LIVE] * self.study.raters.filter(live=True).exists()], "People"
-        )
+        self.offer("rater", rater_names(self.study, live=True), "People")
 
 
 def about_turns(study: Study) -> list[Question]:

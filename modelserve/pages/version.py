@@ -8,7 +8,7 @@ import numpy as np
 
 from annotation import sql
 from annotation.kinds import kind_of
-from annotation.models import Rater
+from annotation.models import Item, Rater
 from modelserve import scoring
 from modelserve.scoring import Marked
 from reviews import blocks, charts, strata
@@ -18,10 +18,13 @@ from reviews.scope import Scope
 
 RECORDED = ("recipe", "models", "encoder", "epochs", "rate", "context", "seed", "confidence", "snapshot")
 MOST_STRATA = 20
+SAMPLED = 5_000
 UNLABELLED = """
-SELECT i.dialogue_id, (said.value ->> 'confidence')::float FROM annotation_suggestion s
-JOIN annotation_item i ON i.id = s.item_id, jsonb_each(s."values") said
-WHERE s.rater_id = %s AND said.value ? 'confidence' AND NOT EXISTS (SELECT FROM annotation_answer WHERE item_id = i.id)
+SELECT i.dialogue_id, (said.value ->> 'confidence')::float FROM annotation_item i,
+LATERAL (SELECT "values" FROM annotation_suggestion WHERE item_id = i.id AND rater_id = %s OFFSET 0) s,
+jsonb_each(s."values") said
+WHERE i.round_id = ANY(%s) AND i.draw < %s AND said.value ? 'confidence'
+  AND NOT EXISTS (SELECT FROM annotation_answer WHERE item_id = i.id OFFSET 0)
 """
 
 
@@ -91,7 +94,9 @@ def comparison(rater: Rater, other: Rater) -> Block:
 
 
 def confidence(rater: Rater, by: str, least: float) -> Iterator[Block]:
-    if not (rows := sql.rows(UNLABELLED, [rater.pk])):
+    rounds = list(rater.study.rounds.values_list("pk", flat=True))
+    share = min(SAMPLED / max(Item.objects.filter(round__in=rounds).count(), 1), 1)
+    if not (rows := sql.rows(UNLABELLED, [rater.pk, rounds, share])):
         return
     dialogue, sure = np.array(rows).T
     split = strata.Splitter(rater.study, {}).of_ids(by, dialogue.astype(np.int64))
@@ -103,4 +108,9 @@ def confidence(rater: Rater, by: str, least: float) -> Iterator[Block]:
         [name, blocks.count(len(own)), blocks.count(int((own > least).sum())), f"{(own > least).mean():.0%}"]
         for name, own in parts
     ]
-    yield blocks.table("A machine's labels", ["", "Labelled", f"Above {least:.0%}", "Share"], table)
+    yield blocks.table(
+        "A machine's labels",
+        ["", "Labelled", f"Above {least:.0%}", "Share"],
+        table,
+        f"Counted on a random {share:.1%} of the items." * (share < 1),
+    )

@@ -11,11 +11,12 @@ from annotation.jobs import runner
 from annotation.models import Job, Rater, Responder
 from annotation.studies import metadata
 from modelserve import rating
+from modelserve.fields import prose, real, whole
 from modelserve.judges.verdicts import senders
 from modelserve.language.requests import Size
 from modelserve.responders import generating, posts, records
 from modelserve.responders.writing import Writer
-from modelserve.tasks import Task, Use, WithModel, prose, real, whole
+from modelserve.tasks import Task, Use, WithModel
 
 SYSTEM = (
     "Someone has written to you about a difficulty. Reply as a supportive person would, in a few sentences."

@@ -2,11 +2,8 @@
 
 from typing import Any
 
-import orjson
-from django.core.files.storage import default_storage
-
+from annotation import storage
 from annotation.models import Responder, Study
-from modelserve import versions
 
 
 def key_of(responder: Responder, study: Study) -> str:
@@ -16,7 +13,4 @@ def key_of(responder: Responder, study: Study) -> str:
 
 def trained_on(responder: Responder) -> dict[str, Any]:
     """Hashes of the ids of its dialogues, and of their texts."""
-    if not responder.folder:
-        return {"dialogues": [], "texts": []}
-    with default_storage.open(f"{responder.folder}/{versions.SNAPSHOT}") as file:
-        return dict(orjson.loads(file.read()))
+    return dict(storage.snapshot(responder.folder)) if responder.folder else {"dialogues": [], "texts": []}

@@ -14,10 +14,9 @@ JOBS_SHOWN = 12
 @study_page(Action.REVIEW)
 def responders(request: HttpRequest, member: Member) -> HttpResponse:
     study = member.study
-    listed = [
-        (responder, asking.usage_in_words(asking.usage(study, f"responder {responder.pk}")))
-        for responder in study.responders.order_by("-pk")
-    ]
+    own = list(study.responders.order_by("-pk"))
+    usages = asking.usages(study, [f"responder {responder.pk}" for responder in own])
+    listed = list(zip(own, map(asking.usage_in_words, usages.values()), strict=True))
     jobs = list(study.jobs.filter(kind__in=JOBS).order_by("-pk")[:JOBS_SHOWN])
     return page(
         request,

@@ -8,12 +8,13 @@ from annotation.filters import counted
 from annotation.jobs import runner
 from annotation.models import Job, Responder
 from annotation.scenes import scenes
+from modelserve.fields import prose, whole
 from modelserve.language.requests import Size
 from modelserve.responders.forms import WithResponders
 from modelserve.responders.writing import Writer
 from modelserve.seekers import personas, talks
 from modelserve.seekers.talks import Seeker
-from modelserve.tasks import Use, prose, whole
+from modelserve.tasks import Use
 
 MOST_RESPONDERS = 6
 

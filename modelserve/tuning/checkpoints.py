@@ -5,9 +5,9 @@ from pathlib import Path
 
 from django.utils import timezone
 
+from annotation import storage
 from annotation.jobs.runner import Run
 from annotation.models import Dialogue, Job, Study
-from modelserve import folders
 
 # Of a job that was cancelled or failed, and has not been resumed.
 KEPT = timedelta(days=7)
@@ -25,15 +25,15 @@ def latest(job: Job, digest: int) -> str:
 def keep(run: Run, digest: int, local: Path) -> None:
     """The job names it only once it is whole."""
     earlier, name = run.job.result.get("checkpoint"), f"{_folder(run.job)}/{run.job.attempts}-{local.name}"
-    folders.store(local, name)
+    storage.store(local, name)
     run.job.result = {"checkpoint": name, "digest": digest}
     if run.save(result=run.job.result) and earlier:
-        folders.delete(earlier)
+        storage.delete(earlier)
 
 
 def drop(job: Job) -> None:
     Job.objects.filter(pk=job.pk, result__has_key="checkpoint").update(result={})
-    folders.delete(_folder(job))
+    storage.delete(_folder(job))
 
 
 def sweep(study: Study) -> None:

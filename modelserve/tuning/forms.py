@@ -9,16 +9,18 @@ from annotation.jobs import runner
 from annotation.kinds import kind_of
 from annotation.models import Job
 from modelserve import rating
+from modelserve.fields import real, whole
 from modelserve.language.requests import Size
 from modelserve.rating import Replied
 from modelserve.responders import posts
 from modelserve.responders.forms import NARROWING, SAMPLED, Named, WithDialogues, WithResponders
 from modelserve.responders.writing import Writer
 from modelserve.seekers.forms import WithSeeker
-from modelserve.tasks import Use, real, whole
+from modelserve.tasks import Use
 from modelserve.tuning import material
 from modelserve.tuning.material import Example
 from reviews.findings import derived
+from reviews.scope import rater_names
 
 COMMON = ("epochs", "rate", "seed", "checkpoint_seconds")
 
@@ -68,10 +70,6 @@ class Tune(Named, WithResponders):
             raise Refused("A responder of this name is being tuned already.")
         return runner.start(study=self.study, kind="tune", params=self.params)
 
-    def offer_raters(self) -> None:
-        names = self.study.raters.exclude(name="").order_by("-pk").values_list("name", flat=True)
-        self.offer("rater", list(dict.fromkeys(names)), "People")
-
     def reading(self, examples: list[Example], noun: str) -> str:
         writer = Writer(self.responder_in("responder"), self.study)
         most = writer.responder.settings["max_tokens"]
@@ -115,7 +113,7 @@ class Sft(Tune, WithDialogues):
     def prepare(self) -> None:
         super().prepare()
         self.offer("labels", [(key, key.replace("=", ": ", 1)) for key in self.offered])
-        self.offer_raters()
+        self.offer("rater", rater_names(self.study), "People")
 
     def own(self) -> dict[str, Any]:
         labels = defaultdict(list)
@@ -152,7 +150,7 @@ class Dpo(Tune):
             [q.name for q in self.study.codebook.questions if q.kind == "preference"],
             "The only one",
         )
-        self.offer_raters()
+        self.offer("rater", rater_names(self.study), "People")
 
     def own(self) -> dict[str, Any]:
         return {name: self.cleaned_data[name] for name in ("rater", "question", "weights", "size")}

@@ -8,12 +8,13 @@ import orjson
 from django.db import transaction
 from django.urls import reverse
 
+from annotation import storage
 from annotation.errors import Refused
 from annotation.jobs.runner import Run
 from annotation.models import Responder
 from annotation.studies import setup
 from annotation.text import hash64
-from modelserve import engines, folders, versions
+from modelserve import engines
 from modelserve.engine import runtime
 from modelserve.responders import records
 from modelserve.tuning import checkpoints
@@ -57,9 +58,9 @@ def _keep(lesson: Lesson) -> Responder:
         },
         "trained_against": base.settings.get("trained_against", []) + lesson.against,
     }
-    with folders.copied("") as folder, transaction.atomic():
+    with storage.copied("") as folder, transaction.atomic():
         lesson.pupil.save(folder)
-        (folder / versions.SNAPSHOT).write_bytes(orjson.dumps(snapshot))
+        (folder / storage.SNAPSHOT).write_bytes(orjson.dumps(snapshot))
         setup.begin_change(study)
         if study.responders.filter(name__iexact=params["name"]).exists():
             raise Refused(f"Another responder has taken the name {params['name']} meanwhile.")
@@ -68,6 +69,6 @@ def _keep(lesson: Lesson) -> Responder:
         )
         responder.folder = f"responders/{responder.pk}"
         responder.save(update_fields=["folder"])
-        folders.store(folder, responder.folder)
+        storage.store(folder, responder.folder)
         run.confirm()
     return responder

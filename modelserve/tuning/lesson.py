@@ -8,12 +8,13 @@ from typing import Any
 
 import orjson
 
+from annotation import storage
 from annotation.errors import Refused
 from annotation.jobs.runner import Run
 from annotation.models import Rater, Responder
 from annotation.scenes import Turn
 from annotation.text import hash64
-from modelserve import folders, rating, snapshots
+from modelserve import rating, snapshots
 from modelserve.engine import weights
 from modelserve.engine.prefixes import Ids
 from modelserve.engine.tuning import Course, Pupil
@@ -42,7 +43,7 @@ class Lesson:
     @cached_property
     def pupil(self) -> Pupil:
         self.run.report(f"Loading {self.base.settings['model']}", self.run.job.progress)
-        with folders.copied(self.base.folder) as adapter:
+        with storage.copied(self.base.folder) as adapter:
             own = adapter if self.base.folder else None
             return Pupil(self.base.settings["model"], own, tokens=self.tokens, seed=self.params["seed"])
 
@@ -84,7 +85,7 @@ class Lesson:
         run, latest = self.run, checkpoints.latest(self.run.job, digest)
         if latest:
             run.log(f"Went on from step {latest.rpartition('-')[2]}.")
-        with folders.copied(latest) as resumed, folders.copied("") as folder:
+        with storage.copied(latest) as resumed, storage.copied("") as folder:
             yield Course(
                 self.params["epochs"],
                 self.params["rate"],

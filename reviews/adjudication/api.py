@@ -89,7 +89,12 @@ class BatchesView(StudyView):
         given = self.read(Acceptance)
         return Response(
             JobShape(
-                bulk.start(member=self.member, rule=given.pop("rule"), scope=Scope(self.study, **given))
+                bulk.start(
+                    member=self.member,
+                    rule=given.pop("rule"),
+                    scope=Scope(self.study, **given),
+                    for_page=False,
+                )
             ).data
         )
 

@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 from django.db import transaction
-from django.db.models import F
 
 from annotation import sql
 from annotation.jobs import runner
 from annotation.kinds import kind_of
 from annotation.models import Decision, Job, Member
+from annotation.studies import setup
 from reviews import ballots, results
 from reviews.adjudication import disputes
 from reviews.ballots import Ballots, Ints
@@ -30,11 +30,11 @@ SELECT count(*) FROM added
 CHUNK = 20_000
 
 
-def start(*, member: Member, scope: Scope, rule: str) -> Job:
+def start(*, member: Member, scope: Scope, rule: str, for_page: bool = True) -> Job:
     question = member.study.codebook.named(scope.question).id if scope.question else None
     params = {"member": member.pk, "round": scope.chosen_round.pk, "rule": rule, "question": question}
     job = runner.start(study=member.study, kind="accept", params=params)
-    if results.is_small(member.study):
+    if results.is_quick(member.study, for_page=for_page):
         runner.execute(job.pk)
     job.refresh_from_db()
     return job
@@ -65,7 +65,7 @@ def run(run: runner.Run) -> dict[str, Any]:
                         sql.as_json(rows[at : at + CHUNK]),
                     ]
                     count += sql.rows(INSERT, given)[0][0]
-        Member.objects.filter(pk=params["member"]).update(changes=F("changes") + 1)
+        setup.note_change(params["member"])
         run.confirm()
     return {"message": f"Accepted {count:,} {params['rule']} answers.", "count": count}
 
@@ -92,5 +92,5 @@ def undo(*, member: Member, job: Job) -> int:
     """Decisions that someone has made afresh since then stay."""
     count = member.study.decisions.filter(batch=job.pk, current=True).update(current=False)
     Job.objects.filter(pk=job.pk).update(result=job.result | {"undone": True})
-    Member.objects.filter(pk=member.pk).update(changes=F("changes") + 1)
+    setup.note_change(member.pk)
     return count

@@ -5,7 +5,6 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from django.db import transaction
-from django.db.models import F
 
 from annotation.browsing import expected
 from annotation.codebooks import editing
@@ -14,6 +13,7 @@ from annotation.kinds import kind_of
 from annotation.labelling import answers, exposure, notes, queue, ties
 from annotation.labelling.sheet import Sheet
 from annotation.models import Decision, Item, Member, Note
+from annotation.studies import setup
 from annotation.text import hash64
 
 LONGEST_EXAMPLE = 600
@@ -81,7 +81,7 @@ def decide(
             )
     item.decisions.filter(current=True, key__in=[each.key for each in new]).update(current=False)
     Decision.objects.bulk_create(new)
-    Member.objects.filter(pk=member.pk).update(changes=F("changes") + 1)
+    setup.note_change(member.pk)
 
 
 def _labels(value: Any) -> list[Any]:
@@ -101,7 +101,7 @@ def send_back(*, member: Member, item: Item, message: str, to_new: bool) -> str:
     else:
         raise Refused("No one who answered this item can sign in to look again. Ask one more person instead.")
     notes.add(member=member, item=item, kind=Note.Kind.DISCUSSION, text=f"{done} {message}".strip())
-    Member.objects.filter(pk=member.pk).update(changes=F("changes") + 1)
+    setup.note_change(member.pk)
     return done
 
 

@@ -1,12 +1,12 @@
 from django import forms
-from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_POST
 
 from annotation.labelling import screen
-from annotation.models import Decision, Job, Member
+from annotation.models import Decision, Job, Member, Study
 from annotation.pages import page, refusals
+from annotation.studies import changes
 from annotation.studies.access import Action, study_page
 from reviews import results, views
 from reviews.adjudication import bulk
@@ -36,8 +36,12 @@ def overview(request: HttpRequest, member: Member) -> HttpResponse:
 @require_POST
 def undo(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
     job = get_object_or_404(member.study.jobs, pk=pk, kind="accept", state=Job.State.DONE)
-    messages.success(request, f"Undid {bulk.undo(member=member, job=job):,} decisions.")
-    return redirect("adjudicate", member.study.slug)
+    given = {"member": member.pk, "pk": job.pk}
+    return changes.make(request, member.study, undo_accepting, given, back="adjudicate")
+
+
+def undo_accepting(study: Study, member: int, pk: int) -> str:
+    return f"Undid {bulk.undo(member=study.members.get(pk=member), job=study.jobs.get(pk=pk)):,} decisions."
 
 
 @study_page(Action.REVIEW)

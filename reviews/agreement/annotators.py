@@ -58,7 +58,7 @@ def _of_question(scope: Scope, given: Ballots) -> Iterator[Block]:
         np.argsort(-counts)[:MOST_PEOPLE].tolist(), key=lambda place: scope.names[int(ids[place])]
     )
     labels = list(kind_of(given.question).labels(given.question).items())
-    common = sorted(np.argsort(-given.marks[given.label].sum(axis=0), kind="stable")[:MOST_LABELS].tolist())
+    common = given.commonest(MOST_LABELS)
 
     yield make.heading(name)
     known = {pk: each for pk, each in with_rest.items() if each.value is not None and each.high is not None}

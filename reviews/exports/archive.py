@@ -5,17 +5,16 @@ import zipfile
 from array import array
 from bisect import bisect_left
 from collections.abc import Iterator
+from io import BytesIO
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import orjson
-from django.core.files import File
-from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 from django.db import DataError, IntegrityError, models, transaction
 
-from annotation import sql
+from annotation import sql, storage
 from annotation.codebooks import reading
 from annotation.errors import Refused
 from annotation.files import sources
@@ -39,10 +38,9 @@ from annotation.models import (
     Study,
     Suggestion,
 )
-from annotation.raters import stored_files
 from annotation.studies import setup
 from reviews.exports.dialogues import Export
-from reviews.exports.sheets import Sink
+from reviews.exports.streams import Sink
 
 VERSION = 2
 # Each table after those that it refers to, with the way from it to its study.
@@ -101,14 +99,8 @@ def write(export: Export) -> Iterator[bytes]:
                     yield from sink.drain()
         machines: list[Rater | Responder] = [*study.raters.all(), *study.responders.all()]
         for folder in (each.folder for each in machines if each.folder):
-            for name in stored_files(folder):
-                with (
-                    default_storage.open(f"{folder}/{name}") as stored,
-                    archive.open(f"{folder}/{name}", "w", force_zip64=True) as file,
-                ):
-                    for chunk in stored.chunks():
-                        file.write(chunk)
-                        yield from sink.drain()
+            for path in (f"{folder}/{name}" for name in storage.names(folder)):
+                yield from sink.zipped(archive, path, default_storage.open(path))
     yield from sink.drain()
 
 
@@ -202,8 +194,8 @@ class _Restorer:
         for name in self.archive.namelist():
             if found := re.fullmatch(rf"{old}/((?:[\w-]+/)?\w[\w.-]*)", name):
                 with self.archive.open(name) as file:
-                    content: Any = File(file)
-                    if found[1] == "snapshot.json":
+                    content = file
+                    if found[1] == storage.SNAPSHOT:
                         snapshot = orjson.loads(file.read())
                         # An item that was erased after training keeps its place, with no id.
                         known = set(self.ids[Item][0])
@@ -211,6 +203,5 @@ class _Restorer:
                             [self.new(Item, item) if item in known else 0, key]
                             for item, key in snapshot["units"]
                         ]
-                        content = ContentFile(orjson.dumps(snapshot))
-                    default_storage.delete(f"{new}/{found[1]}")
-                    default_storage.save(f"{new}/{found[1]}", content)
+                        content = BytesIO(orjson.dumps(snapshot))
+                    storage.replace(f"{new}/{found[1]}", content)

@@ -9,7 +9,7 @@ import orjson
 from django.db import connection, transaction
 
 from annotation import sql
-from reviews.exports import archive, dialogues, pairs, sheets, training
+from reviews.exports import archive, dialogues, pairs, sheets, streams, training
 from reviews.exports.dialogues import Export
 from reviews.exports.long import TABLES
 
@@ -58,7 +58,7 @@ def stream(export: Export, format: str, *, actor: str = "") -> Iterator[bytes]:
     if format in REFUSABLE:
         # These are written out first, so that a refusal comes before the download has begun.
         (file := TemporaryFile()).writelines(chunks)  # noqa: SIM115
-        chunks = sheets.chunks(file)
+        chunks = streams.chunks(file)
     detail = f"{format}, with {'names' if export.names else 'pseudonyms'}"
     export.study.events.create(actor=actor, action="export", detail=detail)
     return chunks

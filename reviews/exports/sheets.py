@@ -5,13 +5,14 @@ import io
 from collections.abc import Iterator
 from itertools import islice
 from tempfile import TemporaryDirectory, TemporaryFile
-from typing import IO, Any
+from typing import Any
 
 from annotation.errors import Refused
 from annotation.files.readers.tables import FORMULA
 from reviews.exports import dialogues, table
 from reviews.exports.dialogues import Export
 from reviews.exports.long import TABLES
+from reviews.exports.streams import Sink, chunks
 
 AT_ONCE = 500
 FORMULA_STARTS = set("'=+-@\t\r\n")
@@ -41,12 +42,6 @@ def as_csv(export: Export) -> Iterator[bytes]:
         csv.writer(text := io.StringIO()).writerows(batch)
         yield (mark + text.getvalue()).encode()
         mark = ""
-
-
-def chunks(file: IO[bytes]) -> Iterator[bytes]:
-    with file:
-        file.seek(0)
-        yield from iter(lambda: file.read(1024**2), b"")
 
 
 def as_workbook(export: Export) -> Iterator[bytes]:
@@ -107,25 +102,6 @@ class Parquet:
     def close(self) -> None:
         self._flush()
         self.writer.close()
-
-
-class Sink(io.RawIOBase):
-    """A file whose bytes are handed on as they come."""
-
-    def __init__(self) -> None:
-        self.parts: list[bytes] = []
-
-    def writable(self) -> bool:
-        return True
-
-    def write(self, data: Any) -> int:
-        self.parts.append(bytes(data))
-        return len(self.parts[-1])
-
-    def drain(self) -> Iterator[bytes]:
-        if self.parts:
-            data, self.parts = b"".join(self.parts), []
-            yield data
 
 
 def as_parquet(export: Export) -> Iterator[bytes]:

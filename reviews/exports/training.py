@@ -16,7 +16,8 @@ from annotation.kinds import kind_of
 from reviews.exports import dialogues, long
 from reviews.exports.dialogues import Export
 from reviews.exports.long import Dialogue, Row, Table
-from reviews.exports.sheets import Parquet, Sink
+from reviews.exports.sheets import Parquet
+from reviews.exports.streams import Sink
 
 CONTEXT_TURNS = 10
 
@@ -79,9 +80,7 @@ def as_dataset(export: Export) -> Iterator[bytes]:
         )
         with zipfile.ZipFile(sink := Sink(), "w") as archive:
             for path in sorted(folder.iterdir()):
-                with path.open("rb") as file, archive.open(path.name, "w", force_zip64=True) as entry:
-                    while entry.write(file.read(1024**2)):
-                        yield from sink.drain()
+                yield from sink.zipped(archive, path.name, path.open("rb"))
         yield from sink.drain()
 
 

@@ -106,7 +106,9 @@ class Sample:
     @cached_property
     def post(self) -> Ints:
         dialogues, inverse = np.unique(self.given.dialogue[self.first], return_inverse=True)
-        return np.array([post for _, post in sql.rows(POSTS, [dialogues.tolist()])], dtype=np.int64)[inverse]
+        return np.array(
+            [post for _, post in sql.rows(POSTS, [sql.as_array(dialogues.tolist())])], dtype=np.int64
+        )[inverse]
 
     @cached_property
     def covariates(self) -> dict[str, Floats]:

@@ -18,7 +18,7 @@ MOST_LABELS = 12
 def table(scope: Scope, given: Ballots) -> Iterator[Block]:
     question, own = given.question, _subjects(given)
     labels = list(kind_of(question).labels(question).items())
-    common = sorted(np.argsort(-given.marks[given.label].sum(axis=0), kind="stable")[:MOST_LABELS].tolist())
+    common = given.commonest(MOST_LABELS)
     rows = []
     for other in scope.loaded.values():
         if other.question.kind not in ("choice", "multi") or (other is given and question.kind != "multi"):

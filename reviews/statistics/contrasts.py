@@ -99,12 +99,18 @@ def holm(ps: Sequence[float | None]) -> list[float | None]:
     return adjusted
 
 
-def false_discoveries(ps: Sequence[float | None]) -> list[float | None]:
-    """Benjamini and Hochberg (1995), over the tests that could be made."""
-    from scipy.stats import false_discovery_control
+def false_discoveries(ps: Sequence[float | None], *, dependent: bool = False) -> list[float | None]:
+    """Benjamini and Hochberg (1995), or Benjamini and Yekutieli (2001), over the tests that could be made.
 
-    adjusted = iter(false_discovery_control([p for p in ps if p is not None]))
-    return [None if p is None else float(next(adjusted)) for p in ps]
+    SciPy has this, in a module whose import would add a second to a page.
+    """
+    ranked = sorted((p, index) for index, p in enumerate(ps) if p is not None)
+    factor = len(ranked) * (sum(1 / rank for rank in range(1, len(ranked) + 1)) if dependent else 1)
+    adjusted: list[float | None] = [None] * len(ps)
+    lowest = 1.0
+    for rank, (p, index) in reversed(list(enumerate(ranked, 1))):
+        adjusted[index] = lowest = min(lowest, p * factor / rank)
+    return adjusted
 
 
 def _whole(share: Floats) -> bool:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from reviews.statistics import means
+from reviews.statistics import contrasts, means
 from reviews.statistics.arrays import Floats, Ints
 from reviews.statistics.rest import both_ways
 from reviews.statistics.votes import Votes
@@ -39,8 +39,6 @@ def duels(votes: Votes, judge: Ints, distance: Floats, margin: float) -> list[Du
     tested = {int(each): shared & (votes.annotator == each) for each in annotators[counts >= FEWEST_ITEMS]}
     if len(tested) < FEWEST_ANNOTATORS:
         return []
-    from scipy.stats import false_discovery_control
-
     lead = (theirs <= its).astype(np.float64) - (its <= theirs)
     ps = [means.p_below(lead[mask], votes.dialogue[mask], margin) for mask in tested.values()]
     return [
@@ -49,10 +47,10 @@ def duels(votes: Votes, judge: Ints, distance: Floats, margin: float) -> list[Du
             int(mask.sum()),
             float((its <= theirs)[mask].mean()),
             p,
-            bool(adjusted <= FALSE_DISCOVERIES),
+            adjusted is not None and adjusted <= FALSE_DISCOVERIES,
         )
         for (annotator, mask), p, adjusted in zip(
-            tested.items(), ps, false_discovery_control(ps, method="by"), strict=True
+            tested.items(), ps, contrasts.false_discoveries(ps, dependent=True), strict=True
         )
     ]
 

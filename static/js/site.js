@@ -31,6 +31,7 @@ async function follow(element) {
     const open = [...element.querySelectorAll("details")].map((details) => details.open);
     element.replaceChildren(...fresh.childNodes);
     element.querySelectorAll("details").forEach((details, index) => (details.open = open[index]));
+    element.querySelector("[data-starts]")?.click();
   }
 }
 document.querySelectorAll("[data-live]").forEach(follow);

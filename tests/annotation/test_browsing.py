@@ -36,6 +36,31 @@ def test_dialogues_are_found_by_text_metadata_answer_and_flag():
         assert keys(owner, **filters) == expected, filters
 
 
+def test_rare_word_is_found_far_into_a_large_study():
+    owner = cast.owner(cast.study(cast.dialogues(2_100)))
+    assert keys(owner, text="post 209") == ["d209", *(f"d{number}" for number in range(2_090, 2_100))]
+    assert keys(owner, text="post") == [f"d{number}" for number in range(50)]
+
+
+def test_spans_and_options_among_several_are_found():
+    span = {"turn": 1, "start": 0, "end": 2, "option": "Quote"}
+    given = [
+        ("evidence", [span], {}),
+        ("misguided", ["Dismissive", "Minimizing"], {"candidate": 0}),
+        ("empathy", 2, {"turn": 1}),
+    ]
+    records = [
+        cast.dialogue(
+            n,
+            candidates=[{"text": "Reply"}],
+            answers=[{"annotator": "a", "question": name, "value": value, **place}],
+        )
+        for n, (name, value, place) in enumerate(given)
+    ]
+    owner = cast.owner(cast.study(records, cast.EXAMPLE))
+    assert [keys(owner, answer=each) for each in ("4:1", "2:2", "3:2", "2:3")] == [["d0"], ["d1"], ["d2"], []]
+
+
 def test_pages_of_results_cover_every_dialogue_once():
     owner = cast.owner(cast.study(cast.dialogues(60)))
     after = owner.get("dialogues").context["after"]

@@ -4,7 +4,9 @@ import re
 import pytest
 import yaml
 from django.contrib.auth.models import User
+from django.contrib.sessions.models import Session
 from django.test import Client
+from django.utils import timezone
 from joserfc.jwk import RSAKey
 
 from annotation.config.logs import WithoutText
@@ -124,3 +126,15 @@ def test_token_that_is_forged_stale_or_meant_for_another_signs_nobody_in(through
         client = Client()
         assert client.get(through_provider(client, "someone", **changes)).status_code == 400, changes
     assert not User.objects.exists()
+
+
+@pytest.mark.django_db
+@pytest.mark.parametrize("ending", ["expired", "closed", "new password"])
+def test_session_ends_when_it_expires_or_its_account_changes(study, ending):
+    person = cast.Person(study, "A")
+    assert person.post("queue").status_code == 200
+    if ending == "expired":
+        Session.objects.update(expire_date=timezone.now())
+    else:
+        User.objects.update(**{"is_active": False} if ending == "closed" else {"password": "another"})
+    assert person.post("queue").status_code == 401

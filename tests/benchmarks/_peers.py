@@ -21,7 +21,7 @@ from django.db import connection
 
 from annotation.config import folder
 from tests.benchmarks import _synthetic
-from tests.support.site import free_port, until
+from tests.support.site import Browser, free_port, until
 
 LABELS, PASSWORD = ["Dismissive", "Minimizing", "Unrealistic", "None"], "correct horse 9"
 OFFLINE = {
@@ -31,21 +31,6 @@ OFFLINE = {
     "FRONTEND_SENTRY_DSN": "",
     "FEATURE_FLAGS_OFFLINE": "true",
 }
-
-
-class Browser(requests.Session):
-    def __init__(self, url):
-        super().__init__()
-        self.url, self.trust_env = url, False
-
-    def request(self, method, path, **more):
-        response = super().request(method, self.url + path, timeout=900, **more)
-        response.raise_for_status()
-        return response
-
-    def fill_in(self, path, **fields):
-        token = re.search(r'name="csrfmiddlewaretoken" value="(\w+)"', self.get(path).text)[1]
-        return self.post(path, data=fields | {"csrfmiddlewaretoken": token}, allow_redirects=False)
 
 
 def installed(package, version):

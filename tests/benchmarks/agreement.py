@@ -30,21 +30,25 @@ def timed(action):
     return action(), time.perf_counter() - start
 
 
+def follow(reader, words):
+    """As the page does while a job works its figures out."""
+    while words not in reader.get("agreement"):
+        time.sleep(0.3)
+
+
 def run():
     large, small = build("large", 500_000), build("small", 10_000)
     with Site.on_this_database() as site:
         reader, times = Remote(site.url, cast.owner(small)), []
+        until(lambda: b"No model worker" not in reader.get("models"))
         for _ in range(7):
             small.results.all().delete()
-            page, seconds = timed(lambda: reader.get("agreement"))
-            assert b"10,000 items" in page
-            times.append(seconds)
+            times.append(timed(lambda: follow(reader, b"10,000 items"))[1])
 
         reader, labeller = (
             Remote(site.url, person) for person in (cast.owner(large), cast.Person(large, "A"))
         )
         [item], waits = labeller.post("queue")["items"], []
-        until(lambda: b"No model worker" not in reader.get("models"))
         start = time.perf_counter()
         reader.get("agreement")
         while not large.results.exists():

@@ -17,18 +17,16 @@ from annotation import raters, sql
 from annotation.jobs import runner
 from annotation.models import Item
 from modelserve import ranking, upkeep
-from tests.benchmarks import _peers, _synthetic
+from tests.benchmarks import _peers, _shapes, _synthetic
 from tests.support import cast
-from tests.support.site import Site, until
+from tests.support.site import Browser, Site, until
 
 ITEMS = int(os.environ.get("BENCHMARK_ITEMS", "100000"))
 ANNOTATORS, SECONDS = 8, 20
-SUGGEST = """INSERT INTO annotation_suggestion (rater_id, item_id, "values")
-             SELECT %s, id, '{"1": {"value": [1], "confidence": 0.6}}' FROM annotation_item WHERE round_id = %s"""
 
 
 def annotator(url, study, name):
-    person, browser, held = cast.Person(study, name), _peers.Browser(url), []
+    person, browser, held = cast.Person(study, name), Browser(url), []
     person.user.set_password(_peers.PASSWORD)
     person.user.save()
     browser.fill_in("/login", username=name, password=_peers.PASSWORD)
@@ -95,11 +93,8 @@ def ours():
 
 def ranked(slug, count):
     study = _synthetic.study(slug, _synthetic.dialogues(count), mode="assisted")
-    rater, round = (
-        study.raters.create(question=1, version=1, recipe="imported", name="made up", live=True),
-        study.rounds.get(),
-    )
-    sql.rows(SUGGEST, [rater.pk, round.pk])
+    _shapes.suggesting(study, recipe="imported", name="made up", live=True)
+    round = study.rounds.get()
     head = Item.objects.filter(round=round).order_by("-draw").values_list("pk", flat=True)[: ranking.HEAD]
     raters.assist(study=study, heads={round: list(head)})
     sql.rows("VACUUM ANALYZE")

@@ -1,77 +1,99 @@
-"""Every page and API call that can be fetched, on a small study and on large ones of other shapes."""
+"""Every page and API call of a study, on a small study and on large ones of other shapes.
 
+It runs in one process. The site takes a worker to be there, and the jobs that a request starts are run
+    afterwards and timed
+apart. BENCHMARK_SHAPES picks shapes.
+"""
+
+import os
 import statistics
 import time
+from unittest import mock
 
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from annotation import sql
+from annotation.jobs import broker, runner
 from annotation.models import Item
-from tests.benchmarks import _synthetic
+from tests.benchmarks import _shapes, _writes
 from tests.support import cast
 from tests.test_roles import PATHS, ROUTES, World
 
-OPTIONS = _synthetic.CODEBOOK.replace(
-    "[Dismissive", f"[{', '.join(f'Other {n}' for n in range(46))}, Dismissive"
-)
 # Downloads, which take as long as their size asks.
-STREAMED = {"api-export"}
+STREAMED = {"api-export", "weights", "adapter"}
+LIMIT_MS = 300
 
 
-def shapes():
-    answered, dialogues = _synthetic.answered, _synthetic.dialogues
-    yield "small", answered(dialogues(100)), _synthetic.CODEBOOK
-    yield "items_100k", answered(dialogues(100_000)), _synthetic.CODEBOOK
-    yield "turns_300", dialogues(333, turns=300, words=20), "unit: turn" + _synthetic.CODEBOOK
-    yield "annotators_200", answered(dialogues(5_000), people=200), _synthetic.CODEBOOK
-    yield "options_50", answered(dialogues(5_000)), OPTIONS
+def timed(study, request):
+    """Its milliseconds and queries, and the seconds of the jobs that it left."""
+    began = time.perf_counter()
+    with CaptureQueriesContext(connection) as queries:
+        response = request()
+    ms, count, began = 1000 * (time.perf_counter() - began), len(queries), time.perf_counter()
+    assert response.status_code < 400 or (
+        response.status_code < 500 and response.request["REQUEST_METHOD"] == "GET"
+    ), (response.request["PATH_INFO"], response.content[:300])
+    for job in (jobs := study.jobs.filter(state="queued", kind__in=["figures", "accept", "change"])):
+        runner.execute(job.pk)
+    return ms, count, (time.perf_counter() - began) * bool(jobs)
 
 
-def fetched(client, url):
-    """The first fetch, which finds nothing stored, and the median of three more."""
-    seconds = []
-    for _ in range(4):
-        began = time.perf_counter()
-        with CaptureQueriesContext(connection) as queries:
-            assert client.get(url).status_code < 500, url
-        seconds.append(time.perf_counter() - began)
-    return 1000 * seconds[0], 1000 * statistics.median(seconds[1:]), len(queries)
-
-
-def run():
-    world, found, queries = World("plain"), {}, {}
-    for shape, records, codebook in shapes():
-        world.study = study = _synthetic.study(shape.replace("_", "-"), records, codebook)
-        sql.rows("VACUUM ANALYZE")
-        item, client = Item.objects.filter(round__study=study).last(), cast.owner(study).client
-        own = {
-            "item": item.pk,
-            "dialogue": item.dialogue_id,
-            "member": study.members.first().pk,
-            "version": 1,
-        }
-        timed = {
-            name: fetched(client, world.url(name, **own))
-            for name, (_, methods, thing) in ROUTES.items()
-            if "get" in methods
+def reads(world, study):
+    """The first fetch of each finds nothing stored. The second is named with a plus."""
+    item, client = Item.objects.filter(round__study=study).last(), cast.owner(study).client
+    own = {"item": item.pk, "dialogue": item.dialogue_id, "member": study.members.first().pk, "version": 1}
+    own |= {
+        "job": study.jobs.first().pk,
+        "rater": study.raters.get(live=True).pk,
+        "judge": study.raters.get(name="judge").pk,
+    }
+    world.study = study
+    for name, (_, methods, thing) in ROUTES.items():
+        if (
+            "get" in methods
             and "<slug:slug>" in PATHS[name]
             and thing in (None, *own)
             and name not in STREAMED
-        }
-        queries = queries or {name: count for name, (*_, count) in timed.items()}
+        ):
+            url = world.url(name, **own)
+            for mark in ("", "+"):
+                yield name + mark, lambda url=url: client.get(url)
+
+
+def run():
+    world, found, fewest = World("plain"), {}, {}
+    wanted = os.environ.get("BENCHMARK_SHAPES", ",".join(_shapes.SHAPES)).split(",")
+    for shape in wanted:
+        study = _shapes.study(shape)
+        sql.rows("VACUUM ANALYZE")
+        with mock.patch.object(broker, "workers", return_value={"default": ["a worker"]}):
+            own = {
+                name: timed(study, request)
+                for each in (reads(world, study), _writes.of(study))
+                for name, request in each
+            }
+        fewest = fewest or {name: count for name, (_, count, _) in own.items()}
+        by_time = sorted(own, key=lambda name: -own[name][0])
+        longest_job = max(own, key=lambda name: own[name][2])
         found |= {
-            f"{shape}_routes": len(timed),
-            f"{shape}_median_ms": statistics.median(first for first, *_ in timed.values()),
-            f"{shape}_over_300_ms": ", ".join(
-                f"{name} {first:.0f} then {later:.0f}"
-                for name, (first, later, _) in timed.items()
-                if max(first, later) > 300
+            f"{shape}_requests": len(own),
+            f"{shape}_median_ms": statistics.median(ms for ms, *_ in own.values()),
+            f"{shape}_slowest": ", ".join(
+                f"{name} {own[name][0]:.0f}"
+                for place, name in enumerate(by_time)
+                if place < 3 or own[name][0] > LIMIT_MS
             ),
+            f"{shape}_longest_job_s": f"{longest_job} {own[longest_job][2]:.1f}",
             f"{shape}_more_queries": ", ".join(
-                f"{name} {queries[name]} to {count}"
-                for name, (*_, count) in timed.items()
-                if count > queries[name] + 3
+                f"{name} {fewest[name]} to {count}"
+                for name, (_, count, _) in own.items()
+                if count > fewest[name] + 3
             ),
         }
+        print(
+            *(f"{name}: {value}" for name, value in found.items() if name.startswith(shape)),
+            sep="\n",
+            flush=True,
+        )
     return found

@@ -4,10 +4,11 @@ import socket
 import subprocess
 from contextlib import ExitStack, contextmanager, suppress
 
+import psycopg
 import pytest
 
 from annotation.config import binaries
-from annotation.models import Job
+from annotation.models import Job, Suggestion
 from tests.modelserve.conftest import posts
 from tests.support import cast
 from tests.support.site import Site, database_url, free_port, manage, until
@@ -69,6 +70,18 @@ def test_two_workers_with_their_own_disks_split_a_pre_label_job(tmp_path):
         until(lambda: manage("shell", "-v0", "-c", count, **third).stdout == "2\n")
         trained = manage("train", "study", "--question", "concern", "--recipe", "logistic", **third)
         assert trained.returncode == 0, trained.stderr
+        until(lambda: not study.jobs.filter(state__in=["queued", "running"]).exists())
+        Suggestion.objects.all().delete()
+        # A worker takes one job at a time, so two that wait here together are on different workers.
+        with psycopg.connect(database_url()) as holder:
+            holder.execute("LOCK annotation_suggestion IN SHARE MODE")
+            manage(
+                "shell",
+                "-c",
+                "from modelserve import upkeep; upkeep.apply(rater=Rater.objects.get())",
+                **third,
+            )
+            until(lambda: study.jobs.filter(kind="score", state="running").count() == 2)
         until(lambda: not study.jobs.filter(state__in=["queued", "running"]).exists())
         saved = manage("backup", tmp_path / "site.zip", **third)
     assert (

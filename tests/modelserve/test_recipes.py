@@ -11,7 +11,7 @@ import transformers
 from django.conf import settings
 from huggingface_hub.errors import GatedRepoError
 
-from annotation import raters
+from annotation import storage
 from annotation.errors import Refused
 from modelserve import passages, upkeep, versions
 from modelserve.engine import classifier, fitting, runtime, selftest
@@ -70,7 +70,7 @@ def test_recipe_learns_and_its_saved_weights_say_the_same(labelled, tiny, recipe
     item = cast.item_numbered(labelled, 71).pk
     again = versions.reopen(rater).suggest([item], Features(labelled))[item]["1"]["probabilities"]
     assert again == pytest.approx(rater.suggestions.get(item=item).values["1"]["probabilities"], abs=0.02)
-    names = [name for name in raters.stored_files(rater.folder) if not name.endswith((".json", ".md"))]
+    names = [name for name in storage.names(rater.folder) if not name.endswith((".json", ".md"))]
     assert names and all(name.endswith(".safetensors") for name in names)
 
 
@@ -79,7 +79,7 @@ def test_download_loads_in_plain_transformers_and_gives_the_same_scores(labelled
     response = cast.owner(labelled).get(f"models/{rater.pk}/weights")
     zipfile.ZipFile(io.BytesIO(b"".join(response.streaming_content))).extractall(tmp_path)
     assert json.loads((tmp_path / "congruence.json").read_text())["labels"] == ["Mild", "Severe"]
-    assert not (tmp_path / versions.SNAPSHOT).exists()
+    assert not (tmp_path / storage.SNAPSHOT).exists()
     model = transformers.AutoModelForSequenceClassification.from_pretrained(tmp_path)
     tokens = transformers.AutoTokenizer.from_pretrained(tmp_path)(
         "what came before", "a small worry", return_tensors="pt"

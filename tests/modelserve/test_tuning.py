@@ -15,10 +15,10 @@ import transformers
 from django.core.files.storage import default_storage
 from django.db.models import F
 
+from annotation import storage
 from annotation.errors import Refused
 from annotation.jobs import runner
 from annotation.models import Job
-from annotation.raters import stored_files
 from annotation.studies import removal
 from annotation.text import hash64
 from modelserve.engine import muffin, rewards
@@ -148,7 +148,7 @@ def test_each_recipe_runs_through_a_real_worker_which_goes_on_after_a_kill(site,
     assert [(each.state, each.error) for each in study.jobs.filter(kind="tune")] == [("done", "")] * len(jobs)
     job.refresh_from_db()
     assert job.attempts == 2 and "Went on from step" in job.log and job.result["steps"] == 40
-    assert not list(stored_files(f"checkpoints/{job.pk}"))
+    assert not list(storage.names(f"checkpoints/{job.pk}"))
 
     tuned = {responder.name: responder for responder in study.responders.exclude(folder="")}
     before, gains = likelihoods(base, WARM, COLD), {}

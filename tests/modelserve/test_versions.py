@@ -4,6 +4,7 @@ from io import StringIO
 import pytest
 from django.core.management import call_command
 
+from annotation import storage
 from annotation.errors import Refused
 from annotation.models import Rater, Slot
 from modelserve import upkeep, versions
@@ -60,7 +61,7 @@ def test_old_weights_are_pruned_and_snapshots_stay(assisted, monkeypatch):
     first, second, _ = (train(assisted, recipe="svm") for _ in range(3))
     first.refresh_from_db()
     assert (first.pruned, first.suggestions.count(), second.suggestions.count()) == (True, 0, 130)
-    assert list(versions.raters.stored_files(first.folder)) == [versions.SNAPSHOT]
+    assert list(storage.names(first.folder)) == [storage.SNAPSHOT]
     with pytest.raises(Refused, match="no weights"):
         upkeep.make_live(rater=first)
     assert not Rater.objects.get(pk=first.pk).live

@@ -174,7 +174,7 @@ def test_large_study_shows_the_stored_result_while_a_job_refreshes_it(monkeypatc
     monkeypatch.setattr(results, "REST", 0)
     study = cast.study(cast.labelled(A="xyxy", B="xyxy"), XY, overlap=3)
     owner = cast.owner(study)
-    assert b"a job is working these figures out" in owner.get("agreement").content
+    assert b"A job is working these figures out" in owner.get("agreement").content
     runner.execute(study.jobs.get(state="queued").pk)
     owner.work()
     stale = owner.get("agreement").content

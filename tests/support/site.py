@@ -1,6 +1,5 @@
 """The product as real processes: its commands, `up`, and an annotator who speaks HTTP."""
 
-import json
 import os
 import re
 import signal
@@ -8,8 +7,9 @@ import socket
 import subprocess
 import sys
 import time
-from http.client import HTTPConnection
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote
+
+import requests
 
 from tests.support.data import ROOT
 
@@ -74,32 +74,33 @@ class Site:
         self.process.communicate(timeout=60)
 
 
+class Browser(requests.Session):
+    def __init__(self, url, session=None):
+        """With the key of a session, it is signed in already."""
+        super().__init__()
+        self.url, self.trust_env = url, False
+        if session:
+            self.headers["X-CSRFToken"] = token = "t" * 32
+            self.headers["Cookie"] = f"congruence_session={session}; congruence_csrf={token}"
+
+    def request(self, method, path, **more):
+        response = super().request(method, self.url + path, **{"timeout": 900} | more)
+        response.raise_for_status()
+        return response
+
+    def fill_in(self, path, **fields):
+        token = re.search(r'name="csrfmiddlewaretoken" value="(\w+)"', self.get(path).text)[1]
+        return self.post(path, data=fields | {"csrfmiddlewaretoken": token}, allow_redirects=False)
+
+
 class Remote:
     """A `cast.Person`, over HTTP."""
 
     def __init__(self, url, person):
-        self.api, self.connection = person.api, HTTPConnection(urlsplit(url).netloc, timeout=60)
-        self.used_at = 0
-        session, token = person.client.cookies["congruence_session"].value, "t" * 32
-        self.headers = {
-            "Cookie": f"congruence_session={session}; congruence_csrf={token}",
-            "X-CSRFToken": token,
-            "Content-Type": "application/json",
-        }
+        self.person, self.browser = person, Browser(url, person.client.cookies["congruence_session"].value)
 
     def post(self, path, **body):
-        return json.loads(self.request("POST", self.api + path, json.dumps(body).encode()))
+        return self.browser.post(self.person.api + path, json=body).json()
 
     def get(self, page):
-        return self.request("GET", self.api.removeprefix("/api") + page)
-
-    def request(self, method, path, body=None):
-        # The server drops a connection that has been idle for two seconds.
-        if time.monotonic() - self.used_at > 1:
-            self.connection.close()
-        self.connection.request(method, path, body, self.headers)
-        response = self.connection.getresponse()
-        content = response.read()
-        assert response.status == 200, (response.status, content[:300])
-        self.used_at = time.monotonic()
-        return content
+        return self.browser.get(self.person.pages + page).content

@@ -13,7 +13,7 @@ import psycopg
 import requests
 
 from tests.support import cast
-from tests.support.site import Site, manage, until
+from tests.support.site import Browser, Site, manage, until
 
 PARTS = {
     "web": "gunicorn",
@@ -69,22 +69,14 @@ class Storm:
         return until(attempt)[0]
 
     def label(self, url, session_key):
-        session, token = requests.Session(), "t" * 32
-        session.trust_env = False
-        session.headers.update(
-            {
-                "Cookie": f"congruence_session={session_key}; congruence_csrf={token}",
-                "X-CSRFToken": token,
-            }
-        )
+        browser = Browser(f"{url}/api/studies/study/", session_key)
 
         def post(path, **body):
             def attempt():
-                with suppress(requests.RequestException):
-                    response = session.post(f"{url}/api/studies/study/{path}", json=body, timeout=30)
-                    if response.status_code < 500:
-                        assert response.ok, response.text
-                        return response.json()
+                try:
+                    return browser.post(path, json=body, timeout=30).json()
+                except requests.RequestException as error:
+                    assert error.response is None or error.response.status_code >= 500, error.response.text
                 self.resent += 1
 
             return until(attempt)

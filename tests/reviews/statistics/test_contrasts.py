@@ -6,7 +6,7 @@ from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.proportion import confint_proportions_2indep
 
 from reviews.statistics import fisher
-from reviews.statistics.contrasts import holm, independent, paired
+from reviews.statistics.contrasts import false_discoveries, holm, independent, paired
 from tests.reviews.statistics.simulation import shares
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -94,3 +94,10 @@ def test_holm_passes_over_tests_that_could_not_be_made():
     ps = [0.01, 0.04, 0.03, 0.6, 0.01, 0.7]
     assert holm([None, *ps]) == pytest.approx([None, *multipletests(ps, method="holm")[1]])
     assert holm([]) == []
+
+
+@pytest.mark.parametrize("method", ["bh", "by"])
+def test_false_discovery_corrections_match_scipy(method):
+    ps = (np.random.default_rng(0).random(30).round(2) ** 3).tolist()
+    *found, untested = false_discoveries([*ps, None], dependent=method == "by")
+    assert found == pytest.approx(stats.false_discovery_control(ps, method=method)) and untested is None
