@@ -74,7 +74,9 @@ def test_markup_in_every_field_reaches_every_page_as_text():
     showing = set()
     for world in (plain, other):
         for name in (name for name, (_, methods, _) in ROUTES.items() if "get" in methods):
-            response = admin.client.get(world.url(name), {"q": MARKUP, "next": MARKUP})
+            response = admin.client.get(
+                world.url(name), dict.fromkeys(["text", "field", "value", "by", "name", "next"], MARKUP)
+            )
             for each in (response, admin.client.get(world.url(name))):
                 if each.get("Content-Type", "").startswith("text/html"):
                     page = each.getvalue()

@@ -1,5 +1,6 @@
 """Made-up studies of several shapes, each with models, a judge, responders and a measure."""
 
+import os
 from itertools import chain, islice
 
 from django.db import transaction
@@ -30,6 +31,10 @@ SHAPES = {
     "annotators_200": (lambda: answered(dialogues(5_000), people=200), CODEBOOK, 100),
     "options_50": (lambda: answered(dialogues(5_000)), OPTIONS, 100),
 }
+
+
+def wanted():
+    return os.environ.get("BENCHMARK_SHAPES", ",".join(SHAPES)).split(",")
 
 
 def suggesting(study, **fields):

@@ -5,7 +5,6 @@ It runs in one process. The site takes a worker to be there, and the jobs that a
 apart. BENCHMARK_SHAPES picks shapes.
 """
 
-import os
 import statistics
 import time
 from unittest import mock
@@ -63,8 +62,7 @@ def reads(world, study):
 
 def run():
     world, found, fewest = World("plain"), {}, {}
-    wanted = os.environ.get("BENCHMARK_SHAPES", ",".join(_shapes.SHAPES)).split(",")
-    for shape in wanted:
+    for shape in _shapes.wanted():
         study = _shapes.study(shape)
         sql.rows("VACUUM ANALYZE")
         with mock.patch.object(broker, "workers", return_value={"default": ["a worker"]}):
