@@ -1,5 +1,6 @@
-"""Statements that every answer runs. The server plans each once, and the ORM builds none of them."""
+"""Statements that every answer runs. The server keeps their plans, and the ORM builds none of them."""
 
+import random
 from collections.abc import Iterator
 from functools import cache
 from typing import Any, TypeVar
@@ -12,6 +13,8 @@ from django.db.models.expressions import DatabaseDefault
 from annotation.sql import Params
 
 Made = TypeVar("Made", bound=Model)
+# A plan made while a table was nearly empty reads all of it, and would be kept until the table is next analysed.
+REPLAN_ONE_IN = 500
 
 
 def rows(sql: str, params: Params) -> list[tuple[Any, ...]]:
@@ -20,6 +23,8 @@ def rows(sql: str, params: Params) -> list[tuple[Any, ...]]:
     connection.close_if_health_check_failed()
     connection.ensure_connection()
     with connection.wrap_database_errors:
+        if random.randrange(REPLAN_ONE_IN) == 0:
+            connection.connection.execute("DISCARD PLANS", prepare=False)
         # Django's own cursors write the parameters into the text, which cannot then be prepared.
         cursor: Any = psycopg.Cursor(connection.connection)
         (connection.make_debug_cursor if connection.queries_logged else connection.make_cursor)(
