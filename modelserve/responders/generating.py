@@ -52,10 +52,10 @@ def run(run: Run) -> dict[str, Any]:
         for (post, sample), reply in zip(wanted, written, strict=True):
             if reply.text:
                 replies[post.dialogue].append(writing.candidate(responder, post, reply, sample))
-            faults["cut back to their last whole sentence" if reply.text else f"missing ({reply.fault})"] += (
+            faults["cut back to the last whole sentence" if reply.text else f"missing ({reply.fault})"] += (
                 bool(reply.fault)
             )
-    notes = "".join(f" {count:,} were {what}." for what, count in faults.items() if count)
+    notes = "".join(f" {count:,} {'was' if count == 1 else 'were'} {what}." for what, count in faults.items() if count)
     if not replies:
         raise Refused(f"{responder.name} wrote no reply that could be used.{notes}")
     with editing.changing(study):

@@ -31,7 +31,7 @@ class Command(base.Command):
 def _lines(result: dict[str, Any]) -> Iterator[str]:
     yield f"On {result['answers']} answers in the round {result['round']}."
     for question, figures in result["questions"].items():
-        parts = [*figures["options"].items(), *figures.get("strata", {}).items()]
+        parts = [*figures["options"].items(), *figures.get("strata", {}).items()] * bool(figures["pairs"])
         for name, each in [(question, figures), *((f"{question}: {part}", own) for part, own in parts)]:
             yield f"\n{name}: alpha {figure(each['alpha'])}"
             for pair in each.get("pairs", []):
