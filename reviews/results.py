@@ -97,6 +97,7 @@ def fetch(study: Study, name: str, settings: dict[str, Any], *, for_page: bool =
 
 def run(run: runner.Run) -> dict[str, Any]:
     study = run.job.study
+    run.report("Reading the answers", 0)
     _compute(study, run.job.params)
     study.results.filter(computed_at__lt=timezone.now() - KEPT).delete()
     study.jobs.filter(kind="figures", params=run.job.params, pk__lt=run.job.pk).delete()

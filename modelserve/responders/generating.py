@@ -55,7 +55,9 @@ def run(run: Run) -> dict[str, Any]:
             faults["cut back to the last whole sentence" if reply.text else f"missing ({reply.fault})"] += (
                 bool(reply.fault)
             )
-    notes = "".join(f" {count:,} {'was' if count == 1 else 'were'} {what}." for what, count in faults.items() if count)
+    notes = "".join(
+        f" {count:,} {'was' if count == 1 else 'were'} {what}." for what, count in faults.items() if count
+    )
     if not replies:
         raise Refused(f"{responder.name} wrote no reply that could be used.{notes}")
     with editing.changing(study):

@@ -1,13 +1,13 @@
 """Can a judge stand in for a person? The answer in a sentence, then the figures behind it."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from annotation.models import Rater
 from reviews import blocks as make
 from reviews import charts
-from reviews.blocks import Block
+from reviews.blocks import Block, Cell
 from reviews.charts import Point
 from reviews.scope import Scope
 from reviews.trust import summary
@@ -53,11 +53,15 @@ def _of_question(scope: Scope, name: str, found: dict[str, Any]) -> Iterator[Blo
         )
     if any(own["test"]["annotators"] for own in judges.values()):
         yield _tests(name, judges)
-    if rows := [
-        [f"{judge}: {what}", make.estimate(each)]
-        for judge, own in judges.items()
-        for what, each in own["position_bias"].items()
-    ]:
+
+    def listed(part: str, cell: Callable[[Any], Cell]) -> list[list[object]]:
+        return [
+            [f"{judge}: {what}", cell(each)]
+            for judge, own in judges.items()
+            for what, each in own[part].items()
+        ]
+
+    if rows := listed("position_bias", make.estimate):
         yield make.table(
             f"Position bias on {name}",
             ["", "Bias"],
@@ -68,11 +72,7 @@ def _of_question(scope: Scope, name: str, found: dict[str, Any]) -> Iterator[Blo
         yield make.text(
             "Position bias is measured for judges that ran here and saw several candidates at once.", "quiet"
         )
-    if rows := [
-        [f"{judge}: {reason}", make.count(count)]
-        for judge, own in judges.items()
-        for reason, count in own["missing"].items()
-    ]:
+    if rows := listed("missing", make.count):
         yield make.table(
             f"Verdicts missing on {name}",
             ["", "Count"],

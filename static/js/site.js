@@ -28,9 +28,10 @@ async function follow(element) {
     element.dataset.live = fresh.dataset.live ?? "";
     if (essence(fresh) === shown) continue;
     shown = essence(fresh);
-    const open = [...element.querySelectorAll("details")].map((details) => details.open);
+    const folds = () => [...element.querySelectorAll("details")].map((each) => [each.firstElementChild.textContent, each]);
+    const before = new Map(folds());
     element.replaceChildren(...fresh.childNodes);
-    element.querySelectorAll("details").forEach((details, index) => (details.open = open[index]));
+    for (const [title, details] of folds()) details.open = (before.get(title) ?? details).open;
     element.querySelector("[data-starts]")?.click();
   }
 }
