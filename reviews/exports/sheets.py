@@ -2,17 +2,18 @@
 
 import csv
 import io
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Iterable, Iterator
+from itertools import count, islice
 from tempfile import TemporaryDirectory, TemporaryFile
 from typing import Any
 
 from annotation.errors import Refused
 from annotation.files.readers.tables import FORMULA
-from reviews.exports import dialogues, table
+from reviews.exports import dialogues
 from reviews.exports.dialogues import Export
-from reviews.exports.long import TABLES
+from reviews.exports.long import TABLES, Table
 from reviews.exports.streams import Sink, chunks
+from reviews.exports.table import NativeTable
 
 AT_ONCE = 500
 FORMULA_STARTS = set("'=+-@\t\r\n")
@@ -20,13 +21,14 @@ ROW_GROUP = 20_000
 MOST_IN_SHEET, LONGEST_CELL = 1_048_576, 32_767
 
 
+def _table(export: Export, name: str) -> NativeTable | Table:
+    return NativeTable(export.study) if name == "answers" else TABLES[name]
+
+
 def _rows(export: Export, name: str) -> Iterator[list[Any]]:
-    if name == "answers":
-        yield from table.rows(export)
-        return
-    yield list(TABLES[name].columns)
+    yield list((table := _table(export, name)).columns)
     for dialogue in dialogues.of(export):
-        yield from TABLES[name].rows(dialogue, export.study.codebook)
+        yield from table.rows(dialogue, export.study.codebook)
 
 
 def as_text(cell: object) -> object:
@@ -51,24 +53,29 @@ def as_workbook(export: Export) -> Iterator[bytes]:
     with TemporaryFile() as file, TemporaryDirectory() as folder:
         plain = dict.fromkeys(["strings_to_formulas", "strings_to_urls", "strings_to_numbers"], False)
         with xlsxwriter.Workbook(file, {"constant_memory": True, "tmpdir": folder, **plain}) as book:
-            for name in ("answers", "shares", "decisions", "suggestions"):
-                sheet = book.add_worksheet(name)
+            names = ("answers", "shares", "decisions", "suggestions")
+            sheets = [(_table(export, name), book.add_worksheet(name), count(1)) for name in names]
+            for table, sheet, _ in sheets:
                 sheet.freeze_panes(1, 0)
-                for number, row in enumerate(_rows(export, name)):
-                    if number == MOST_IN_SHEET or any(
-                        isinstance(c, str)
-                        and len(c) > LONGEST_CELL // 2
-                        and len(c.encode("utf-16")) > 2 * LONGEST_CELL
-                        for c in row
-                    ):
-                        raise Refused(
-                            f"Excel holds {MOST_IN_SHEET:,} rows, "
-                            f"and {LONGEST_CELL:,} characters in a cell. Export CSV or Parquet."
-                        )
-                    for column, cell in enumerate(row):
-                        # The general method takes "{=...}" for a formula, whatever it is told.
-                        (sheet.write_string if isinstance(cell, str) else sheet.write)(number, column, cell)
+                _write_row(sheet, 0, table.columns)
+            for dialogue in dialogues.of(export):
+                for table, sheet, numbers in sheets:
+                    for row in table.rows(dialogue, export.study.codebook):
+                        _write_row(sheet, next(numbers), row)
         yield from chunks(file)
+
+
+def _write_row(sheet: Any, number: int, row: Iterable[Any]) -> None:
+    for column, cell in enumerate(row):
+        is_text = type(cell) is str
+        is_long = is_text and len(cell) > LONGEST_CELL // 2 and len(cell.encode("utf-16")) > 2 * LONGEST_CELL
+        if is_long or number == MOST_IN_SHEET:
+            raise Refused(
+                f"Excel holds {MOST_IN_SHEET:,} rows, and {LONGEST_CELL:,} characters in a cell. Export CSV or Parquet."
+            )
+        if cell is not None:
+            # The general method takes "{=...}" for a formula, whatever it is told.
+            (sheet.write_string if is_text else sheet.write)(number, column, cell)
 
 
 class Parquet:

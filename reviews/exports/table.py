@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from annotation import sql
+from annotation.codebooks.spec import Codebook
 from annotation.files.readers import columns
+from annotation.models import Study
 from annotation.text import folded
-from reviews.exports import dialogues
-from reviews.exports.dialogues import Export
 
 FIXED = [
     "dialogue_id",
@@ -30,12 +30,13 @@ WHERE study_id = %(study)s ORDER BY 1
 """
 
 
-def rows(export: Export) -> Iterator[list[Any]]:
-    study = export.study
-    questions = [question.name for question in study.codebook.questions]
-    meta = [name for (name,) in sql.rows(META_NAMES, {"study": study.pk})]
-    yield [*FIXED, *questions, *_apart(meta, [*FIXED, *columns.OWN, *questions])]
-    for dialogue in dialogues.of(export):
+class NativeTable:
+    def __init__(self, study: Study) -> None:
+        self.questions = [question.name for question in study.codebook.questions]
+        self.meta = [name for (name,) in sql.rows(META_NAMES, {"study": study.pk})]
+        self.columns = [*FIXED, *self.questions, *_apart(self.meta, [*FIXED, *columns.OWN, *self.questions])]
+
+    def rows(self, dialogue: dict[str, Any], codebook: Codebook) -> Iterator[list[Any]]:
         # An answer about the whole dialogue goes on its last turn.
         last = len(dialogue["turns"]) - 1
         said: dict[Any, dict[Any, dict[str, Any]]] = {}
@@ -52,13 +53,13 @@ def rows(export: Export) -> Iterator[list[Any]]:
                 start = [dialogue["id"], part.get("after", index), index if kind == "candidate" else None]
                 start += [part.get("source"), part.get("role"), part["text"], dialogue["reference"]]
                 own = dialogue["meta"] | part.get("meta", {})
-                end = [as_cell(own.get(name)) for name in meta]
+                end = [as_cell(own.get(name)) for name in self.meta]
                 for who, values in said.get((kind, index), {(None, None, None): {}}).items():
                     yield [
                         *start,
                         *who,
                         dialogue["split"],
-                        *(as_cell(values.get(name)) for name in questions),
+                        *(as_cell(values.get(name)) for name in self.questions),
                         *end,
                     ]
 
