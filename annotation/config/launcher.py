@@ -101,7 +101,12 @@ def _commands(listener: socket.socket | None, parts: Collection[str]) -> dict[st
     if listener:
         commands["web"] = [
             *(sys.executable, "-m", "gunicorn", "annotation.config.wsgi", f"--bind=fd://{listener.fileno()}"),
-            *(f"--workers={min(os.cpu_count() or 2, 6)}", "--threads=4", "--preload", "--no-control-socket"),
+            *(
+                f"--workers={min((os.cpu_count() or 2) + 2, 8)}",
+                "--threads=4",
+                "--preload",
+                "--no-control-socket",
+            ),
             "--graceful-timeout=3",
         ]
     # One machine can hold several workers of a queue, each with a data folder of its own.
