@@ -12,7 +12,6 @@ from django.conf import settings
 from annotation.files import uploads
 from annotation.files.mapping import Mapping
 from annotation.text import hash64
-from modelserve.engine import encoder
 from modelserve.features import Features
 from tests.support import cast
 
@@ -79,6 +78,9 @@ def study(slug, records, codebook=CODEBOOK, **settings):
 
 def store_features(study, records):
     """Random vectors in the encoder's cache, so that nothing has to be encoded."""
+    # Imported on use: a command's peak memory counts that of the process which starts it.
+    from modelserve.engine import encoder
+
     features, rng = Features(study), np.random.default_rng(0)
     width = encoder.load(settings.ENCODER).model.config.hidden_size
     texts = [turn["text"] for record in records for turn in record["turns"]]

@@ -117,15 +117,19 @@ def growth():
 
 
 def run():
-    print(found := growth(), flush=True)
-    sql.rows("TRUNCATE annotation_study CASCADE")
-    print(found := found | ours(), flush=True)
+    print(found := ours(), flush=True)
     peers = {"potato": _peers.potato, "label_studio": _peers.label_studio}
     for name, peer in peers.items():
         with peer(ITEMS) as sign_in:
             found |= measured(name, sign_in)
-    return found | {
-        "latency_ratio": min(found[f"{name}_ms"] for name in peers) / found["congruence_ms"],
-        "throughput_ratio": found["congruence_per_second"]
-        / max(found[f"{name}_per_second"] for name in peers),
-    }
+    # Last, so that no side is timed while PostgreSQL clears up after a million items.
+    sql.rows("TRUNCATE annotation_study CASCADE")
+    return (
+        found
+        | growth()
+        | {
+            "latency_ratio": min(found[f"{name}_ms"] for name in peers) / found["congruence_ms"],
+            "throughput_ratio": found["congruence_per_second"]
+            / max(found[f"{name}_per_second"] for name in peers),
+        }
+    )
