@@ -81,7 +81,7 @@ def test_reply_that_is_refused_or_has_no_whole_sentence_is_counted_and_left_out(
     ]
     server.script = lambda text, body: answers[int(text[-1])]
     message = cast.run(study, "respond", responder="secret-model")["message"]
-    assert all(f"1 were {what}" in message for what in ("cut back", "missing (cut off)", "missing (refused)"))
+    assert all(f"1 was {what}" in message for what in ("cut back", "missing (cut off)", "missing (refused)"))
     assert [[c["text"] for c in line["candidates"][1:]] for line in cast.exported(study)] == [
         ["One."],
         [],
