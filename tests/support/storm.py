@@ -33,6 +33,7 @@ print(json.dumps([connection.settings_dict["HOST"], [p.client.cookies["congruenc
 """
 UNHEARD_OF = """UPDATE annotation_job SET state = 'queued', heartbeat = NULL
                 WHERE id = (SELECT max(id) FROM annotation_job WHERE kind = 'watch') RETURNING 1"""
+FAILED = "SELECT kind, error FROM annotation_job WHERE state = 'failed'"
 STUCK = "SELECT count(*) FROM annotation_job WHERE state IN ('queued', 'running') AND id <= %s"
 
 
@@ -149,5 +150,6 @@ class Storm:
             "over_overlap": over,
             "kept_aside": sum(aside for *_, aside in stored),
             "failed_jobs": failed,
+            "failures": " ".join(f"{kind}: {error}" for kind, error in self.rows(FAILED)),
             "finished_jobs": done,
         }
