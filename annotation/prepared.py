@@ -3,7 +3,7 @@
 import random
 from collections.abc import Iterator
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 import psycopg
 from django.db import connections
@@ -12,7 +12,6 @@ from django.db.models.expressions import DatabaseDefault
 
 from annotation.sql import Params
 
-Made = TypeVar("Made", bound=Model)
 # A plan made while a table was nearly empty reads all of it, and would be kept until the table is next analysed.
 REPLAN_ONE_IN = 500
 
@@ -27,9 +26,8 @@ def rows(sql: str, params: Params) -> list[tuple[Any, ...]]:
             connection.connection.execute("DISCARD PLANS", prepare=False)
         # Django's own cursors write the parameters into the text, which cannot then be prepared.
         cursor: Any = psycopg.Cursor(connection.connection)
-        (connection.make_debug_cursor if connection.queries_logged else connection.make_cursor)(
-            cursor
-        ).execute(sql, params)
+        wrap = connection.make_debug_cursor if connection.queries_logged else connection.make_cursor
+        wrap(cursor).execute(sql, params)
         return [] if cursor.rownumber is None else cursor.fetchall()
 
 
@@ -42,7 +40,7 @@ def objects(models: tuple[type[Model], ...], source: str, params: Params) -> lis
     return [[_instance(model, values) for model in models] for values in found]
 
 
-def insert(made: Made) -> Made:
+def insert(made: Model) -> None:
     """As `save`. A field that the database fills is loaded when it is first read."""
     connection, own = connections["default"], vars(made)
     for name in [name for name, value in own.items() if isinstance(value, DatabaseDefault)]:
@@ -54,7 +52,6 @@ def insert(made: Made) -> Made:
         [field.get_db_prep_save(field.pre_save(made, True), connection) for field in fields],
     )
     made._state.adding, made._state.db = False, connection.alias
-    return made
 
 
 @cache

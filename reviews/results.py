@@ -86,7 +86,11 @@ def fetch(study: Study, name: str, settings: dict[str, Any], *, for_page: bool =
     if not is_large and is_quick(study, for_page=for_page, seconds=seconds, times=times):
         return Fetched(_compute(study, params), timezone.now())
     job = study.jobs.filter(kind="figures", params=params).order_by("pk").last()
-    ends = [stored and stored.computed_at, job and job.state != Job.State.DONE and job.finished_at]
+    # A job whose result has been thrown away earns no rest.
+    ends = [
+        stored and stored.computed_at,
+        job and (stored or job.state != Job.State.DONE) and job.finished_at,
+    ]
     since = timezone.now() - timedelta(seconds=REST * (stored.seconds if stored else 2))
     if not (job and job.active) and not any(end and end > since for end in ends):
         job = runner.start(study=study, kind="figures", params=params)

@@ -34,8 +34,8 @@ if os.environ.get("CONGRUENCE_PROXY"):
         "https:"
     )
     SECURE_HSTS_SECONDS, SECURE_REDIRECT_EXEMPT = 365 * 24 * 3600, ["^health"]
-# Cookies ignore ports, so Django's usual names would clash with any other Django app on a laptop.
 SESSION_ENGINE = "annotation.accounts.sessions"
+# Cookies ignore ports, so Django's usual names would clash with any other Django app on a laptop.
 SESSION_COOKIE_NAME = "congruence_session"
 CSRF_COOKIE_NAME = "congruence_csrf"
 

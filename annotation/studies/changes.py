@@ -23,9 +23,7 @@ def configure(study: Study, **given: Any) -> str:
 
 
 def new_round(study: Study, again: int | None, **given: Any) -> str:
-    round = rounds.create(
-        study=study, again=study.rounds.filter(pk=again).first() if again else None, **given
-    )
+    round = rounds.create(study=study, again=study.rounds.get(pk=again) if again else None, **given)
     return f"{round.name} is open, with {round.sampling}."
 
 
