@@ -3,6 +3,7 @@
 import asyncio
 import os
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import platformdirs
@@ -31,7 +32,9 @@ def installed(prefix: Path, packages: list[str], what: str) -> Path:
             with locked(CACHE / "lock"):
                 if not complete.exists():
                     print(f"Downloading {what} (first start only)...", file=sys.stderr)
-                    asyncio.run(_install(prefix, packages, what))
+                    # In a thread of its own, since the caller's may be running an event loop already.
+                    with ThreadPoolExecutor(1) as thread:
+                        thread.submit(asyncio.run, _install(prefix, packages, what)).result()
                     complete.touch()
         finally:
             os.umask(umask)
