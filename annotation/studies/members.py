@@ -2,6 +2,7 @@ from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import Q, QuerySet
 
+from annotation import locks
 from annotation.errors import Refused
 from annotation.labelling import holds, queue
 from annotation.models import Member, Role, Study
@@ -11,6 +12,7 @@ from annotation.text import unused
 @transaction.atomic
 def admit(*, study: Study, user: User, role: str, named: Member | None = None) -> Member:
     """Makes the user a member, as the person `named` in a file if one is given. It never lowers a role."""
+    locks.pass_gate(study.pk)
     User.objects.select_for_update(no_key=True).get(pk=user.pk)
     member = study.members.filter(user=user).first()
     if named and member != named:
@@ -36,10 +38,10 @@ def admit(*, study: Study, user: User, role: str, named: Member | None = None) -
 @transaction.atomic
 def change(*, member: Member, role: str, state: str, actor: str = "", **settings: object) -> None:
     """Their answers stay whatever happens to them. Their slots are freed if they stop."""
-    owners = member.study.members.filter(role=Role.OWNER).exclude(state=Member.State.REMOVED)
-    if list(owners.select_for_update(no_key=True).order_by("pk")) == [member] and (
-        role != Role.OWNER or state == Member.State.REMOVED
-    ):
+    is_owner = Q(role=Role.OWNER) & ~Q(state=Member.State.REMOVED)
+    locks.lock_members(member.study.members.filter(is_owner | Q(pk=member.pk)))
+    is_last_owner = list(member.study.members.filter(is_owner)) == [member]
+    if is_last_owner and (role != Role.OWNER or state == Member.State.REMOVED):
         raise Refused("A study needs an owner. Make someone else an owner first.")
     queue.lock(member)
     if (role, state) != (member.role, member.state):
