@@ -15,8 +15,8 @@ from django.http import Http404
 from annotation import sql
 from annotation.models import Item, Member, Study
 
-# The first half of the gate's key. The second is the study's id.
-GATE = 1
+# The first half of the gate's key, as 1 is for form submissions. The second half is the study's id.
+GATE = 2
 
 
 def lock_study(study: Study) -> None:

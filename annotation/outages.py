@@ -6,7 +6,10 @@ from django.db import InterfaceError, OperationalError
 
 FULL = "The server's disk is full. Nothing was half-saved: make room, and try again."
 DOWN = "The database cannot be reached just now. Try again in a moment."
-DISK_FULL = "53100"
+BUSY = "This collided with another change to the study. Nothing was half-saved: try again."
+# Those that mend themselves.
+PASSING = (DOWN, BUSY)
+BY_SQLSTATE = {"53100": FULL, "40P01": BUSY}
 
 
 def explain(error: BaseException | None) -> str | None:
@@ -20,7 +23,5 @@ def explain(error: BaseException | None) -> str | None:
         return FULL
     if isinstance(error, OperationalError | InterfaceError):
         state = getattr(error.__cause__, "sqlstate", None)
-        return (
-            FULL if state == DISK_FULL else DOWN if state is None or state.startswith(("08", "57P")) else None
-        )
+        return DOWN if state is None or state.startswith(("08", "57P")) else BY_SQLSTATE.get(state)
     return explain(error.__cause__ or error.__context__)

@@ -1,5 +1,6 @@
 """Brings files into a study, in batches and in one transaction: all of them, or nothing."""
 
+import re
 from array import array
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -10,7 +11,7 @@ import orjson
 from annotation import sql
 from annotation.codebooks import editing
 from annotation.errors import Refused, quoted
-from annotation.files import drawing, preparing, records, reference, sources
+from annotation.files import drawing, masking, preparing, records, reference, sources
 from annotation.files.entries import AnswerWriter
 from annotation.files.mapping import Mapping
 from annotation.files.placing import Placer, narrow
@@ -25,6 +26,7 @@ from annotation.text import hash64, storable
 
 BATCH, BATCH_CHARACTERS = 2_000, 8_000_000
 MOST_PROBLEMS = 1_000
+FULL_STOP = re.compile(r"(?<!\.)\.$")
 COUNTS = [
     "dialogues",
     "turns",
@@ -57,7 +59,11 @@ def run(
     *, job: Job, given: list[Source], mapping: Mapping, report: Callable[[str, float], None] = lambda *_: None
 ) -> dict[str, Any]:
     """Gives the counts of what was added and what was not, and a message that says them."""
-    with editing.changing(job.study), sources.expanded(given) as found:
+    with (
+        masking.masked_refusals(mapping.masks),
+        editing.changing(job.study),
+        sources.expanded(given) as found,
+    ):
         importer = Importer(job, found, mapping)
         for source, batch in importer.batches():
             importer.add(batch)
@@ -104,7 +110,7 @@ class Importer:
     def _complain(self, place: str, message: object) -> None:
         self.counts["problems"] += 1
         if len(self.problems) < MOST_PROBLEMS:
-            self.problems.append(Problem(place, str(message).rstrip(".")))
+            self.problems.append(Problem(place, FULL_STOP.sub("", str(message))))
 
     def add(self, batch: Iterable[Record | Problem]) -> None:
         sound: list[tuple[Record, list[str]]] = []
@@ -210,7 +216,8 @@ class Importer:
         self.study.dialogue_count += counts["dialogues"]
         self.study.save(update_fields=["dialogue_count"])
         left_out = [str(Refused.listing(f"{counts['problems']:,} were left out:", problems))] * bool(problems)
-        return {**counts, "members": self.answers.created, "message": "\n".join([self.summary(), *left_out])}
+        message = masking.masked_message("\n".join([self.summary(), *left_out]), self.mapping.masks)
+        return {**counts, "members": self.answers.created, "message": message}
 
     def summary(self) -> str:
         counts = self.counts

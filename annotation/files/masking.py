@@ -2,9 +2,11 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
+from annotation.errors import Refused
 from annotation.files.readers.objects import DECODER
 from annotation.files.records import Record
 
@@ -20,6 +22,11 @@ NO_PHONE = re.compile(
     r"(?:(?:19|20)\d\d[ "
     r".-]*){2,}|(?:19|20)\d\d[.-]\d\d?[.-]\d\d?\b.*|\d\d?[.-]\d\d?[.-](?:19|20)\d\d\b.*|\d+\.\d+|\d{1,2}(?:[. ]000)+"
 )
+# Every pattern needs one of these, and most texts have none. Looking for them first is many times quicker.
+HINT = re.compile(r"[@/]|[wW]{3}\.|\d[\d ().-]{5}")
+# A message quotes a cell with escapes for its line breaks, and may cut it short in the middle of a contact detail.
+ESCAPE = re.compile(r"(\\(?:[nrt]|x\w\w|u\w{4}))")
+CUT_SHORT = re.compile(r"""[+(\d][\d ().-]{0,60}\.\.\.|[^\s'"]{1,60}\.\.\.""")
 
 
 class Masker:
@@ -43,13 +50,20 @@ class Masker:
                 _moved(value, edits) for value in (entry.value, entry.clean_value)
             )
 
+    def text(self, text: str) -> str:
+        return self._text(text, [])
+
+    def message(self, message: str) -> str:
+        """For words about a file, which may quote any of its cells."""
+        return "".join(map(self.text, ESCAPE.split(CUT_SHORT.sub("...", message))))
+
     def _anything(self, value: Any) -> Any:
         if isinstance(value, dict):
             return {name: self._anything(each) for name, each in value.items()}
         if isinstance(value, list):
             return list(map(self._anything, value))
         # In metadata, bare digits are an id or a time.
-        return self._text(value, []) if isinstance(value, str) and not value.isdigit() else value
+        return self.text(value) if isinstance(value, str) and not value.isdigit() else value
 
     def _text(self, text: str, edits: list[tuple[int, int, int]]) -> str:
         def replace(match: re.Match[str]) -> str:
@@ -63,7 +77,19 @@ class Masker:
             edits.append((*match.span(), len(MARKS[kind])))
             return MARKS[kind]
 
-        return self.pattern.sub(replace, text)
+        return self.pattern.sub(replace, text) if HINT.search(text) else text
+
+
+def masked_message(message: str, kinds: Sequence[str]) -> str:
+    return Masker(kinds, Counter()).message(message) if kinds else message
+
+
+@contextmanager
+def masked_refusals(kinds: Sequence[str]) -> Iterator[None]:
+    try:
+        yield
+    except Refused as refusal:
+        raise Refused(masked_message(str(refusal), kinds)) from None
 
 
 def _moved(value: Any, edits: dict[int, list[tuple[int, int, int]]]) -> Any:

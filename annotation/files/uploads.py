@@ -5,19 +5,21 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 from django.core.files import File
 from django.core.files.storage import default_storage
+from django.db import transaction
 from django.db.models import QuerySet
 from django.db.models.functions import Now
 
 from annotation import storage
 from annotation.codebooks import editing
 from annotation.errors import Refused
-from annotation.files import importer, records, sources
+from annotation.files import importer, masking, records, sources
 from annotation.files.mapping import Mapping
 from annotation.files.readers.context import Context
 from annotation.files.records import MOST_BYTES, Record
@@ -91,6 +93,7 @@ def preview(*, job: Job, mapping: Mapping) -> dict[str, Any]:
     try:
         with (
             suppress(_Tried),
+            masking.masked_refusals(mapping.masks),
             editing.changing(job.study),
             fetched(job) as given,
             sources.expanded(given) as found,
@@ -103,7 +106,9 @@ def preview(*, job: Job, mapping: Mapping) -> dict[str, Any]:
                 ]
                 if len(shown["dialogues"]) >= PREVIEW_DIALOGUES:
                     break
-            shown |= {"problems": records.listed(trial.problems)[:20], "summary": trial.summary()}
+            problems = records.listed(trial.problems)[:20]
+            shown["problems"] = [masking.masked_message(problem, mapping.masks) for problem in problems]
+            shown["summary"] = trial.summary()
             raise _Tried
     except Refused as refusal:
         shown["error"] = str(refusal)
@@ -142,11 +147,11 @@ def _printable(value: Any) -> Any:
     return value.encode(errors="replace").decode() if isinstance(value, str) else value
 
 
+@transaction.atomic
 def start(*, job: Job, mapping: Mapping) -> Job:
-    params = job.params | {"mapping": asdict(mapping)}
-    fresh = {"state": Job.State.QUEUED, "heartbeat": Now(), "error": "", "progress": 0, "finished_at": None}
-    if waiting(job.study).filter(pk=job.pk).update(params=params, **fresh):
-        runner.announce(job)
+    # Locked, so that an erasure cannot delete the files between the look and the start.
+    if locked := waiting(job.study).select_for_update(no_key=True).filter(pk=job.pk).first():
+        runner.start_again(job=locked, params=locked.params | {"mapping": asdict(mapping)}, progress=0)
     job.refresh_from_db()
     return job
 
@@ -164,11 +169,19 @@ def run(run: runner.Run) -> dict[str, Any]:
     return result
 
 
-def discard(jobs: QuerySet[Job]) -> None:
-    for job in jobs.filter(kind="import", params__has_key="stored"):
+@transaction.atomic
+def discard(jobs: QuerySet[Job]) -> list[str]:
+    """Deletes these imports' files, and gives their names. An import that is waiting for them is cancelled."""
+    names = []
+    for job in (
+        jobs.filter(kind="import", params__has_key="stored").select_for_update(no_key=True).order_by("pk")
+    ):
+        runner.cancel(job=job)
         for stored in job.params.pop("stored"):
-            default_storage.delete(stored)
+            transaction.on_commit(partial(default_storage.delete, stored))
         job.save(update_fields=["params"])
+        names += job.params["names"] if job.state != Job.State.DONE else []
+    return names
 
 
 def sweep() -> None:

@@ -3,8 +3,9 @@
 import logging
 import threading
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from datetime import timedelta
 from functools import partial
 from typing import Any
@@ -15,7 +16,7 @@ from django.db.models import F, Q, QuerySet
 from django.db.models.functions import Now
 from django.utils.module_loading import import_string
 
-from annotation import outages
+from annotation import locks, outages
 from annotation.errors import Refused
 from annotation.jobs import broker
 from annotation.models import Job, Study
@@ -23,14 +24,15 @@ from annotation.models import Job, Study
 BEAT_SECONDS = 0.5
 SILENCE = timedelta(seconds=30)
 RESEND = timedelta(seconds=10)
-MOST_ATTEMPTS = 3
+MOST_CRASHES = 3
 ACTIVE = [Job.State.QUEUED, Job.State.RUNNING]
 
 logger = logging.getLogger(__name__)
+_current_run: ContextVar["Run | None"] = ContextVar("current_run", default=None)
 
 
 class Stopped(Exception):
-    """The job was cancelled, or given to another worker."""
+    """The job was cancelled, interrupted, or given to another worker."""
 
 
 class Run:
@@ -97,21 +99,53 @@ def cancel(*, job: Job) -> None:
 def resume(*, job: Job) -> None:
     if not job.resumable:
         raise Refused("Only a run of a language model that failed or was cancelled can be resumed.")
-    Job.objects.filter(pk=job.pk, state=job.state).update(
-        state=Job.State.QUEUED, error="", finished_at=None, heartbeat=Now()
-    )
-    announce(job)
+    start_again(job=job)
+
+
+def start_again(*, job: Job, **fields: Any) -> None:
+    """Queues a job that someone has asked for anew, with all its retries. A second click changes nothing."""
+    if Job.objects.filter(pk=job.pk, state=job.state).update(
+        state=Job.State.QUEUED,
+        error="",
+        finished_at=None,
+        heartbeat=Now(),
+        excused_attempts=F("attempts"),
+        **fields,
+    ):
+        announce(job)
+
+
+def interrupt(jobs: QuerySet[Job]) -> None:
+    """Queues the running ones again. What their present attempts have read, they can no longer store."""
+    for job in jobs.filter(state=Job.State.RUNNING).select_for_update(no_key=True).order_by("pk"):
+        Job.objects.filter(pk=job.pk).update(
+            state=Job.State.QUEUED, heartbeat=Now(), excused_attempts=F("excused_attempts") + 1
+        )
+        announce(job)
+
+
+@contextmanager
+def unless_interrupted() -> Iterator[None]:
+    """For a cache that a job fills as it goes. A cancelled job may still add to it, but an interrupted one may not.
+
+    Inside a job's own transaction there is nothing to check, since that ends with `Run.confirm`.
+    """
+    run = None if connection.in_atomic_block else _current_run.get()
+    with transaction.atomic(savepoint=False):
+        yield
+        if run:
+            attempt = Job.objects.filter(pk=run.job.pk, attempts=run.job.attempts)
+            if not attempt.exclude(state=Job.State.QUEUED).select_for_update(no_key=True).exists():
+                raise Stopped
 
 
 def execute(job_id: int) -> None:
-    waiting = Job.objects.filter(pk=job_id, state=Job.State.QUEUED)
-    with transaction.atomic():
-        if not waiting.update(state=Job.State.RUNNING, attempts=F("attempts") + 1, heartbeat=Now()):
-            return
-        run = Run(Job.objects.select_related("study").get(pk=job_id))
+    if (run := _claim(job_id)) is None:
+        return
     # Another connection cannot see a job that is run inside its caller's transaction.
     if not connection.in_atomic_block:
         threading.Thread(target=run.beat, daemon=True).start()
+    outer_run = _current_run.set(run)
     try:
         work: Callable[[Run], dict[str, Any]] = import_string(settings.JOBS[run.job.kind][1])
         result = work(run)
@@ -123,32 +157,55 @@ def execute(job_id: int) -> None:
         run.save(state=Job.State.FAILED, error=str(refusal), finished_at=Now())
     except Exception as error:
         logger.exception("Job %s failed", job_id)
-        # A job that lost the database stays as it is, and the sweep queues it again.
-        if (words := outages.explain(error)) != outages.DOWN:
+        # After a fault that will pass, the job stays as it is, and the sweep queues it again.
+        if (outage := outages.explain(error)) not in outages.PASSING:
             with suppress(DatabaseError):
-                run.save(
-                    state=Job.State.FAILED,
-                    error=words or f"{type(error).__name__}: {error}",
-                    finished_at=Now(),
-                )
+                run.save(state=Job.State.FAILED, error=outage or _unexpected(error), finished_at=Now())
     finally:
+        _current_run.reset(outer_run)
         run.finished.set()
+
+
+@transaction.atomic
+def _claim(job_id: int) -> Run | None:
+    waiting = Job.objects.filter(pk=job_id, state=Job.State.QUEUED)
+    if (study_id := waiting.values_list("study", flat=True).first()) is None:
+        return None
+    locks.pass_gate(study_id)
+    if not waiting.update(state=Job.State.RUNNING, attempts=F("attempts") + 1, heartbeat=Now()):
+        return None
+    return Run(Job.objects.select_related("study").get(pk=job_id))
+
+
+def _unexpected(error: Exception) -> str:
+    """Only its type: an exception's own words may quote a dialogue, a key or a path on the server."""
+    return (
+        f"It stopped on an unexpected {type(error).__name__}. "
+        "An admin can see where in the worker's log, in the data folder's logs/."
+    )
 
 
 def sweep() -> None:
     """Retries jobs whose worker has gone silent, and tells Redis again of jobs that it may have lost."""
-    silent = Job.objects.filter(state=Job.State.RUNNING, heartbeat__lt=Now() - SILENCE)
-    silent.filter(attempts__gte=MOST_ATTEMPTS).update(
-        state=Job.State.FAILED,
-        error=f"Its worker stopped {MOST_ATTEMPTS} times while running it. It may have run out of memory.",
-        finished_at=Now(),
-    )
-    silent.update(state=Job.State.QUEUED, heartbeat=None)
-    for job in Job.objects.filter(
-        Q(heartbeat=None) | Q(heartbeat__lt=Now() - RESEND), state=Job.State.QUEUED
-    ):
-        Job.objects.filter(pk=job.pk, state=Job.State.QUEUED).update(heartbeat=Now())
+    with transaction.atomic():
+        # A job whose row is locked is being dealt with, and must not hold up the rest.
+        unlocked = Job.objects.select_for_update(no_key=True, skip_locked=True)
+        for job in unlocked.filter(state=Job.State.RUNNING, heartbeat__lt=Now() - SILENCE):
+            _retry(job)
+        unheard = Q(heartbeat=None) | Q(heartbeat__lt=Now() - RESEND)
+        resent = list(unlocked.filter(unheard, state=Job.State.QUEUED))
+        Job.objects.filter(pk__in=[job.pk for job in resent]).update(heartbeat=Now())
+    for job in resent:
         broker.announce(job)
+
+
+def _retry(job: Job) -> None:
+    row = Job.objects.filter(pk=job.pk)
+    if job.attempts - job.excused_attempts < MOST_CRASHES:
+        row.update(state=Job.State.QUEUED, heartbeat=None)
+    else:
+        error = f"Its worker stopped {MOST_CRASHES} times while running it. It may have run out of memory."
+        row.update(state=Job.State.FAILED, error=error, finished_at=Now())
 
 
 def wait(job: Job) -> dict[str, Any]:

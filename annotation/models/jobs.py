@@ -28,6 +28,8 @@ class Job(models.Model):
     result = models.JSONField(default=dict)
     error = models.TextField(blank=True)
     attempts = models.PositiveSmallIntegerField(default=0)
+    # Those that did not end in a crash, or came before someone started the job again. They use up no retries.
+    excused_attempts = models.PositiveSmallIntegerField(default=0, db_default=0)
     # While running, the worker's last sign of life. While queued, when Redis was last told.
     heartbeat = models.DateTimeField(null=True)
     created_at = models.DateTimeField(auto_now_add=True)

@@ -1,9 +1,13 @@
 from datetime import timedelta
 
 import pytest
+from django.core.files.base import ContentFile
+from django.db.models import F
 from django.utils import timezone
 
 from annotation.errors import Refused
+from annotation.files import uploads
+from annotation.files.mapping import Mapping
 from annotation.jobs import runner
 from annotation.models import Job
 from tests.support import cast
@@ -15,6 +19,8 @@ def work(run):
     calls.append(run.job.pk)
     if run.job.params.get("refuse"):
         raise Refused("No good.")
+    if run.job.params.get("crash"):
+        raise KeyError(run.job.params["crash"])
     if run.job.params.get("cancel"):
         runner.cancel(job=run.job)
         run.confirm()
@@ -66,6 +72,51 @@ def test_job_whose_worker_keeps_dying_is_retried_and_then_fails(start):
         states.append(job.state)
     assert states == ["queued", "queued", "failed"]
     assert "Its worker stopped 3 times" in job.error
+
+
+def crash(job):
+    Job.objects.update(
+        state="running", attempts=F("attempts") + 1, heartbeat=timezone.now() - timedelta(minutes=1)
+    )
+    runner.sweep()
+    job.refresh_from_db()
+    return job.state
+
+
+def test_resuming_uses_up_no_retries_and_gives_back_those_that_were_used(start, settings):
+    settings.RESUMABLE = {"test"}
+    job = start(cancel=True)
+    for _ in range(3):
+        runner.execute(job.pk)
+        job.refresh_from_db()
+        runner.resume(job=job)
+    assert [crash(job) for _ in range(3)] == ["queued", "queued", "failed"]
+    runner.resume(job=job)
+    assert [crash(job) for _ in range(3)] == ["queued", "queued", "failed"]
+
+
+def test_import_that_is_started_again_has_all_its_retries(study):
+    job = uploads.stage(study=study, files=[ContentFile(b"no dialogues", "file.jsonl")])
+    Job.objects.exclude(pk=job.pk).delete()
+    for _ in range(3):
+        runner.execute(uploads.start(job=job, mapping=Mapping()).pk)
+    uploads.start(job=job, mapping=Mapping())
+    assert [crash(job) for _ in range(3)] == ["queued", "queued", "failed"]
+
+
+def test_interruptions_use_up_no_retries(start):
+    job = start()
+    for _ in range(3):
+        Job.objects.update(state="running", attempts=F("attempts") + 1)
+        runner.interrupt(Job.objects.all())
+    assert [crash(job) for _ in range(3)] == ["queued", "queued", "failed"]
+
+
+def test_words_of_an_unexpected_exception_reach_no_researcher(start):
+    job = start(crash="what a seeker wrote")
+    runner.execute(job.pk)
+    shown = cast.owner(job.study).get(f"jobs/{job.pk}").content.decode()
+    assert "It stopped on an unexpected KeyError" in shown and "what a seeker wrote" not in shown
 
 
 def test_page_says_when_no_worker_is_there(start):

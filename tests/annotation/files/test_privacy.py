@@ -1,3 +1,4 @@
+import re
 from collections import Counter
 
 import pytest
@@ -7,7 +8,7 @@ from django.core.files.storage import default_storage
 
 from annotation.errors import Refused
 from annotation.files import undoing, uploads
-from annotation.files.mapping import MASKS
+from annotation.files.mapping import MASKS, Mapping
 from annotation.files.masking import Masker
 from annotation.files.records import Record
 from annotation.jobs import runner
@@ -59,6 +60,40 @@ def test_spans_keep_to_their_words_when_text_is_masked():
         "sad",
     ]
     assert b"example" not in cast.export(study)
+
+
+CELLS = [
+    "write to me@example.org",
+    "call\n07700900123",
+    "a cell so long that the message cuts it at someone@example.org and so on",
+    "a cell so long that the message cuts it just at +44 20 7946 0958 and so on",
+]
+
+
+def import_by_job(study, content, name="file.jsonl", **mapping):
+    job = uploads.stage(study=study, files=[ContentFile(content.encode(), name)])
+    preview = uploads.preview(job=job, mapping=Mapping(**mapping))
+    runner.execute(uploads.start(job=job, mapping=Mapping(**mapping)).pk)
+    job.refresh_from_db()
+    return job, " ".join(
+        [job.error, job.log, job.result.get("message", ""), preview["error"], *preview["problems"]]
+    )
+
+
+@pytest.mark.parametrize("skip_problems", [False, True])
+def test_messages_of_a_masked_import_quote_no_contact_details(skip_problems):
+    lines = [*cast.labelled(x=CELLS), *CELLS, cast.dialogue(9, reference=CELLS[0])]
+    job, said = import_by_job(cast.study(), cast.as_lines(lines), masks=["all"], skip_problems=skip_problems)
+    assert job.state == ("done" if skip_problems else "failed")
+    assert "write to [email]" in said and "call\\n[phone]" in said and "cuts it at ..." in said
+    assert not re.search(r"me@|someone|0770|\+44", said)
+
+
+def test_masked_import_of_a_table_without_a_header_quotes_no_contact_details():
+    job, said = import_by_job(
+        cast.study(), "me@example.org,me@example.org\na,b\n", "file.csv", masks=["emails"]
+    )
+    assert job.state == "failed" and "[email]" in said and "me@" not in said
 
 
 def test_erasure_leaves_the_text_nowhere_and_lists_what_it_cannot_reach(django_capture_on_commit_callbacks):
