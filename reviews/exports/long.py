@@ -39,7 +39,10 @@ class Table:
 
 
 def _typed(value: Any, kind: type) -> Any:
-    return value if value is None or kind is not str else str(as_cell(value))
+    """A number stays one in any column, since spreadsheets tell numbers from text."""
+    if value is None or kind is not str or type(value) in (int, float):
+        return value
+    return str(as_cell(value))
 
 
 def votes(dialogue: Dialogue) -> dict[tuple[Any, ...], list[Row]]:
@@ -80,7 +83,8 @@ def _shares(dialogue: Dialogue, codebook: Codebook) -> Iterator[Row]:
             for values in ([answer["value"] for answer in given], clean)
         )
         for label in labels or sorted(counts | clean_counts):
-            yield {"round": round, "turn": turn, "candidate": candidate, "question": name, "label": label} | {
+            yield {"round": round, "turn": turn, "candidate": candidate, "question": name} | {
+                "label": int(label) if question.scale else label,
                 "votes": len(given),
                 "share": counts[label] / len(given),
                 "clean_votes": len(clean),

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable, Iterator
 from itertools import count, islice
 from tempfile import TemporaryDirectory, TemporaryFile
@@ -17,6 +18,8 @@ from reviews.exports.table import NativeTable
 
 AT_ONCE = 500
 FORMULA_STARTS = set("'=+-@\t\r\n")
+# It begins as a formula does, but a spreadsheet can read it only as a number.
+NEGATIVE_NUMBER = re.compile(r"-(0|[1-9]\d*)(\.\d+)?(e[-+]?\d+)?", re.ASCII)
 ROW_GROUP = 20_000
 MOST_IN_SHEET, LONGEST_CELL = 1_048_576, 32_767
 
@@ -32,8 +35,10 @@ def _rows(export: Export, name: str) -> Iterator[list[Any]]:
 
 
 def as_text(cell: object) -> object:
+    """A cell for CSV. Text that a spreadsheet would run as a formula gets an apostrophe."""
     if type(cell) is str:
-        return f"'{cell}" if cell[:1] in FORMULA_STARTS and FORMULA.match(cell) else cell
+        is_formula = cell[:1] in FORMULA_STARTS and FORMULA.match(cell)
+        return f"'{cell}" if is_formula and not NEGATIVE_NUMBER.fullmatch(cell) else cell
     return str(cell).lower() if type(cell) is bool else cell
 
 
@@ -88,11 +93,14 @@ class Parquet:
         types = {str: pyarrow.string(), int: pyarrow.int64(), float: pyarrow.float64(), bool: pyarrow.bool_()}
         self.schema = pyarrow.schema([(name, types[kind]) for name, kind in columns.items()])
         self.writer = pyarrow.parquet.ParquetWriter(file, self.schema, compression="zstd")
+        self.kinds = list(columns.values())
         self.rows: list[list[Any]] = []
         self.count = 0
 
     def add(self, row: list[Any]) -> None:
-        self.rows.append(row)
+        """A column has one type, so a rating in a column of answers is written as text."""
+        cells = zip(row, self.kinds, strict=True)
+        self.rows.append([str(cell) if kind is str and cell is not None else cell for cell, kind in cells])
         self.count += 1
         if len(self.rows) == ROW_GROUP:
             self._flush()
@@ -122,12 +130,7 @@ def as_parquet(export: Export) -> Iterator[bytes]:
     )
     writer = Parquet(sink, columns)
     for row in rows:
-        writer.add(
-            [
-                str(cell) if kind is str and cell is not None else cell
-                for cell, kind in zip(row, columns.values(), strict=True)
-            ]
-        )
+        writer.add(row)
         if not writer.rows:
             yield from sink.drain()
     writer.close()
