@@ -14,6 +14,7 @@ from reviews.ballots import Ballots
 from reviews.blocks import Block, Cell
 from reviews.scope import Scope
 from reviews.statistics import consensus, monitor, rates
+from reviews.statistics.estimate import Estimate
 
 MOST_LABELS = 12
 MOST_PEOPLE = 200
@@ -61,13 +62,7 @@ def _of_question(scope: Scope, given: Ballots) -> Iterator[Block]:
     common = given.commonest(MOST_LABELS)
 
     yield make.heading(name)
-    known = {pk: each for pk, each in with_rest.items() if each.value is not None and each.high is not None}
-    if len(known) > 2:
-        lowest = min(known, key=lambda pk: known[pk].high or 0)
-        yield make.text(
-            f"On {name}, {scope.names[lowest]} is furthest from the rest: kappa {figure(known[lowest])}.",
-            "lead",
-        )
+    yield from _furthest(name, {scope.names[pk]: kappa for pk, kappa in with_rest.items()})
     rows = []
     for pk in ids[people].tolist():
         own = given.where(np.flatnonzero(given.member == pk))
@@ -94,6 +89,24 @@ def _of_question(scope: Scope, given: Ballots) -> Iterator[Block]:
             yield _by_option(given, [(c, labels[c][1]) for c in common], people, names)
         elif len(labels) <= MOST_LABELS:
             yield _confusions(given, [label for _, label in labels], people, names)
+
+
+def _furthest(question: str, kappa_by_name: dict[str, Estimate]) -> Iterator[Block]:
+    """Names whoever has the lowest kappa as the table shows it. Two people are as far from each other."""
+    values = {name: round(kappa.value, 2) for name, kappa in kappa_by_name.items() if kappa.value is not None}
+    if len(values) < 3:
+        return
+    lowest = min(values.values())
+    furthest = sorted(name for name, value in values.items() if value == lowest)
+    if len(furthest) > 1:
+        yield make.text(f"On {question}, no one person is furthest from the rest.", "lead")
+        return
+    kappa = kappa_by_name[furthest[0]]
+    lower_bounds = [kappa_by_name[name].low for name in values if name not in furthest]
+    is_clear = kappa.high is not None and all(low is not None and kappa.high < low for low in lower_bounds)
+    sentence = f"On {question}, {furthest[0]} is furthest from the rest: kappa {figure(kappa)}."
+    doubt = "" if is_clear else " That interval overlaps someone else's, so the gap may be chance."
+    yield make.text(sentence + doubt, "lead")
 
 
 def _share(value: float, support: float) -> Cell | str:

@@ -19,11 +19,9 @@ from reviews.statistics.estimate import Estimate
 
 Figures = dict[str, Any]
 # Krippendorff's (2004) thresholds for alpha.
-VERDICTS = [
-    (0.8, "high enough to rely on"),
-    (0.667, "enough for tentative conclusions"),
-    (-9, "too low to rely on"),
-]
+RELIABLE, TENTATIVE = 0.8, 0.667
+# With fewer, one more item can move alpha across a threshold.
+FEWEST_ITEMS = 20
 MOST_IN_MATRIX = 12
 MOST_MATRICES = 8
 
@@ -39,8 +37,10 @@ def _of_question(scope: Scope, given: Ballots) -> Iterator[Block]:
         kind = "clean answers" if scope.clean else "answers"
         yield make.text(f"No item has {kind} from two people yet. Figures appear here once one has.")
         return
-    yield make.text(_sentence(name, figures), "lead")
-    if figures["unit"] == "item":
+    by_words = figures["unit"] == "word"
+    items = len(set(given.shared.item.tolist())) if by_words else figures["alpha"]["n"]
+    yield make.text(_sentence(name, figures, items), "lead")
+    if not by_words:
         yield from (make.text(alert, "note") for alert in watch.alerts(scope, given))
     yield from _chart(name, figures["trend"])
     yield _coefficients(scope, given, figures)
@@ -60,11 +60,27 @@ def _of_question(scope: Scope, given: Ballots) -> Iterator[Block]:
             yield _matrix(scope, given, f"{name}: {option}", own["pairs"], "unweighted") | {"folded": True}
     if len(figures.get("strata", ())) > 1:
         yield _strata(scope, given, figures)
-    if figures["unit"] == "item":
+    if not by_words:
         yield from confusions.table(scope, given)
 
 
-def _sentence(name: str, figures: Figures) -> str:
+def _verdict(alpha: Estimate, items: int) -> str:
+    """It claims only what holds over the whole interval."""
+    if items < FEWEST_ITEMS:
+        return f"cannot be judged from so few items, and needs {FEWEST_ITEMS} that two people answered"
+    if alpha.value is None or alpha.low is None or alpha.high is None:
+        return "cannot be judged without an interval"
+    if alpha.low >= RELIABLE:
+        return "is high enough to rely on"
+    if alpha.low >= TENTATIVE:
+        return "is enough for tentative conclusions"
+    if alpha.high < TENTATIVE:
+        return "is too low to rely on"
+    likeliest = "too low" if alpha.value < TENTATIVE else "enough for tentative conclusions"
+    return f"is probably {likeliest}, but it takes more items to be sure"
+
+
+def _sentence(name: str, figures: Figures, items: int) -> str:
     alpha, unit = figures["alpha"], figures["unit"]
     if alpha["value"] is None:
         same = point(figures["agreement"], ".0%")
@@ -72,13 +88,8 @@ def _sentence(name: str, figures: Figures) -> str:
             f"Agreement on {name} is undefined, because {alpha['reason']}: {same} the same, "
             f"{counted(alpha['n'], unit)}."
         )
-    worst, verdict, best = (
-        next(words for floor, words in VERDICTS if (alpha["value"] if value is None else value) >= floor)
-        for value in (alpha["low"], alpha["value"], alpha["high"])
-    )
-    unsure = ", though its interval leaves that open" * (worst != best)
     text = (
-        f"Agreement on {name} is {verdict}{unsure}: alpha {point(alpha)}, {interval(alpha)}, "
+        f"Agreement on {name} {_verdict(Estimate(**alpha), items)}: alpha {point(alpha)}, {interval(alpha)}, "
         f"{counted(alpha['n'], unit)}."
     )
     options = {
