@@ -8,7 +8,6 @@ from typing import Any, Protocol
 
 import numpy as np
 import torch
-import transformers
 from numpy.typing import NDArray
 
 from modelserve.engine import runtime
@@ -61,6 +60,12 @@ def scores(network: Network, tokens: Tokens, rows: list[int]) -> NDArray[np.floa
     return np.array([found[row] for row in rows])
 
 
+def rate_share(step: int, steps: int) -> float:
+    """A linear warm-up and decay under which every step learns. With few labels, one step is a whole pass."""
+    warmup = steps // 10
+    return min((step + 1) / (warmup + 1), (steps - step) / (steps - warmup))
+
+
 def fit(
     network: Network,
     lesson: Lesson,
@@ -76,7 +81,7 @@ def fit(
     learnt = {name: weight for name, weight in module.named_parameters() if weight.requires_grad}
     optimiser = torch.optim.AdamW(learnt.values(), lr=rate, weight_decay=0.01, fused=True)
     steps = epochs * math.ceil(len(train) / BATCH)
-    schedule = transformers.get_linear_schedule_with_warmup(optimiser, steps // 10, steps)
+    schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: rate_share(step, steps))
     scaler = torch.amp.GradScaler(device, enabled=runtime.precision() == torch.float16)
     shares, weights = (
         torch.tensor(each, dtype=torch.float32, device=device) for each in (lesson.shares, lesson.weights)

@@ -44,7 +44,7 @@ def train(pupil: Pupil, contexts: Sequence[Context], course: Course) -> list[dic
                 return loss(pupil.model, contexts[inputs["row"]])
 
     config = transformers.TrainingArguments(
-        **tuning.arguments(course, 2, at_once=1), remove_unused_columns=False
+        **tuning.arguments(course, len(contexts), 2, at_once=1), remove_unused_columns=False
     )
     trainer = Trainer(
         pupil.wrapped,

@@ -68,7 +68,7 @@ def train(
         return emotion
 
     config = trl.GRPOConfig(
-        **tuning.arguments(course, group * min(cases, 2), at_once=1),
+        **tuning.arguments(course, group * cases, group * min(cases, 2), at_once=1),
         num_generations=group,
         pad_to_multiple_of=None,
         disable_dropout=True,

@@ -24,6 +24,7 @@ datasets.disable_progress_bars()
 
 # Sequences that go through the model at once. A CPU gains nothing from more, and pays for their padding.
 AT_ONCE = {"cpu": 1, "cuda": 4}
+WARMUP_SHARE = 0.05
 
 
 @dataclass
@@ -54,6 +55,19 @@ class Pupil:
             task = "SEQ_2_SEQ_LM" if self.model.chat.apart else "CAUSAL_LM"
             self.wrapped = peft.get_peft_model(base, peft.LoraConfig(task_type=task, **runtime.LORA))
         self.wrapped.eval()
+        self._initial_weights = {
+            name: weight.detach().to("cpu", copy=True)
+            for name, weight in self.wrapped.named_parameters()
+            if weight.requires_grad
+        }
+
+    def has_changed(self) -> bool:
+        # A trainer may hold the adapter at a lower precision, which is no learning.
+        current = {name: weight.detach().cpu() for name, weight in self.wrapped.named_parameters()}
+        return not all(
+            torch.equal(initial.to(current[name].dtype), current[name])
+            for name, initial in self._initial_weights.items()
+        )
 
     def save(self, folder: Path) -> None:
         self.wrapped.save_pretrained(folder, selected_adapters=["default"], save_embedding_layers=False)
@@ -75,14 +89,16 @@ class _Watch(transformers.TrainerCallback):  # type: ignore[misc]
         self.saved_at = time.monotonic()
 
 
-def arguments(course: Course, batch: int, at_once: int = 0) -> dict[str, Any]:
-    """For any trainer, so that a step learns from `batch` examples."""
+def arguments(course: Course, examples: int, batch: int, at_once: int = 0) -> dict[str, Any]:
+    """For any trainer, so that a step learns from `batch` of the examples."""
+    steps = course.epochs * math.ceil(examples / batch)
     on_gpu, at_once = runtime.device() == "cuda", at_once or AT_ONCE[runtime.device()]
     return {
         "output_dir": str(course.folder),
         "num_train_epochs": course.epochs,
         "learning_rate": course.rate,
-        "warmup_steps": 0.05,
+        # Rounded down: a warm-up's first step has a learning rate of 0, and a short run cannot spare it.
+        "warmup_steps": int(WARMUP_SHARE * steps),
         "seed": course.seed,
         "per_device_train_batch_size": at_once,
         "gradient_accumulation_steps": max(batch // at_once, 1),
@@ -125,7 +141,7 @@ def supervised(pupil: Pupil, pairs: Sequence[Pair], course: Course) -> list[dict
     ]
     trainer = trl.SFTTrainer(
         pupil.wrapped,
-        args=trl.SFTConfig(**arguments(course, 8), max_length=None, pad_to_multiple_of=None),
+        args=trl.SFTConfig(**arguments(course, len(rows), 8), max_length=None, pad_to_multiple_of=None),
         train_dataset=datasets.Dataset.from_list(rows),
         processing_class=pupil.model.tokenizer,
     )
@@ -146,7 +162,7 @@ def preferences(
         dict(zip(("prompt_ids", "chosen_ids", "rejected_ids"), map(list, each), strict=True))
         for each in triples
     ]
-    config = trl.DPOConfig(**arguments(course, 4), max_length=None, pad_to_multiple_of=None)
+    config = trl.DPOConfig(**arguments(course, len(rows), 4), max_length=None, pad_to_multiple_of=None)
     trainer = _Tokenised(
         pupil.wrapped,
         args=config,

@@ -71,6 +71,11 @@ class Lesson:
         this data."""
         with self._course(hash64(orjson.dumps(data, default=list)), start) as course:
             steps = how(course)
+        if not self.pupil.has_changed():
+            raise Refused(
+                "Training changed no weight, so no responder was made. That happens when the replies or talks "
+                "that it compares are all alike, or all score the same. Give it more varied ones to learn from."
+            )
         tenth = max(len(steps) // 10, 1)
         losses = [step["loss"] for step in steps]
         self.scores |= {

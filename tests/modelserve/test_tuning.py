@@ -21,7 +21,7 @@ from annotation.jobs import runner
 from annotation.models import Job
 from annotation.studies import removal
 from annotation.text import hash64
-from modelserve.engine import muffin, rewards
+from modelserve.engine import fitting, muffin, rewards
 from modelserve.engine.language import LanguageModel
 from modelserve.responders import records
 from modelserve.tuning import material
@@ -217,3 +217,30 @@ def test_model_too_large_is_refused_before_any_work(db, tmp_path):
     ).save_pretrained(tmp_path)
     with pytest.raises(Refused, match=r"needs about [\d,.]+ GB of (GPU )?memory, and this worker has"):
         cast.run(prepared(str(tmp_path)), "sft", responder="base", name="huge")
+
+
+@pytest.mark.parametrize(("recipe", "settings"), [("sft", {"source": "a"}), ("dpo", {})])
+def test_run_of_one_step_learns(db, tiny_model, recipe, settings):
+    study = prepared(tiny_model())
+    assert (
+        cast.run(study, recipe, responder="base", name="tuned", epochs=1, rate=0.01, **settings)["steps"] == 1
+    )
+    base, tuned = study.responders.order_by("pk")
+    before, after = (likelihoods(responder, WARM, COLD) for responder in (base, tuned))
+    assert after[0] - after[1] > before[0] - before[1] + 0.1
+
+
+def test_run_that_changes_no_weight_fails_and_makes_no_responder(server, tiny_model):
+    study = prepared(tiny_model(), temperature=1)
+    server.script = lambda text, body: answering("0")
+    cast.run(study, "responder", name="unmoved", endpoint="hosted")
+    talks = {"seeker": "unmoved", "personas": PERSONAS, "rounds": 1, "epochs": 2, "group": 2}
+    with pytest.raises(Refused, match="changed no weight"):
+        cast.run(study, "emotion-reward", responder="base", name="tuned", **talks)
+    assert not study.responders.filter(name="tuned").exists()
+
+
+@pytest.mark.parametrize("steps", [1, 2, 12, 100])
+def test_every_step_of_a_classifier_learns(steps):
+    shares = [fitting.rate_share(step, steps) for step in range(steps)]
+    assert min(shares) > 0 and max(shares) == 1
