@@ -2,26 +2,26 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
 import orjson
-from django.db import transaction
 from django.urls import reverse
 
-from annotation import raters, sql
+from annotation import sql
 from annotation.errors import Refused
 from annotation.filters import counted
 from annotation.jobs.runner import Run
 from annotation.models import Study
 from modelserve import engines
-from modelserve.language import asking
+from modelserve.language import answers, asking
 from modelserve.language.asking import Asker
 from modelserve.language.requests import CUT_OFF, UNREADABLE, Reply, Request, defused
 from modelserve.measures.base import SENTENCE_MODEL
+from modelserve.tally import Tally
 from reviews.feelings import masked
 from reviews.feelings.masked import BLANK, OTHER
 
@@ -140,13 +140,12 @@ def run(run: Run) -> dict[str, Any]:
     rater = study.raters.get(pk=run.job.params["rater"])
     how, every, done = rater.settings, blanks(study), set(rater.suggestions.values_list("item", flat=True))
     todo, examples = [blank for blank in every[: how["size"]] if blank.item not in done], Examples(every, how)
+    tally = Tally(run, len(todo))
     with engines.in_use():
         guess = _guesser(Asker([study], how, f"rater {rater.pk}"))
         for start in range(0, len(todo), CHUNK):
             some = todo[start : start + CHUNK]
-            report = run.stage(
-                f"Filled {start:,} of {len(todo):,}", start / len(todo), (start + len(some)) / len(todo)
-            )
+            report = tally.stage("Filled", len(some))
             found = dict(
                 zip(
                     (blank.item for blank in some),
@@ -154,19 +153,15 @@ def run(run: Run) -> dict[str, Any]:
                     strict=True,
                 )
             )
-            with transaction.atomic():
-                raters.suggest(
-                    rater=rater,
-                    suggestions=(
-                        (item, {} if isinstance(own, str) else {key: own}) for item, own in found.items()
-                    ),
-                    missing={item: {key: own} for item, own in found.items() if isinstance(own, str)},
-                )
-                run.confirm()
+            tally.save(
+                rater,
+                {item: {} if isinstance(own, str) else {key: own} for item, own in found.items()},
+                {item: {key: own} for item, own in found.items() if isinstance(own, str)},
+            )
     usage = asking.usage(study, f"rater {rater.pk}")
     return {
         "message": (
-            f"{rater.label} filled {counted(len(todo), 'blank')}. "
+            f"{rater.label} filled {counted(tally.done, 'blank')}. "
             f"{asking.usage_in_words(usage) * bool(usage['prompts'])}"
         ).strip(),
         "links": [["See the scores", reverse("feelings", args=[study.slug])]],
@@ -176,19 +171,23 @@ def run(run: Run) -> dict[str, Any]:
 Guesser = Callable[[list[Blank], list[list[Blank]], Callable[[float], None]], list[dict[str, Any] | str]]
 
 
+def _ask(
+    asker: Asker, batch: list[Blank], examples: list[list[Blank]], report: Callable[[float], None]
+) -> list[dict[str, Any] | str]:
+    how = dict(asker.settings)
+    requests = [request(blank, shown, how) for blank, shown in zip(batch, examples, strict=True)]
+    return [
+        heard(replace(reply, text=answers.without_echo(reply.text, asked)))
+        for asked, reply in zip(requests, asker.ask(requests, report), strict=True)
+    ]
+
+
 def _guesser(asker: Asker) -> Guesser:
     from modelserve.engine import blanks as engine
 
     how = dict(asker.settings)
     if not (asker.is_local and engine.is_masked(how["model"])):
-        return lambda given, examples, report: list(
-            map(
-                heard,
-                asker.ask(
-                    [request(blank, own, how) for blank, own in zip(given, examples, strict=True)], report
-                ),
-            )
-        )
+        return partial(_ask, asker)
     if how["mode"] == REASONS:
         raise Refused(
             f"{how['model']} is a masked model. It can only fill a blank, and cannot give reasons first."

@@ -6,7 +6,6 @@ from io import BytesIO
 from typing import Any
 
 import orjson
-from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
 from django.urls import reverse
 
@@ -22,6 +21,7 @@ from modelserve.features import Features
 from modelserve.judges.verdicts import Judge
 from modelserve.language import asking
 from modelserve.language.requests import Size
+from modelserve.tally import Tally
 from reviews.trust.summary import missing
 
 TRIAL, LABELLED, ALL = "trial", "labelled", "all"
@@ -83,7 +83,7 @@ def run(run: Run) -> dict[str, Any]:
     todo = [
         list(waiting(r, which, round).order_by("dialogue", "pk").values_list("pk", flat=True)) for r in judges
     ]
-    total, done = sum(map(len, todo)), 0
+    tally = Tally(run, sum(map(len, todo)))
     features = Features(study, lambda _: run.report(run.job.step, run.job.progress))
     # Held to the end, so that a local model is loaded once for all the questions.
     opened = [Judge.of(rater, study) for rater in judges]
@@ -94,21 +94,11 @@ def run(run: Run) -> dict[str, Any]:
             rater.save(update_fields=["scores"])
         for start in range(0, len(item_ids), CHUNK):
             cases = list(passages.cases(item_ids[start : start + CHUNK]))
-
-            def report(share: float, before: int = done, size: int = len(cases)) -> None:
-                run.report(
-                    f"Judged {before + int(share * size):,} of {total:,}", (before + share * size) / total
-                )
-
-            report(0)
-            verdicts = judge.verdicts(cases, features, report)
-            with transaction.atomic():
-                raters.suggest(rater=rater, suggestions=verdicts.said.items(), missing=verdicts.missing)
-                run.confirm()
-            done += len(cases)
+            verdicts = judge.verdicts(cases, features, tally.stage("Judged", len(cases)))
+            tally.save(rater, verdicts.said, verdicts.missing)
     if any(rater.live for rater in judges):
         upkeep.reorder(study)
-    return _outcome(study, judges, total)
+    return _outcome(study, judges, tally.done)
 
 
 def _outcome(study: Study, judges: list[Rater], total: int) -> dict[str, Any]:
@@ -121,8 +111,9 @@ def _outcome(study: Study, judges: list[Rater], total: int) -> dict[str, Any]:
             f"{judges[0].label} judged "
             f"{counted(total, 'item')}{', counted for each question' * (len(judges) > 1)}. "
         )
-        + f"Verdicts missing: {reasons or 'none'}. {asking.usage_in_words(usage)}",
+        + f"Verdicts missing, over all its runs: {reasons or 'none'}. {asking.usage_in_words(usage)}",
         "raters": [rater.pk for rater in judges],
+        "items": total,
         "missing": dict(absent),
         **usage,
         "links": [["See the verdicts", reverse("judge", args=[study.slug, judges[0].pk])]],

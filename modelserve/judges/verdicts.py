@@ -99,11 +99,11 @@ class Judge:
 
     def verdicts(self, cases: Sequence[Case], features: Features, report: Report) -> Verdicts:
         matters = self.matters(cases)
-        judged = (self._scored if self.is_scored else self._written)(
-            matters, self.requests(matters, features), report
-        )
+        requests = self.requests(matters, features)
+        judged = (self._scored if self.is_scored else self._written)(matters, requests, report)
         found = Verdicts({case.item: {} for case in cases})
-        for matter, (reason, verdicts) in zip(matters, judged, strict=True):
+        for matter, request, (written, verdicts) in zip(matters, requests, judged, strict=True):
+            reason = answers.without_echo(written, request)
             for place, (cell, verdict) in enumerate(zip(matter.cells, verdicts, strict=True)):
                 if isinstance(verdict, str):
                     found.missing.setdefault(matter.case.item, {})[cell.key] = verdict

@@ -6,8 +6,12 @@ from typing import Any
 
 import orjson
 
+from modelserve.language.requests import Request
+
 THINKING = re.compile(r"\A.*</think>", re.S)
 LABELLED = re.compile(r"\W*(?:answer|label|rating|score)[* ]*:(.*)", re.I)
+# A shorter line of a prompt, such as an option's name, is one that a reason may well repeat.
+ECHOED_CHARACTERS = 40
 
 
 def fields(text: str, *, bare: bool = True) -> dict[str, Any]:
@@ -27,3 +31,12 @@ def fields(text: str, *, bare: bool = True) -> dict[str, Any]:
     if not bare or (before and not labelled):
         return {}
     return {"answer": (labelled[1] if labelled else last).strip(' *".'), "reason": before.strip()}
+
+
+def without_echo(reason: str, request: Request) -> str:
+    """Leaves out where a reason repeats its prompt, whose examples are other dialogues' words."""
+    messages = [message["content"].strip() for message in request.messages]
+    lines = [line.strip() for message in messages for line in message.splitlines()]
+    for part in filter(None, messages + [line for line in lines if len(line) >= ECHOED_CHARACTERS]):
+        reason = reason.replace(part, "[prompt]")
+    return reason

@@ -1,7 +1,12 @@
-"""A model behind an OpenAI-compatible endpoint. Nothing that the server says is taken on trust."""
+"""A model behind an OpenAI-compatible endpoint. Nothing that the server says is taken on trust.
 
+A server's error may repeat the key or the prompt, so none of its words are passed on: a failure is told in ours.
+"""
+
+import re
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from http.client import responses
 from itertools import islice
 from typing import Any
 
@@ -17,8 +22,29 @@ RETRIES = 4
 # What a server says of one prompt, as against of every prompt.
 ABOUT_THE_PROMPT = {
     TOO_LONG: ("context length", "context_length", "context size", "context window", "too long"),
-    REFUSED: ("content_filter", "content_policy", "content management", "invalid_prompt", "moderation"),
+    REFUSED: (
+        "content_filter",
+        "content_policy",
+        "content management",
+        "invalid_prompt",
+        "moderation",
+        "flagged_input",
+    ),
 }
+ADVICE = {
+    401: "An admin should check its key.",
+    402: "Its account may be out of credit.",
+    403: "Its key may not be allowed this model.",
+    404: "An admin should check its address and its model's name.",
+    429: "It is overloaded, or its account has reached a limit.",
+}
+# What a failure may say that the server's error mentioned.
+CAUSES = ("temperature", "top_p", "seed", "max_tokens", "max_completion_tokens", "system", "quota", "memory")
+# The fields of an error in which servers repeat the request.
+ECHOES = {"flagged_input", "input", "prompt", "messages"}
+# Servers that need no key are given such a word. It is no secret, and replies may well use it.
+PLACEHOLDER_KEY = re.compile(r".|\d\d|none|null|empty|dummy|test|local|key|token|any|no", re.I)
+SHORT_KEY = 5
 # No tokenizer packs text this much tighter than our guess, so the server must have dropped some of it.
 LEAST_READ = 0.4
 
@@ -78,16 +104,17 @@ class Remote:
                 model=self.endpoint.model, **options
             )
         except openai.APIStatusError as error:
-            said = error.response.text.lower() if error.status_code in (400, 413, 422) else ""
+            complaint = _complaint(error.body).lower()
+            about_request = complaint if error.status_code in (400, 403, 413, 422) else ""
             for fault, phrases in ABOUT_THE_PROMPT.items():
-                if any(phrase in said for phrase in phrases):
+                if any(phrase in about_request for phrase in phrases):
                     return Reply(fault=fault)
-            if limit == "max_tokens" and "max_completion_tokens" in said:
+            if limit == "max_tokens" and "max_completion_tokens" in about_request:
                 self.limit = "max_completion_tokens"
-            elif schema and ("response_format" in said or "json_schema" in said):
+            elif schema and ("response_format" in about_request or "json_schema" in about_request):
                 self.takes_schema = False
             else:
-                raise self._failure(f"answered {error.status_code}: {error.response.text}") from None
+                raise self._failure(_described(error.status_code, complaint)) from None
             return self._one(request)
         except openai.APITimeoutError:
             raise self._failure(
@@ -114,14 +141,35 @@ class Remote:
             UNREADABLE: not text,
         }
         fault = next((fault for fault, holds in faults.items() if holds), "")
-        return Reply(text, fault=fault, read=read, written=written)
+        return Reply("" if fault == REFUSED else text, fault=fault, read=read, written=written)
 
     def _scrubbed(self, text: str) -> str:
-        """Some servers repeat the key that they were given."""
-        return text.replace(self.endpoint.key, "[key]") if len(self.endpoint.key) > 7 else text
+        """Some servers repeat the key that they were given. A short one counts only as a whole word."""
+        key = self.endpoint.key
+        if not key or PLACEHOLDER_KEY.fullmatch(key):
+            return text
+        in_json = orjson.dumps(key).decode()[1:-1]
+        spellings = "|".join(map(re.escape, [key, in_json, in_json.replace("/", r"\/")]))
+        return re.sub(spellings if len(key) > SHORT_KEY else rf"(?<!\w)(?:{spellings})(?!\w)", "[key]", text)
 
     def _failure(self, what: str) -> Refused:
-        said = " ".join(self._scrubbed(what).replace("\0", "").split())[:300].rstrip(".")
         return Refused(
-            f"The endpoint {self.endpoint.name} {said}. What it has answered is kept, so the job can be resumed."
+            f"The endpoint {self.endpoint.name} {what.rstrip('.')}. "
+            "What it has answered is kept, so the job can be resumed."
         )
+
+
+def _complaint(body: object) -> str:
+    """The words of an error, without the request that it may repeat."""
+    if isinstance(body, dict):
+        parts = (name if name in ECHOES else _complaint(value) for name, value in body.items())
+        return " ".join(parts)
+    return " ".join(map(_complaint, body)) if isinstance(body, list) else str(body)
+
+
+def _described(status: int, complaint: str) -> str:
+    causes = ", ".join(cause for cause in CAUSES if cause in complaint)
+    mention = f", with an error that mentions: {causes}" if causes else ""
+    return (
+        f"answered {status} ({responses.get(status, 'unknown')}){mention}. {ADVICE.get(status, '')}".strip()
+    )

@@ -8,6 +8,7 @@ import pytest
 from annotation.errors import Refused
 from annotation.jobs import runner
 from annotation.studies import removal
+from modelserve.judges import runs
 from modelserve.language import remote
 from modelserve.models import Completion, Endpoint
 from reviews.trust.summary import missing
@@ -170,7 +171,7 @@ def test_key_goes_to_its_server_and_nowhere_else(server, study, caplog, monkeypa
         answering("Mild", reason=KEY) if number(text) < 11 else (401, {"error": f"Bad key {KEY}"})
     )
     job = cast.launch(study, "judge", **JUDGE)
-    with pytest.raises(Refused, match=r"401.*Bad key \[key\]"):
+    with pytest.raises(Refused, match=r"401.*check its key"):
         runner.wait(job)
     assert server.headers[0]["Authorization"] == f"Bearer {KEY}" and "the-workers-own" not in str(
         server.headers
@@ -197,3 +198,52 @@ def test_erasure_takes_the_stored_replies_about_a_dialogue(server, study):
     cast.run(study, "judge", **JUDGE)
     removal.erase(study=study, key="d3")
     assert Completion.objects.count() == 11
+
+
+@pytest.mark.parametrize("status", [400, 401, 403, 404, 500])
+def test_nothing_that_a_servers_error_repeats_reaches_the_job(server, study, status, monkeypatch):
+    monkeypatch.setattr(remote, "RETRIES", 0)
+    Endpoint.objects.update(key="hunter2")
+    server.script = lambda text, body: (status, {"error": f"hunter2 or hun***2, temperature: {text[-60:]}"})
+    runner.execute((job := cast.launch(study, "judge", **JUDGE)).pk)
+    shown = cast.owner(study).client.get(f"/api/studies/study/jobs/{job.pk}").json()
+    assert f"answered {status}" in shown["error"] and "mentions: temperature" in shown["error"]
+    assert not any(echo in str(shown) for echo in ("hun", "Post", server.texts[0][-20:]))
+
+
+def test_prompt_that_is_flagged_is_a_refused_verdict_whatever_words_it_holds(server, study):
+    flagged = {"error": {"message": "Flagged", "metadata": {"flagged_input": "It has hurt for too long"}}}
+    server.script = lambda text, body: (403, flagged) if number(text) == 3 else answering("Mild")
+    result = cast.run(study, "judge", **JUDGE)
+    assert (result["missing"], len(said(study))) == ({"refused": 1}, 11)
+    assert "hurt" not in str([result, list(Completion.objects.values())])
+
+
+@pytest.mark.parametrize(
+    ("key", "reason"),
+    [("hunter2", "Sent [key]."), ("k9", "Sent [key]."), ('a"b/c', "Sent [key]."), ("test", "Sent test.")],
+)
+def test_key_of_any_length_is_left_out_of_a_reason_unless_it_is_a_placeholder(server, study, key, reason):
+    Endpoint.objects.update(key=key)
+    server.script = lambda text, body: answering("Mild", reason=f"Sent {key}.")
+    cast.run(study, "judge", reasons=True, **JUDGE)
+    assert study.raters.get().suggestions.first().values["1"]["reason"] == reason
+
+
+def test_prompt_that_is_repeated_in_a_reason_is_left_out(server, study):
+    server.script = lambda text, body: answering("Mild", reason=f"You wrote: {text}")
+    cast.run(study, "judge", reasons=True, **JUDGE)
+    assert study.raters.get().suggestions.first().values["1"]["reason"] == "You wrote: [prompt]"
+
+
+def test_resumed_run_counts_the_items_of_every_attempt(server, study, monkeypatch):
+    monkeypatch.setattr(runs, "CHUNK", 4)
+    job = cast.launch(study, "judge", **JUDGE)
+    for failing in (5, 9, None):
+        server.script = lambda text, body, n=failing: (401, {}) if number(text) == n else answering("Mild")
+        runner.execute(job.pk)
+        job.refresh_from_db()
+        if failing:
+            assert job.step.endswith("of 12")
+            runner.resume(job=job)
+    assert "judged 12 items" in job.result["message"]

@@ -10,6 +10,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 
 from annotation.errors import Refused
 from annotation.files.sources import Source
+from annotation.jobs import runner
 from annotation.models import Study
 from annotation.studies import removal
 from annotation.text import draw
@@ -206,6 +207,18 @@ def test_chat_model_never_sees_the_word_or_a_reference_example(server, blanks, m
         assert own[1].startswith(BLANK) and len(examples) == 2 * (mode in ("random", "nearest"))
         assert not {own[0], "5"} & {number for number, _ in examples}
     assert scores(blanks) == {f"big, {mode}": [0.167, 0.333]}
+
+
+def test_resumed_run_counts_the_blanks_of_every_attempt(server, blanks, monkeypatch):
+    monkeypatch.setattr(naming, "CHUNK", 2)
+    server.script = lambda text, body: completion("sad") if len(server.requests) <= 2 else (401, {})
+    runner.execute((job := cast.launch(blanks, "name-feelings", endpoint="hosted")).pk)
+    job.refresh_from_db()
+    assert job.result == {"items": 2}
+    server.script = lambda text, body: completion("sad")
+    runner.resume(job=job)
+    job.refresh_from_db()
+    assert f"filled {blanks.dialogue_count} blanks" in runner.wait(job)["message"]
 
 
 def test_people_fill_the_blanks_and_judge_the_words_blind(server, blanks):
