@@ -8,12 +8,14 @@ from django.conf import settings
 from numpy.typing import NDArray
 
 from annotation import sql
-from annotation.models import Dialogue, Study
+from annotation.jobs import runner
+from annotation.models import Study
 from annotation.text import hash64
 from modelserve import engines, passages
 from modelserve.models import Feature
 
 CHUNK = 256
+FORGOTTEN_AT_ONCE = 2_000
 
 
 @dataclass
@@ -52,22 +54,25 @@ class Features:
     def _store(self, digests: list[int], vectors: list[bytes]) -> None:
         query = """INSERT INTO modelserve_feature (study_id, digest, vector)
                    SELECT %s, * FROM unnest(%s::bigint[], %s::bytea[]) ON CONFLICT DO NOTHING"""
-        sql.rows(query, [self.study.pk, digests, vectors])
+        with runner.unless_interrupted():
+            sql.rows(query, [self.study.pk, digests, vectors])
 
 
-def forget(dialogue: Dialogue) -> None:
-    """Drops the vectors of every passage that a model could have read in the dialogue."""
-    study, item_ids = dialogue.study, list(dialogue.items.values_list("pk", flat=True))
-    texts = {
-        text
-        for question in study.codebook.questions
-        for unit in passages.units(question, item_ids)
-        for text in unit.passage
-    }
-    encoders = {settings.ENCODER, *(rater.settings.get("encoder") for rater in study.raters.all())}
-    Feature.objects.filter(
-        study=study, digest__in=[hash64(encoder, text) for encoder in encoders for text in texts]
-    ).delete()
+def forget(study: Study, item_ids: list[int]) -> None:
+    """Drops the vectors of every passage that a model could have read in these items."""
+    cached = Feature.objects.filter(study=study)
+    encoders = {settings.ENCODER, *(rater.settings.get("encoder") for rater in study.raters.all())} - {None}
+    for start in range(0, len(item_ids), FORGOTTEN_AT_ONCE):
+        if not cached.exists():
+            return
+        cases = list(passages.cases(item_ids[start : start + FORGOTTEN_AT_ONCE]))
+        texts = {
+            text
+            for question in study.codebook.questions
+            for unit in passages.units_of(question, cases)
+            for text in unit.passage
+        }
+        cached.filter(digest__in=[hash64(encoder, text) for encoder in encoders for text in texts]).delete()
 
 
 def _encode(name: str, texts: Sequence[str]) -> NDArray[np.float16]:

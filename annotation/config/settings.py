@@ -195,14 +195,10 @@ PERIODIC = [
     "modelserve.upkeep.notice",
     "reviews.agreement.watch.notice",
 ]
-# What is called with a dialogue just before it is erased, to drop whatever was made from it.
-ON_ERASURE = [
-    "reviews.results.forget",
-    "modelserve.features.forget",
-    "modelserve.language.asking.forget",
-    "modelserve.tuning.checkpoints.forget",
-    "reviews.feelings.masked.forget",
-]
+# What is called with a `Removal` before an erasure or an undo deletes its dialogues, to drop what was made from them.
+ON_REMOVAL = ["reviews.results.forget", "modelserve.erasure.forget"]
+# What is called with a dialogue that has been erased, to erase its copies in other studies.
+ON_ERASURE = ["reviews.feelings.masked.forget"]
 # For each kind of job: its queue, its function and what pages call it.
 JOBS = {
     "import": ("default", "annotation.files.uploads.run", "Import"),

@@ -13,6 +13,7 @@ from annotation.codebooks import editing
 from annotation.errors import Refused, quoted
 from annotation.files import drawing, masking, preparing, records, reference, sources
 from annotation.files.entries import AnswerWriter
+from annotation.files.erased import Erased
 from annotation.files.mapping import Mapping
 from annotation.files.placing import Placer, narrow
 from annotation.files.readers.context import Context
@@ -22,7 +23,7 @@ from annotation.files.verdicts import VerdictWriter
 from annotation.labelling import items, slots, ties
 from annotation.models import Job
 from annotation.scenes import Turn
-from annotation.text import hash64, storable
+from annotation.text import storable
 
 BATCH, BATCH_CHARACTERS = 2_000, 8_000_000
 MOST_PROBLEMS = 1_000
@@ -91,7 +92,8 @@ class Importer:
         self.context.codebook = self.study.codebook
         self.main = self.study.rounds.get(number=1)
         self.first_new = sql.next_ids("annotation_dialogue", 1)[0]
-        self.stated, self.erased = array("q"), set(self.study.erased)
+        self.stated = array("q")
+        self.erased = Erased(self.study)
         self.problems: list[Problem] = []
         self.counts = Counter(dict.fromkeys(COUNTS, 0))
         self.placer, self.verdicts = Placer(self.study), VerdictWriter(job, self.counts)
@@ -122,10 +124,7 @@ class Importer:
             except Refused as refusal:
                 self._complain(record.place, refusal)
                 continue
-            if self.erased and hash64(record.key) in self.erased:
-                self.counts["erased"] += 1
-            else:
-                sound.append((record, encoded))
+            sound.append((record, encoded))
 
         known = self._stored([record.key for record, _ in sound])
         ids = iter(sql.next_ids("annotation_dialogue", len({r.key for r, _ in sound} - known.keys())))
@@ -133,6 +132,9 @@ class Importer:
         rows, answered = [], []
         for record, encoded in sound:
             stored = known.get(record.key) or new.get(record.key)
+            if stored is None and self.erased.covers(record):
+                self.counts["erased"] += 1
+                continue
             if record.joins:
                 if stored is None:
                     self._complain(

@@ -33,8 +33,7 @@ def change_round(study: Study, pk: int, **given: Any) -> str:
 
 
 def undo_import(study: Study, pk: int) -> str:
-    undoing.undo(job=study.jobs.get(pk=pk))
-    return "The import is undone."
+    return f"The import is undone. {undoing.undo(job=study.jobs.get(pk=pk))}".strip()
 
 
 def make(

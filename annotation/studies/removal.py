@@ -1,28 +1,115 @@
 """Deletes dialogues: those of an import that is undone, or one that its writer wants erased."""
 
-from typing import Any
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property
+from typing import Any, TypedDict
 
 from django.conf import settings
-from django.db import transaction
 from django.utils.module_loading import import_string
 
-from annotation import sql, storage
+from annotation import locks, sql, storage
 from annotation.codebooks import editing
 from annotation.errors import Refused, quoted
-from annotation.files import uploads
+from annotation.files import erased, uploads
 from annotation.jobs import runner
 from annotation.labelling import checks
-from annotation.models import Dialogue, Job, Study
+from annotation.models import Dialogue, Item, Job, Rater, Study
 from annotation.text import hash64
 
+DIALOGUES = "SELECT id FROM annotation_dialogue WHERE id = ANY(%(ids)s::bigint[])"
 ITEMS = "SELECT id FROM annotation_item WHERE dialogue_id = ANY(%(ids)s::bigint[])"
 OF_ITEMS = ["answer", "slot", "lease", "suggestion", "decision", "note"]
+# Kinds of job that read no dialogue, or do so only under the study's lock. A removal interrupts any other.
+UNDISTURBED_JOBS = ["alert", "watch", "change", "import"]
+# A short post counts only between single exchanges, since any longer chat may open with "Hello".
+DUPLICATES = """
+SELECT key FROM annotation_dialogue WHERE study_id = %(study)s AND id <> %(id)s AND (
+    fingerprint = %(fingerprint)s
+    OR %(is_telling)s AND turns @> %(as_turns)s::jsonb
+    OR (%(is_telling)s OR %(is_exchange)s AND jsonb_array_length(turns) <= 2)
+        AND lower(translate(turns -> 0 ->> 'text', %(spacing)s, '')) = lower(translate(%(post)s, %(spacing)s, '')))
+ORDER BY id
+"""
 
 
-def remove(study: Study, dialogue_ids: list[int]) -> None:
-    """In plain SQL, since the ORM would load every row first. The caller locks the study."""
+@dataclass
+class Removal:
+    """What is about to go. The functions in `settings.ON_REMOVAL` are given one, and drop what they made of it."""
+
+    study: Study
+    dialogue_ids: list[int]
+    # For an import that is undone: when it finished, and each (item, cell) that it labelled on dialogues that stay.
+    imported_at: datetime | None = None
+    labelled_cells: set[tuple[int, str]] = field(default_factory=set)
+    # Each (codebook version, question id) that quoted one of the dialogues as an example.
+    quoted_in: set[tuple[int, int]] = field(default_factory=set)
+
+    @property
+    def is_undo(self) -> bool:
+        return self.imported_at is not None
+
+    @cached_property
+    def item_ids(self) -> list[int]:
+        return [item for (item,) in sql.rows(ITEMS, {"ids": sql.as_array(self.dialogue_ids)})]
+
+    @cached_property
+    def raters(self) -> list[Rater]:
+        """Those that were trained on it, or had it as an example."""
+        item_ids = set(self.item_ids)
+        raters = self.study.raters.exclude(folder="").order_by("pk")
+        return [
+            rater
+            for rater in (raters.filter(created_at__gt=self.imported_at) if self.imported_at else raters)
+            if any(
+                item in item_ids or (item, cell) in self.labelled_cells
+                for item, cell in storage.snapshot(rater.folder)["units"]
+            )
+        ]
+
+    def other_models(self) -> list[str]:
+        """Responders that were tuned on it, and other studies' copies of `raters`, known by their snapshot."""
+        digests = [rater.settings["snapshot"] for rater in self.raters if "snapshot" in rater.settings]
+        borrowed = Rater.objects.filter(settings__snapshot__in=digests).exclude(study=self.study)
+        names = [f"{describe(rater)}, in the study {rater.study.slug}" for rater in borrowed.order_by("pk")]
+        if tuned := self.study.responders.exclude(folder="").order_by("pk"):
+            keys = set(
+                map(
+                    hash64,
+                    self.study.dialogues.filter(pk__in=self.dialogue_ids).values_list("key", flat=True),
+                )
+            )
+            names += [
+                f"the responder {responder.name}"
+                for responder in tuned
+                if not keys.isdisjoint(storage.snapshot(responder.folder)["dialogues"])
+            ]
+        return names
+
+
+def describe(rater: Rater) -> str:
+    return f"{rater.study.codebook.by_id[rater.question].name}: {rater.label}"
+
+
+def remove(removal: Removal) -> None:
+    """The caller holds a transaction from `editing.changing`."""
+    study = removal.study
+    locks.lock_team(study)
+    runner.interrupt(study.jobs.exclude(kind__in=UNDISTURBED_JOBS))
+    _unquote(removal)
+    for name in settings.ON_REMOVAL:
+        import_string(name)(removal)
+    _delete_rows(removal.dialogue_ids)
+    study.dialogue_count -= len(removal.dialogue_ids)
+    study.checks = list(checks.of(study).values_list("use", flat=True).distinct())
+    study.save(update_fields=["dialogue_count", "checks"])
+
+
+def _delete_rows(dialogue_ids: list[int]) -> None:
+    """In plain SQL, since the ORM would load every row first."""
     params = {"ids": sql.as_array(dialogue_ids)}
-    sql.rows(f"SELECT count(*) FROM ({ITEMS} FOR UPDATE) locked", params)
+    # A reviewer who is only reading holds no member's row, yet records an exposure that refers to the dialogue.
+    sql.rows(f"SELECT count(*) FROM ({DIALOGUES} ORDER BY id FOR UPDATE) locked", params)
     answers = f"SELECT id FROM annotation_answer WHERE item_id IN ({ITEMS})"
     sql.rows(f"DELETE FROM annotation_revision WHERE answer_id IN ({answers})", params)
     for table in OF_ITEMS:
@@ -34,100 +121,131 @@ def remove(study: Study, dialogue_ids: list[int]) -> None:
         ("dialogue", "id"),
     ]:
         sql.rows(f"DELETE FROM annotation_{table} WHERE {column} = ANY(%(ids)s::bigint[])", params)
-    study.dialogue_count -= len(dialogue_ids)
-    study.checks = list(checks.of(study).values_list("use", flat=True).distinct())
-    study.save(update_fields=["dialogue_count", "checks"])
 
 
-def erase(*, study: Study, key: str, actor: str = "") -> dict[str, Any]:
-    """Gives what still carries the dialogue and is beyond its reach."""
-    with editing.changing(study):
-        if (dialogue := study.dialogues.filter(key=key).first()) is None:
-            raise Refused(f"The study has no dialogue {quoted(key)}.")
-        # A job that is under way has read the text, and could store what it made of it.
-        for job in study.jobs.filter(state__in=runner.ACTIVE):
-            runner.cancel(job=job)
-        imported = (
-            study.jobs.filter(pk=dialogue.batch or 0).values_list("created_at", flat=True).first()
-            or study.created_at
+def _unquote(removal: Removal) -> None:
+    """Takes the dialogues out of every version of the codebook that has one as an example."""
+    study, texts = removal.study, _quotable_texts(removal)
+
+    def is_quote(example: str) -> bool:
+        return example in texts or (
+            example.endswith("…") and any(text.startswith(example[:-1]) for text in texts)
         )
-        copies = study.events.filter(action__in=["export", "backup"], created_at__gt=imported).order_by("pk")
-        remaining = {
-            "models": _trained_on(study, dialogue),
-            "copies": [
-                f"{each.created_at:%d %b %Y %H:%M} UTC: {each.action} ({each.detail}) by {each.actor or 'a command'}"
-                for each in copies
-            ],
-            "duplicates": list(
-                study.dialogues.filter(fingerprint=dialogue.fingerprint)
-                .exclude(pk=dialogue.pk)
-                .values_list("key", flat=True)
-            ),
-        }
-        for name in settings.ON_ERASURE:
-            import_string(name)(dialogue)
-        _unquote(study, dialogue)
-        remove(study, [dialogue.pk])
-        study.erased.append(hash64(key))
-        study.save(update_fields=["erased"])
-        # Messages about a file's problems quote it.
-        imports = study.jobs.filter(kind="import")
-        imports.exclude(error="").update(error="The details were erased with a dialogue.")
-        for job in imports.filter(state=Job.State.DONE):
-            job.result["message"] = job.result.get("message", "").split("\n")[0]
-            job.save(update_fields=["result"])
-        study.events.create(actor=actor, action="erasure", detail=key)
-        transaction.on_commit(lambda: uploads.discard(study.jobs.all()))
-    return remaining
 
+    def strip(spec: dict[str, Any]) -> set[int]:
+        """Gives the ids of the questions that it changed."""
+        changed = set()
+        for question in spec["questions"]:
+            for option in question.get("options", []):
+                if any(map(is_quote, option.get("examples", []))):
+                    option["examples"] = [example for example in option["examples"] if not is_quote(example)]
+                    changed.add(question["id"])
+        return changed
 
-def _trained_on(study: Study, dialogue: Dialogue) -> list[str]:
-    items = set(dialogue.items.values_list("pk", flat=True))
-    return [
-        f"{study.codebook.by_id[rater.question].name}: {rater.label}"
-        for rater in study.raters.exclude(folder="").order_by("pk")
-        if any(item in items for item, _ in storage.snapshot(rater.folder)["units"])
-    ] + [
-        f"the responder {responder.name}"
-        for responder in study.responders.exclude(folder="").order_by("pk")
-        if hash64(dialogue.key) in storage.snapshot(responder.folder)["dialogues"]
-    ]
-
-
-def _unquote(study: Study, dialogue: Dialogue) -> None:
-    """Takes it out of every version of the codebook that has it as an example."""
-    texts = [" ".join(part["text"].split()) for part in (*dialogue.turns, *dialogue.candidates)]
-
-    def strip(spec: dict[str, Any]) -> dict[str, Any]:
-        for option in (option for question in spec["questions"] for option in question.get("options", [])):
-            quotes = [
-                e
-                for e in option.get("examples", [])
-                if e in texts or (e.endswith("…") and any(t.startswith(e[:-1]) for t in texts))
-            ]
-            if quotes:
-                option["examples"] = [example for example in option["examples"] if example not in quotes]
-        return spec
-
-    if dialogue.items.filter(use="example").exists():
-        editing.revise(
-            study=study, data=strip(study.codebook.model_dump(mode="json")), version=study.codebook_version
-        )
-        for version in study.codebook_versions.all():
-            version.spec = strip(version.spec)
+    if strip(present := study.codebook.model_dump(mode="json")):
+        editing.revise(study=study, data=present, version=study.codebook_version)
+    for version in study.codebook_versions.all():
+        if questions := strip(version.spec):
+            removal.quoted_in.update((version.number, question) for question in questions)
             version.save(update_fields=["spec"])
 
 
-def summary(remaining: dict[str, list[str]]) -> str:
-    parts = {
-        "models": "These models were trained on it",
-        "copies": "These copies were made while it was here, and you must deal with them yourself",
-        "duplicates": "These dialogues have the same turns, and are still here",
+def _quotable_texts(removal: Removal) -> set[str]:
+    """Those of the dialogues that were made examples. An erasure also finds a text that was pasted in by hand."""
+    examples = set(checks.of(removal.study).filter(use=Item.Use.EXAMPLE).values_list("dialogue", flat=True))
+    searched = examples.intersection(removal.dialogue_ids) if removal.is_undo else removal.dialogue_ids
+    return {
+        " ".join(part["text"].split())
+        for dialogue in removal.study.dialogues.filter(pk__in=searched)
+        for part in (*dialogue.turns, *dialogue.candidates)
+        if dialogue.pk in examples or erased.is_telling(part["text"])
     }
-    lines = [f"{words}: {'; '.join(remaining[name])}." for name, words in parts.items() if remaining[name]]
-    return "\n".join(
-        [
-            "Erased, with its answers and cached features.",
-            *(lines or ["No model, export or backup is known to carry it."]),
-        ]
+
+
+class Notice(TypedDict):
+    """What still carries an erased dialogue, and what else went with it."""
+
+    models: list[str]
+    copies: list[str]
+    duplicates: list[str]
+    uploads: list[str]
+
+
+def erase(*, study: Study, key: str, actor: str = "") -> Notice:
+    with editing.changing(study):
+        if (dialogue := study.dialogues.filter(key=key).first()) is None:
+            raise Refused(f"The study has no dialogue {quoted(key)}.")
+        # The slow reading comes before `remove`, which holds labelling up.
+        removal = Removal(study, [dialogue.pk])
+        models = [*map(describe, removal.raters), *removal.other_models()]
+        duplicates = _duplicates(dialogue)
+        remove(removal)
+        erased.remember(dialogue, post_remains=bool(duplicates))
+        for name in settings.ON_ERASURE:
+            import_string(name)(dialogue)
+        discarded = uploads.discard(study.jobs.all())
+        _scrub_import_messages(study)
+        study.events.create(actor=actor, action="erasure", detail=key)
+        return Notice(models=models, copies=_copies(dialogue), duplicates=duplicates, uploads=discarded)
+
+
+def _duplicates(dialogue: Dialogue) -> list[str]:
+    """The ids of dialogues with the same turns, or the same post under another reply."""
+    post = erased.post_of(dialogue.turns)
+    params = {
+        "study": dialogue.study_id,
+        "id": dialogue.pk,
+        "fingerprint": dialogue.fingerprint,
+        "post": post,
+        "as_turns": sql.as_json([{"text": post}]),
+        "is_telling": erased.is_telling(post),
+        "is_exchange": len(dialogue.turns) <= 2,
+        "spacing": " \t\r\n\xa0",
+    }
+    return [key for (key,) in sql.rows(DUPLICATES, params)]
+
+
+def _copies(dialogue: Dialogue) -> list[str]:
+    study = dialogue.study
+    imported_at = study.jobs.filter(pk=dialogue.batch or 0).values_list("created_at", flat=True).first()
+    events = study.events.filter(
+        action__in=["export", "backup"], created_at__gt=imported_at or study.created_at
     )
+    return [
+        f"{event.created_at:%d %b %Y %H:%M} UTC: {event.action} ({event.detail}) by {event.actor or 'a command'}"
+        for event in events.order_by("pk")
+    ]
+
+
+def _scrub_import_messages(study: Study) -> None:
+    """Messages about a file's problems quote it."""
+    imports = study.jobs.filter(kind="import")
+    imports.exclude(error="").update(error="The details were erased with a dialogue.")
+    for job in imports.filter(state=Job.State.DONE):
+        job.result["message"] = job.result.get("message", "").split("\n")[0]
+        job.save(update_fields=["result"])
+
+
+def summary(notice: Notice) -> str:
+    remaining = [
+        sentence("These models were trained on it, or had it as an example", notice["models"]),
+        sentence(
+            "These copies were made while it was here, and you must deal with them yourself", notice["copies"]
+        ),
+        sentence(
+            "These dialogues have the same post or the same turns, and are still here", notice["duplicates"]
+        ),
+    ]
+    lines = [
+        "Erased, with its answers, notes and cached features, and what language models said of it.",
+        sentence(
+            "These uploads could have held it, so they were deleted before being imported", notice["uploads"]
+        ),
+        *(remaining if any(remaining) else ["No model, export or backup is known to carry it."]),
+    ]
+    return "\n".join(filter(None, lines))
+
+
+def sentence(words: str, names: list[str]) -> str:
+    """Empty where there are no names."""
+    return f"{words}: {'; '.join(names)}." if names else ""

@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from annotation import storage
 from annotation.jobs.runner import Run
-from annotation.models import Dialogue, Job, Study
+from annotation.models import Job, Study
 
 # Of a job that was cancelled or failed, and has not been resumed.
 KEPT = timedelta(days=7)
@@ -43,6 +43,6 @@ def sweep(study: Study) -> None:
         drop(job)
 
 
-def forget(dialogue: Dialogue) -> None:
-    for job in dialogue.study.jobs.filter(kind="tune", result__has_key="checkpoint"):
+def forget(study: Study) -> None:
+    for job in study.jobs.filter(kind="tune", result__has_key="checkpoint"):
         drop(job)

@@ -1,5 +1,6 @@
 import re
 from collections import Counter
+from itertools import product
 
 import pytest
 from django.apps import apps
@@ -143,3 +144,124 @@ def test_import_that_someone_has_labelled_cannot_be_undone(study):
     owner.work(1)
     assert b"It cannot be undone" in owner.send(f"import/{study.jobs.get().pk}/undo").content
     assert len(cast.exported(study)) == 12
+
+
+POST = "I have told no one that I failed. Write to me@example.org if you can help."
+ROW = {"post": POST, "reply": "That is a lot to carry."}
+OTHER_ROW = {"post": "Something else entirely", "reply": "I see."}
+
+
+def load_rows(study, rows, **mapping):
+    return cast.load(study, cast.as_csv(rows), "file.csv", **mapping)
+
+
+def erase_first(study):
+    return removal.erase(study=study, key=study.dialogues.order_by("pk")[0].key)
+
+
+@pytest.mark.parametrize(
+    ("first_masks", "change", "masks"),
+    [
+        ([], {"forum": "exams"}, []),
+        ([], {"id": "new-id"}, []),
+        ([], {"post": POST.upper().replace(" ", "  ")}, []),
+        ([], {"reply": "Another reply."}, []),
+        ([], {}, ["all"]),
+        (["emails"], {}, []),
+    ],
+)
+def test_erased_dialogue_without_an_id_stays_erased_however_it_comes_again(first_masks, change, masks):
+    study = cast.study()
+    load_rows(study, [ROW], masks=first_masks)
+    erase_first(study)
+    result = load_rows(study, [ROW | change, dict.fromkeys(change, "x") | OTHER_ROW], masks=masks)
+    assert (result["erased"], result["dialogues"]) == (1, 1)
+    assert [line["turns"][0]["text"] for line in cast.exported(study)] == [OTHER_ROW["post"]]
+
+
+def test_short_erased_dialogue_stays_erased_and_bars_no_other_that_opens_alike():
+    study = cast.study()
+    load_rows(study, [{"post": "Hello", "reply": "Hi"}])
+    erase_first(study)
+    result = load_rows(
+        study, [{"post": "Hello", "reply": reply, "forum": "a"} for reply in ("Hi", "Welcome")]
+    )
+    assert (result["erased"], result["dialogues"]) == (1, 1)
+
+
+def test_erasing_a_duplicate_leaves_its_twin_open_to_imported_answers():
+    records = cast.labelled(x=["Mild"])
+    study = cast.study([cast.dialogue(0), cast.dialogue(0, id="twin")])
+    assert removal.erase(study=study, key="twin")["duplicates"] == ["d0"]
+    assert cast.load(study, records)["answers"] == 1
+
+
+def test_notice_names_the_same_post_under_another_reply():
+    def exchange(key, *texts):
+        roles = ["seeker", "supporter"] * len(texts)
+        return {
+            "id": key,
+            "turns": [{"role": role, "text": text} for role, text in zip(roles, texts, strict=False)],
+        }
+
+    study = cast.study(
+        [
+            exchange("erased", POST, "A reply"),
+            exchange("other reply", f" {POST.upper()}", "Another reply"),
+            exchange("later in a chat", "Hello", "Hi", POST, "Oh"),
+            exchange("same reply", "Low today", "A reply"),
+            exchange("same short post", "low today", "Sorry"),
+            exchange("same greeting", "Hello", "Welcome", "Bye"),
+        ]
+    )
+    assert removal.erase(study=study, key="erased")["duplicates"] == ["other reply", "later in a chat"]
+    assert removal.erase(study=study, key="same reply")["duplicates"] == ["same short post"]
+    assert removal.erase(study=study, key="same greeting")["duplicates"] == []
+
+
+def test_notice_says_that_waiting_uploads_went_too(study):
+    owner, dialogue = cast.owner(study), study.dialogues.get(key="d0")
+    uploads.stage(study=study, files=[ContentFile(b"a,b", "draft.csv")])
+    queued = uploads.start(
+        job=uploads.stage(study=study, files=[ContentFile(b"a,b", "next.csv")]), mapping=Mapping()
+    )
+    assert b"Uploads that are waiting" in owner.get(f"dialogues/{dialogue.pk}").content
+    notice = owner.send(f"dialogues/{dialogue.pk}/erase", sure="").content.decode()
+    assert "deleted before being imported: draft.csv; next.csv." in notice
+    queued.refresh_from_db()
+    assert queued.state == "cancelled" and not uploads.waiting(study).exists()
+
+
+def test_erasure_cancels_no_job_and_leaves_the_mail_alone(study):
+    for kind, state in product(["alert", "judge"], ["queued", "running"]):
+        study.jobs.create(kind=kind, state=state)
+    removal.erase(study=study, key="d0")
+    states = study.jobs.exclude(kind="import").order_by("pk").values_list("state", flat=True)
+    assert list(states) == ["queued", "running", "queued", "queued"]
+
+
+def test_erasure_finds_a_text_that_was_pasted_into_the_codebook():
+    study = cast.study([cast.dialogue(0, turns=[{"role": "seeker", "text": POST}])])
+    cast.edit_codebook(study, lambda spec: spec["questions"][0]["options"][0].update(examples=[POST, "Kept"]))
+    removal.erase(study=study, key="d0")
+    assert study.codebook.questions[0].options[0].examples == ["Kept"]
+    assert POST not in str(list(study.codebook_versions.values("spec")))
+
+
+def test_import_with_an_open_risk_flag_cannot_be_undone(study):
+    person = cast.Person(study, "A")
+    person.post(f"leases/{person.next()['id']}/note", kind="risk")
+    with pytest.raises(Refused, match="Deal with the flag first"):
+        undoing.undo(job=study.jobs.get(kind="import"))
+    assert study.notes.count() == 1
+
+
+def test_import_that_added_to_an_answer_cannot_be_undone_once_that_is_decided():
+    study = cast.study(cast.labelled("why", x=["Because"]), cast.CONCERN + "  - {name: why, kind: text}")
+    job, item = (
+        study.jobs.get(pk=cast.load(study, cast.labelled(x=["Mild"]))["job"]),
+        cast.item_numbered(study, 0),
+    )
+    decisions.decide(member=cast.owner(study).member, item=item, seen=decisions.state(item), values=cast.MILD)
+    with pytest.raises(Refused, match="It cannot be undone"):
+        undoing.undo(job=job)

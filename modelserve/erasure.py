@@ -1,0 +1,67 @@
+"""Drops what models made of dialogues and labels that are being removed, by an erasure or by undoing an import."""
+
+from functools import partial
+
+from django.conf import settings
+from django.core.files.storage import default_storage
+from django.db import transaction
+from django.db.models import F
+
+from annotation import sql, storage
+from annotation.jobs import runner
+from annotation.labelling import slots
+from annotation.models import Job, Rater, Study, Suggestion
+from annotation.studies.removal import Removal
+from modelserve import features, upkeep
+from modelserve.models import Completion
+from modelserve.tuning import checkpoints
+
+STORED_REPLIES = "DELETE FROM modelserve_completion WHERE study_id = %s AND dialogue = ANY(%s::bigint[])"
+WITHOUT_REASONS = """
+UPDATE annotation_suggestion SET "values" = (SELECT jsonb_object_agg(key, value - 'reason') FROM jsonb_each("values"))
+WHERE rater_id = ANY(%s) AND jsonb_path_exists("values", '$.*.reason')
+"""
+
+
+def forget(removal: Removal) -> None:
+    study = removal.study
+    if removal.dialogue_ids:
+        features.forget(study, removal.item_ids)
+        checkpoints.forget(study)
+        sql.rows(STORED_REPLIES, [study.pk, sql.as_array(removal.dialogue_ids)])
+        _forget_reasons(_judges_shown(removal))
+    if removal.is_undo:
+        _withdraw(study, [rater for rater in removal.raters if rater.is_trained])
+
+
+def _judges_shown(removal: Removal) -> list[Rater]:
+    """Those whose prompts held one of the dialogues: as a labelled example, or as a quotation in the codebook."""
+    return [
+        judge
+        for judge in removal.study.raters.filter(recipe=Rater.JUDGE)
+        if judge in removal.raters
+        or (judge.settings["codebook_version"], judge.question) in removal.quoted_in
+    ]
+
+
+def _forget_reasons(judges: list[Rater]) -> None:
+    """Any reason may retell an example in other words, so all of them go. The verdicts and token counts stay."""
+    replies = Completion.objects.filter(owner__in=[f"rater {judge.pk}" for judge in judges])
+    # A judge can also rate replies in another study of its owner's.
+    runner.interrupt(Job.objects.filter(study__in=replies.values("study"), kind__in=settings.RESUMABLE))
+    # No request has this digest, so the empty reply is never taken for an answer.
+    replies.update(reply={}, digest=-F("pk"))
+    sql.rows(WITHOUT_REASONS, [[judge.pk for judge in judges]])
+
+
+def _withdraw(study: Study, raters: list[Rater]) -> None:
+    """Leaves each as a pruned version, which can neither pre-label nor be rolled back to."""
+    Rater.objects.filter(pk__in=[rater.pk for rater in raters]).update(live=False, pinned=False, pruned=True)
+    Suggestion.objects.filter(rater__in=raters).delete()
+    for rater in raters:
+        for name in set(storage.names(rater.folder)) - {storage.SNAPSHOT}:
+            transaction.on_commit(partial(default_storage.delete, f"{rater.folder}/{name}"))
+    if any(rater.live for rater in raters):
+        for round in study.rounds.all():
+            slots.rank(round, [])
+        upkeep.reorder(study)
