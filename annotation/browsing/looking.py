@@ -57,9 +57,10 @@ def cards(member: Member, shown: Dialogue, *, reveal: bool) -> list[dict[str, An
 
 
 def _card(member: Member, item: Any, *, reveal: bool) -> dict[str, Any]:
-    """Others' answers stay hidden from someone who labels and may yet be given the item."""
+    """Others' answers and candidates' sources stay hidden from someone who labels and may yet be given the item."""
     answers, slots = item.its_answers, item.its_slots
-    exposes = item.expected is not None or any(answer.member_id != member.pk for answer in answers)
+    others_answered = any(answer.member_id != member.pk for answer in answers)
+    exposes = item.expected is not None or others_answered or bool(item.candidates)
     own = any(answer.member_id == member.pk for answer in answers)
     to_come = not own and any(slot.member_id in (None, member.pk) for slot in slots)
     hidden = exposes and to_come and member.served > 0 and not reveal and not item.use

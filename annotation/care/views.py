@@ -19,7 +19,7 @@ class ChoicesForm(forms.Form):
         label="Leave out items about",
         required=False,
         widget=forms.CheckboxSelectMultiple,
-        help_text="No one else sees what you tick. Topics are found by their words, so one may slip through.",
+        help_text="Topics are found by their words, so one may slip through.",
     )
     daily_minutes = forms.IntegerField(
         label="Stop me after this many minutes a day", required=False, min_value=0, max_value=MOST_MINUTES

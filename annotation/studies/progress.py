@@ -1,4 +1,4 @@
-"""How far a round has come, and what is stuck."""
+"""How far a round has come, and what is stuck. An item that someone left out counts as still to come."""
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -45,7 +45,7 @@ def of(round: Round) -> Progress:
             FROM annotation_slot WHERE round_id = %(round)s GROUP BY item_id),
         skips AS (
             SELECT item_id, count(*) AS skips FROM annotation_lease
-            WHERE member_id = ANY(%(team)s) AND state NOT IN ('open', 'answered', 'returned') GROUP BY item_id),
+            WHERE member_id = ANY(%(team)s) AND state IN ('skipped', 'passed') GROUP BY item_id),
         items AS (
             SELECT item_id, done, wanted, coalesce(skips, 0) AS skips,
                    greatest(least(wanted, %(size)s - by_team - coalesce(skips, 0)), 0) AS to_come

@@ -11,13 +11,17 @@ from pathlib import Path
 from typing import Any
 
 import orjson
+from django.contrib.postgres.expressions import ArraySubquery
 from django.core.files.storage import default_storage
 from django.db import DataError, IntegrityError, models, transaction
+from django.db.models import Count, OuterRef, Q, Value, Window
+from django.db.models.functions import RowNumber
 
 from annotation import sql, storage
 from annotation.codebooks import reading
 from annotation.errors import Refused
 from annotation.files import sources
+from annotation.labelling import checks
 from annotation.models import (
     Answer,
     CodebookVersion,
@@ -72,6 +76,7 @@ LEFT_OUT = {
     "codes",
     "alerts",
 }
+OPTED_OUT = [Lease.State.DECLINED, Lease.State.AVOIDED]
 BATCH = 2_000
 
 
@@ -79,18 +84,36 @@ def _fields(model: type[models.Model]) -> list[Any]:
     return [field for field in model._meta.concrete_fields if field.column not in LEFT_OUT]
 
 
+def _rows(model: type[models.Model], study: Study) -> Iterator[dict[str, Any]]:
+    """As they would be if no one had ever been offered an item that they left out."""
+    table = model._default_manager.filter(**{TABLES[model]: study.pk}).order_by("pk")
+    replacements: dict[str, Any] = {}
+    if model is Lease:
+        table = table.exclude(state__in=OPTED_OUT)
+        # A gap in the ids would show where one was taken out. Nothing refers to a lease.
+        replacements = {"id": Window(RowNumber(), order_by="pk")}
+    elif model is Slot:
+        answers = Answer.objects.filter(item=OuterRef("item")).order_by("member")
+        replacements = {"passed": ArraySubquery(answers.values("member"))}
+    elif model is Member:
+        served = ~Q(leases__state__in=[*OPTED_OUT, Lease.State.PASSED]) & ~Q(
+            leases__item__use__in=checks.BEFORE_LABELLING
+        )
+        replacements = {"served": Count("leases", filter=served), "daily_minutes": Value(0)}
+    columns = [field.column for field in _fields(model)]
+    table = table.annotate(**{f"public_{name}": value for name, value in replacements.items()})
+    selected = [f"public_{name}" if name in replacements else name for name in columns]
+    for values in table.values_list(*selected).iterator(BATCH):
+        yield dict(zip(columns, values, strict=True))
+
+
 def write(export: Export) -> Iterator[bytes]:
     study, people = export.study, export.people()
     with zipfile.ZipFile(sink := Sink(), "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         archive.writestr("archive.json", orjson.dumps({"format": "congruence-archive", "version": VERSION}))
-        for model, way in TABLES.items():
-            rows = (
-                model._default_manager.filter(**{way: study.pk})
-                .order_by("pk")
-                .values(*(f.column for f in _fields(model)))
-            )
+        for model in TABLES:
             with archive.open(f"{model._meta.model_name}.jsonl", "w", force_zip64=True) as file:
-                for row in rows.iterator(BATCH):
+                for row in _rows(model, study):
                     if model is Member:
                         row["name"] = people[row["id"]]
                     elif model is Dialogue:

@@ -1,4 +1,4 @@
-"""A methods paragraph, and a table of what was left out, filled in from what the study did."""
+"""A methods paragraph, and a table of what was skipped, filled in from what the study did."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -16,14 +16,12 @@ from reviews.scope import Scope
 from reviews.strata import ANSWER, VERSION
 
 ITEMS = """
-SELECT i.id, i.dialogue_id, d.reference::int, coalesce(a.answers, 0), coalesce(l.skipped, 0), coalesce(l.unread, 0)
+SELECT i.id, i.dialogue_id, d.reference::int, coalesce(a.answers, 0), coalesce(l.skipped, 0)
 FROM annotation_item i JOIN annotation_dialogue d ON d.id = i.dialogue_id
 LEFT JOIN (SELECT item_id, count(*) AS answers FROM annotation_slot
            WHERE round_id = %(round)s AND member_id IS NOT NULL AND expires_at IS NULL GROUP BY 1) a ON a.item_id = i.id
-LEFT JOIN (SELECT item_id, count(*) FILTER (WHERE state = 'skipped') AS skipped,
-                  count(*) FILTER (WHERE state IN ('declined', 'avoided')) AS unread
-           FROM annotation_lease WHERE member_id = ANY(%(members)s) AND state <> 'answered' GROUP BY 1) l
-               ON l.item_id = i.id
+LEFT JOIN (SELECT item_id, count(*) AS skipped FROM annotation_lease
+           WHERE member_id = ANY(%(members)s) AND state = 'skipped' GROUP BY 1) l ON l.item_id = i.id
 WHERE i.round_id = %(round)s
 """
 STATISTICS = (
@@ -36,7 +34,7 @@ STATISTICS = (
 
 def blocks(scope: Scope) -> Iterator[Block]:
     found = sql.rows(ITEMS, {"round": scope.chosen_round.pk, "members": list(scope.names)})
-    item, dialogue, reference, answers, skipped, unread = np.array(found, dtype=np.int64).reshape(-1, 6).T
+    item, dialogue, reference, answers, skipped = np.array(found, dtype=np.int64).reshape(-1, 5).T
     study, round = scope.study, scope.chosen_round
     totals = Answer.objects.filter(item__round=round, slot__isnull=False).aggregate(
         people=Count("member", distinct=True),
@@ -70,21 +68,22 @@ def blocks(scope: Scope) -> Iterator[Block]:
         f"{counted(totals['ties'], 'tie-breaking opinion')} informed decisions only." * bool(totals["ties"]),
         _adjudication(scope),
         _versions(scope),
-        f"We recorded {counted(int(skipped.sum()), 'skip')} and {counted(int(unread.sum()), 'opt-out')} "
-        "from distressing content.",
+        f"We recorded {counted(int(skipped.sum()), 'skip')}.",
+        "Annotators could leave out distressing topics and dialogues. To protect their privacy, "
+        "this is not reported apart from other missing answers.",
         STATISTICS,
     ]
     yield make.text(" ".join(filter(None, sentences)))
 
     by = "" if scope.by == VERSION else scope.by
     strata = scope.splitter.of_ids(by, item if by.startswith(ANSWER) else dialogue)
-    columns = [np.ones(len(item)), answered, skipped, unread, ~answered & (skipped + unread > 0)]
+    columns = [np.ones(len(item)), answered, skipped, ~answered & (skipped > 0)]
     rows = [
         [name, *(make.count(int(column[strata.code == code].sum())) for column in columns)]
         for code, name in enumerate(strata.names)
     ]
-    header = [by, "Items", "Answered", "Skips", "Opt-outs", "Passed over and never answered"]
-    yield make.table("What was skipped or opted out of", header, rows)
+    header = [by, "Items", "Answered", "Skips", "Skipped and never answered"]
+    yield make.table("What was answered and skipped", header, rows)
 
 
 def _checks(scope: Scope) -> Iterator[str]:

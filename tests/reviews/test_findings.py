@@ -154,11 +154,9 @@ def test_report_stands_alone_with_its_methods_tables_and_figures_and_keeps_text_
         name: base64.b64decode(data).decode()
         for name, data in re.findall(r'download="(.+?)" href="data:.+?,(.+?)"', html)
     }
-    left_out = list(
-        csv.DictReader(files["what-was-skipped-or-opted-out-of.csv"].lstrip("\ufeff").splitlines())
-    )
+    left_out = list(csv.DictReader(files["what-was-answered-and-skipped.csv"].lstrip("\ufeff").splitlines()))
     assert [row["level"] for row in left_out] == ["'=<b>50% & up_", "Mild"]
-    assert [sum(int(row[name]) for row in left_out) for name in ("Skips", "Opt-outs")] == [1, 1]
+    assert sum(int(row["Skips"]) for row in left_out) == 1 and "Opt-outs" not in left_out[0]
     assert (
         "Dismissive low,Dismissive high,Dismissive n" in files["rates-of-flaw-by-reply-source-and-level.csv"]
     )
