@@ -32,14 +32,18 @@ class Figures(serializers.Serializer[Any]):
 class FiguresView(StudyView):
     needs = Action.REVIEW
 
-    def fetch(self, name: str) -> Fetched:
+    def scope_form(self, name: str) -> ScopeForm:
         self.cleaned(form := ScopeForm(self.request.query_params, self.study, FIELDS[name]))
+        form.check_access(self.member)
+        return form
+
+    def fetch(self, name: str, form: ScopeForm) -> Fetched:
         fetched = results.fetch(self.study, name, form.settings(), for_page=False)
         note_exposure(self.member, fetched.data)
         return fetched
 
     def figures(self, name: str) -> Response:
-        fetched = self.fetch(name)
+        fetched = self.fetch(name, self.scope_form(name))
         return Response(vars(fetched) | {"job": fetched.job and JobShape(fetched.job).data})
 
 
@@ -113,9 +117,12 @@ class ReportView(FiguresView):
         "The report as HTML, or status 202 while a job makes it", query=ScopeShape, gives=OpenApiTypes.BINARY
     )
     def get(self, request: Request, slug: str) -> HttpResponse:
-        if (fetched := self.fetch("report")).stale:
+        form = self.scope_form("report")
+        if (fetched := self.fetch("report", form)).stale:
             return Response({"detail": "A job is making the report. Ask again."}, status=202)
-        return document.response(self.study, fetched.data, fetched.computed_at)
+        return document.response(
+            self.member, fetched.data, fetched.computed_at, names=form.cleaned_data["names"]
+        )
 
 
 class ExportView(StudyView):

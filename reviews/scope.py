@@ -38,6 +38,8 @@ class Scope:
     ranking: str = ""
     # What measures are held against. Empty for all that the study has.
     outcome: str = ""
+    # Whether people go by their pseudonyms, as in an export.
+    pseudonyms: bool = False
 
     @property
     def clean(self) -> bool:
@@ -82,7 +84,10 @@ class Scope:
 
     @cached_property
     def names(self) -> dict[int, str]:
-        return dict(self.study.members.values_list("pk", "name"))
+        return {
+            member.pk: member.pseudonym if self.pseudonyms else member.name
+            for member in self.study.members.all()
+        }
 
     @property
     def asked(self) -> list[Ballots]:

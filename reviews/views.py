@@ -7,6 +7,7 @@ from typing import Any, cast
 from django import forms
 from django.contrib import messages
 from django.contrib.auth.models import User
+from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.views.decorators.http import require_POST
@@ -34,7 +35,7 @@ FIELDS = {
     "annotators": ("question", "answers", "round"),
     "disputes": ("question", "round"),
     "findings": ("question", "by", "within", "answers", "round", "rater", "ranking"),
-    "report": ("by", "within", "round", "rater", "ranking"),
+    "report": ("by", "within", "round", "rater", "ranking", "names"),
     **dict.fromkeys(["trust", "trust-data"], ("question", "rater", "round", "margin")),
     "measures": ("by", "outcome", "round"),
     "feelings": (),
@@ -71,6 +72,7 @@ class ScopeForm(forms.Form):
             ("0.1", "A crowd"),
         ],
     )
+    names = forms.BooleanField(label="Own names, not pseudonyms (owners only)", required=False)
 
     def __init__(self, data: Any, study: Study, shown: Sequence[str]) -> None:
         """With two strata and none chosen, it takes the two likeliest, so that a page opens on a finding."""
@@ -114,12 +116,20 @@ class ScopeForm(forms.Form):
             self.add_error("within", "Pick two different fields.")
 
     def settings(self) -> dict[str, Any]:
-        return {name: value for name, value in self.cleaned_data.items() if value and value != DEFAULTS[name]}
+        chosen = dict(self.cleaned_data)
+        if "names" in chosen:
+            chosen["pseudonyms"] = not chosen.pop("names")
+        return {name: value for name, value in chosen.items() if value and value != DEFAULTS[name]}
+
+    def check_access(self, member: Member) -> None:
+        if self.cleaned_data.get("names") and not member.manages:
+            raise PermissionDenied("Only owners get a report with names.")
 
 
 def figures(request: HttpRequest, member: Member, name: str) -> dict[str, Any]:
     form, fetched = ScopeForm(request.GET, member.study, FIELDS[name]), None
     if form.is_valid():
+        form.check_access(member)
         with refusals(form):
             fetched = results.fetch(member.study, name, form.settings())
             note_exposure(member, fetched.data)
@@ -197,4 +207,5 @@ def report(request: HttpRequest, member: Member) -> HttpResponse:
         or (fetched.stale and "stored" not in request.GET)
     ):
         return page(request, member, "figures/report_page.html", **context)
-    return document.response(member.study, fetched.data, fetched.computed_at)
+    names = context["form"].cleaned_data["names"]
+    return document.response(member, fetched.data, fetched.computed_at, names=names)

@@ -10,7 +10,7 @@ from django.http import HttpResponse
 from django.template.loader import render_to_string
 from django.utils.text import slugify
 
-from annotation.models import Study
+from annotation.models import Member, Study
 from reviews import blocks as make
 from reviews.agreement import anchoring
 from reviews.agreement import page as agreement
@@ -42,7 +42,13 @@ def _part(title: str, found: list[Block]) -> list[Block]:
     return [make.part(title), *found] if found else []
 
 
-def render(study: Study, found: list[Block], computed_at: datetime | None) -> str:
+def render(
+    study: Study, found: list[Block], computed_at: datetime | None, *, names: bool, actor: str = ""
+) -> str:
+    """Each copy enters the audit trail, as an export does. `names` says how its blocks name people."""
+    study.events.create(
+        actor=actor, action="export", detail=f"report, with {'names' if names else 'pseudonyms'}"
+    )
     for block in found:
         name = slugify(block.get("title", ""))[:80] or "figures"
         if block["type"] == "table":
@@ -63,9 +69,12 @@ def render(study: Study, found: list[Block], computed_at: datetime | None) -> st
     return render_to_string("figures/report.html", context)
 
 
-def response(study: Study, found: list[Block], computed_at: datetime | None) -> HttpResponse:
+def response(
+    member: Member, found: list[Block], computed_at: datetime | None, *, names: bool
+) -> HttpResponse:
+    study = member.study
     headers = {"Content-Disposition": f'attachment; filename="{study.slug}-report.html"'}
-    return HttpResponse(render(study, found, computed_at), headers=headers)
+    return HttpResponse(render(study, found, computed_at, names=names, actor=member.name), headers=headers)
 
 
 def _file(name: str, suffix: str, kind: str, content: str) -> dict[str, str]:

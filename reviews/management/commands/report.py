@@ -23,17 +23,19 @@ class Command(base.Command):
         parser.add_argument("--round", default="", help="default: the one with the most answers")
         parser.add_argument("--by", help="a metadata field, 'reply source' or 'answer to QUESTION'")
         parser.add_argument("--within", default="", help="a second such field")
+        parser.add_argument("--names", action="store_true", help="annotators' own names, not pseudonyms")
         parser.add_argument("--json", action="store_true")
 
     def handle(
         self, *args: Any, slug: str, output: Path, round: str, by: str | None, within: str, **options: Any
     ) -> None:
         study = setup.named(slug)
+        names = options["names"]
         chosen = (
             strata.suggested(study, strata.fields(study)) if by is None and not within else [by or "", within]
         )
         by, within, *_ = *chosen, "", ""
         with whole_or_not_at_all(output) as partial:
-            blocks = document.blocks(Scope(study, round=round, by=by, within=within))
-            partial.write_text(document.render(study, blocks, timezone.now()), encoding="utf-8")
+            blocks = document.blocks(Scope(study, round=round, by=by, within=within, pseudonyms=not names))
+            partial.write_text(document.render(study, blocks, timezone.now(), names=names), encoding="utf-8")
         self.show(options, {"output": str(output)}, f"Wrote {output}.")
