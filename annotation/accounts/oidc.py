@@ -1,11 +1,14 @@
 """Sign-in through an institution's OpenID Connect provider. It says who someone is, and admits them to no study."""
 
 import re
+from contextlib import suppress
 from typing import Any
 
+from django import forms
 from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth.models import User
+from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -68,11 +71,22 @@ def finish(request: HttpRequest) -> HttpResponse:
         user = _user(claims, request.user if isinstance(request.user, User) else None)
     except (Refused, OSError, AuthlibBaseError, JoseError) as error:
         return _failed(request, error)
+    _adopt_address(user, claims)
     if request.user.is_authenticated:
         messages.success(request, "You can now sign in through your institution.")
     after = request.session.pop("after_oidc", "home")
     authentication.sign_in(request, user)
     return redirect(after)
+
+
+def _adopt_address(user: User, claims: dict[str, Any]) -> None:
+    """Entra never says whether an address is verified. That matters only where the address could reset a password."""
+    address = str(claims.get("email") or "")
+    if user.email or claims.get("email_verified", not user.has_usable_password()) not in (True, "true"):
+        return
+    with suppress(ValidationError):
+        user.email = forms.EmailField(max_length=254).clean(address)
+        user.save(update_fields=["email"])
 
 
 @transaction.atomic
@@ -95,8 +109,6 @@ def _user(claims: dict[str, Any], present: User | None) -> User:
             or "user"
         )
         name = unused(stem, lambda name: User.objects.filter(username__iexact=name).exists(), "{}-{}")
-        present = User.objects.create_user(
-            name, claims.get("email", "")[:254] if claims.get("email_verified") else ""
-        )
+        present = User.objects.create_user(name)
     Identity.objects.create(user=present, **key)
     return present

@@ -1,4 +1,4 @@
-"""A link that sets a new password, for an owner to hand over where there is no mail."""
+"""New passwords: the link that an owner hands over where there is no mail, and what a change ends."""
 
 from django.contrib.auth.models import User
 from django.contrib.auth.tokens import default_token_generator
@@ -9,6 +9,19 @@ from annotation.accounts import invitations
 from annotation.errors import Refused
 from annotation.models import Member, Role
 from annotation.studies.access import studies_of
+
+
+class RevokeTokens:
+    """A password validator, since Django tells those of every new password, whichever page or command set it."""
+
+    def password_changed(self, password: str, user: User) -> None:
+        user.tokens.all().delete()
+
+    def validate(self, password: str, user: User | None = None) -> None:
+        """Refuses no password."""
+
+    def get_help_text(self) -> str:
+        return "A new password revokes your tokens for the API."
 
 
 def way_in(*, by: User, member: Member) -> str:

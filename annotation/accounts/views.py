@@ -14,11 +14,14 @@ from django.shortcuts import redirect, render
 from django.urls import reverse_lazy
 
 from annotation.accounts import authentication, invitations, prolific
+from annotation.accounts.passwords import RevokeTokens
+from annotation.care import risks
 from annotation.errors import Refused
 from annotation.models import Role
 from annotation.pages import link, posted
 
 PASSWORD_HELP = "At least 8 characters, and not a common one."
+TOKENS_HELP = RevokeTokens().get_help_text()
 EMAIL_HELP = "Optional. For a forgotten password, and to tell owners that a writer may be at risk."
 
 
@@ -76,16 +79,30 @@ def _dead_link(request: HttpRequest, refusal: Refused) -> HttpResponse:
     return render(request, "notice.html", {"title": "This link does not work", "text": refusal}, status=404)
 
 
+class AddressForm(forms.Form):
+    """For someone who signs in through their institution, and has no password here."""
+
+    email = forms.EmailField(
+        label="E-mail address",
+        required=False,
+        max_length=254,
+        help_text="Optional. To tell you, as a study's owner, that a writer may be at risk.",
+    )
+
+    def __init__(self, user: User, data: Any) -> None:
+        super().__init__(data, initial={"email": user.email})
+
+
 class ProfileForm(PasswordChangeForm):
     """The address can reset the password, so changing either takes the present password."""
 
-    email = forms.EmailField(label="E-mail address", required=False, help_text=EMAIL_HELP)
+    email = forms.EmailField(label="E-mail address", required=False, max_length=254, help_text=EMAIL_HELP)
     field_order = ["old_password", "email"]
 
     def __init__(self, user: User, data: Any) -> None:
         super().__init__(user, data, initial={"email": user.email})
         self.fields["old_password"].label = "Present password"
-        self.fields["new_password1"].help_text = "Leave this empty to keep your password."
+        self.fields["new_password1"].help_text = f"Leave this empty to keep your password. {TOKENS_HELP}"
         self.fields["new_password2"].help_text = ""
         for name in ("new_password1", "new_password2"):
             self.fields[name].required = bool(
@@ -97,11 +114,15 @@ class ProfileForm(PasswordChangeForm):
 def account(request: HttpRequest) -> HttpResponse:
     user = request.user
     assert isinstance(user, User)
-    form = ProfileForm(user, posted(request))
+    form = (ProfileForm if user.has_usable_password() else AddressForm)(user, posted(request))
     if form.is_valid():
         user.email = form.cleaned_data["email"]
-        form.save() if form.cleaned_data["new_password1"] else user.save(update_fields=["email"])
-        update_session_auth_hash(request, user)
+        user.save(update_fields=["email"])
+        risks.retry_now(user)
+        if password := form.cleaned_data.get("new_password1"):
+            user.set_password(password)
+            user.save(update_fields=["password"])
+            update_session_auth_hash(request, user)
         messages.success(request, "Saved.")
         return redirect("account")
     return render(request, "accounts/account.html", {"form": form, "oidc": settings.OIDC["issuer"]})
@@ -127,6 +148,7 @@ def tokens(request: HttpRequest) -> HttpResponse:
         return redirect("tokens")
     if form.is_valid():
         secret = authentication.issue_token(user=user, **form.cleaned_data)
+        form = TokenForm()
     return render(
         request, "accounts/tokens.html", {"form": form, "link": secret, "tokens": user.tokens.order_by("pk")}
     )
@@ -152,7 +174,8 @@ class Forgotten(auth.PasswordResetView):
 class NewPasswordForm(SetPasswordForm):  # type: ignore[type-arg]
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
-        self.fields["new_password1"].help_text, self.fields["new_password2"].help_text = PASSWORD_HELP, ""
+        self.fields["new_password1"].help_text = f"{PASSWORD_HELP} {TOKENS_HELP}"
+        self.fields["new_password2"].help_text = ""
 
 
 new_password = auth.PasswordResetConfirmView.as_view(

@@ -25,6 +25,8 @@ VERSION = 1
 MANIFEST, DUMP, KEY, FILES = "backup.json", "database.dump", "secret-key", "files/"
 # Uploads are unmasked text that is about to be deleted, and checkpoints are of no use without their running job.
 KEPT_FOLDERS = ("raters", "responders", "attachments")
+# Responses to forms serve only to answer a repeat.
+LEFT_OUT = "--exclude-table-data=annotation_submission"
 
 
 def refuse_newer(applied: Iterable[tuple[str, str]], what: str) -> None:
@@ -48,7 +50,7 @@ def write(output: Path, *, files: bool = True) -> None:
         with zipfile.ZipFile(partial, "w") as archive:
             archive.writestr(MANIFEST, orjson.dumps(manifest))
             archive.writestr(KEY, settings.SECRET_KEY)
-            _run("pg_dump", "--format=custom", f"--file={partial.with_name(DUMP)}")
+            _run("pg_dump", "--format=custom", LEFT_OUT, f"--file={partial.with_name(DUMP)}")
             archive.write(partial.with_name(DUMP), DUMP)
             for name in _stored() if files else []:
                 with (

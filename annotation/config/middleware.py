@@ -26,16 +26,17 @@ def guarded(get_response: Handler) -> Handler:
     return middleware
 
 
-class Outages(MiddlewareMixin):
-    """Status 503 tells the labelling screen to keep its answers and send them again."""
+def outage_response(request: HttpRequest, error: Exception) -> HttpResponse | None:
+    """Status 503 tells the labelling screen to keep its answers and send them again. None for any other error."""
+    if (words := outages.explain(error)) is None:
+        return None
+    connection.close()
+    if request.path.startswith("/api/"):
+        return JsonResponse({"detail": words}, status=503)
+    # Without the request, since the page's header would look the user up.
+    return HttpResponse(render_to_string("notice.html", {"title": "Not just now", "text": words}), status=503)
 
+
+class Outages(MiddlewareMixin):
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
-        if (words := outages.explain(error)) is None:
-            return None
-        connection.close()
-        if request.path.startswith("/api/"):
-            return JsonResponse({"detail": words}, status=503)
-        # Without the request, since the page's header would look the user up.
-        return HttpResponse(
-            render_to_string("notice.html", {"title": "Not just now", "text": words}), status=503
-        )
+        return outage_response(request, error)

@@ -61,6 +61,7 @@ MIDDLEWARE = [
     "django.middleware.gzip.GZipMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "annotation.config.middleware.guarded",
+    "annotation.submissions.once",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -81,6 +82,7 @@ TEMPLATES = [
             "context_processors": [
                 "django.template.context_processors.request",
                 "django.contrib.messages.context_processors.messages",
+                "annotation.care.risks.context",
             ],
             "builtins": [
                 "django.templatetags.static",
@@ -136,6 +138,7 @@ OIDC = {
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+    {"NAME": "annotation.accounts.passwords.RevokeTokens"},
 ]
 _mail = urlsplit(os.environ.get("CONGRUENCE_SMTP_URL", ""))
 MAIL = bool(_mail.hostname)
@@ -191,6 +194,7 @@ CELERY_BEAT_SCHEDULE = {"tick": {"task": "tick", "schedule": 1, "options": {"exp
 # What a worker calls on every tick. This is how the upper layers learn of new answers.
 PERIODIC = [
     "annotation.jobs.runner.sweep",
+    "annotation.care.risks.retry_mail",
     "annotation.files.uploads.sweep",
     "modelserve.upkeep.notice",
     "reviews.agreement.watch.notice",
@@ -202,7 +206,7 @@ ON_ERASURE = ["reviews.feelings.masked.forget"]
 # For each kind of job: its queue, its function and what pages call it.
 JOBS = {
     "import": ("default", "annotation.files.uploads.run", "Import"),
-    "alert": ("default", "annotation.labelling.notes.alert", "Mail to the owners"),
+    "alert": ("default", "annotation.care.risks.send_mail", "Mail to the owners"),
     "change": ("default", "annotation.studies.changes.run", "Changing the study"),
     "figures": ("default", "reviews.results.run", "Working out the figures"),
     "watch": ("default", "reviews.agreement.watch.run", "Watching agreement"),

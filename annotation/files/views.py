@@ -1,3 +1,4 @@
+from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_POST
@@ -29,7 +30,12 @@ def upload(request: HttpRequest, member: Member) -> HttpResponse:
 @study_page(Action.MANAGE)
 def preview(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
     study = member.study
-    job, shown = get_object_or_404(uploads.waiting(study), pk=pk), {}
+    job = get_object_or_404(study.jobs, kind="import", pk=pk)
+    if not uploads.waiting(study).filter(pk=pk).exists():
+        # Not to the job's page: Back leads here from it, and would seem to do nothing.
+        messages.info(request, f"{', '.join(job.params['names'])} is no longer waiting to be imported.")
+        return redirect("upload", study.slug)
+    shown = {}
     form = forms.MappingForm(
         request.POST or forms.as_data(job.params["mapping"], study.codebook), study.codebook
     )

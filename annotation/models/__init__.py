@@ -4,9 +4,10 @@ from annotation.models.decisions import Decision
 from annotation.models.items import Dialogue, Item, Round, Slot
 from annotation.models.jobs import Job
 from annotation.models.measures import Measure, Measurement
-from annotation.models.notes import Note
+from annotation.models.notes import Note, RiskMail
 from annotation.models.raters import Rater, Responder, Suggestion
 from annotation.models.studies import CodebookVersion, Invitation, Member, Role, Study
+from annotation.models.submissions import Submission
 
 __all__ = [
     "Answer",
@@ -27,10 +28,12 @@ __all__ = [
     "Rater",
     "Responder",
     "Revision",
+    "RiskMail",
     "Role",
     "Round",
     "Slot",
     "Study",
+    "Submission",
     "Suggestion",
     "Token",
 ]

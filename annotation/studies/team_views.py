@@ -5,6 +5,7 @@ from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_POST
 
 from annotation.accounts import invitations, passwords, prolific
+from annotation.care import risks
 from annotation.models import Member
 from annotation.pages import link, page, posted, refusals
 from annotation.studies import members
@@ -25,6 +26,7 @@ def team(request: HttpRequest, member: Member) -> HttpResponse:
         form=form,
         link=path and link(request, path),
         members=study.members.order_by("name"),
+        without_address=risks.owners_without_address(study),
         events=study.events.order_by("-pk")[:EVENTS_SHOWN],
         invitations=invitations.usable().filter(study=study).select_related("member").order_by("pk"),
     )

@@ -4,6 +4,7 @@ from typing import Any
 
 from django.contrib.auth.decorators import login_required
 from django.contrib.auth.models import User
+from django.db.models import Prefetch
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
@@ -12,7 +13,7 @@ from annotation.codebooks.spec import Codebook
 from annotation.files import drawing, uploads
 from annotation.files.mapping import Mapping
 from annotation.files.sources import Source
-from annotation.models import Item, Member, Note, Role
+from annotation.models import Item, Lease, Member
 from annotation.pages import page, posted, refusals
 from annotation.studies import changes, progress, sample, setup, workload
 from annotation.studies.access import Action, creator, may_create_studies, studies_of, study_page
@@ -23,12 +24,8 @@ from annotation.studies.forms import NewStudyForm, SettingsForm
 def home(request: HttpRequest) -> HttpResponse:
     assert isinstance(request.user, User)
     studies = list(studies_of(request.user).order_by("-pk"))
-    risks = Note.objects.filter(kind=Note.Kind.RISK, closed_at=None)
     context = {
         "studies": studies,
-        "at_risk": set(
-            risks.filter(study__in=studies_of(request.user, Role.OWNER)).values_list("study", flat=True)
-        ),
         "may_create": may_create_studies(request.user),
         "has_sample": any(study.is_sample for study in studies),
     }
@@ -80,6 +77,7 @@ def overview(request: HttpRequest, member: Member) -> HttpResponse:
     rounds = [(round, progress.of(round)) for round in study.rounds.all()]
     live = [state for round, state in rounds if round.is_open]
     stuck = Item.objects.filter(pk__in=[pk for state in live for pk in state.stuck_ids][: progress.SHOWN])
+    skips = Lease.objects.filter(state=Lease.State.SKIPPED)
     left = sum(state.left for state in live)
     pace, finish = progress.finish(study, left)
     return page(
@@ -92,7 +90,7 @@ def overview(request: HttpRequest, member: Member) -> HttpResponse:
         pace=round(pace),
         finish=finish,
         stuck_count=sum(state.stuck for state in live),
-        stuck=stuck.select_related("dialogue").prefetch_related("leases"),
+        stuck=stuck.select_related("dialogue").prefetch_related(Prefetch("leases", skips)),
         work=[each for each in workload.of(study) if each.member.answered or each.member.served or each.last],
         flags=study.notes.filter(kind="flag", closed_at=None).count(),
     )

@@ -1,4 +1,4 @@
-import { byId } from "./dom.js";
+import { byId, make } from "./dom.js";
 
 for (const nav of document.querySelectorAll(".tabs")) {
   const tabs = [...nav.querySelectorAll("a")].filter((tab) => location.pathname.startsWith(tab.pathname));
@@ -13,6 +13,46 @@ document.addEventListener("click", async ({ target }) => {
   target.textContent = navigator.clipboard ? "Copied" : "Selected";
 });
 
+// A button with data-confirm="QUESTION" asks before it acts.
+let confirmedButton;
+function askFirst(button) {
+  const keep = make("button", { autofocus: true }, "Go back");
+  const proceed = make("button", { className: "danger" }, button.dataset.action ?? button.textContent);
+  const question = button.dataset.confirm;
+  const dialog = make("dialog", { ariaLabel: question }, make("p", {}, question), make("div", { className: "row" }, keep, proceed));
+  // The second half of a double click may land on either button.
+  keep.onclick = ({ detail }) => {
+    if (detail < 2) dialog.close();
+  };
+  proceed.onclick = ({ detail }) => {
+    if (detail > 1) return;
+    dialog.close();
+    confirmedButton = button;
+    button.click();
+    confirmedButton = undefined;
+  };
+  dialog.onclose = () => dialog.remove();
+  document.body.append(dialog);
+  dialog.showModal();
+}
+
+document.addEventListener("click", (event) => {
+  const button = event.target.closest("[data-confirm]");
+  if (!button || button === confirmedButton) return;
+  event.preventDefault();
+  event.stopPropagation();
+  askFirst(button);
+}, { capture: true });
+
+// Where this page came of a POST, Back would ask to send that again. This makes Back load the page instead.
+document.addEventListener("submit", ({ target: form }) => {
+  const postsHere = form.getAttribute("method") === "post" && (form.getAttribute("action") ?? "#").startsWith("#");
+  if (postsHere) history.replaceState(history.state, "");
+});
+
+// A form on a page that the browser kept in memory has been sent already, and would count as a repeat.
+addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
+
 // An element with data-live="SECONDS" follows the server's page for as long as it keeps that attribute.
 async function follow(element) {
   const essence = (node) => node.innerHTML.replace(/name="csrfmiddlewaretoken" value="\w+"/g, "");
@@ -24,7 +64,8 @@ async function follow(element) {
     if (element.dataset.query) url.searchParams.set(element.dataset.query, "");
     const html = await fetch(url).then((response) => response.text()).catch(() => "");
     const fresh = new DOMParser().parseFromString(html, "text/html").getElementById(element.id);
-    if (!fresh) continue;
+    // A button that is waiting to be confirmed must stay on the page.
+    if (!fresh || document.querySelector("dialog[open]")) continue;
     element.dataset.live = fresh.dataset.live ?? "";
     if (essence(fresh) === shown) continue;
     shown = essence(fresh);

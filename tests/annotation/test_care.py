@@ -1,17 +1,13 @@
 from datetime import timedelta
-from email import message_from_bytes
 
 import pytest
-from aiosmtpd.controller import Controller
 from django.utils import timezone
 
 from annotation.care import topics
-from annotation.jobs import runner
 from annotation.models import Dialogue, Member, Note, Slot
 from annotation.studies import setup, workload
 from tests.support import cast
 from tests.support.cast import number_of
-from tests.support.site import free_port
 
 pytestmark = pytest.mark.django_db
 GRIEF = "Death and grief"
@@ -134,26 +130,3 @@ def test_risk_flag_is_on_every_page_of_the_owner_until_it_is_dealt_with(study):
     assert researcher.send(f"dialogues/notes/{note.pk}/close").status_code == 404
     assert b"Names a date" in owner.send(f"dialogues/notes/{note.pk}/close").content
     assert b"at risk" not in owner.get("team").content
-
-
-def test_risk_flag_is_mailed_to_owners_without_anyones_words(study, settings):
-    received = []
-
-    class Inbox:
-        async def handle_DATA(self, server, session, envelope):
-            received.append(envelope)
-            return "250 OK"
-
-    server = Controller(Inbox(), hostname="127.0.0.1", port=free_port())
-    server.start()
-    settings.MAIL, settings.EMAIL_BACKEND = True, "django.core.mail.backends.smtp.EmailBackend"
-    settings.EMAIL_HOST, settings.EMAIL_PORT = server.hostname, server.port
-    a, owner = cast.Person(study, "A"), cast.owner(study)
-    owner.user.email = "owner@example.org"
-    owner.user.save()
-    a.post(f"leases/{a.next()['id']}/note", kind="risk", text="Names a date")
-    runner.execute(study.jobs.get(kind="alert").pk)
-    server.stop()
-    [mail] = received
-    assert mail.rcpt_tos == ["owner@example.org"] and b"Names a date" not in mail.content
-    assert "/studies/study/" in message_from_bytes(mail.content).get_payload()

@@ -5,10 +5,12 @@ import pytest
 import yaml
 from django.contrib.auth.models import User
 from django.contrib.sessions.models import Session
+from django.core.management import call_command
 from django.test import Client
 from django.utils import timezone
 from joserfc.jwk import RSAKey
 
+from annotation.accounts.authentication import issue_token
 from annotation.config.logs import WithoutText
 from annotation.studies import removal
 from tests.support import cast
@@ -112,6 +114,78 @@ def test_provider_signs_people_in_by_its_own_id_and_admits_them_to_nothing(throu
         stranger.get(through_provider(Client(), "her-own-id")).status_code == 400
         and "_auth_user_id" not in stranger.session
     )
+
+
+@pytest.mark.parametrize(
+    ("claims", "address"),
+    [
+        ({"email": "a@example.org"}, "a@example.org"),
+        ({"email": "a@example.org", "email_verified": True}, "a@example.org"),
+        ({"email": "a@example.org", "email_verified": False}, ""),
+        ({"email": "a@example.org", "email_verified": "false"}, ""),
+        ({"email": "no address"}, ""),
+        ({"email": None}, ""),
+    ],
+)
+def test_providers_address_is_taken_unless_it_calls_it_unverified(through_provider, claims, address):
+    client = Client()
+    client.get(through_provider(client, "subject", **claims))
+    assert who(client).email == address
+
+
+def test_account_without_a_password_gets_an_address_at_sign_in_and_can_change_it(through_provider):
+    client = Client()
+    client.get(through_provider(client, "subject", email=None))
+    client.get(through_provider(client, "subject", email="first@example.org"))
+    assert b'value="first@example.org"' in client.get("/account").content
+    assert b"valid email" in client.post("/account", {"email": "nonsense"}).content
+    client.post("/account", {"email": "second@example.org", "new_password1": PASSWORD})
+    client.get(through_provider(client, "subject", email="first@example.org"))
+    assert (who(client).email, who(client).has_usable_password()) == ("second@example.org", False)
+
+
+def test_unverified_address_is_not_taken_where_it_could_reset_a_password(through_provider):
+    client = Client()
+    client.force_login(User.objects.create_user("ada", password=PASSWORD))
+    client.get(through_provider(client, "subject", email="a@example.org"))
+    assert who(client).email == ""
+
+
+@pytest.mark.parametrize("way", ["reset link", "account page", "command"])
+def test_new_password_revokes_that_users_tokens(study, way, monkeypatch):
+    a, b, _ = cast.people(study)
+    a.user.set_password(PASSWORD)
+    a.user.save()
+    a.client.force_login(a.user)
+    scripts = [script_of(person.user) for person in (a, b)]
+    new = {"new_password1": "another long phrase", "new_password2": "another long phrase"}
+    if way == "reset link":
+        link = cast.owner(study).send(f"team/{a.member.pk}/link").context["link"]
+        a.client.post(a.client.get(link)["Location"], new)
+    elif way == "account page":
+        a.client.post("/account", new | {"old_password": PASSWORD})
+    else:
+        monkeypatch.setattr("getpass.getpass", lambda prompt: "another long phrase")
+        call_command("changepassword", "A")
+    assert [script.get("/api/studies").status_code for script in scripts] == [401, 200]
+
+
+def test_tokens_outlive_a_new_address_and_a_stronger_hash_of_the_same_password(settings):
+    user = User.objects.create_user("ada", password=PASSWORD)
+    script = script_of(user)
+    settings.PASSWORD_HASHERS = [
+        "django.contrib.auth.hashers.ScryptPasswordHasher",
+        *settings.PASSWORD_HASHERS,
+    ]
+    client = Client()
+    client.post("/login", {"username": "ada", "password": PASSWORD})
+    client.post("/account", {"old_password": PASSWORD, "email": "ada@example.org"})
+    assert who(client).password.startswith("scrypt") and who(client).email == "ada@example.org"
+    assert script.get("/api/studies").status_code == 200
+
+
+def script_of(user):
+    return Client(headers={"Authorization": f"Bearer {issue_token(user=user, name='script')}"})
 
 
 def test_token_that_is_forged_stale_or_meant_for_another_signs_nobody_in(through_provider):
