@@ -73,11 +73,37 @@ def go_live(*, rater: Rater, pin: bool = False) -> None:
     """From now on new leases show this version's suggestions. Unless a person pins it, it displaces neither
     a newer version nor a pinned one."""
     _lock(rater.study)
+    rater.refresh_from_db(fields=["pinned"])
     others = rater.study.raters.filter(question=rater.question, live=True).exclude(pk=rater.pk)
     if pin or not others.filter(Q(version__gt=rater.version) | Q(pinned=True)).exists():
         others.update(live=False, pinned=False)
         rater.live, rater.pinned = True, pin or rater.pinned
         rater.save(update_fields=["live", "pinned"])
+
+
+def incumbent(study: Study, question: int) -> Rater | None:
+    """The trained version that is live or, while none is, the newest that was not held back."""
+    versions = study.raters.filter(question=question, pruned=False).exclude(
+        scores__has_key="held_back", live=False
+    )
+    return next((rater for rater in versions.order_by("-live", "-version") if rater.has_weights), None)
+
+
+@transaction.atomic
+def unpin(*, rater: Rater) -> Rater | None:
+    """Gives the version that is live afterwards. A judge is live only while it is pinned, since no trained
+    version could be compared with it fairly, so the incumbent takes its place."""
+    _lock(rater.study)
+    rater.refresh_from_db()
+    was_live = rater.live
+    rater.live, rater.pinned = was_live and rater.is_trained, False
+    rater.save(update_fields=["live", "pinned"])
+    if was_live and (successor := incumbent(rater.study, rater.question)):
+        go_live(rater=successor)
+    if not rater.study.raters.filter(live=True).exists():
+        for round in rater.study.rounds.all():
+            slots.rank(round, [])
+    return rater.study.raters.filter(question=rater.question, live=True).first()
 
 
 @transaction.atomic

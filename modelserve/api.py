@@ -15,12 +15,23 @@ from modelserve.comparing import blind
 from modelserve.comparing.forms import BlindForm
 from modelserve.forms import TrainForm, ViewForm
 from modelserve.pages import version
+from modelserve.scoreboard import Scoreboard
 
 Training = shape_of(TrainForm, "Training")
 Blind = shape_of(BlindForm)
 
 
 class RaterShape(serializers.ModelSerializer[Rater]):
+    scores = serializers.SerializerMethodField(
+        help_text="On today's labels. If `stale`, or `lacking` some reference items, a job is catching up: ask again."
+    )
+
+    def get_scores(self, rater: Rater) -> dict[str, Any]:
+        if "scoreboard" not in self.context:
+            self.context["scoreboard"] = Scoreboard(rater.study, for_page=False)
+        scoreboard: Scoreboard = self.context["scoreboard"]
+        return scoreboard.of(rater)
+
     class Meta:
         model = Rater
         fields = [

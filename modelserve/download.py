@@ -12,6 +12,7 @@ from django.utils.text import slugify
 from annotation import storage
 from annotation.kinds import kind_of
 from annotation.models import Rater, Responder
+from modelserve import scoreboard
 from reviews.exports.streams import Sink
 
 
@@ -21,7 +22,7 @@ def of_rater(rater: Rater) -> HttpResponseBase:
     about = {name: value for name, value in rater.settings.items() if name != "probe"} | {
         "question": question.name,
         "labels": [names.get(label) for label in rater.settings["labels"]],
-        "scores": rater.scores,
+        "scores": scoreboard.of_one(rater),
     }
     return _response(f"{rater.study.slug}-{rater.question}-version-{rater.version}", rater.folder, about)
 

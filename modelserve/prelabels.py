@@ -73,6 +73,7 @@ def run(run: Run) -> dict[str, Any]:
         )
     ]
     score(rater, item_ids, features)
+    params["done"] = params.get("done", 0) + len(item_ids)
     study.jobs.filter(kind="score", state=Job.State.DONE, pk__lt=run.job.pk).delete()
     if len(item_ids) == params["count"]:
         count = len(item_ids) * JOB_SECONDS / (time.monotonic() - began)
@@ -90,4 +91,4 @@ def run(run: Run) -> dict[str, Any]:
         .exists()
     ):
         ranking.rank(study)
-    return {"message": f"Pre-labelled {len(item_ids):,} items."}
+    return {"message": f"Pre-labelled {params['done']:,} items."}

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from reviews.statistics import contrasts, scores
 from reviews.statistics.arrays import Bools
 from reviews.statistics.estimate import Estimate
 
-NO_REFERENCE = Estimate.undefined(n=0, reason="no reference item has been labelled yet")
+NO_REFERENCE = "no reference item has been labelled yet"
 
 
 @dataclass
@@ -79,36 +80,66 @@ def stored(rater: Rater, item_ids: Ints) -> Suggestions:
     return dict(rater.suggestions.filter(item__in=np.unique(item_ids).tolist()).values_list("item", "values"))
 
 
-def scored(scope: Scope, version: Version, features: Features) -> tuple[Suggestions, dict[str, Any]]:
-    """What a version says of the labelled reference items, and its scores on them."""
-    question, study = version.question.id, scope.study
-    said = version.suggest(np.unique(reference(scope, question)[1].item).tolist(), features)
-    return said, on_reference(scope, question, said, strata.suggested(study, strata.fields(study)))
+class Yardstick:
+    """Today's labels of one question on the reference sample. Every version is scored against these."""
+
+    def __init__(self, scope: Scope, question: int) -> None:
+        self.scope = scope
+        self.votes, self.truth = reference(scope, question)
+        self.item_ids: list[int] = np.unique(self.truth.item).tolist()
+        self.labels = list(kind_of(self.truth.question).labels(self.truth.question))
+
+    @cached_property
+    def _fields(self) -> Sequence[str]:
+        return strata.suggested(self.scope.study, strata.fields(self.scope.study))
+
+    @cached_property
+    def _between_people(self) -> dict[str, Any] | None:
+        return _people(self.votes, self.labels)
+
+    def of_rater(self, rater: Rater) -> dict[str, Any]:
+        """A score on only some of the items could not be set beside the others, so it is undefined."""
+        if rater.pruned:
+            return unscored("its weights and labels have been pruned")
+        suggestions = stored(rater, self.truth.item)
+        if lacking := len(self.item_ids) - len(suggestions):
+            reason = f"it has yet to label {lacking:,} of the {len(self.item_ids):,} reference items"
+            return unscored(reason) | {"lacking": lacking}
+        return self.of_suggestions(suggestions)
+
+    def of_suggestions(self, suggestions: Suggestions) -> dict[str, Any]:
+        marked = Marked.of(self.truth, suggestions)
+        if not len(marked.votes):
+            return unscored("it gave no verdict on any reference item" if self.item_ids else NO_REFERENCE)
+        splits = {field: self.scope.splitter.split(marked.votes, field) for field in self._fields}
+        f1_by_label = scores.f1_by_label(*marked.arguments())
+        return {
+            "macro_f1": asdict(scores.macro_f1(*marked.arguments())),
+            "f1": {str(label): asdict(f1) for label, f1 in zip(self.labels, f1_by_label, strict=True)},
+            "strata": [
+                [f"{field}: {name}", asdict(scores.macro_f1(*marked.arguments(split.code == code)))]
+                for field, split in splits.items()
+                for code, name in enumerate(split.names)
+                if len(split.names) > 1
+            ],
+            "people": self._between_people,
+        }
 
 
-def on_reference(
-    scope: Scope, question: int, said: Suggestions, fields: Sequence[str] = ()
-) -> dict[str, Any]:
-    votes, truth = reference(scope, question)
-    marked = Marked.of(truth, said)
-    if not len(marked.votes):
-        return {"macro_f1": asdict(NO_REFERENCE)}
-    labels = kind_of(truth.question).labels(truth.question)
-    splits = {field: scope.splitter.split(marked.votes, field) for field in fields}
+def unscored(reason: str) -> dict[str, Any]:
     return {
-        "macro_f1": asdict(scores.macro_f1(*marked.arguments())),
-        "f1": {
-            label: asdict(f1)
-            for label, f1 in zip(labels, scores.f1_by_label(*marked.arguments()), strict=True)
-        },
-        "strata": [
-            [f"{field}: {name}", asdict(scores.macro_f1(*marked.arguments(own.code == code)))]
-            for field, own in splits.items()
-            for code, name in enumerate(own.names)
-            if len(own.names) > 1
-        ],
-        "people": _people(votes, list(labels)),
+        "macro_f1": asdict(Estimate.undefined(n=0, reason=reason)),
+        "f1": {},
+        "strata": [],
+        "people": None,
     }
+
+
+def scored(scope: Scope, version: Version, features: Features) -> tuple[Suggestions, dict[str, Any]]:
+    """What a new version says of the labelled reference items, and its macro-F1 on them, for the record."""
+    yardstick = Yardstick(scope, version.question.id)
+    suggestions = version.suggest(yardstick.item_ids, features)
+    return suggestions, {"macro_f1": yardstick.of_suggestions(suggestions)["macro_f1"]}
 
 
 def _people(votes: Ballots, labels: list[int]) -> dict[str, Any] | None:
@@ -129,7 +160,7 @@ def _people(votes: Ballots, labels: list[int]) -> dict[str, Any] | None:
     )
     return {
         "macro_f1": asdict(scores.macro_f1(*given)),
-        "f1": dict(zip(labels, map(asdict, scores.f1_by_label(*given)), strict=True)),
+        "f1": dict(zip(map(str, labels), map(asdict, scores.f1_by_label(*given)), strict=True)),
     }
 
 

@@ -15,7 +15,7 @@ from annotation.errors import Refused
 from annotation.filters import interval, point
 from annotation.jobs.runner import Run
 from annotation.models import Rater
-from modelserve import passages, prelabels, recipes, scoring, snapshots, upkeep, versions
+from modelserve import passages, prelabels, recipes, rescoring, scoring, snapshots, upkeep, versions
 from modelserve.features import Features
 from modelserve.learning.calibration import Calibration
 from modelserve.scoring import Marked
@@ -33,7 +33,8 @@ def run(run: Run) -> dict[str, Any]:
     study, params = run.job.study, run.job.params
     questions = [q for q in upkeep.trainable(study) if params.get("question") in (None, q.id)]
     run.report("Reading answers", 0)
-    trainer, made, notes, untrained = Trainer(run), [], [], []
+    trainer = Trainer(run)
+    made, cleared, notes, untrained = [], [], [], []
     for question in questions:
         try:
             snapshot = trainer.snapshot(question)
@@ -41,26 +42,30 @@ def run(run: Run) -> dict[str, Any]:
             untrained.append(str(refusal))
             continue
         made.append(rater := trainer.earlier(question, snapshot) or trainer.train(question, snapshot))
-        if rater.job_id == run.job.pk and "held_back" in rater.scores:
-            notes.append(
-                f"Version {rater.version} of {question.name} did not go live: {rater.scores['held_back']}"
-            )
+        if not (obstacle := _obstacle(rater)):
+            cleared.append(rater)
+        elif rater.job_id == run.job.pk:
+            notes.append(f"Version {rater.version} of {question.name} did not go live: {obstacle}")
     if not made and not params.get("automatic"):
         raise Refused(" ".join(untrained) or "The codebook has no choice, multi or rating question.")
 
     run.report("Ordering the queue", 1)
     study.refresh_from_db()
-    prelabels.refresh(
-        study,
-        [rater for rater in made if "held_back" not in rater.scores],
-        Features(study, lambda _: run.report(run.job.step, 1)),
-    )
+    prelabels.refresh(study, cleared, Features(study, lambda _: run.report(run.job.step, 1)))
     for question in questions:
         versions.prune(study, question.id)
+    rescoring.start(study, rescoring.lagging(trainer.clean))
     return {
         "message": " ".join(untrained + notes) or "The models are up to date.",
         "raters": [rater.pk for rater in made],
     }
+
+
+def _obstacle(rater: Rater) -> str:
+    """What keeps a new version from going live. A pin can be lifted, so it is not stored with the version."""
+    if pinned := rater.study.raters.filter(question=rater.question, pinned=True).exclude(pk=rater.pk).first():
+        return f"{pinned.label} was pinned at the time."
+    return str(rater.scores.get("held_back", ""))
 
 
 class Trainer:
@@ -154,22 +159,20 @@ class Trainer:
         """Its held-out score, and whether that keeps it from going live. The reference sample has no say in this."""
         votes = ballots.settled(self.study, self.answers[question.id])[0]
         found: dict[str, Any] = {"held_out": asdict(scores.macro_f1(*Marked.of(votes, held_out).arguments()))}
-        live = self.study.raters.filter(question=question.id, live=True).first()
-        if live is None:
+        incumbent = raters.incumbent(self.study, question.id)
+        if incumbent is None:
             return found
-        if live.pinned:
-            return found | {"held_back": f"version {live.version} is pinned."}
         theirs = {
             i: {k: s for k, s in said.items() if "seen" not in s}
-            for i, said in scoring.stored(live, np.array(list(held_out))).items()
+            for i, said in scoring.stored(incumbent, np.array(list(held_out))).items()
         }
         gain = scoring.compare(Marked.of(votes, theirs, held_out))[0]
         # A quick version that came by itself must be better to displace one that someone chose to make.
         is_routine = self.params.get("automatic") and self.params["recipe"] == recipes.DEFAULT
-        must_win = is_routine and (live.recipe != recipes.DEFAULT or live.name)
+        must_win = is_routine and (incumbent.recipe != recipes.DEFAULT or incumbent.name)
         if (gain.high is not None and gain.high < 0) or (must_win and (gain.low or 0) <= 0):
             found["held_back"] = (
-                f"against version {live.version} on held-out working items, "
-                f"its macro-F1 is {point(gain)} ({interval(gain)})."
+                f"against version {incumbent.version} on held-out working items, "
+                f"its macro-F1 differed by {point(gain)} ({interval(gain)})."
             )
         return found

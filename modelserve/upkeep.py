@@ -110,7 +110,7 @@ def apply(*, rater: Rater) -> Job:
     """Has a version label every item that it has not labelled yet."""
     if rater.recipe == Rater.JUDGE:
         raise Refused("A judge's run is started under Judges, which shows its size first.")
-    if rater.pruned or not rater.folder:
+    if not rater.has_weights:
         raise Refused(f"{rater.label} has no weights here.")
     queue, under_way = (
         recipes.checked(rater.recipe).queue,
@@ -126,6 +126,7 @@ def apply(*, rater: Rater) -> Job:
         "shares": shares,
         "after": 0,
         "count": 0,
+        "done": 0,
         "while_live": rater.live,
     }
     jobs = [
@@ -149,8 +150,12 @@ def reorder(study: Study) -> Job:
 
 
 def unpin(*, rater: Rater) -> None:
-    """A judge is live only while it is pinned, since no trained version could be compared with it fairly."""
-    Rater.objects.filter(pk=rater.pk).update(pinned=False, live=rater.live and rater.is_trained)
+    with transaction.atomic():
+        live = raters.unpin(rater=rater)
+        if live and live != rater and live.has_weights:
+            apply(rater=live)
+        if not rater.is_trained:
+            reorder(rater.study)
 
 
 ACTIONS: dict[str, Callable[..., object]] = {"live": make_live, "unpin": unpin, "apply": apply}
@@ -178,17 +183,16 @@ def _keep_up(study: Study, answers: int, edits: int) -> None:
     automatic = study.jobs.filter(kind="train", params__automatic=True)
     marks = {"automatic": True, "changes": study.changes, "edits": edits, "answers": answers}
     quick = automatic.filter(params__recipe=recipes.DEFAULT)
-    if _is_due(
-        quick, lambda seen: study.changes != seen["changes"] or edits - seen["edits"] >= step(answers)
-    ):
+    if is_due(quick, lambda seen: study.changes != seen["changes"] or edits - seen["edits"] >= step(answers)):
         runner.start(study=study, kind="train", params=params_for(recipes.DEFAULT) | marks)
     if (every := study.learning.get("every")) and answers >= every:
         scheduled = automatic.exclude(params__recipe=recipes.DEFAULT)
-        if _is_due(scheduled, lambda seen: answers - seen["answers"] >= every):
+        if is_due(scheduled, lambda seen: answers - seen["answers"] >= every):
             runner.start(study=study, kind="train", params=study.learning["params"] | marks)
 
 
-def _is_due(jobs: QuerySet[Job], has_moved_on: Callable[[dict[str, int]], bool]) -> bool:
+def is_due(jobs: QuerySet[Job], has_moved_on: Callable[[dict[str, int]], bool]) -> bool:
+    """Not while the last of these jobs is under way, nor soon after it failed or was cancelled."""
     last = jobs.order_by("pk").last()
     if last is None or last.state == Job.State.DONE:
         return last is None or bool(has_moved_on(last.params))

@@ -109,9 +109,9 @@ def reopen(rater: Rater) -> Version:
 
 
 def prune(study: Study, question: int) -> None:
-    """The live version and the latest ten of each sort keep their weights and their suggestions on reference items.
+    """The incumbent and the latest ten of each sort keep their weights and their suggestions on reference items.
 
-    Suggestions on other items stay only for the live version and for kept ones that someone asked for. What was
+    Suggestions on other items stay only for the incumbent and for kept ones that someone asked for. What was
     shown to a person stays on their lease.
     """
     own = list(
@@ -120,6 +120,8 @@ def prune(study: Study, question: int) -> None:
         .exclude(recipe=Rater.JUDGE)
         .order_by("-version")
     )
+    incumbent = raters.incumbent(study, question)
+    own = [rater for rater in own if rater != incumbent]
     automatic = [rater for rater in own if rater.settings.get("automatic")]
     old = automatic[KEPT:] + [rater for rater in own if rater not in automatic][KEPT:]
     sql.rows(PRUNE, [[rater.pk for rater in automatic], False])

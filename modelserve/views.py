@@ -3,6 +3,7 @@ from datetime import timedelta
 from typing import Any
 
 from django.contrib import messages
+from django.db.models import Q
 from django.db.models.functions import Now
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
@@ -19,6 +20,7 @@ from modelserve import borrowing, download, recipes, selfcheck, tasks, upkeep
 from modelserve.forms import MappingForm, StrategyForm, TrainForm, ViewForm
 from modelserve.pages import overview
 from modelserve.pages import version as shown
+from modelserve.scoreboard import Scoreboard
 
 VERSIONS_SHOWN, JOBS_SHOWN, FAILED_SHOWN = 8, 50, timedelta(days=7)
 
@@ -26,25 +28,28 @@ VERSIONS_SHOWN, JOBS_SHOWN, FAILED_SHOWN = 8, 50, timedelta(days=7)
 @study_page(Action.REVIEW)
 def models(request: HttpRequest, member: Member) -> HttpResponse:
     study = member.study
-    jobs = study.jobs.filter(kind__in=["train", "borrow", "replay"]).order_by("pk")
+    scoreboard = Scoreboard(study)
+    jobs = study.jobs.filter(kind__in=["train", "borrow", "replay", "rescore"]).order_by("pk")
+    worth_telling = jobs.exclude(kind="rescore", state=Job.State.DONE)
     return page(
         request,
         member,
         "models/models.html",
-        questions=[_standing(study, question) for question in upkeep.trainable(study)],
-        jobs=list(jobs.filter(state__in=["running", "queued"])) or list(jobs.reverse()[:1]),
+        questions=[_standing(study, question, scoreboard) for question in upkeep.trainable(study)],
+        fetched=scoreboard.fetched,
+        jobs=list(jobs.filter(state__in=["running", "queued"])) or list(worth_telling.reverse()[:1]),
         no_worker="models" not in broker.workers(),
         first_after=upkeep.FIRST_AFTER,
         strategy=StrategyForm(initial=study.learning),
     )
 
 
-def _standing(study: Study, question: Question) -> dict[str, Any]:
+def _standing(study: Study, question: Question, scoreboard: Scoreboard) -> dict[str, Any]:
     every = list(study.raters.filter(question=question.id).order_by("version"))
     history = [
         r for r in every if r.recipe == recipes.DEFAULT and "held_out" in r.scores and not r.scores["n_weak"]
     ]
-    found = list(overview.curve(history)) if history else []
+    found = list(overview.curve(history, scoreboard)) if history else []
     if (
         replay := study.jobs.filter(kind="replay", state=Job.State.DONE, params__question=question.id)
         .order_by("pk")
@@ -57,10 +62,12 @@ def _standing(study: Study, question: Question) -> dict[str, Any]:
         if r.live
         or (r.is_trained and (r in every[-VERSIONS_SHOWN:] or not (r.settings.get("automatic") or r.pruned)))
     ]
+    live = next((r for r in every if r.live), None)
     return {
         "question": question,
-        "versions": listed[::-1],
-        "live": next((r for r in every if r.live), None),
+        "versions": [(rater, scoreboard.of(rater)) for rater in reversed(listed)],
+        "live": live,
+        "live_scores": live and scoreboard.of(live),
         "blocks": found,
     }
 
@@ -98,13 +105,15 @@ def version(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
     rater = get_object_or_404(member.study.raters, pk=pk)
     if not rater.is_trained:
         return redirect("judge", member.study.slug, pk)
-    form, found = ViewForm(request.GET, rater), list(shown.scores(rater))
+    scoreboard = Scoreboard(member.study)
+    form = ViewForm(request.GET, rater)
+    found = list(shown.scores(rater, scoreboard.of(rater)))
     if form.is_valid():
         given = form.cleaned_data
         found += [shown.comparison(rater, given["against"])] if given["against"] else []
         found += shown.confidence(rater, given["by"], given["confidence"] or 0)
     job = (
-        member.study.jobs.filter(kind="score", params__rater=pk)
+        member.study.jobs.filter(Q(kind="score", params__rater=pk) | Q(kind="rescore"))
         .exclude(state=Job.State.DONE)
         .order_by("pk")
         .last()
@@ -118,6 +127,7 @@ def version(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
         question=question,
         form=form,
         job=job,
+        fetched=scoreboard.fetched,
         blocks=[*found, shown.record(rater)],
     )
 

@@ -30,6 +30,7 @@ COMPUTATIONS = {
     "trust-data": "reviews.trust.summary.of",
     "measures": "reviews.helping.page.blocks",
     "feelings": "reviews.feelings.page.blocks",
+    "versions": "modelserve.scoreboard.compute",
     "report": "reviews.report.document.blocks",
 }
 SMALL_ANSWERS, SMALL_DIALOGUES = 30_000, 10_000
@@ -136,8 +137,8 @@ def _key(params: dict[str, Any]) -> int:
 
 
 def _stamp(study: Study) -> str:
-    trained = study.jobs.filter(kind__in=["train", "score", "judge", "name"]).aggregate(
-        last=Max("finished_at")
-    )["last"]
+    labelling = study.jobs.filter(kind__in=["train", "borrow", "score", "rescore", "judge", "name"])
+    labelled_at = labelling.aggregate(last=Max("finished_at"))["last"]
+    newest = study.raters.aggregate(last=Max("pk"))["last"]
     live = sorted(study.raters.filter(live=True).values_list("pk", flat=True))
-    return f"{setup.stamp(study)}:{trained}:{live}"
+    return f"{setup.stamp(study)}:{labelled_at}:{newest}:{live}"

@@ -213,6 +213,7 @@ JOBS = {
     "accept": ("default", "reviews.adjudication.bulk.run", "Accepting in bulk"),
     "open": ("models", "modelserve.opening.run", "Ordering the queue by the codebook"),
     "score": ("models", "modelserve.prelabels.run", "Pre-labelling"),
+    "rescore": ("models", "modelserve.rescoring.run", "Scoring versions on new reference items"),
     "replay": ("long", "modelserve.replay.run", "Replay"),
     "borrow": ("long", "modelserve.borrowing.run", "Bringing in a version from another study"),
     "train": ("models", "modelserve.training.run", "Training"),

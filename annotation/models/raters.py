@@ -46,6 +46,10 @@ class Rater(models.Model):
     def is_trained(self) -> bool:
         return self.recipe not in (self.JUDGE, self.IMPORTED, self.GUESSER)
 
+    @property
+    def has_weights(self) -> bool:
+        return self.is_trained and bool(self.folder) and not self.pruned
+
 
 class Suggestion(models.Model):
     """What a rater said about an item: {cell: {"value", "confidence", "probabilities": {label: p}}}."""

@@ -5,6 +5,7 @@ from typing import Any
 
 from annotation.models import Rater
 from modelserve.learning.strategies import STRATEGIES
+from modelserve.scoreboard import Scoreboard
 from reviews import blocks, charts
 from reviews.blocks import Block
 from reviews.charts import Point
@@ -39,12 +40,12 @@ def advice(history: Sequence[Rater]) -> str:
     )
 
 
-def curve(history: Sequence[Rater]) -> Iterator[Block]:
-    latest = {rater.scores["n_train"]: rater.scores for rater in history}
+def curve(history: Sequence[Rater], scoreboard: Scoreboard) -> Iterator[Block]:
+    latest = {rater.scores["n_train"]: scoreboard.of(rater) for rater in history}
     series = {
         name: points
         for name, key in [
-            ("On the reference sample", "macro_f1"),
+            ("On today's reference sample", "macro_f1"),
             ("Cross-validated on working items", "held_out"),
         ]
         if (

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from annotation import sql
+from annotation.filters import figure
 from annotation.kinds import kind_of
 from annotation.models import Item, Rater
 from modelserve import scoring
@@ -28,8 +29,8 @@ WHERE i.round_id = ANY(%s) AND i.draw < %s AND said.value ? 'confidence'
 """
 
 
-def scores(rater: Rater) -> Iterator[Block]:
-    found, question = rater.scores, rater.study.codebook.by_id[rater.question]
+def scores(rater: Rater, found: dict[str, Any]) -> Iterator[Block]:
+    question = rater.study.codebook.by_id[rater.question]
     people = found.get("people") or {"f1": {}}
     rows = [("Macro-F1", found.get("macro_f1"), people.get("macro_f1"))]
     rows += [
@@ -37,7 +38,7 @@ def scores(rater: Rater) -> Iterator[Block]:
         for label, name in kind_of(question).labels(question).items()
     ]
     yield blocks.table(
-        "F1 on the reference sample, when the version was made",
+        "F1 on today's reference sample",
         ["", "This version", "One annotator against another"],
         [
             [name, *(blocks.estimate(each) if each else "not available" for each in both)]
@@ -62,6 +63,8 @@ def record(rater: Rater) -> Block:
         for name, key in [("People's labels", "n_train"), ("A machine's labels", "n_weak")]
         if key in rater.scores
     ]
+    if "macro_f1" in rater.scores:
+        given.append(("Macro-F1 on the reference sample as it was then", figure(rater.scores["macro_f1"])))
     rows = [[name, ", ".join(value) if isinstance(value, list) else str(value)] for name, value in given]
     return blocks.table("How it was made", ["", "Setting"], rows, folded=True)
 

@@ -1,5 +1,6 @@
 import json
-from io import StringIO
+import zipfile
+from io import BytesIO, StringIO
 
 import pytest
 from django.core.management import call_command
@@ -27,8 +28,10 @@ def test_roll_back_pins_a_version_until_it_is_unpinned(assisted):
     train(assisted)
     owner.send(f"models/{first.pk}/act", action="live")
     third = train(assisted)
-    assert (assisted.raters.get(live=True), third.scores["held_back"]) == (first, "version 1 is pinned.")
+    assert assisted.raters.get(live=True) == first
+    assert "did not go live: quick version 1 was pinned" in third.job.result["message"]
     assert owner.post(f"raters/{first.pk}", action="unpin").json()["pinned"] is False
+    assert "pinned" not in owner.get(f"models/{third.pk}").content.decode()
     assert train(assisted).live
 
 
@@ -173,3 +176,87 @@ def test_automatic_version_must_be_better_to_displace_a_chosen_one(assisted):
     upkeep.notice()
     drain(assisted)
     assert (assisted.raters.count(), assisted.raters.get(live=True)) == (2, chosen)
+
+
+def listed_scores(owner):
+    """Each version's macro-F1 and n, which must be the same on the page and in the API."""
+    on_page = {
+        r.version: scores["macro_f1"] for r, scores in owner.get("models").context["questions"][0]["versions"]
+    }
+    in_api = owner.client.get(f"{owner.api}raters").json()["results"]
+    assert on_page.items() <= {rater["version"]: rater["scores"]["macro_f1"] for rater in in_api}.items()
+    return {version: (f1["value"], f1["n"]) for version, f1 in on_page.items()}
+
+
+def add_wrong_reference_labels(study):
+    labels = ["Mild", "Severe"] * 5
+    cast.load(study, [wrong(200 + n, label) | {"reference": True} for n, label in enumerate(labels)])
+
+
+def test_every_version_is_scored_on_reference_labels_that_came_after_it(assisted):
+    first, owner = train(assisted), cast.owner(assisted)
+    train(assisted, recipe="svm")
+    assert listed_scores(owner) == {1: (1, 10), 2: (1, 10)}
+    add_wrong_reference_labels(assisted)
+    assert listed_scores(owner) == {1: (None, 0), 2: (None, 0)}
+    assert "yet to label 10 of the 20 reference items" in owner.get("models").content.decode()
+    drain(assisted)
+    assert listed_scores(owner) == {1: (0.5, 20), 2: (0.5, 20)}
+
+    owner.send(f"models/{first.pk}/act", action="live")
+    page = owner.get("models").content.decode()
+    assert "Version 1 is live. Its macro-F1 on the reference sample is 0.50" in page
+    assert owner.get(f"models/{first.pk}").context["blocks"][0]["rows"][0][1]["text"] == "0.50"
+    download = zipfile.ZipFile(BytesIO(owner.get(f"models/{first.pk}/weights").getvalue()))
+    scores = json.loads(download.read("congruence.json"))["scores"]
+    assert (scores["macro_f1"]["value"], scores["macro_f1_when_made"]["value"]) == (0.5, 1)
+
+
+def test_scores_follow_answers_and_training_brings_old_versions_up_to_date(assisted):
+    train(assisted)
+    cast.Person(assisted, "A").work()
+    assert listed_scores(cast.owner(assisted))[1][1] == 30
+    add_wrong_reference_labels(assisted)
+    train(assisted)
+    scores = listed_scores(cast.owner(assisted))
+    assert (scores[1][1], scores[2][1]) == (40, 40)
+
+
+def test_pruned_version_has_no_score_for_today(assisted, monkeypatch):
+    monkeypatch.setattr(versions, "KEPT", 1)
+    for _ in range(3):
+        train(assisted, recipe="svm")
+    assert listed_scores(cast.owner(assisted)) == {1: (None, 0), 2: (1, 10), 3: (1, 10)}
+
+
+def live_judge(study):
+    cast.run(study, "judge", questions=["concern"], endpoint="hosted", items="all")
+    judge = study.raters.get(recipe="judge")
+    cast.owner(study).send(f"models/{judge.pk}/act", action="live")
+    drain(study)
+    return judge
+
+
+@pytest.mark.parametrize("retrained", [False, True])
+def test_trained_version_takes_over_when_a_judge_stops_being_live(server, assisted, retrained):
+    latest, owner = train(assisted), cast.owner(assisted)
+    judge = live_judge(assisted)
+    if retrained:
+        latest = train(assisted)
+    assert assisted.raters.get(live=True) == judge
+    for _ in range(2):
+        owner.send(f"models/{judge.pk}/act", action="unpin")
+    drain(assisted)
+    assert assisted.raters.get(live=True) == latest and not assisted.raters.filter(pinned=True).exists()
+    assert latest.suggestions.count() == 130
+    page = owner.get("models").content.decode()
+    assert f"Version {latest.version} is live" in page and "is pinned" not in page
+
+
+def test_queue_is_random_again_when_the_only_live_rater_stops(server, assisted):
+    judge = live_judge(assisted)
+    ranked = Slot.objects.filter(priority__lt=0, priority__gte=-1)
+    assert ranked.exists()
+    cast.owner(assisted).send(f"models/{judge.pk}/act", action="unpin")
+    drain(assisted)
+    assert not ranked.exists()

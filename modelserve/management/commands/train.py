@@ -6,7 +6,7 @@ from annotation.filters import figure
 from annotation.jobs import runner
 from annotation.management import base
 from annotation.studies import setup
-from modelserve import recipes, upkeep
+from modelserve import recipes, scoreboard, upkeep
 from modelserve.forms import TrainForm
 
 SETTINGS = ("epochs", "rate", "context", "seed")
@@ -36,7 +36,8 @@ class Command(base.Command):
         assert job
         result = runner.wait(job)
         rater = study.raters.get(pk=result["raters"][0])
-        f1, n_train = rater.scores["macro_f1"], rater.scores["n_train"]
+        f1 = scoreboard.of_one(rater)["macro_f1"]
+        n_train = rater.scores["n_train"]
         data = {"version": rater.version, "n_train": n_train, "n_reference": f1["n"], "macro_f1": f1["value"]}
         self.show(
             options,
