@@ -9,6 +9,8 @@ from annotation.models import Measure, Study
 from annotation.studies import setup
 
 CONNECTION, SAFETY, DISTRESS = "felt connection", "safety", "change in distress"
+# The kind of measure whose settings hold the self-report that was chosen for each axis. It stores no values.
+SELF_REPORTS = "self-reports"
 
 
 @dataclass
@@ -24,6 +26,11 @@ class Series:
     sources: list[str] = field(default_factory=list)
     # One of very many, which only comparisons of groups list.
     is_detail: bool = False
+
+    @property
+    def is_proxy(self) -> bool:
+        """Whether a model gave it. One that is made from the seeker's or people's ratings names them as sources."""
+        return not self.sources
 
 
 @dataclass

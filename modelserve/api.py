@@ -96,7 +96,7 @@ class OutcomeView(StudyView):
     def post(self, request: Request, slug: str, pk: int) -> Response:
         job = outcomes.finished(self.study, pk, ["compare"])
         round = blind.send(job=job, **self.cleaned(BlindForm(initial_of(BlindForm) | self.read(Blind))))
-        return Response({"round": round.pk, "name": round.name})
+        return Response({"round": round.pk, "name": round.name, "sampling": round.sampling})
 
 
 class Started(serializers.Serializer[Any]):
@@ -123,7 +123,7 @@ def task_view(name: str) -> type[StudyView]:
     )
 
     class TaskView(StudyView):
-        needs = Action.MANAGE
+        needs = task.needs
         parser_classes = [JSONParser, MultiPartParser]
 
         @described(task.title, body=shape, gives=Started)

@@ -1,4 +1,4 @@
-"""Work that an owner starts from a form. The page, the API route and the command all come from that form."""
+"""Work that someone starts from a form. The page, the API route and the command all come from that form."""
 
 from collections.abc import Mapping, Sequence
 from copy import copy
@@ -15,7 +15,7 @@ from annotation.codebooks import editing
 from annotation.errors import Refused
 from annotation.files.sources import Source
 from annotation.models import Job, Role, Study
-from annotation.studies.access import studies_of
+from annotation.studies.access import Action, studies_of
 from modelserve import attachments, recipes
 from modelserve.language import endpoints
 from modelserve.models import Endpoint
@@ -38,6 +38,7 @@ TASKS = {
     "behaviour": "modelserve.measures.behaviour.Behaviour",
     "distress": "modelserve.measures.distress.Distress",
     "outcomes": "modelserve.measures.outcomes.Outcomes",
+    "self-reports": "modelserve.measures.self_reports.SelfReports",
     "mask-feelings": "modelserve.feelings.forms.MaskFeelings",
     "name-feelings": "modelserve.feelings.forms.NameFeelings",
     "better-word": "modelserve.feelings.forms.BetterWord",
@@ -58,6 +59,7 @@ class Task(forms.Form):
     # The page that it belongs to, and the first of the fields that few people change.
     home: ClassVar[str]
     folded_from: ClassVar[str] = ""
+    needs: ClassVar[Action] = Action.MANAGE
 
     def __init__(self, data: Any, study: Study, user: User | None, **options: Any) -> None:
         """A command has no user, and an admin's rights."""

@@ -23,7 +23,7 @@ study_pages = [
     path("models/responders/<int:pk>/adapter", responders.adapter, name="adapter"),
     path("models/responders/runs/<int:pk>", outcomes.outcome, name="outcome"),
     path("models/responders/runs/<int:pk>/send", outcomes.send, name="send-blind"),
-    *(path(f"models/run/{name}", views.task, {"name": name}, name=f"run-{name}") for name in TASKS),
+    *(path(f"models/run/{name}", views.task_page(name), name=f"run-{name}") for name in TASKS),
 ]
 study_api = [
     path("raters", api.RatersView.as_view(), name="api-raters"),

@@ -1,5 +1,6 @@
 from collections import Counter
 from datetime import timedelta
+from functools import partial
 from typing import Any
 
 from django.contrib import messages
@@ -14,7 +15,7 @@ from annotation.jobs import broker, runner
 from annotation.kinds import kind_of
 from annotation.models import Job, Member, Rater, Role, Study
 from annotation.pages import page, posted, refusals
-from annotation.studies.access import Action, admin_page, studies_of, study_page
+from annotation.studies.access import Action, View, admin_page, studies_of, study_page
 from annotation.text import hash64
 from modelserve import borrowing, download, recipes, selfcheck, tasks, upkeep
 from modelserve.forms import MappingForm, StrategyForm, TrainForm, ViewForm
@@ -202,8 +203,11 @@ def workers(request: HttpRequest) -> HttpResponse:
     )
 
 
-@study_page(Action.MANAGE)
-def task(request: HttpRequest, member: Member, name: str) -> HttpResponse:
+def task_page(name: str) -> View:
+    return study_page(tasks.named(name).needs)(partial(_task, name=name))
+
+
+def _task(request: HttpRequest, member: Member, name: str) -> HttpResponse:
     """Shows the size of the work first, and starts only what was shown."""
     form = tasks.named(name)(
         posted(request), member.study, member.user, files=request.FILES or None, initial=request.GET.dict()

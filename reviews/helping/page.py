@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
-from django.db.models import Count
+from django.db.models import Count, Q
 
 from annotation.filters import counted
+from annotation.measures import SELF_REPORTS
 from annotation.models import Study
 from reviews import blocks as make
 from reviews.blocks import Block
@@ -14,9 +15,11 @@ from reviews.scope import Scope
 
 
 def blocks(scope: Scope) -> list[Block]:
-    if not scope.study.measures.exclude(series=[]).exists():
+    if not scope.study.measures.filter(~Q(series=[]) | Q(kind=SELF_REPORTS) & ~Q(settings={})).exists():
         return []
     variables = Variables(Scope(scope.study, round=scope.round))
+    if not scope.study.measures.exclude(series=[]).exists():
+        return list(axes.blocks(variables))
     return [
         *axes.blocks(variables),
         *tracking.blocks(variables, scope.outcome),

@@ -9,8 +9,6 @@ from reviews.helping import axes
 from reviews.helping.variables import Variables
 from reviews.scope import Scope
 
-ASKED = ("felt_connection", "safety", "distress_change")
-
 
 def send(*, study: Study, size: int) -> Round:
     """Only working dialogues, since no model picks a reference one."""
@@ -25,7 +23,7 @@ def send(*, study: Study, size: int) -> Round:
         if not ids:
             raise Refused("The axes part on no working dialogue.")
         # Where each screen is one turn, there is no place for a question about the whole dialogue.
-        wanted = [reading.builtins()["support-outcomes"].named(name) for name in ASKED] * (
+        wanted = [reading.builtins()["support-outcomes"].named(name) for name in axes.QUESTIONS.values()] * (
             study.codebook.unit == "dialogue"
         )
         sampling = (

@@ -11,7 +11,7 @@ import orjson
 
 from annotation import measures, sql
 from annotation.errors import Refused, quoted
-from annotation.measures import Series
+from annotation.measures import SELF_REPORTS, Series
 from annotation.models import Study
 from annotation.scenes import cell_of
 from annotation.studies import metadata
@@ -117,11 +117,23 @@ class Variables:
         return found
 
     @cached_property
+    def self_reports(self) -> dict[str, Variable]:
+        """By axis. They are read from the metadata as it is now, so they follow later imports."""
+        saved = self.study.measures.filter(kind=SELF_REPORTS).first()
+        reports = {}
+        for axis, report in saved.settings.items() if saved else ():
+            field = report["field"]
+            if not np.isnan(values := self.numbers(field)).all():
+                series = Series(field, report["sign"], axis, bar=report["bar"], sources=[field])
+                reports[axis] = Variable(series, values)
+        return reports
+
+    @cached_property
     def outcomes(self) -> dict[str, Variable]:
-        """The likeliest to be of interest come first: the seeker's distress, people's ratings, then the metadata."""
+        """The likeliest to be of interest come first: the seeker's own, people's ratings, then the metadata."""
         found = [self.measured[AT_END]] if AT_END in self.measured else []
-        found += self._ratings()
-        spent = found[0].series.sources if AT_END in self.measured else []
+        found += [*self.self_reports.values(), *self.ratings]
+        spent = [source for variable in found for source in variable.series.sources]
         for field, values in self.fields.items():
             if field in spent or not _may_be_outcome(field):
                 continue
@@ -147,7 +159,8 @@ class Variables:
             f"{quoted(name)} has no numbers here that differ. The outcomes are: {', '.join(self.outcomes) or 'none'}."
         )
 
-    def _ratings(self) -> list[Variable]:
+    @cached_property
+    def ratings(self) -> list[Variable]:
         """People's mean, over the turns too where a question is about each."""
         found, asked = [], [question for question in self.study.codebook.in_use if question.scale]
         for given in (self.scope.settled(self.scope.people[question.id])[0] for question in asked):

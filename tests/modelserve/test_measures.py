@@ -346,3 +346,77 @@ def test_behaviour_profiles_compare_groups(db):
     rows = [often["frequency of Fix"], detail["first turn of Fix"], detail["after Sad: Fix"]]
     assert [[value(row[who]) for who in ("good", "model")] for row in rows] == [[0.5, 0.5], [4, 2], [0, 1]]
     assert "frequency of t is Other" in often
+
+
+def surveyed(number, **fields):
+    """Odd seekers rate empathy 5 and even ones 1. Only the first 10 seekers feel no better."""
+    meta = {
+        "empathy": 5 if number % 2 else 1,
+        "distress_before": 4,
+        "distress_after": 4 if number < 10 else 2,
+    }
+    return cast.dialogue(number, meta=meta, **fields)
+
+
+def with_proxy(records, proxy):
+    study = cast.study(records, OUTCOMES)
+    cast.run(study, "distress")
+    values = {
+        pk: Found({"bond": proxy(int(key[1:]))}) for pk, key in study.dialogues.values_list("pk", "key")
+    }
+    series = [Series("bond", 1, measures.CONNECTION)]
+    measures.record(study=study, kind="alliance", settings={}, series=series, notes=[], found=values)
+    return study
+
+
+def headline(person):
+    return person.get("findings/measures").context["fetched"].data[0]["text"]
+
+
+def test_no_headline_rests_on_a_proxy_until_a_researcher_chooses_a_self_report(db):
+    study = with_proxy(list(map(surveyed, range(40))), lambda number: -number)
+    researcher = cast.Person(study, "R", "researcher")
+    assert headline(researcher).startswith("It cannot be said yet")
+    tables = cast.tables(researcher, "findings/measures")
+    assert tables["Three axes"]["Felt connection"]["Good"]["text"] == "not known"
+    assert tables["Dialogues for people to check"]["d0"]["How"]["text"] == "possibly warm without relief"
+
+    researcher.send("models/run/self-reports", connection="empathy", connection_good="4 or more")
+    assert headline(researcher).startswith("Of 40 dialogues, 5 are warm without relief (12%")
+    assert set(cast.tables(researcher, "findings/measures")["Where they part"]) == {
+        "d1",
+        "d3",
+        "d5",
+        "d7",
+        "d9",
+    }
+    assert researcher.get("models/run/self-reports").context["form"]["connection"].value() == "empathy"
+    cast.owner(study).send("findings/measures/send", size=50)
+    assert study.rounds.last().items.count() == 5
+
+    researcher.post("run/self-reports")
+    assert headline(researcher).startswith("It cannot be said yet")
+
+
+def test_self_reports_need_no_measure_and_follow_later_imports(db):
+    records = [cast.dialogue(n, meta={"heard": n % 5 + 1, "harm": n % 2}) for n in range(20)]
+    study = cast.study(records[:10])
+    owner, choice = cast.owner(study), {"connection": "heard", "safety": "harm"}
+    assert "such as 4 or more" in owner.post("run/self-reports", safety_good="low", **choice).json()["detail"]
+    owner.post("run/self-reports", safety_good="0 or less", **choice)
+    assert headline(owner).startswith("Of 10 dialogues, 2 are warm but unsafe")
+    cast.load(study, records[10:])
+    assert headline(owner).startswith("Of 20 dialogues, 4 are warm but unsafe")
+    assert b"4 are warm but unsafe" in owner.get("findings/report").content
+
+
+@pytest.mark.parametrize(
+    ("direction", "opening"), [(1, "Of 40 dialogues"), (-1, "It cannot"), (0, "It cannot")]
+)
+def test_proxy_is_validated_only_by_agreeing_with_peoples_ratings_of_its_axis(db, direction, opening):
+    records = [
+        surveyed(n, answers=[{"annotator": "A", "question": "felt_connection", "value": n % 5 + 1}])
+        for n in range(40)
+    ]
+    study = with_proxy(records, lambda number: direction * (number % 5) + number % 3 / 2)
+    assert headline(cast.owner(study)).startswith(opening)

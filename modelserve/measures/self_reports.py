@@ -1,0 +1,79 @@
+"""Chooses the metadata in which seekers rated each axis themselves."""
+
+import re
+
+from django import forms
+
+from annotation import measures
+from annotation.measures import CONNECTION, DISTRESS, SAFETY, SELF_REPORTS
+from annotation.studies import metadata
+from annotation.studies.access import Action
+from modelserve.tasks import Task
+from reviews.helping.variables import number
+
+AXES = {"connection": CONNECTION, "safety": SAFETY, "distress": DISTRESS}
+RULE = re.compile(r"\A(-?\d{1,9}(?:\.\d{1,9})?) or (more|less)\Z")
+
+
+def _field(axis: str, help_text: str = "") -> forms.ChoiceField:
+    return forms.ChoiceField(label=axis.capitalize(), required=False, help_text=help_text)
+
+
+def _rule(axis: str) -> forms.RegexField:
+    return forms.RegexField(
+        RULE,
+        label=f"Good {axis} means",
+        required=False,
+        strip=True,
+        initial="4 or more",
+        error_messages={"invalid": "Give a number and a direction, such as 4 or more, or 2 or less."},
+    )
+
+
+class SelfReports(Task):
+    title, home, needs = "Choose self-reports", "measures", Action.REVIEW
+    about = (
+        "Where the metadata holds a seeker's own rating of an axis, it takes the place of any other measure. "
+        "Say which values count as good, such as 4 or more, or 2 or less."
+    )
+
+    connection, connection_good = _field(CONNECTION), _rule(CONNECTION)
+    safety, safety_good = _field(SAFETY), _rule(SAFETY)
+    distress = _field(
+        DISTRESS, "One rating of the change. For ratings before and after, run Distress instead."
+    )
+    distress_good = _rule(DISTRESS)
+
+    def prepare(self) -> None:
+        # A field with very many values comes without them.
+        numeric = [
+            field
+            for field, values in metadata.fields(self.study).items()
+            if not values or any(number(value) is not None for value in values)
+        ]
+        saved = self.study.measures.filter(kind=SELF_REPORTS).first()
+        for name, axis in AXES.items():
+            self.offer(name, numeric, "No self-report")
+            if report := saved and saved.settings.get(axis):
+                rule = f"{report['bar']:g} or {'more' if report['sign'] > 0 else 'less'}"
+                self.initial |= {name: report["field"], f"{name}_good": rule}
+
+    def clean(self) -> None:
+        super().clean()
+        for name in AXES:
+            if self.cleaned_data.get(name) and self.cleaned_data.get(f"{name}_good") == "":
+                self.add_error(f"{name}_good", "Say which values are good, such as 4 or more.")
+
+    def start(self) -> None:
+        report_by_axis = {}
+        for name, axis in AXES.items():
+            if field := self.cleaned_data[name]:
+                bar, _, direction = self.cleaned_data[f"{name}_good"].split()
+                report_by_axis[axis] = {
+                    "field": field,
+                    "bar": float(bar),
+                    "sign": 1 if direction == "more" else -1,
+                }
+        measures.record(
+            study=self.study, kind=SELF_REPORTS, settings=report_by_axis, series=[], notes=[], found={}
+        )
