@@ -77,7 +77,9 @@ def send(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
     if form.is_valid():
         with refusals(request):
             round = blind.send(job=job, **form.cleaned_data)
-            messages.success(request, f"The round {round.name} is open, and is served first.")
+            messages.success(
+                request, f"The round {round.name} is open and is served first, with {round.sampling}."
+            )
     else:
         messages.error(request, f"Prompts: {form.errors['size'][0]}")
     return redirect("outcome", member.study.slug, pk)

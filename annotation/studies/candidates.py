@@ -10,18 +10,50 @@ from annotation.labelling import items, slots
 from annotation.models import Answer, Dialogue, Lease, Round, Slot, Study, Suggestion
 from annotation.scenes import COPY, Turn, side
 from annotation.studies import rounds
+from annotation.text import folded
 
 BATCH = 500
+# The source of a dialogue's own reply, unless an owner gives another.
+HUMAN = "human"
+
+SOURCES = """
+SELECT DISTINCT candidate ->> 'source', coalesce(candidate -> 'meta' ? 'sample', false)
+FROM annotation_dialogue, jsonb_array_elements(candidates) candidate WHERE study_id = %s
+"""
+# The items that show a dialogue's own reply as a turn. One that shows it as a candidate ends before that turn.
+SHOWING = f"""
+WITH showing AS (
+    SELECT i.id, i.round_id FROM unnest(%s::bigint[], %s::int[]) reply (dialogue, turn)
+    JOIN annotation_item i ON i.dialogue_id = reply.dialogue AND coalesce(i.turn >= reply.turn, true)
+    JOIN annotation_dialogue d ON d.id = i.dialogue_id
+    WHERE NOT EXISTS (SELECT FROM unnest(i.candidates) place WHERE d.candidates -> place::int -> 'meta' ? '{COPY}'))
+"""
+READERS = f"""{SHOWING}
+SELECT count(*) FROM (
+    SELECT member_id FROM annotation_lease
+    WHERE item_id IN (SELECT id FROM showing) AND state NOT IN ('avoided', 'passed')
+    UNION SELECT member_id FROM annotation_answer WHERE item_id IN (SELECT id FROM showing)) readers
+"""
+UNFINISHED = f"""{SHOWING}
+SELECT DISTINCT round_id FROM showing
+WHERE EXISTS (SELECT FROM annotation_slot WHERE item_id = showing.id AND member_id IS NULL)
+"""
 
 
-def point(turns: Sequence[Turn], candidates: Sequence[Turn], latest: int | None = None) -> int | None:
-    """The turn to reply after: where the candidates are, or else the seeker's last up to `latest`."""
+def point(
+    turns: Sequence[Turn], candidates: Sequence[Turn], latest: int | None = None, *, answered: bool = False
+) -> int | None:
+    """The turn to reply after: where the candidates are, or else the seeker's last up to `latest`.
+
+    With `answered`, it is the last of those to which the supporter replied.
+    """
     if candidates:
         return int(candidates[-1]["after"])
-    said = enumerate(turns[: None if latest is None else latest + 1])
-    return max(
-        (t for t, turn in said if side(turn["role"]) != "supporter" and turn["text"].strip()), default=None
-    )
+    for number, turn in reversed(list(enumerate(turns[: None if latest is None else latest + 1]))):
+        is_seekers = side(turn["role"]) != "supporter" and turn["text"].strip()
+        if is_seekers and (not answered or own_reply(turns, number)):
+            return number
+    return None
 
 
 def own_reply(turns: Sequence[Turn], after: int) -> str:
@@ -56,9 +88,33 @@ def append(replies: Mapping[int, Sequence[Turn]], own_source: str = "") -> dict[
     return places
 
 
+def sources(study: Study) -> dict[str, bool]:
+    """Each source that the study's candidates have, folded, and whether a responder wrote all of its replies."""
+    by_responder: dict[str, bool] = {}
+    for source, is_generated in sql.rows(SOURCES, [study.pk]):
+        by_responder[folded(source)] = is_generated and by_responder.get(folded(source), True)
+    return by_responder
+
+
+def readers(reply_turn_by_dialogue: Mapping[int, int]) -> int:
+    """How many members have been shown one of these turns, or have answered about an item that shows one."""
+    arrays = [sql.as_array(reply_turn_by_dialogue), sql.as_array(reply_turn_by_dialogue.values())]
+    return int(sql.rows(READERS, arrays)[0][0])
+
+
+def open_rounds_showing(reply_turn_by_dialogue: Mapping[int, int]) -> list[Round]:
+    """The rounds that are still serving an item which shows one of these turns."""
+    arrays = [sql.as_array(reply_turn_by_dialogue), sql.as_array(reply_turn_by_dialogue.values())]
+    return list(Round.objects.filter(pk__in=[pk for (pk,) in sql.rows(UNFINISHED, arrays)], is_open=True))
+
+
 def has_begun(round: Round) -> bool:
     """Whether anyone, or any rater, has seen its items as they are. No one can begin until the transaction ends."""
     list(Slot.objects.filter(round=round).select_for_update().values_list("pk"))
+    return is_seen(round)
+
+
+def is_seen(round: Round) -> bool:
     seen = (model.objects.filter(item__round=round).exists() for model in (Lease, Answer, Suggestion))
     return any(seen) or round.items.exclude(use="").exists()
 

@@ -15,7 +15,7 @@ from annotation.studies import candidates
 from annotation.text import draw
 from modelserve.comparing.replies import SIDES
 from modelserve.language.requests import Reply
-from modelserve.responders import posts, writing
+from modelserve.responders import posts, sources, writing
 from modelserve.responders.posts import Post
 from modelserve.responders.writing import Writer
 from reviews.ballots import Ballots
@@ -44,11 +44,12 @@ def send(*, job: Job, size: int) -> Round:
         if "blind" in job.result:
             raise Refused("A sample of this comparison has been sent already.")
         ids = sorted((pk for pk, _ in job.result["dialogues"]), key=lambda pk: draw(study.seed, job.pk, pk))
-        both = [Responder.objects.get(pk=job.params[side]) for side in SIDES]
+        for name in job.result["names"]:
+            sources.check_replies(study, name, own_source="")
         replies = {
             post.dialogue: [
-                writing.candidate(responder, post, reply) | {"source": name}
-                for responder, name, reply in zip(both, job.result["names"], own, strict=True)
+                writing.candidate(name, post, reply)
+                for name, reply in zip(job.result["names"], own, strict=True)
             ]
             for post, own in written(job, ids[:size])
         }
@@ -58,10 +59,13 @@ def send(*, job: Job, size: int) -> Round:
             study, [*(_about_a_reply(each["question"]) for each in job.result["raters"]), _preference(job)]
         )
         places = candidates.append(replies)
+        # They stay, since the sample must be a random one of what the responders wrote.
+        refusals = sum("refusal" in reply["meta"] for pair in replies.values() for reply in pair)
         round = candidates.new_round(
             study,
             " against ".join(reversed(job.result["names"])),
-            f"a seeded random sample of {len(places):,} of the {len(ids):,} prompts of a comparison",
+            f"a seeded random sample of {len(places):,} of the {len(ids):,} prompts of a comparison"
+            + f", in which {refusals:,} of the replies read as refusals to help" * bool(refusals),
             places,
             shown=places,
             questions=list(dict.fromkeys(question.id for question in asked)),

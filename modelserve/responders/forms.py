@@ -1,3 +1,4 @@
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
@@ -9,12 +10,12 @@ from annotation.files.records import MOST_CANDIDATES, MOST_TURNS
 from annotation.filters import counted
 from annotation.jobs import runner
 from annotation.models import Job, Rater, Responder
-from annotation.studies import metadata
+from annotation.studies import candidates, metadata
 from modelserve import rating
 from modelserve.fields import prose, real, whole
 from modelserve.judges.verdicts import senders
 from modelserve.language.requests import Size
-from modelserve.responders import generating, posts, records
+from modelserve.responders import generating, posts, records, sources
 from modelserve.responders.writing import Writer
 from modelserve.tasks import Task, Use, WithModel
 
@@ -30,8 +31,10 @@ class Named(Task):
 
     def clean_name(self) -> str:
         name: str = self.cleaned_data["name"]
-        if self.study.responders.filter(name__iexact=name).exists():
-            raise forms.ValidationError("A responder has this name already. Changed settings make a new one.")
+        try:
+            sources.check_new_responder(self.study, name)
+        except Refused as refusal:
+            raise forms.ValidationError(str(refusal)) from None
         return name
 
 
@@ -52,6 +55,7 @@ class NewResponder(WithModel, Named):
 
     def start(self) -> None:
         settings = dict(self.cleaned_data)
+        sources.check_new_responder(self.study, settings["name"])
         self.study.responders.create(name=settings.pop("name"), settings=settings)
 
 
@@ -128,14 +132,19 @@ class Respond(WithDialogues):
         None,
         1,
         MOST_TURNS,
-        "Or the seeker's last before it. Empty for their last of all.",
+        "Or the seeker's last before it that the supporter answered. Empty for the last of all such turns.",
     )
     own_source = forms.CharField(
         label="Source of the dialogue's own reply",
         required=False,
         max_length=100,
-        initial="human",
-        help_text="Empty to leave that reply out.",
+        initial=candidates.HUMAN,
+        help_text="Empty to leave that reply out, and have the responder's labelled alone.",
+    )
+    keep_refusals = forms.BooleanField(
+        label="Keep replies that read as refusals to help",
+        required=False,
+        help_text="They are left out otherwise, since annotators can tell that a model wrote them.",
     )
 
     def prepare(self) -> None:
@@ -149,7 +158,7 @@ class Respond(WithDialogues):
             "responder": self.responder_in("responder").pk,
             "dialogues": self.dialogues,
             "latest": given["turn"] and given["turn"] - 1,
-            **{name: given[name] for name in ("count", "own_source")},
+            **{name: given[name] for name in ("count", "own_source", "keep_refusals")},
         }
 
     def uses(self) -> list[Use]:
@@ -167,18 +176,54 @@ class Respond(WithDialogues):
             raise Refused(
                 f"{responder.name} has a temperature of 0, so all its replies to a dialogue would be alike."
             )
-        ids, _ = posts.choose(self.study, self.params["dialogues"])
+        source, own_source = self.cleaned_data["responder"], self.cleaned_data["own_source"]
+        sources.check_replies(self.study, source, own_source)
+        ids, _ = posts.choose(self.study, self.dialogues)
         writer, size = Writer(responder, self.study), Size()
-        for post in posts.read(ids[:SAMPLED], self.params["latest"]):
-            samples = generating.lacking(post, responder, count)
+        # By dialogue, the turn that holds its own reply.
+        reply_turns: dict[int, int] = {}
+        usable = 0
+        to_reply = 0
+        for post in generating.posts_of(ids, self.params):
+            usable += 1
+            if not (samples := generating.lacking(post, source, count)):
+                continue
             if len(post.candidates) + len(samples) + bool(post.own) > MOST_CANDIDATES:
                 raise Refused(f"The dialogue {post.key} would have over {MOST_CANDIDATES} candidates.")
-            size.add([writer.request(0, post.turns)] * len(samples), len(ids) / len(ids[:SAMPLED]))
-        if not size.requests and len(ids) <= SAMPLED:
-            raise Refused(
-                f"{responder.name} has replied to these already, or the seeker says nothing in them."
+            to_reply += 1
+            size.add([writer.request(0, post.turns)], len(samples))
+            if own_source and post.own:
+                reply_turns[post.dialogue] = post.after + 1
+        if not usable:
+            raise Refused(generating.left_out(len(ids), own_source))
+        if not to_reply:
+            raise Refused(f"{source} has replied to these already.")
+        sentences = [
+            f"This replies to {counted(to_reply, 'dialogue')}: {size}.",
+            "Each reply follows the seeker's last turn that has an answer, and the screen ends there."
+            * bool(reply_turns),
+            generating.left_out(len(ids) - usable, own_source),
+            *self._on_blindness(reply_turns),
+        ]
+        return " ".join(filter(None, sentences))
+
+    def _on_blindness(self, reply_turns: dict[int, int]) -> Iterator[str]:
+        """Whoever reads a dialogue's own reply as a turn, before or later, can pick it out among the candidates."""
+        if readers := candidates.readers(reply_turns):
+            people = "1 person has" if readers == 1 else f"{readers:,} people have"
+            yield (
+                f"{people} already seen some of these dialogues' own replies, and can tell them from the model's. "
+                "Their answers on those dialogues will not be clean, so the comparison needs people who have "
+                "not seen them."
             )
-        return f"This replies to {counted(len(ids), 'dialogue')}: {size}."
+        joined = generating.base_round(self.study, self.dialogues)
+        joins = generating.is_whole_round(self.dialogues) and not candidates.is_seen(joined)
+        for round in candidates.open_rounds_showing(reply_turns):
+            if not (joins and round == joined and self.study.codebook.unit == "dialogue"):
+                yield (
+                    f"The round {round.name} still shows those replies as turns, so whoever is given one there "
+                    "first cannot answer cleanly about its candidates."
+                )
 
     def start(self) -> Job:
         return runner.start(study=self.study, kind="respond", params=self.params)

@@ -62,12 +62,15 @@ def choose(study: Study, how: Mapping[str, Any], *, reference: bool | None = Non
     return [pk for pk, _ in rows[:size]], f"{share} of the {len(rows):,} {phrase}"
 
 
-def read(dialogue_ids: Sequence[int], latest: int | None = None) -> Iterator[Post]:
-    """Those in which the seeker has said something, by the turn `latest` if one is given."""
+def read(dialogue_ids: Sequence[int], latest: int | None = None, *, answered: bool = False) -> Iterator[Post]:
+    """Those in which the seeker has said something, by the turn `latest` if one is given.
+
+    With `answered`, only those that have a reply for a new one to stand beside.
+    """
     for batch in sql.batches(DIALOGUES, [sql.as_array(dialogue_ids)]):
         for pk, key, group, *texts in batch:
             turns, others = map(orjson.loads, texts)
-            if (after := candidates.point(turns, others, latest)) is not None:
+            if (after := candidates.point(turns, others, latest, answered=answered)) is not None:
                 yield Post(pk, key, group, turns[: after + 1], candidates.own_reply(turns, after), others)
 
 

@@ -9,7 +9,7 @@ from annotation.models import Responder, Study
 from annotation.scenes import Turn
 from modelserve.language.asking import Asker
 from modelserve.language.requests import CUT_OFF, UNREADABLE, Message, Reply, Request, conversation
-from modelserve.responders import posts
+from modelserve.responders import posts, refusals
 from modelserve.responders.posts import Post
 
 DECODING = ("max_tokens", "temperature", "top_p")
@@ -61,6 +61,7 @@ def messages_of(responder: Responder, turns: Sequence[Turn]) -> list[Message]:
     return conversation(posts.recent(turns, responder.settings["context"]), responder.settings["system"])
 
 
-def candidate(responder: Responder, post: Post, reply: Reply, sample: int = 0) -> Turn:
+def candidate(source: str, post: Post, reply: Reply, sample: int = 0) -> Turn:
     meta = {"sample": sample + 1} | ({"cut_short": True} if reply.fault else {})
-    return {"source": responder.name, "text": reply.text, "after": post.after, "meta": meta}
+    meta |= {"refusal": True} if refusals.is_refusal(reply.text) else {}
+    return {"source": source, "text": reply.text, "after": post.after, "meta": meta}

@@ -3,7 +3,6 @@ from typing import Any, ClassVar
 
 from django import forms
 
-from annotation.errors import Refused
 from annotation.filters import counted
 from annotation.jobs import runner
 from annotation.kinds import kind_of
@@ -12,7 +11,7 @@ from modelserve import rating
 from modelserve.fields import real, whole
 from modelserve.language.requests import Size
 from modelserve.rating import Replied
-from modelserve.responders import posts
+from modelserve.responders import posts, sources
 from modelserve.responders.forms import NARROWING, SAMPLED, Named, WithDialogues, WithResponders
 from modelserve.responders.writing import Writer
 from modelserve.seekers.forms import WithSeeker
@@ -64,10 +63,7 @@ class Tune(Named, WithResponders):
         return {"recipe": self.recipe, "responder": self.responder_in("responder").pk} | common | self.own()
 
     def start(self) -> Job:
-        if self.study.jobs.filter(
-            kind="tune", state__in=runner.ACTIVE, params__name=self.cleaned_data["name"]
-        ).exists():
-            raise Refused("A responder of this name is being tuned already.")
+        sources.check_new_responder(self.study, self.cleaned_data["name"])
         return runner.start(study=self.study, kind="tune", params=self.params)
 
     def reading(self, examples: list[Example], noun: str) -> str:

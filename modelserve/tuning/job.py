@@ -9,14 +9,13 @@ from django.db import transaction
 from django.urls import reverse
 
 from annotation import storage
-from annotation.errors import Refused
 from annotation.jobs.runner import Run
 from annotation.models import Responder
 from annotation.studies import setup
 from annotation.text import hash64
 from modelserve import engines
 from modelserve.engine import runtime
-from modelserve.responders import records
+from modelserve.responders import records, sources
 from modelserve.tuning import checkpoints
 from modelserve.tuning.lesson import Lesson
 
@@ -62,8 +61,7 @@ def _keep(lesson: Lesson) -> Responder:
         lesson.pupil.save(folder)
         (folder / storage.SNAPSHOT).write_bytes(orjson.dumps(snapshot))
         setup.begin_change(study)
-        if study.responders.filter(name__iexact=params["name"]).exists():
-            raise Refused(f"Another responder has taken the name {params['name']} meanwhile.")
+        sources.check_new_responder(study, params["name"], made_by=run.job)
         responder = study.responders.create(
             name=params["name"], recipe=params["recipe"], settings=settings, scores=lesson.scores, job=run.job
         )
