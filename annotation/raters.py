@@ -7,20 +7,16 @@ from django.db import transaction
 from django.db.models import Max, Q
 from django.db.models.functions import Now
 
-from annotation import sql
+from annotation import locks, sql
 from annotation.codebooks.spec import Question
 from annotation.kinds import kind_of
 from annotation.labelling import slots
 from annotation.models import Rater, Round, Study
 
 
-def _lock(study: Study) -> None:
-    study.refresh_from_db(from_queryset=Study.objects.select_for_update(no_key=True))
-
-
 @transaction.atomic
 def register(*, study: Study, question: Question, **fields: Any) -> Rater:
-    _lock(study)
+    locks.lock_study(study)
     last = study.raters.filter(question=question.id).aggregate(last=Max("version"))["last"] or 0
     return study.raters.create(question=question.id, version=last + 1, **fields)
 
@@ -72,7 +68,7 @@ def suggest(
 def go_live(*, rater: Rater, pin: bool = False) -> None:
     """From now on new leases show this version's suggestions. Unless a person pins it, it displaces neither
     a newer version nor a pinned one."""
-    _lock(rater.study)
+    locks.lock_study(rater.study)
     rater.refresh_from_db(fields=["pinned"])
     others = rater.study.raters.filter(question=rater.question, live=True).exclude(pk=rater.pk)
     if pin or not others.filter(Q(version__gt=rater.version) | Q(pinned=True)).exists():
@@ -93,7 +89,7 @@ def incumbent(study: Study, question: int) -> Rater | None:
 def unpin(*, rater: Rater) -> Rater | None:
     """Gives the version that is live afterwards. A judge is live only while it is pinned, since no trained
     version could be compared with it fairly, so the incumbent takes its place."""
-    _lock(rater.study)
+    locks.lock_study(rater.study)
     rater.refresh_from_db()
     was_live = rater.live
     rater.live, rater.pinned = was_live and rater.is_trained, False
@@ -109,7 +105,7 @@ def unpin(*, rater: Rater) -> Rater | None:
 @transaction.atomic
 def assist(*, study: Study, heads: Mapping[Round, Sequence[int]]) -> None:
     """Orders the head of each round's queue and lets pre-labels show. It does nothing in a blind study."""
-    _lock(study)
+    locks.lock_study(study)
     if study.assists:
         Study.objects.filter(pk=study.pk, assisted_at=None).update(assisted_at=Now())
         for round, item_ids in heads.items():

@@ -26,11 +26,12 @@ class RaterShape(serializers.ModelSerializer[Rater]):
         help_text="On today's labels. If `stale`, or `lacking` some reference items, a job is catching up: ask again."
     )
 
+    _scoreboard: Scoreboard | None = None
+
     def get_scores(self, rater: Rater) -> dict[str, Any]:
-        if "scoreboard" not in self.context:
-            self.context["scoreboard"] = Scoreboard(rater.study, for_page=False)
-        scoreboard: Scoreboard = self.context["scoreboard"]
-        return scoreboard.of(rater)
+        # One serializer does every row of a list.
+        self._scoreboard = self._scoreboard or Scoreboard(rater.study, for_page=False)
+        return self._scoreboard.of(rater)
 
     class Meta:
         model = Rater

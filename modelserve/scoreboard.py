@@ -12,7 +12,7 @@ from reviews.scope import Scope
 
 def compute(scope: Scope) -> dict[str, dict[str, Any]]:
     """By rater id."""
-    scores_by_rater = {}
+    scores_by_rater: dict[str, dict[str, Any]] = {}
     for question in scope.study.codebook.questions:
         versions = list(scope.study.raters.filter(question=question.id).defer("settings", "scores"))
         if versions and kind_of(question).labels(question):

@@ -7,14 +7,15 @@ from datetime import datetime, timedelta
 from typing import Any
 
 import orjson
-from django.db.models import Max
+from django.db.models import Max, Sum
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
 from annotation.jobs import broker, runner
 from annotation.kinds import kind_of
-from annotation.models import Dialogue, Job, Study
+from annotation.models import Job, Member, Study
 from annotation.studies import setup
+from annotation.studies.removal import Removal
 from annotation.text import hash64
 from reviews.models import Result
 from reviews.scope import Scope
@@ -109,8 +110,8 @@ def run(run: runner.Run) -> dict[str, Any]:
     return {"message": "The figures are up to date."}
 
 
-def forget(dialogue: Dialogue) -> None:
-    dialogue.study.results.all().delete()
+def forget(removal: Removal) -> None:
+    removal.study.results.all().delete()
 
 
 def _compute(study: Study, params: dict[str, Any]) -> Any:
@@ -123,12 +124,13 @@ def _compute(study: Study, params: dict[str, Any]) -> Any:
         "computed_at": now,
         "seconds": time.monotonic() - began,
     }
-    Result.objects.bulk_create(
-        [Result(study=study, key=_key(params), **fields)],
-        update_conflicts=True,
-        unique_fields=["study", "key"],
-        update_fields=list(fields),
-    )
+    with runner.unless_interrupted():
+        Result.objects.bulk_create(
+            [Result(study=study, key=_key(params), **fields)],
+            update_conflicts=True,
+            unique_fields=["study", "key"],
+            update_fields=list(fields),
+        )
     return data
 
 
@@ -141,4 +143,8 @@ def _stamp(study: Study) -> str:
     labelled_at = labelling.aggregate(last=Max("finished_at"))["last"]
     newest = study.raters.aggregate(last=Max("pk"))["last"]
     live = sorted(study.raters.filter(live=True).values_list("pk", flat=True))
-    return f"{setup.stamp(study)}:{labelled_at}:{newest}:{live}"
+    # The adjudication queue depends on who is able to look at an item again.
+    able = study.members.filter(state=Member.State.ACTIVE, consented_at__isnull=False).aggregate(
+        ids=Sum("pk")
+    )
+    return f"{setup.stamp(study)}:{labelled_at}:{newest}:{live}:{able['ids']}"

@@ -92,6 +92,8 @@ ROUTES = {
     "api-responders": ("researcher", "get", None),
     **{f"run-{name}": ("owner", "get post", None) for name in TASKS},
     **{f"api-run-{name}": ("owner", "post", None) for name in TASKS},
+    "run-self-reports": ("researcher", "get post", None),
+    "api-run-self-reports": ("researcher", "post", None),
     "upload": ("owner", "get post", None),
     "settings": ("owner", "get post", None),
     "team": ("owner", "get post", None),

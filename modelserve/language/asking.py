@@ -8,7 +8,8 @@ from typing import Any
 import orjson
 from django.db.models import Count, Sum
 
-from annotation.models import Dialogue, Study
+from annotation.jobs import runner
+from annotation.models import Study
 from annotation.text import hash64
 from modelserve.language import endpoints
 from modelserve.language.requests import TOO_LONG, Reply, Request, Speaker
@@ -80,7 +81,8 @@ class Asker:
                             written=reply.written,
                         )
                     )
-            Completion.objects.bulk_create(rows, ignore_conflicts=True)
+            with runner.unless_interrupted():
+                Completion.objects.bulk_create(rows, ignore_conflicts=True)
 
         def tick() -> None:
             report(len(found) / total)
@@ -115,7 +117,3 @@ def usage_in_words(counts: Mapping[str, int]) -> str:
         "So far {tokens_read:,} tokens have been read and {tokens_written:,} written, "
         "over {prompts:,} prompts."
     ).format(**counts)
-
-
-def forget(dialogue: Dialogue) -> None:
-    Completion.objects.filter(study=dialogue.study, dialogue=dialogue.pk).delete()

@@ -56,7 +56,7 @@ class SelfReports(Task):
             self.offer(name, numeric, "No self-report")
             if report := saved and saved.settings.get(axis):
                 rule = f"{report['bar']:g} or {'more' if report['sign'] > 0 else 'less'}"
-                self.initial |= {name: report["field"], f"{name}_good": rule}
+                self.initial.update({name: report["field"], f"{name}_good": rule})
 
     def clean(self) -> None:
         super().clean()

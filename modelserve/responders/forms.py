@@ -14,7 +14,7 @@ from annotation.studies import candidates, metadata
 from modelserve import rating
 from modelserve.fields import prose, real, whole
 from modelserve.judges.verdicts import senders
-from modelserve.language.requests import Size
+from modelserve.language.requests import Request, Size
 from modelserve.responders import generating, posts, records, sources
 from modelserve.responders.writing import Writer
 from modelserve.tasks import Task, Use, WithModel
@@ -179,11 +179,12 @@ class Respond(WithDialogues):
         source, own_source = self.cleaned_data["responder"], self.cleaned_data["own_source"]
         sources.check_replies(self.study, source, own_source)
         ids, _ = posts.choose(self.study, self.dialogues)
-        writer, size = Writer(responder, self.study), Size()
+        writer = Writer(responder, self.study)
         # By dialogue, the turn that holds its own reply.
         reply_turns: dict[int, int] = {}
         usable = 0
         to_reply = 0
+        requests: list[Request] = []
         for post in generating.posts_of(ids, self.params):
             usable += 1
             if not (samples := generating.lacking(post, source, count)):
@@ -191,13 +192,15 @@ class Respond(WithDialogues):
             if len(post.candidates) + len(samples) + bool(post.own) > MOST_CANDIDATES:
                 raise Refused(f"The dialogue {post.key} would have over {MOST_CANDIDATES} candidates.")
             to_reply += 1
-            size.add([writer.request(0, post.turns)], len(samples))
+            if to_reply <= SAMPLED:
+                requests += [writer.request(0, post.turns)] * len(samples)
             if own_source and post.own:
                 reply_turns[post.dialogue] = post.after + 1
         if not usable:
             raise Refused(generating.left_out(len(ids), own_source))
         if not to_reply:
             raise Refused(f"{source} has replied to these already.")
+        size = Size().add(requests, to_reply / min(to_reply, SAMPLED))
         sentences = [
             f"This replies to {counted(to_reply, 'dialogue')}: {size}.",
             "Each reply follows the seeker's last turn that has an answer, and the screen ends there."
