@@ -16,6 +16,12 @@ class Refused(Exception):
         return cls("\n".join(lines))
 
 
+class Outdated(Refused):
+    """What the user had before them has changed since, so what they sent would overwrite something unseen."""
+
+    status = 409
+
+
 def quoted(value: object) -> str:
     """A user's value, short enough for a message."""
     text = repr(value)

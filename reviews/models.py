@@ -1,6 +1,6 @@
 from django.db import models
 
-from annotation.models import Study
+from annotation.models import Item, Member, Study
 
 
 class Result(models.Model):
@@ -20,3 +20,12 @@ class Result(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint("study", "key", name="one_result")]
+
+
+class Claim(models.Model):
+    """The item that a reviewer has open. Other reviewers' queues pass over it."""
+
+    member = models.OneToOneField(Member, models.CASCADE, related_name="+")
+    # A claim on an item that has been erased does no harm, and runs out.
+    item = models.ForeignKey(Item, models.DO_NOTHING, related_name="+", db_index=False, db_constraint=False)
+    expires_at = models.DateTimeField()

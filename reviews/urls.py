@@ -33,6 +33,7 @@ study_api = [
     path("export", figures.ExportView.as_view(), name="api-export"),
     path("batches", api.BatchesView.as_view(), name="api-batches"),
     path("batches/<int:pk>", api.BatchView.as_view(), name="api-batch"),
+    path("claim", api.ClaimView.as_view(), name="api-claim"),
     path("items/<int:pk>/case", api.CaseView.as_view(), name="api-case"),
     path("items/<int:pk>/messages", api.MessageView.as_view(), name="api-message"),
 ]

@@ -54,6 +54,7 @@ ROUTES = {
     "decide": ("researcher", "get", None),
     "undo-batch": ("researcher", "post", "job"),
     "api-case": ("researcher", "get put", "item"),
+    "api-claim": ("researcher", "post", None),
     "api-message": ("researcher", "post", "item"),
     "export": ("researcher", "get", None),
     "models": ("researcher", "get", None),

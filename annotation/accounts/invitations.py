@@ -19,7 +19,13 @@ UNUSABLE = "This link has been used, has expired or was withdrawn. Ask for a new
 
 
 def invite(
-    *, study: Study | None, role: str, member: Member | None = None, uses: int = 1, prolific: bool = False
+    *,
+    study: Study | None,
+    role: str,
+    member: Member | None = None,
+    uses: int = 1,
+    prolific: bool = False,
+    quota: int | None = None,
 ) -> str:
     """Gives the link's path, which cannot be recovered later."""
     token = secrets.token_urlsafe(24)
@@ -29,6 +35,7 @@ def invite(
         role=role,
         member=member,
         prolific=prolific,
+        quota=quota,
         uses_left=1 if member else uses,
         expires_at=timezone.now() + LIFETIME,
     )

@@ -8,25 +8,22 @@ from urllib.parse import urlencode
 from django.contrib.auth.models import AnonymousUser, User
 from django.db import transaction
 
+from annotation import locks
 from annotation.accounts import invitations
+from annotation.care import limits
 from annotation.errors import Refused
 from annotation.models import Invitation, Lease, Member, Role, Study
 from annotation.studies import setup
 
 PARAMETERS = ("PROLIFIC_PID", "STUDY_ID", "SESSION_ID")
 QUERY = "&".join(f"{name}={{{{%{name}%}}}}" for name in PARAMETERS)
-# The code for each state in which a participant can do no more.
-OUTCOMES = {
-    **dict.fromkeys(["done", "held", "quota", "limit"], "completed"),
-    "refused": "refused",
-    "unqualified": "unqualified",
-}
 
 
 def recruit(*, study: Study, uses: int, quota: int, **codes: str) -> str:
-    """Gives the link's path and query."""
-    setup.configure(study=study, quota=quota, codes=codes)
-    return f"{invitations.invite(study=study, role=Role.ANNOTATOR, uses=uses, prolific=True)}?{QUERY}"
+    """Gives the link's path and query. The quota is for those who come by this link."""
+    setup.configure(study=study, codes=codes)
+    path = invitations.invite(study=study, role=Role.ANNOTATOR, uses=uses, prolific=True, quota=quota)
+    return f"{path}?{QUERY}"
 
 
 def identify(query: Mapping[str, str]) -> tuple[str, str]:
@@ -60,8 +57,11 @@ def arrive(*, token: str, query: Mapping[str, str], user: User | AnonymousUser) 
         return member.user
     if not invitations.usable().filter(pk=invitation.pk).exists():
         raise Refused("This study is full, or no longer takes participants. Return it on Prolific.")
+    locks.pass_gate(invitation.study.pk)
     account = User.objects.create_user(f"prolific-{secrets.token_hex(6)}")
-    invitation.study.members.create(user=account, name=name, role=Role.ANNOTATOR, prolific=submission)
+    invitation.study.members.create(
+        user=account, name=name, role=Role.ANNOTATOR, prolific=submission, quota=invitation.quota
+    )
     invitation.uses_left -= 1
     invitation.save(update_fields=["uses_left"])
     return account
@@ -69,7 +69,21 @@ def arrive(*, token: str, query: Mapping[str, str], user: User | AnonymousUser) 
 
 def completion(member: Member, state: str, unsent: Sequence[int] = ()) -> dict[str, str] | None:
     """None while any of the leases in `unsent` is still to be answered."""
-    code = member.prolific and member.study.codes.get(OUTCOMES.get(state))
+    code = member.prolific and member.study.codes.get(_outcome(member, state))
     if not code or member.leases.filter(pk__in=unsent, state=Lease.State.OPEN).exists():
         return None
     return {"code": code, "url": f"https://app.prolific.com/submissions/complete?{urlencode({'cc': code})}"}
+
+
+def _outcome(member: Member, state: str) -> str | None:
+    """Finishing is earned by answers. Short of the quota, it must be the study that stopped the participant: not
+    their own shorter day, nor their passing over most of what they were shown."""
+    if state in ("refused", "unqualified"):
+        return state
+    if state == "quota":
+        return "completed"
+    if state in ("done", "held") or (state == "limit" and limits.study_day_is_over(member)):
+        passed_over = member.leases.filter(state__in=[Lease.State.SKIPPED, Lease.State.DECLINED]).count()
+        if member.answered >= max(passed_over, 1):
+            return "completed"
+    return None

@@ -27,7 +27,21 @@ class Pages(pagination.LimitOffsetPagination):
         return min(super().get_offset(request), 2**31)
 
 
+class OtherUser(Refused):
+    status = 409
+
+    def __init__(self) -> None:
+        super().__init__("Someone else has signed in since this page was opened. Reload it to go on as them.")
+        self.state = "other-user"
+
+
 class View(views.APIView):
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        """A page names the user that it was made for, since all of a browser's tabs share one sign-in."""
+        super().initial(request, *args, **kwargs)
+        if request.headers.get("Congruence-User") not in (None, str(request.user.pk)):
+            raise OtherUser
+
     def read(self, shape: Shape, *, partial: bool = False) -> dict[str, Any]:
         serializer = shape(data=self.request.data, partial=partial)
         serializer.is_valid(raise_exception=True)

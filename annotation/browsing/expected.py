@@ -5,8 +5,10 @@ from typing import Any
 
 from django.db import transaction
 
+from annotation import locks
 from annotation.errors import Refused
 from annotation.labelling import checks, slots
+from annotation.labelling.sheet import Sheet
 from annotation.models import Item
 from annotation.studies import setup
 
@@ -18,12 +20,13 @@ def set_use(*, item: Item, use: str, expected: Mapping[str, Any] | None = None, 
     """`expected` is in the stored form. An empty use makes the item an ordinary one again."""
     study = item.round.study
     setup.begin_change(study)
+    locks.require_item(item)
     if use and item.dialogue.reference:
         raise Refused(
             "A reference item cannot be a check or an example: the reference sample must stay untouched."
         )
-    if use and not checks.matches(study.codebook, expected or {}, {}):
-        raise Refused("A check needs an expected answer to some question other than free text.")
+    if use and not checks.scorable(Sheet.plain(item), dict(expected or {})):
+        raise Refused("A check needs an expected answer that people can give today, other than free text.")
     had_slots = item.use in WITH_SLOTS
     item.use, item.expected, item.feedback = (
         use,

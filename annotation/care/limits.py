@@ -35,6 +35,11 @@ def day_is_over(member: Member) -> bool:
     return 0 < daily_minutes(member) * 60 <= seconds_today(member)
 
 
+def study_day_is_over(member: Member) -> bool:
+    """By the study's limit, whatever shorter one the member has set."""
+    return 0 < member.study.daily_minutes * 60 <= seconds_today(member)
+
+
 def quota(member: Member) -> int:
     """The study's quota is for annotators. 0 is no limit."""
     if member.quota is not None:
@@ -43,5 +48,4 @@ def quota(member: Member) -> int:
 
 
 def quota_left(member: Member) -> int | None:
-    """An item that they could not read counts as done, so that saying so costs them nothing."""
-    return max(quota(member) - member.answered - len(member.declined), 0) if quota(member) else None
+    return max(quota(member) - member.answered, 0) if quota(member) else None

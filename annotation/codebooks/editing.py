@@ -6,11 +6,14 @@ from typing import Any
 
 from django.db import transaction
 
+from annotation import decisions, locks
 from annotation.codebooks import reading
 from annotation.codebooks.spec import Codebook, Option, Question
 from annotation.errors import Refused, quoted
-from annotation.labelling import items, leases, slots, ties
-from annotation.models import Lease, Study
+from annotation.filters import counted
+from annotation.labelling import checks, items, leases, slots, ties
+from annotation.labelling.sheet import condition_of
+from annotation.models import Item, Lease, Study
 from annotation.models.studies import stored_codebook
 from annotation.scenes import side
 from annotation.studies import setup
@@ -51,13 +54,39 @@ def _revise(study: Study, data: object, version: int) -> Codebook:
     old, new = study.codebook, checked(study, data)
     if new.stored == old.stored:
         return old
+    if reinterprets := _meanings(new) != _meanings(old):
+        locks.lock_team(study)
+    usable_checks = _usable_checks(study)
     study.codebook_version += 1
-    study.codebook_versions.create(number=study.codebook_version, spec=new.stored, summary=_summary(old, new))
+    saved = study.codebook_versions.create(
+        number=study.codebook_version, spec=new.stored, summary=_summary(old, new)
+    )
     study.save(update_fields=["codebook_version"])
+    if lost := len(usable_checks - _usable_checks(study)):
+        saved.summary += f" {counted(lost, 'check')} can no longer be scored, and will not be served."
+        saved.save(update_fields=["summary"])
+    if reinterprets:
+        decisions.reopen_all(study)
     if not _subjects(new) <= _subjects(old):
         _widen(study)
     ties.review_all(study)
     return new
+
+
+def _usable_checks(study: Study) -> set[int]:
+    served = checks.of(study).exclude(use=Item.Use.EXAMPLE)
+    return {item.pk for item in checks.can_be_scored(study, served)} if study.checks else set()
+
+
+def _meanings(codebook: Codebook) -> set[tuple[object, ...]]:
+    """The merges and conditions, which say what stored votes mean and so which decisions they support."""
+    meanings: set[tuple[object, ...]] = set()
+    for question in codebook.in_use:
+        meanings |= {(question.id, o.id, o.merged_into) for o in question.options if o.merged_into}
+        if question.when:
+            parent, labels = condition_of(codebook, question.when)
+            meanings.add((question.id, parent.id, frozenset(labels)))
+    return meanings | {(question.id,) for question in codebook.questions if question.retired}
 
 
 def _subjects(codebook: Codebook) -> set[tuple[Any, ...]]:

@@ -9,11 +9,12 @@ import orjson
 from django.db.models import F
 from django.utils import timezone
 
-from annotation import sql
+from annotation import decisions, sql
 from annotation.errors import Refused, quoted
 from annotation.files.placing import Placed
 from annotation.files.records import LONGEST_NAME
 from annotation.kinds import kind_of
+from annotation.labelling.sheet import Values
 from annotation.models import Answer, Job, Revision
 from annotation.text import storable
 
@@ -52,6 +53,9 @@ class AnswerWriter:
         self.added: Counter[int] = Counter()
         self.pending: dict[tuple[int, int], Pending] = {}
         self.now = timezone.now()
+        self.decided_items = set(self.study.decisions.filter(current=True).values_list("item", flat=True))
+        # On those items: by member and item, the votes that this import adds.
+        self.new_votes: dict[int, dict[int, Values]] = {}
 
     def prepare(self, item_ids: list[int]) -> None:
         self.pending = {
@@ -80,6 +84,8 @@ class AnswerWriter:
         else:
             self.counts["answers"] += 1
         answer.values[key], answer.last, answer.created_at = value, placed, time
+        if placed.item in self.decided_items and entry.part == "answers":
+            self.new_votes.setdefault(who[0], {}).setdefault(placed.item, {})[key] = value
         if entry.clean or placed.clean_value is not None:
             answer.clean_values[key] = value if entry.clean else placed.clean_value
 
@@ -139,6 +145,8 @@ class AnswerWriter:
     def finish(self) -> None:
         for pk, count in sorted(self.added.items()):
             self.study.members.filter(pk=pk).update(answered=F("answered") + count)
+        for votes_by_item in self.new_votes.values():
+            decisions.reopen(self.study, votes_by_item, except_batch=self.job.pk)
         if self.added:
             sql.rows("ANALYZE (SKIP_LOCKED) annotation_answer (member_id, item_id, slot_id)")
 

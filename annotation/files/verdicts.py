@@ -67,7 +67,9 @@ class VerdictWriter:
             ambiguous=more.get("ambiguous") is True,
             rule=more["rule"] if more.get("rule") in Decision.Rule.values else Decision.Rule.IMPORTED,
             member_id=member,
-            votes=more["votes"] if more.get("votes") in range(UNKNOWN_VOTES) else UNKNOWN_VOTES,
+            votes=more["votes"]
+            if more.get("votes") in range(Decision.UNKNOWN_VOTES)
+            else Decision.UNKNOWN_VOTES,
             batch=self.job.pk,
         )
         self.counts["decisions"] += 1
@@ -89,10 +91,6 @@ class VerdictWriter:
                 study=self.study, question=placed.question, recipe=Rater.IMPORTED, name=name, job=self.job
             )
         return self.raters[key]
-
-
-# So many that no later answer reopens the decision.
-UNKNOWN_VOTES = 32_767
 
 
 def _share(raw: object) -> float | None:

@@ -81,6 +81,15 @@ class Kind(ABC):
         """A stored value under today's options. Merging rewrites no answer, so every reader calls this."""
         return value
 
+    def unmerged(self, question: Question, value: Value, earlier: Value) -> Value:
+        """`value`, with the ids that `earlier` stored wherever the two read the same today. A screen shows only
+        the option that another was merged into, and sending that back must not make the merge permanent."""
+        return earlier if self.current(question, earlier) == value else value
+
+    def without_retired(self, question: Question, value: Value) -> Value | None:
+        """The part of a value that can still be given, or None if all of it is retired."""
+        return value
+
     def pick(self, question: Question, probabilities: Mapping[int, float]) -> Value:
         """The value that a model with these probabilities suggests."""
         return max(probabilities, key=probabilities.__getitem__)

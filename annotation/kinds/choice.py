@@ -19,3 +19,6 @@ class Choice(WithOptions):
 
     def current(self, question: Question, value: int) -> int:
         return question.option(value).id
+
+    def without_retired(self, question: Question, value: int) -> int | None:
+        return None if question.option(value).retired else value

@@ -45,6 +45,14 @@ class Multi(WithOptions):
     def current(self, question: Question, value: list[int]) -> list[int]:
         return sorted({question.option(each).id for each in value})
 
+    def unmerged(self, question: Question, value: list[int], earlier: list[int]) -> list[int]:
+        kept = [option for option in earlier if question.option(option).id in value]
+        return sorted({*kept, *({*value} - {*self.current(question, kept)})})
+
+    def without_retired(self, question: Question, value: list[int]) -> list[int] | None:
+        offered = [option for option in value if not question.option(option).retired]
+        return None if value and not offered else offered
+
     def distance(self, question: Question, a: list[int], b: list[int]) -> float:
         return len({*a} ^ {*b}) / max(len({*a, *b}), 1)
 

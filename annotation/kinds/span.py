@@ -1,3 +1,4 @@
+from operator import itemgetter
 from typing import Any
 
 import orjson
@@ -86,6 +87,16 @@ class Span(WithOptions):
     def current(self, question: Question, value: Spans) -> Spans:
         spans = {(s["turn"], s["start"], s["end"], question.option(s["option"]).id) for s in value}
         return [dict(zip(FIELDS, span, strict=True)) for span in sorted(spans)]
+
+    def unmerged(self, question: Question, value: Spans, earlier: Spans) -> Spans:
+        kept = [span for span in earlier if self.current(question, [span])[0] in value]
+        kept_as_shown = self.current(question, kept)
+        added = [span for span in value if span not in kept_as_shown]
+        return sorted(kept + added, key=itemgetter(*FIELDS))
+
+    def without_retired(self, question: Question, value: Spans) -> Spans | None:
+        offered = [span for span in value if not question.option(span["option"]).retired]
+        return None if value and not offered else offered
 
     def distance(self, question: Question, a: Spans, b: Spans) -> float:
         """1 - F1 over the characters marked with each option."""

@@ -1,15 +1,14 @@
 """What a member can do with an item that they have been given."""
 
 from collections.abc import Mapping
-from typing import Any
 
 from django.db import transaction
 
-from annotation import prepared
+from annotation import decisions, prepared
 from annotation.care import limits
-from annotation.errors import Refused
+from annotation.errors import Outdated, Refused
 from annotation.labelling import checks, exposure, holds, leases, queue, ties
-from annotation.labelling.sheet import Sheet
+from annotation.labelling.sheet import Sheet, Values
 from annotation.models import Answer, Item, Lease, Member, Revision
 from annotation.scenes import cell_of
 
@@ -17,6 +16,7 @@ RECORD = """
 WITH closed AS (UPDATE annotation_lease SET state = 'answered', draft = NULL, reason = '' WHERE id = %s
     AND state <> 'answered')
 UPDATE annotation_member SET answered = %s, changes = changes + 1, day_began = %s, day_seconds = %s WHERE id = %s
+RETURNING EXISTS (SELECT FROM annotation_decision WHERE item_id = %s AND current)
 """
 
 
@@ -29,17 +29,22 @@ def submit(
     token: str = "",
     seconds: float | None = None,
     version: int | None = None,
+    replaces: str | None = None,
 ) -> Answer:
-    """Stores a first answer or a revision. `version` is that of the codebook which the member had open."""
+    """Stores a first answer or a revision. `version` is that of the codebook which the member had open, and
+    `replaces` the revision of their answer that they had before them, or "" if they knew of none."""
     queue.lock(member)
     study, (lease, answer) = member.study, leases.find(member, lease_id)
+    if answer and token and (token == answer.token or answer.revisions.filter(token=token).exists()):
+        return answer
+    queue.refuse_if_barred(member)
     version = min(max(version or study.codebook_version, lease.codebook_version), study.codebook_version)
-    sheet = Sheet.of(lease, version)
-    cleaned = sheet.clean(values, study.codebook)
+    sheet = Sheet.of(lease, answer, version)
+    cleaned = sheet.clean(values)
     clean = lease.is_clean and not exposure.has_seen(member, lease.item)
+    before = answer.values if answer else {}
     if study.tiebreak:
         ties.lock(lease.item_id)
-
     if answer is None:
         slot_id, tiebreak = holds.finish(member, lease.item_id, lease.item.draw)
         answer = Answer(
@@ -51,7 +56,7 @@ def submit(
             codebook_version=version,
             seconds=seconds,
             token=token,
-            score=checks.score(study.codebook, lease.item, cleaned),
+            score=checks.score(sheet, lease.item, cleaned),
         )
         prepared.insert(answer)
         member.answered += lease.item.use not in checks.BEFORE_LABELLING and not is_kept_aside(answer)
@@ -59,11 +64,20 @@ def submit(
         if lease.item.use == Item.Use.PRACTICE:
             exposure.record(member, [lease.item])
     else:
-        revised = _revise(answer, sheet, cleaned, token=token, version=version, clean=clean)
-        # The same answer again is a real reply to being sent back, unless its token shows a repeat.
-        if not revised and (token or lease.state != Lease.State.RETURNED):
+        asked = {field.question.id for field in sheet.fields}
+        revised = {key: v for key, v in before.items() if cell_of(key).question not in asked} | cleaned
+        if revised != before and replaces not in (None, answer.revision):
+            raise Outdated("You have already answered this item differently, in another tab or browser.")
+        if revised != before or token:
+            _revise(answer, revised, token=token, version=version, clean=clean)
+        # The same answer again is a real reply to being sent back.
+        elif lease.state != Lease.State.RETURNED:
             return answer
-    prepared.rows(RECORD, [lease.pk, member.answered, member.day_began, member.day_seconds, member.pk])
+    [(is_decided,)] = prepared.rows(
+        RECORD, [lease.pk, member.answered, member.day_began, member.day_seconds, member.pk, lease.item_id]
+    )
+    if is_decided and answer.slot_id:
+        decisions.reopen(study, {lease.item_id: decisions.changed_votes(before, answer.values)})
     if study.tiebreak:
         ties.review(study, lease.item_id)
     return answer
@@ -73,16 +87,7 @@ def is_kept_aside(answer: Answer) -> bool:
     return answer.slot_id is None and not answer.item.use
 
 
-def _revise(
-    answer: Answer, sheet: Sheet, cleaned: dict[str, Any], *, token: str, version: int, clean: bool
-) -> bool:
-    """False for a submit that has been seen before."""
-    asked = {field.question.id for field in sheet.fields}
-    values = {key: v for key, v in answer.values.items() if cell_of(key).question not in asked} | cleaned
-    if token and (token == answer.token or answer.revisions.filter(token=token).exists()):
-        return False
-    if values == answer.values and not token:
-        return False
+def _revise(answer: Answer, values: Values, *, token: str, version: int, clean: bool) -> None:
     Revision.objects.create(
         answer=answer, values=answer.values, codebook_version=answer.codebook_version, token=answer.token
     )
@@ -90,7 +95,6 @@ def _revise(
         answer.clean_values = values
     answer.values, answer.token, answer.codebook_version = values, token, version
     answer.save(update_fields=["values", "clean_values", "token", "codebook_version"])
-    return True
 
 
 @transaction.atomic(savepoint=False)
@@ -129,20 +133,21 @@ def resume(*, member: Member, lease_id: int) -> None:
         lease.save(update_fields=["state"])
 
 
+@transaction.atomic
 def save_draft(*, member: Member, lease_id: int, values: Mapping[str, object]) -> None:
     """A draft that arrives after its answer is dropped."""
+    queue.lock(member)
     lease, _ = leases.find(member, lease_id)
+    queue.refuse_if_barred(member)
     member.leases.filter(pk=lease.pk).exclude(state=Lease.State.ANSWERED).update(draft=values)
 
 
 def send_back(*, item: Item, message: str) -> int:
     """Asks those who answered to look again, and says how many can. What they change is not clean."""
-    able = item.leases.filter(state=Lease.State.ANSWERED, member__state=Member.State.ACTIVE)
-    found = list(able.select_related("member"))
-    for lease in found:
+    answered = item.leases.filter(state__in=[Lease.State.ANSWERED, Lease.State.RETURNED])
+    able = [lease for lease in answered.select_related("member") if not queue.barred(lease.member)]
+    for lease in able:
         exposure.record(lease.member, [item])
-        lease.item, lease.member.study = item, item.round.study
-        lease.draft = Sheet.of(lease).shown(item.answers.get(member=lease.member).values)
-        lease.state, lease.reason = Lease.State.RETURNED, message
+        lease.state, lease.reason, lease.draft = Lease.State.RETURNED, message, None
         lease.save(update_fields=["draft", "state", "reason"])
-    return len(found)
+    return len(able)

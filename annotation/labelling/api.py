@@ -9,7 +9,7 @@ from annotation.accounts import prolific
 from annotation.api.base import StudyView, described
 from annotation.care import limits
 from annotation.labelling import answers, history, leases, notes, queue, screen
-from annotation.models import Member, Note
+from annotation.models import Answer, Lease, Member, Note
 from annotation.sql import as_json
 from annotation.studies.access import Action
 
@@ -28,6 +28,12 @@ class Submit(Draft):
     token = serializers.CharField(max_length=64, default="")
     seconds = serializers.FloatField(min_value=0, max_value=1e7, required=False)
     version = serializers.IntegerField(min_value=1, required=False)
+    replaces = serializers.CharField(
+        max_length=64,
+        allow_blank=True,
+        required=False,
+        help_text="The item's `revision`, as it was served. If your answer has changed since, this one is refused.",
+    )
     next = Wish(required=False)
 
 
@@ -49,7 +55,7 @@ def _serving(member: Member, wish: dict[str, Any] | None) -> dict[str, Any]:
         return {}
     serving = queue.serve(member=member, **wish)
     return {
-        "items": [screen.of_lease(lease) for lease in serving.leases],
+        "items": [screen.of_lease(lease, _answer_sent_back(lease)) for lease in serving.leases],
         "lost": serving.lost,
         "state": serving.state,
         "held": serving.held,
@@ -59,6 +65,10 @@ def _serving(member: Member, wish: dict[str, Any] | None) -> dict[str, Any]:
         "completion": prolific.completion(member, serving.state, wish["unsent"]),
         "version": member.study.codebook_version,
     }
+
+
+def _answer_sent_back(lease: Lease) -> Answer | None:
+    return leases.find(lease.member, lease.pk)[1] if lease.state == Lease.State.RETURNED else None
 
 
 class LabelView(StudyView):
@@ -81,7 +91,8 @@ class LeaseView(LabelView):
     @described("An item that you were given, with your answer")
     def get(self, request: Request, slug: str, pk: int) -> Response:
         lease, answer = leases.find(self.member, pk)
-        return Response(screen.of_lease(lease, answer.values if answer else None))
+        queue.refuse_if_barred(self.member)
+        return Response(screen.of_lease(lease, answer))
 
     @described("Take back an item that you skipped")
     def post(self, request: Request, slug: str, pk: int) -> Response:
@@ -118,6 +129,7 @@ class NoteView(LabelView):
         remark = self.read(Remark)
         wish = remark.pop("next", None)
         with transaction.atomic():
+            queue.lock(self.member)
             notes.add(member=self.member, item=leases.find(self.member, pk)[0].item, **remark)
             return Response(_serving(self.member, wish))
 
@@ -125,6 +137,7 @@ class NoteView(LabelView):
 class HistoryView(LabelView):
     @described("Your latest answers and your skips")
     def get(self, request: Request, slug: str) -> Response:
+        queue.refuse_if_barred(self.member)
         return Response(history.of(self.member))
 
 

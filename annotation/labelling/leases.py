@@ -3,6 +3,7 @@
 from typing import Any
 
 import orjson
+from django.db.models import F
 from django.http import Http404
 
 from annotation import prepared
@@ -65,11 +66,15 @@ def grant(member: Member, item_id: int, priority: float) -> Lease:
 
 
 def close(lease: Lease, state: Lease.State, reason: str = "") -> None:
-    """Ends a lease without an answer. The item is not offered to this member again."""
-    lease.state, lease.reason = (
-        (Lease.State.ANSWERED, "") if lease.state == Lease.State.RETURNED else (state, reason)
-    )
-    lease.save(update_fields=["state", "reason"])
+    """Ends a lease without an answer, or leaves one that was sent back as it stood. The item is not offered to this
+    member again."""
+    if lease.state == Lease.State.RETURNED:
+        lease.state, lease.reason, lease.draft = Lease.State.ANSWERED, "", None
+        # The item is back with the reviewers, whose queue is among the study's stored figures.
+        Member.objects.filter(pk=lease.member_id).update(changes=F("changes") + 1)
+    else:
+        lease.state, lease.reason = state, reason
+    lease.save(update_fields=["state", "reason", "draft"])
     holds.pass_over(lease.member, lease.item_id)
 
 

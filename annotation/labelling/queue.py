@@ -7,6 +7,7 @@ from django.db import transaction
 
 from annotation import prepared
 from annotation.care import limits, topics
+from annotation.errors import Refused
 from annotation.labelling import checks, holds, leases
 from annotation.labelling.sheet import Sheet
 from annotation.models import Item, Lease, Member
@@ -18,6 +19,10 @@ MOST_PASSED = 100
 REFERENCE_ONE_IN = 4
 UNFINISHED = [Lease.State.OPEN, Lease.State.RETURNED]
 LOCKED = ["state", "served", "answered", "qualified", "consented_at", "declined", "day_began", "day_seconds"]
+BARRED = {
+    "paused": "Your labelling is paused. The study's owner can resume it.",
+    "consent": "You have not agreed to the study's present notice, so you cannot label.",
+}
 IN_HAND = """
 SELECT ARRAY(SELECT id FROM annotation_round WHERE study_id = %s AND is_open ORDER BY number DESC),
        ARRAY(SELECT ARRAY[item_id, id, (state = 'returned')::int] FROM annotation_lease
@@ -30,7 +35,8 @@ class Serving:
     leases: list[Lease] = field(default_factory=list)
     # Leases that the page has and should drop: answered elsewhere, or gone to someone else.
     lost: list[int] = field(default_factory=list)
-    # Why the member has nothing: "done", "held" (by others, for now), "searching", or as `stopped` says.
+    # Why the member has nothing: "done", "held" (by others, for now), "closed" (every round is paused), "untested"
+    # (they declined most of the qualifying test), "marking", "searching", or as `stopped` says.
     state: str = "labelling"
     held: int = 0
 
@@ -41,15 +47,35 @@ def lock(member: Member) -> None:
     vars(member).update(zip(LOCKED, prepared.rows(query, [member.pk])[0], strict=True))
 
 
+class Barred(Refused):
+    """The member may neither read items nor answer them, for the reason in `state`."""
+
+    status = 403
+
+    def __init__(self, state: str) -> None:
+        super().__init__(BARRED[state])
+        self.state = state
+
+
+def barred(member: Member) -> str | None:
+    if member.state != Member.State.ACTIVE:
+        return "paused"
+    return "consent" if member.consented_at is None else None
+
+
+def refuse_if_barred(member: Member) -> None:
+    if state := barred(member):
+        raise Barred(state)
+
+
 def stopped(member: Member) -> str | None:
+    """Why the member gets no more items. Unless they are barred, they may still finish and revise their own."""
     reasons = {
-        "paused": member.state != Member.State.ACTIVE,
-        "consent": member.consented_at is None,
         "unqualified": member.qualified is False and not member.reviews,
         "quota": limits.quota_left(member) == 0,
         "limit": limits.day_is_over(member),
     }
-    return next((reason for reason, applies in reasons.items() if applies), None)
+    return barred(member) or next((reason for reason, applies in reasons.items() if applies), None)
 
 
 @transaction.atomic(savepoint=False)
@@ -91,15 +117,16 @@ def serve(
     _Search(member, rounds, serving, set(held), testing).add(room, idle=not kept and not serving.leases)
     if not kept and not serving.leases and serving.state == "labelling":
         serving.held = holds.may_come_free(member, rounds)
-        serving.state = "held" if serving.held else "done"
+        serving.state = "held" if serving.held else "done" if rounds else "closed"
     return serving
 
 
 def _offer(serving: Serving, lease: Lease) -> bool:
-    if topics.avoided(lease.member, lease.item.dialogue):
-        leases.close(lease, Lease.State.AVOIDED)
-    elif not Sheet.of(lease).fields:
+    # In this order, so that an item with nothing to ask ends alike for everyone and gives no opt-out away.
+    if not Sheet.of(lease).fields:
         leases.close(lease, Lease.State.PASSED)
+    elif topics.avoided(lease.member, lease.item.dialogue):
+        leases.close(lease, Lease.State.AVOIDED)
     else:
         serving.leases.append(lease)
     return lease.state == Lease.State.OPEN
@@ -138,8 +165,7 @@ class _Search:
         if self.testing:
             self.serving.state = "marking"
             return None
-        checks.judge(member)
-        if reason := stopped(member):
+        if reason := stopped(member) if checks.mark_test(member) else "untested":
             self.serving.state = reason
             return None
         if self.rounds and (item := checks.due_gold(member)):

@@ -4,12 +4,12 @@ from typing import Any
 
 from django.urls import reverse
 
-from annotation.codebooks.spec import Codebook
+from annotation.codebooks.spec import Codebook, Option
 from annotation.filters import markdown
 from annotation.kinds import kind_of
 from annotation.labelling import checks
-from annotation.labelling.sheet import Sheet
-from annotation.models import Item, Lease, Member
+from annotation.labelling.sheet import Field, Sheet
+from annotation.models import Answer, Item, Lease, Member
 from annotation.scenes import side
 
 
@@ -19,6 +19,7 @@ def of_member(member: Member) -> dict[str, Any]:
         "api": reverse("api-queue", args=[study.slug]).removesuffix("queue"),
         # Names this member's unsent work in the browser. Ids alone would repeat in a new data folder.
         "store": f"{study.created_at.timestamp()}:{member.pk}",
+        "user": member.user_id,
         "codebook": of_codebook(study.codebook, study.codebook_version),
         "break_minutes": study.break_minutes,
     }
@@ -34,68 +35,77 @@ def of_codebook(codebook: Codebook, version: int) -> dict[str, Any]:
                     mode="json", include={"name", "kind", "help", "optional", "scale", "anchors"}
                 ),
                 "prompt": question.prompt or question.name.replace("_", " ").capitalize(),
-                "options": [
-                    option.model_dump(exclude={"retired", "merged_into", "counts_as"})
-                    for option in question.offered
-                ],
+                "options": [_option(option) for option in question.offered],
+                # A draft may still hold an option that has since been merged into another.
+                "merged": {o.id: o.merged_into for o in question.options if o.merged_into is not None},
             }
             for question in codebook.in_use
         },
     }
 
 
+def _option(option: Option) -> dict[str, Any]:
+    return option.model_dump(exclude={"retired", "merged_into", "counts_as"})
+
+
 def of_sheet(sheet: Sheet, meta: dict[str, Any]) -> dict[str, Any]:
     scene = sheet.scene
-    # Turns after the one in question, or after the candidates, could give an answer or a source away.
-    last = len(scene.turns) - 1 if scene.turn is None else scene.turn
-    if scene.candidates:
-        last = scene.candidates[0]["after"]
-        last = max([last, *(field.cell.turn or 0 for field in sheet.fields)])
+    turns = scene.turns[: sheet.last_turn + 1]
     return {
-        "turns": [
-            {"role": t["role"], "side": side(t["role"]), "text": t["text"]} for t in scene.turns[: last + 1]
-        ],
+        "turns": [{"role": t["role"], "side": side(t["role"]), "text": t["text"]} for t in turns],
         "focus": scene.turn,
         "candidates": [candidate["text"] for candidate in scene.candidates.values()],
         "meta": {name: meta[name] for name in sheet.codebook.show if name in meta},
-        "fields": [
-            {"key": cell.key, **cell._asdict(), "when": when}
-            | ({"turns": scene.turns_for(question)} if kind_of(question).level == "tokens" else {})
-            for question, cell, when in sheet.fields
-        ],
+        "fields": [_field(sheet, field) for field in sheet.fields],
     }
+
+
+def _field(sheet: Sheet, field: Field) -> dict[str, Any]:
+    shown = {"key": field.cell.key, **field.cell._asdict(), "when": field.when}
+    if kind_of(field.question).level == "tokens":
+        shown["turns"] = sheet.scene.turns_for(field.question)
+    if retired := sheet.retired_options(field):
+        shown["retired"] = [_option(option) for option in retired]
+    return shown
 
 
 def of_suggestion(sheet: Sheet, suggestion: dict[str, Any] | None) -> dict[str, Any]:
+    """A model that was trained before an option was retired may still guess it. That guess is left out."""
     said = suggestion or {}
     shown = sheet.shown({key: each["value"] for key, each in said.items()})
     return {
-        cell.key: {"value": shown[cell.key], "confidence": said[sheet.stored_key(cell)]["confidence"]}
-        for _, cell, _ in sheet.fields
+        cell.key: {"value": value, "confidence": said[sheet.stored_key(cell)]["confidence"]}
+        for question, cell, _ in sheet.fields
         if cell.key in shown
+        and (value := kind_of(question).without_retired(question, shown[cell.key])) is not None
     }
 
 
-def of_lease(lease: Lease, values: dict[str, Any] | None = None) -> dict[str, Any]:
-    sheet = Sheet.of(lease)
+def of_lease(lease: Lease, answer: Answer | None = None) -> dict[str, Any]:
+    sheet = Sheet.of(lease, answer)
+    is_answered = answer is not None and lease.state != Lease.State.RETURNED
+    draft = None if is_answered else lease.draft
     return {
         "id": lease.pk,
-        "state": lease.state,
+        "state": Lease.State.ANSWERED if is_answered else lease.state,
+        "version": lease.member.study.codebook_version,
+        "revision": answer.revision if answer else "",
         "message": lease.reason if lease.state == Lease.State.RETURNED else "",
         # A gold check looks like any other item.
         "use": lease.item.use if lease.item.use in checks.BEFORE_LABELLING else "",
-        "feedback": _feedback(lease.item, sheet, values) if lease.item.use == Item.Use.PRACTICE else None,
+        "feedback": _feedback(lease.item, sheet, answer) if lease.item.use == Item.Use.PRACTICE else None,
         **of_sheet(sheet, lease.item.dialogue.meta),
         "suggestion": of_suggestion(sheet, None if lease.withheld else lease.suggestion),
-        "values": sheet.shown(values) if values is not None else lease.draft or {},
+        "values": draft or (sheet.shown(answer.values) if answer else {}),
     }
 
 
-def _feedback(item: Item, sheet: Sheet, values: dict[str, Any] | None) -> dict[str, Any] | None:
+def _feedback(item: Item, sheet: Sheet, answer: Answer | None) -> dict[str, Any] | None:
     """Only once the member has answered."""
-    if values is None or item.expected is None:
+    if answer is None or item.expected is None:
         return None
-    expected, right = sheet.shown(item.expected), checks.matches(sheet.codebook, item.expected, values)
+    expected = sheet.shown(checks.scorable(sheet, item.expected))
+    right = checks.matches(sheet, item.expected, answer.values)
     cells = {
         cell.key: {"value": expected[cell.key], "right": right[key]}
         for _, cell, _ in sheet.fields

@@ -8,10 +8,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from annotation.codebooks.spec import Codebook, Question
+from annotation.codebooks.spec import Codebook, Condition, Option, Question
 from annotation.errors import Refused, quoted
 from annotation.kinds import kind_of
-from annotation.models import Item, Lease
+from annotation.models import Answer, Item, Lease
 from annotation.scenes import Cell, Scene, cells, letter
 
 Values = dict[str, Any]
@@ -22,6 +22,16 @@ class Field(NamedTuple):
     cell: Cell
     # Asked only when the field with this key gives one of these labels.
     when: tuple[str, list[int]] | None
+
+    def is_asked(self, labels_by_key: Mapping[str, list[int]]) -> bool:
+        """Given the labels of the fields above it."""
+        return self.when is None or bool({*self.when[1]} & {*labels_by_key.get(self.when[0], [])})
+
+
+def condition_of(codebook: Codebook, when: Condition) -> tuple[Question, list[int]]:
+    """The question that another depends on, and the labels after which the other is asked."""
+    parent = codebook.named(when.question)
+    return parent, [kind_of(parent).label_named(parent, name) for name in when.values]
 
 
 class WrongAnswer(Refused):
@@ -36,17 +46,23 @@ class Sheet:
     scene: Scene
     order: Sequence[int]
     fields: list[Field]
+    # Stored values that are on the screen: first those being changed, then any that are shown beside them.
+    earlier: Sequence[Values] = ()
 
     @classmethod
-    def of(cls, lease: Lease, version: int | None = None) -> "Sheet":
+    def of(cls, lease: Lease, answer: Answer | None = None, version: int | None = None) -> "Sheet":
         study = lease.member.study
         codebook = study.codebook_at(version or study.codebook_version)
-        return cls.build(codebook, lease.item.round.questions, lease.item.scene, lease.order)
+        sheet = cls.build(codebook, lease.item.round.questions, lease.item.scene, lease.order)
+        sheet.earlier = [answer.values] if answer else []
+        return sheet
 
     @classmethod
-    def plain(cls, item: Item) -> "Sheet":
+    def plain(cls, item: Item, earlier: Sequence[Values] = ()) -> "Sheet":
         """With candidates in their stored order, for those who may know it."""
-        return cls.build(item.round.study.codebook, item.round.questions, item.scene, item.candidates)
+        sheet = cls.build(item.round.study.codebook, item.round.questions, item.scene, item.candidates)
+        sheet.earlier = earlier
+        return sheet
 
     @classmethod
     def build(cls, codebook: Codebook, only: list[int], stored: Scene, order: Sequence[int]) -> "Sheet":
@@ -59,8 +75,7 @@ class Sheet:
                 if not question.when:
                     fields[cell] = Field(question, cell, None)
                     continue
-                parent = codebook.named(question.when.question)
-                labels = [kind_of(parent).label_named(parent, name) for name in question.when.values]
+                parent, labels = condition_of(codebook, question.when)
                 if above := fields.get(cell._replace(question=parent.id)) or fields.get(Cell(parent.id)):
                     fields[cell] = Field(question, cell, (above.cell.key, labels))
         return cls(codebook, scene, order, list(fields.values()))
@@ -77,10 +92,28 @@ class Sheet:
             if (key := self.stored_key(cell)) in stored
         }
 
-    def clean(self, raw: Mapping[str, object], latest: Codebook, *, partial: bool = False) -> Values:
-        """Checks a whole answer, and gives it as it is stored. `latest` knows of options merged since."""
+    @property
+    def last_turn(self) -> int:
+        """The last that is shown. Turns after the one in question, or after the candidates, could give an answer or
+        a source away."""
+        scene = self.scene
+        if scene.candidates:
+            return int(max([scene.candidates[0]["after"], *(field.cell.turn or 0 for field in self.fields)]))
+        return len(scene.turns) - 1 if scene.turn is None else scene.turn
+
+    def retired_options(self, field: Field) -> list[Option]:
+        """Those that the earlier values give this field. They stay in view there, and can be given again."""
+        question, kind = field.question, kind_of(field.question)
+        key = self.stored_key(field.cell)
+        values = [kind.current(question, each[key]) for each in self.earlier if key in each]
+        ids = {label for value in values for label in kind.marked(value)} if question.options else set()
+        return [option for option in question.options if option.retired and option.id in ids]
+
+    def clean(self, raw: Mapping[str, object], latest: object = None, *, partial: bool = False) -> Values:
+        """Checks a whole answer, and gives it as it is stored."""
         if unknown := raw.keys() - {field.cell.key for field in self.fields}:
             raise Refused(f"This item has no question {quoted(min(unknown))}.")
+        replaced = self.earlier[0] if self.earlier else {}
         marked: dict[str, list[int]] = {}
         stored = {}
         for field in self.fields:
@@ -93,14 +126,15 @@ class Sheet:
                 raise WrongAnswer(f"{self._name(field)}: {refusal}.", cell.key) from None
             if value is not None:
                 marked[cell.key] = kind.marked(value)
-                value = kind.clean(latest.by_id[question.id], value, self.scene)
-                stored[self.stored_key(cell)] = kind.reorder(value, dict(enumerate(self.order)))
+                key = self.stored_key(cell)
+                value = kind.reorder(value, dict(enumerate(self.order)))
+                stored[key] = kind.unmerged(question, value, replaced[key]) if key in replaced else value
         return stored
 
     def _value(self, field: Field, raw: object, marked: Mapping[str, list[int]]) -> Any:
         question, kind = field.question, kind_of(field.question)
         blank = raw is None or raw == [] or (isinstance(raw, str) and not raw.strip())
-        if field.when and not set(field.when[1]) & set(marked.get(field.when[0], [])):
+        if not field.is_asked(marked):
             if not blank:
                 raise Refused("it is not asked after the answers above it")
             return None
@@ -110,7 +144,7 @@ class Sheet:
             return [] if kind.many else None
         value = kind.clean(question, raw, self.scene)
         for option in map(question.option, kind.marked(value) if question.options else []):
-            if option.retired:
+            if option.retired and option not in self.retired_options(field):
                 raise Refused(f"{option.name} is no longer in use")
         return value
 

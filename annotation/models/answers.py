@@ -70,6 +70,11 @@ class Answer(models.Model):
             models.Index("member", condition=Q(score__isnull=False), name="scored_answers"),
         ]
 
+    @property
+    def revision(self) -> str:
+        """Names the present values, so that a page can say which ones it means to replace."""
+        return self.token or "without-token"
+
 
 class Revision(models.Model):
     """An answer as it stood before it was changed."""

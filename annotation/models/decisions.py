@@ -7,7 +7,10 @@ from annotation.models.studies import Member, Study
 
 
 class Decision(models.Model):
-    """The settled value of one cell. Rows are never changed, except to stop being current."""
+    """The settled value of one cell. Its value never changes. annotation.decisions says how long it stays current."""
+
+    # As `votes`, for a decision from a file that does not say what it rests on. No answer reopens it.
+    UNKNOWN_VOTES = 32_767
 
     class Rule(models.TextChoices):
         REVIEWER = "reviewer"
@@ -28,7 +31,7 @@ class Decision(models.Model):
     member = models.ForeignKey(
         Member, models.CASCADE, null=True, related_name="+", db_index=False, db_constraint=False
     )
-    # How many votes there were, so that a later one can reopen it.
+    # How many votes it rests on.
     votes = models.PositiveSmallIntegerField()
     # The job that accepted it with others, by which they can be undone together.
     batch = models.BigIntegerField(null=True)
@@ -37,4 +40,9 @@ class Decision(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint("item", "key", condition=Q(current=True), name="one_decision")]
-        indexes = [models.Index("study", "question", condition=Q(current=True), name="current_decisions")]
+        indexes = [
+            models.Index("study", "question", condition=Q(current=True), name="current_decisions"),
+            models.Index(
+                "study", condition=Q(current=False, rule="reviewer"), name="ended_reviewer_decisions"
+            ),
+        ]

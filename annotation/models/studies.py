@@ -67,7 +67,7 @@ class Study(models.Model):
         return self.codebook_at(self.codebook_version)
 
     def codebook_at(self, version: int) -> Codebook:
-        return stored_codebook(self.pk, version)
+        return stored_codebook(self.pk, version, len(self.erased))
 
 
 class CodebookVersion(models.Model):
@@ -82,7 +82,8 @@ class CodebookVersion(models.Model):
 
 
 @lru_cache(maxsize=256)
-def stored_codebook(study_id: int, number: int) -> Codebook:
+def stored_codebook(study_id: int, number: int, erasures: int) -> Codebook:
+    """An erasure takes quotations out of old versions, so `erasures` is part of what the cache knows them by."""
     return Codebook.model_validate(CodebookVersion.objects.get(study_id=study_id, number=number).spec)
 
 
@@ -144,10 +145,6 @@ class Member(models.Model):
     def manages(self) -> bool:
         return self.role == Role.OWNER
 
-    @property
-    def open_risks(self) -> int:
-        return self.study.notes.filter(kind="risk", closed_at=None).count() if self.manages else 0
-
 
 class Invitation(models.Model):
     """A secret link. Without a study, it creates the first admin."""
@@ -159,5 +156,7 @@ class Invitation(models.Model):
     member = models.ForeignKey(Member, models.CASCADE, null=True, related_name="+")
     # Admits Prolific participants, who need no password.
     prolific = models.BooleanField(default=False)
+    # Given to the participants who come by it, in place of the study's.
+    quota = models.PositiveIntegerField(null=True)
     uses_left = models.PositiveIntegerField(default=1)
     expires_at = models.DateTimeField()

@@ -102,7 +102,7 @@ def code_field(label: str, *, required: bool = True) -> forms.Field:
 
 class ProlificForm(forms.Form):
     uses = forms.IntegerField(label="Places", min_value=1, max_value=100_000)
-    quota = forms.IntegerField(label="Items for each annotator", min_value=1, max_value=MOST)
+    quota = forms.IntegerField(label="Items for each participant", min_value=1, max_value=MOST)
     completed = code_field("Code for finishing")
     refused = code_field("Code for refusing consent")
     unqualified = code_field("Code for failing the qualifying test", required=False)

@@ -4,13 +4,14 @@ import re
 
 from django.contrib.auth.models import User
 from django.db import IntegrityError, transaction
-from django.db.models import F, Sum
+from django.db.models import Sum
 from django.utils.text import slugify
 
+from annotation import locks
 from annotation.codebooks.spec import Codebook
 from annotation.errors import Refused, quoted
 from annotation.labelling import slots, ties
-from annotation.models import Item, Member, Role, Round, Study
+from annotation.models import Item, Role, Round, Study
 from annotation.studies import members
 from annotation.text import unused
 
@@ -51,9 +52,9 @@ def named(slug: str) -> Study:
     raise Refused(f"There is no study called {quoted(slug)}.")
 
 
-def begin_change(study: Study) -> None:
-    """Waits for other changes to the study, and lets those who watch it know. Labelling is not held up."""
-    study.refresh_from_db(from_queryset=Study.objects.select_for_update(no_key=True))
+def begin_change(study: Study, *, with_team: bool = False) -> None:
+    """Waits for other changes to the study, and lets those who watch it know. Labelling is held up only `with_team`."""
+    (locks.lock_team if with_team else locks.lock_study)(study)
     study.changes += 1
     study.save(update_fields=["changes"])
 
@@ -62,11 +63,6 @@ def is_large(study: Study) -> bool:
     """Whether going through all its items would hold a page up."""
     rounds = list(study.rounds.values_list("pk", flat=True))
     return Item.objects.filter(round__in=rounds)[MANY_ITEMS:].exists()
-
-
-def note_change(member_id: int) -> None:
-    """For a change that does not wait for the study's lock."""
-    Member.objects.filter(pk=member_id).update(changes=F("changes") + 1)
 
 
 def stamp(study: Study) -> int:

@@ -6,13 +6,14 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from annotation import locks
 from annotation.api.base import StudyView, described
 from annotation.browsing.looking import item_of
 from annotation.jobs.api import JobShape
-from annotation.labelling import notes
-from annotation.models import Decision, Job, Note
+from annotation.labelling import notes, queue
+from annotation.models import Decision, Note
 from annotation.studies.access import Action
-from reviews.adjudication import bulk, case, decisions
+from reviews.adjudication import bulk, case, claims, decisions, disputes
 from reviews.scope import Scope
 
 
@@ -59,6 +60,32 @@ class CaseView(StudyView):
         return Response({"detail": done})
 
 
+class ItemList(serializers.Serializer[Any]):
+    items = serializers.ListField(
+        child=serializers.IntegerField(min_value=0, max_value=2**62),
+        max_length=disputes.QUEUED,
+        help_text="As `disputes` lists them. An empty list only gives up your claim.",
+    )
+
+
+class Claimed(serializers.Serializer[Any]):
+    item = serializers.IntegerField(allow_null=True)
+
+
+class ClaimView(StudyView):
+    needs = Action.REVIEW
+
+    @described(
+        "Claim the first of these items that is undecided and that no other reviewer has open",
+        body=ItemList,
+        gives=Claimed,
+    )
+    def post(self, request: Request, slug: str) -> Response:
+        return Response(
+            {"item": claims.claim_next(member=self.member, item_ids=self.read(ItemList)["items"])}
+        )
+
+
 class MessageView(StudyView):
     needs = Action.REVIEW
 
@@ -67,6 +94,8 @@ class MessageView(StudyView):
         item, message, done = item_of(self.member, pk), self.read(Message), "Noted."
         if message["to"] == "reviewers":
             with transaction.atomic():
+                queue.lock(self.member)
+                locks.require_item(item)
                 notes.add(member=self.member, item=item, kind=Note.Kind.DISCUSSION, text=message["text"])
         else:
             done = decisions.send_back(
@@ -84,7 +113,11 @@ class Acceptance(serializers.Serializer[Any]):
 class BatchesView(StudyView):
     needs = Action.REVIEW
 
-    @described("Accept unanimous or majority answers in bulk", body=Acceptance, gives=JobShape)
+    @described(
+        "Accept unanimous or majority answers in bulk. It returns once they are decided",
+        body=Acceptance,
+        gives=JobShape,
+    )
     def post(self, request: Request, slug: str) -> Response:
         given = self.read(Acceptance)
         return Response(
@@ -104,5 +137,5 @@ class BatchView(StudyView):
 
     @described("Undo a bulk acceptance, by its job's id")
     def delete(self, request: Request, slug: str, pk: int) -> Response:
-        job = get_object_or_404(self.study.jobs, pk=pk, kind="accept", state=Job.State.DONE)
+        job = get_object_or_404(self.study.jobs, pk=pk, kind="accept")
         return Response({"undone": bulk.undo(member=self.member, job=job)})

@@ -1,96 +1,125 @@
 """Accepts what people agree on, all at once, and takes that back."""
 
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 from typing import Any
 
-import numpy as np
+import orjson
 from django.db import transaction
 
-from annotation import sql
+from annotation import decisions, sql
+from annotation.codebooks.spec import Codebook
+from annotation.decisions import Accepted, Tally
+from annotation.errors import Refused
+from annotation.filters import counted
 from annotation.jobs import runner
-from annotation.kinds import kind_of
-from annotation.models import Decision, Job, Member
+from annotation.models import Job, Member, Round
+from annotation.scenes import cell_of
 from annotation.studies import setup
-from reviews import ballots, results
+from reviews import results
 from reviews.adjudication import disputes
-from reviews.ballots import Ballots, Ints
 from reviews.scope import Scope
 
-UNFINISHED = (
-    "SELECT DISTINCT item_id FROM annotation_slot WHERE round_id = %s AND (member_id IS NULL OR expires_at "
-    "IS NOT NULL)"
-)
-INSERT = """
-WITH added AS (
-    INSERT INTO annotation_decision (study_id, question, member_id, batch, item_id, key, value, rule, votes)
-    SELECT %s, %s, %s, %s, (each ->> 0)::bigint, each ->> 1, each -> 2, each ->> 3, (each ->> 4)::int
-    FROM jsonb_array_elements(%s::jsonb) each
-    ON CONFLICT (item_id, key) WHERE current DO NOTHING RETURNING 1)
-SELECT count(*) FROM added
+ANSWERED = """SELECT DISTINCT item_id FROM annotation_slot
+              WHERE round_id = %s AND member_id IS NOT NULL AND expires_at IS NULL ORDER BY 1"""
+# For each item: whether it wants another opinion, its decisions, and the cells that a reviewer has ever decided.
+STANDING = """
+SELECT wanted,
+       EXISTS (SELECT FROM annotation_slot WHERE item_id = wanted AND (member_id IS NULL OR expires_at IS NOT NULL)),
+       coalesce(jsonb_object_agg(key, value) FILTER (WHERE current), '{}')::text,
+       coalesce(json_agg(key) FILTER (WHERE rule = 'reviewer'), '[]')::text
+FROM unnest(%s::bigint[]) wanted
+LEFT JOIN LATERAL (SELECT * FROM annotation_decision WHERE item_id = wanted OFFSET 0) decision ON true GROUP BY wanted
 """
-CHUNK = 20_000
+INSERT = """
+INSERT INTO annotation_decision (study_id, member_id, batch, item_id, question, key, value, rule, votes)
+SELECT %s, %s, %s, (each ->> 0)::bigint, (each ->> 1)::int, each ->> 2, nullif(each -> 3, 'null'), each ->> 4,
+       (each ->> 5)::int
+FROM jsonb_array_elements(%s::jsonb) each
+"""
+# Labelling waits while a chunk is decided, so that no answer changes between being read and being accepted.
+CHUNK = 1_000
 
 
 def start(*, member: Member, scope: Scope, rule: str, for_page: bool = True) -> Job:
+    """Gives the finished job, except to a page on a large study, which follows it instead."""
     question = member.study.codebook.named(scope.question).id if scope.question else None
     params = {"member": member.pk, "round": scope.chosen_round.pk, "rule": rule, "question": question}
     job = runner.start(study=member.study, kind="accept", params=params)
-    if results.is_quick(member.study, for_page=for_page):
+    if not for_page or results.is_quick(member.study, for_page=True):
         runner.execute(job.pk)
-    job.refresh_from_db()
+        # A worker may have claimed it first.
+        runner.wait(job)
     return job
 
 
 def run(run: runner.Run) -> dict[str, Any]:
-    """Never replaces a decision. A lone answer is unanimous only where the item wants no other."""
-    study, params = run.job.study, run.job.params
-    round, count = study.rounds.get(pk=params["round"]), 0
-    unfinished = np.array([item for (item,) in sql.rows(UNFINISHED, [round.pk])], dtype=np.int64)
-    loaded = ballots.load(study, clean=False, round=round)
-    with transaction.atomic():
-        for question in study.codebook.in_use:
-            if kind_of(question).level and params["question"] in (None, question.id):
-                rows = _accepted(
-                    loaded[question.id],
-                    params["rule"],
-                    unfinished,
-                    disputes.votes_when_decided(study, loaded[question.id]) > 0,
-                )
-                for at in range(0, len(rows), CHUNK):
-                    run.report(f"Accepting {question.name}", at / len(rows))
-                    given = [
-                        study.pk,
-                        question.id,
-                        params["member"],
-                        run.job.pk,
-                        sql.as_json(rows[at : at + CHUNK]),
-                    ]
-                    count += sql.rows(INSERT, given)[0][0]
-        setup.note_change(params["member"])
-        run.confirm()
-    return {"message": f"Accepted {count:,} {params['rule']} answers.", "count": count}
+    """Never replaces a decision. What a cancelled run has accepted stays, and can be undone like any batch."""
+    job, study, rule = run.job, run.job.study, run.job.params["rule"]
+    round = study.rounds.get(pk=job.params["round"])
+    item_ids = [item for (item,) in sql.rows(ANSWERED, [round.pk])]
+    count = job.result.get("count", 0)
+    for start in range(0, len(item_ids), CHUNK):
+        run.report("Accepting answers", start / len(item_ids))
+        with transaction.atomic():
+            setup.begin_change(study, with_team=True)
+            rows = list(_accepted(round, item_ids[start : start + CHUNK], rule, job.params["question"]))
+            sql.rows(INSERT, [study.pk, job.params["member"], job.pk, sql.as_json(rows)])
+            count += len(rows)
+            if not run.save(result={"count": count}):
+                raise runner.Stopped
+    return {"message": f"Accepted {counted(count, f'{rule} answer')}.", "count": count}
 
 
-def _accepted(given: Ballots, rule: str, unfinished: Ints, decided: Any) -> list[tuple[Any, ...]]:
-    unit = given.units[1]
-    _, vote, support = np.unique(
-        unit * len(given.values) + given.label, return_index=True, return_counts=True
-    )
-    size = np.bincount(unit)[unit[vote]]
-    enough = support == size if rule == Decision.Rule.UNANIMOUS else 2 * support > size
-    kept = enough & ((size > 1) | ~np.isin(given.item[vote], unfinished)) & ~decided[unit[vote]]
-    columns = (given.item[vote], given.cell[vote], given.label[vote], support == size, size)
-    return [
-        (item, given.keys[cell], given.values[label], "unanimous" if all_agree else "majority", votes)
-        for item, cell, label, all_agree, votes in zip(
-            *(column[kept].tolist() for column in columns), strict=True
-        )
-    ]
+def _accepted(
+    round: Round, item_ids: Sequence[int], rule: str, question: int | None
+) -> Iterator[tuple[Any, ...]]:
+    """Leaves out the items that are out for another look."""
+    accept = _acceptor(round.study.codebook, rule, question)
+    answers_by_item = decisions.answers_by_item(item_ids)
+    sent_out = disputes.sent_out(round)
+    for item, is_unfinished, decided, reviewed in sql.rows(STANDING, [sql.as_array(item_ids)]):
+        if item not in sent_out:
+            for accepted in accept(answers_by_item[item], decided, reviewed, is_unfinished):
+                yield item, cell_of(accepted.key).question, *accepted
+
+
+def _acceptor(
+    codebook: Codebook, rule: str, question: int | None
+) -> Callable[[str, str, str, bool], list[Accepted]]:
+    """Many items have the same answers, so each distinct set is worked out once."""
+
+    @lru_cache(maxsize=CHUNK)
+    def accept(
+        answers_json: str, decided_json: str, reviewed_json: str, is_unfinished: bool
+    ) -> list[Accepted]:
+        tally, decided = Tally.of(codebook, orjson.loads(answers_json)), orjson.loads(decided_json)
+        # A reviewer's decision that an answer has reopened is for a reviewer to make again.
+        reviewed = orjson.loads(reviewed_json)
+        keys = [
+            key
+            for key in tally.to_decide()
+            if key not in decided
+            and key not in reviewed
+            and question in (None, cell_of(key).question)
+            # A lone answer is unanimous only where the item wants no other.
+            and not (is_unfinished and len(tally.votes[key]) == 1)
+        ]
+        return list(tally.accept(rule, decided, keys))
+
+    return accept
 
 
 @transaction.atomic
 def undo(*, member: Member, job: Job) -> int:
-    """Decisions that someone has made afresh since then stay."""
-    count = member.study.decisions.filter(batch=job.pk, current=True).update(current=False)
+    """Decisions that a reviewer has made or confirmed since then stay."""
+    study = member.study
+    setup.begin_change(study, with_team=True)
+    job.refresh_from_db()
+    if job.active:
+        raise Refused("This batch is still being accepted. Cancel it first, or wait.")
+    count = study.decisions.filter(batch=job.pk, current=True).update(current=False)
+    if any(question.when for question in study.codebook.in_use):
+        decisions.reopen_all(study)
     Job.objects.filter(pk=job.pk).update(result=job.result | {"undone": True})
-    setup.note_change(member.pk)
     return count

@@ -1,5 +1,6 @@
 """All that a reviewer is shown of one item."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from annotation.browsing import tables
@@ -9,12 +10,15 @@ from annotation.labelling.sheet import Sheet
 from annotation.models import Decision, Item, Member, Note
 from annotation.scenes import cell_of
 from annotation.text import draw
-from reviews.adjudication import decisions
+from reviews.adjudication import claims, decisions
 
 
 def of(member: Member, item: Item, *, names: bool) -> dict[str, Any]:
     """Without `names`, people are numbered afresh for each item, so that a number gives no one away."""
-    study, sheet, state = member.study, Sheet.plain(item), decisions.state(item)
+    study = member.study
+    # Read first, so that any change while the rest is being read makes a decision on it outdated.
+    state = decisions.state(item)
+    sheet = decisions.sheet_of(item)
     exposure.record(member, [item])
     answers = sorted(
         item.answers.exclude(slot=None).select_related("member"), key=lambda a: draw(item.pk, a.member_id)
@@ -47,6 +51,8 @@ def of(member: Member, item: Item, *, names: bool) -> dict[str, Any]:
         "dialogue": item.dialogue_id,
         "reference": item.dialogue.reference,
         "seen": state,
+        "version": study.codebook_version,
+        "notice": " ".join(_notices(member, item, history)),
         **screen.of_sheet(sheet, item.dialogue.meta),
         "suggestion": screen.of_suggestion(sheet, leases.suggestion_for(item) if suggests else None),
         "votes": votes,
@@ -62,6 +68,26 @@ def of(member: Member, item: Item, *, names: bool) -> dict[str, Any]:
             )
         ],
     }
+
+
+def _notices(member: Member, item: Item, history: list[Decision]) -> Iterator[str]:
+    """What a reviewer should know before deciding."""
+    current = [decision for decision in history if decision.current]
+    reviewed = {decision.key for decision in history if decision.rule == Decision.Rule.REVIEWER}
+    if reviewed - {decision.key for decision in current}:
+        yield "The answers have changed since this was decided, so it needs deciding again."
+    elif current and not claims.is_undecided(item):
+        yield f"Already decided, by {_decider(member, current[-1])}. Deciding differently replaces that."
+    if others := claims.others_on(member, item):
+        yield f"{others} has this item open too."
+
+
+def _decider(member: Member, decision: Decision) -> str:
+    if decision.rule in (Decision.Rule.UNANIMOUS, Decision.Rule.MAJORITY):
+        return f"accepting {decision.rule} answers"
+    if decision.member is None:
+        return "an imported file"
+    return "you" if decision.member == member else decision.member.name
 
 
 def _decision(sheet: Sheet, item: Item, decision: Decision) -> tuple[Any, dict[str, str]]:

@@ -6,21 +6,18 @@ from typing import Any
 
 from django.db import transaction
 
+from annotation import decisions, locks
 from annotation.browsing import expected
 from annotation.codebooks import editing
-from annotation.errors import Refused
+from annotation.errors import Outdated, Refused
 from annotation.kinds import kind_of
-from annotation.labelling import answers, exposure, notes, queue, ties
+from annotation.labelling import answers, checks, exposure, notes, ties
 from annotation.labelling.sheet import Sheet
 from annotation.models import Decision, Item, Member, Note
 from annotation.studies import setup
 from annotation.text import hash64
 
 LONGEST_EXAMPLE = 600
-
-
-class Outdated(Refused):
-    status = 409
 
 
 def state(item: Item) -> str:
@@ -31,57 +28,69 @@ def state(item: Item) -> str:
     )
 
 
+def sheet_of(item: Item) -> Sheet:
+    """Any retired option that the item's decisions or votes give can be decided on."""
+    return Sheet.plain(
+        item, [_decided(item), *item.answers.exclude(slot=None).values_list("values", flat=True)]
+    )
+
+
 @transaction.atomic
 def decide(
     *, member: Member, item: Item, seen: str, values: Mapping[str, object], ambiguous: Collection[str] = ()
 ) -> None:
-    """Settles the whole item. `seen` is its state when the reviewer opened it."""
-    queue.lock(member)
-    ties.lock(item.pk)
+    """Settles the whole item. `seen` is its state when the reviewer opened it. A value that a rule or a file had
+    given becomes the reviewer's own, so undoing that batch or import leaves it."""
+    _lock(member, item)
     if seen != state(item):
         raise Outdated(
             "Someone has decided this item, or changed an answer, since you opened it. Look again."
         )
-    sheet = Sheet.plain(item)
-    cleaned = sheet.clean(
-        {k: v for k, v in values.items() if k not in ambiguous}, sheet.codebook, partial=True
-    )
-    votes = Counter(
-        key for given in item.answers.exclude(slot=None).values_list("values", flat=True) for key in given
-    )
+    sheet = sheet_of(item)
+    cleaned = sheet.clean({k: v for k, v in values.items() if k not in ambiguous}, partial=True)
+    votes = Counter(key for answer in sheet.earlier[1:] for key in answer)
     current = {each.key: each for each in item.decisions.filter(current=True)}
-    shown, new = sheet.shown(cleaned), []
-    for question, cell, when in sheet.fields:
-        key = sheet.stored_key(cell)
+    labels_by_key = {key: _labels(value) for key, value in sheet.shown(cleaned).items()}
+    unsettled, new = set(ambiguous), []
+    for field in sheet.fields:
+        question, key = field.question, sheet.stored_key(field.cell)
         # What hangs on an ambiguous answer is as unsettled as it is.
-        unsettled = cell.key in ambiguous or (when is not None and when[0] in ambiguous)
-        applies = when is None or bool({*when[1]} & {*_labels(shown.get(when[0]))})
+        if field.when and field.when[0] in unsettled:
+            unsettled.add(field.cell.key)
+        is_unsettled = field.cell.key in unsettled
+        has_votes = bool(votes[key] and kind_of(question).level)
         if (
-            kind_of(question).level
-            and votes[key]
-            and applies
-            and not (key in cleaned or unsettled or question.optional)
+            has_votes
+            and field.is_asked(labels_by_key)
+            and not (key in cleaned or is_unsettled or question.optional)
         ):
             raise Refused(f"{question.name} needs a decision, or to be marked as ambiguous.")
-        fields = {"value": cleaned.get(key), "ambiguous": unsettled, "votes": votes[key]}
+        verdict = {"value": cleaned.get(key), "ambiguous": is_unsettled, "rule": Decision.Rule.REVIEWER}
         was = current.get(key)
-        if (key in cleaned or was or (votes[key] and kind_of(question).level)) and not (
-            was and fields.items() <= vars(was).items()
-        ):
-            new.append(
-                Decision(
-                    study=member.study,
-                    item=item,
-                    question=question.id,
-                    key=key,
-                    member=member,
-                    rule=Decision.Rule.REVIEWER,
-                    **fields,
-                )
-            )
+        is_unchanged = was and was.batch is None and verdict.items() <= vars(was).items()
+        if (key in cleaned or was or has_votes) and not is_unchanged:
+            place = {"study": member.study, "item": item, "question": question.id, "key": key}
+            new.append(Decision(**place, **verdict, member=member, votes=votes[key]))
     item.decisions.filter(current=True, key__in=[each.key for each in new]).update(current=False)
     Decision.objects.bulk_create(new)
-    setup.note_change(member.pk)
+    # Decisions on questions that this round does not ask may have depended on those just replaced.
+    decisions.reopen(member.study, {item.pk: {}})
+    if item.use == Item.Use.GOLD and new:
+        _update_gold(item)
+
+
+def _lock(member: Member, item: Item) -> None:
+    """Waits for answers and changes that are under way, which may have altered the item or removed it."""
+    setup.begin_change(member.study, with_team=True)
+    locks.require_item(item)
+    item.refresh_from_db(fields=["use", "expected"])
+
+
+def _update_gold(item: Item) -> None:
+    """No one should fail a check for giving the decided answer. With nothing left to expect, it is a check no more."""
+    decided = _decided(item)
+    use = Item.Use.GOLD if checks.scorable(Sheet.plain(item), decided) else ""
+    expected.set_use(item=item, use=use, expected=decided)
 
 
 def _labels(value: Any) -> list[Any]:
@@ -91,6 +100,7 @@ def _labels(value: Any) -> list[Any]:
 @transaction.atomic
 def send_back(*, member: Member, item: Item, message: str, to_new: bool) -> str:
     """To those who answered, or for one more opinion. Says what was done."""
+    _lock(member, item)
     if to_new:
         if item.use or item.slots.filter(tiebreak=True).exists():
             raise Refused("This item is a check, or has already been given to one more person.")
@@ -101,7 +111,6 @@ def send_back(*, member: Member, item: Item, message: str, to_new: bool) -> str:
     else:
         raise Refused("No one who answered this item can sign in to look again. Ask one more person instead.")
     notes.add(member=member, item=item, kind=Note.Kind.DISCUSSION, text=f"{done} {message}".strip())
-    setup.note_change(member.pk)
     return done
 
 

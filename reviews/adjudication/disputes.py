@@ -7,7 +7,8 @@ import numpy as np
 
 from annotation import sql
 from annotation.kinds import kind_of
-from annotation.models import Study
+from annotation.labelling import queue
+from annotation.models import Round, Study
 from reviews import ballots
 from reviews.adjudication import doubts
 from reviews.ballots import Ballots
@@ -15,11 +16,22 @@ from reviews.scope import Scope
 from reviews.statistics.arrays import Bools, Floats
 
 QUEUED = 1_000
-WAITING = """
+SENT_OUT = """
 SELECT item_id FROM annotation_slot WHERE round_id = %(round)s AND tiebreak
     AND (member_id IS NULL OR expires_at IS NOT NULL)
 UNION SELECT item_id FROM annotation_lease WHERE member_id = ANY(%(members)s) AND state = 'returned'
 """
+CELLS = "SELECT item_id, key FROM annotation_decision WHERE study_id = %s AND question = %s AND {}"
+DECIDED = CELLS.format("current")
+ENDED = CELLS.format("NOT current AND rule = 'reviewer'")
+# How bad a reopened decision counts as, on the scale of `spread`, whatever its votes are now.
+REOPENED = 1.0
+
+
+def sent_out(round: Round) -> set[int]:
+    """The items that await one more opinion, or a second look from someone who is able to give it."""
+    able = [member.pk for member in round.study.members.all() if not queue.barred(member)]
+    return {item for (item,) in sql.rows(SENT_OUT, {"round": round.pk, "members": able})}
 
 
 def spread(given: Ballots) -> Floats:
@@ -41,18 +53,12 @@ def spread(given: Ballots) -> Floats:
     return total / np.maximum(design.size * (design.size - 1) / 2, 1)
 
 
-def votes_when_decided(study: Study, given: Ballots) -> Floats:
-    """For each unit, how many votes it had when it was decided. 0 if it is not decided."""
-    query = (
-        "SELECT item_id, key, greatest(votes, "
-        "1) FROM annotation_decision WHERE study_id = %s AND question = %s AND current"
-    )
-    found = {(item, key): votes for item, key, votes in sql.rows(query, [study.pk, given.question.id])}
-    first = given.units[0]
-    if not found:
-        return np.zeros(len(first))
+def _units_among(query: str, study: Study, given: Ballots) -> Bools:
+    cells, first = set(sql.rows(query, [study.pk, given.question.id])), given.units[0]
+    if not cells:
+        return np.zeros(len(first), dtype=bool)
     units = zip(given.item[first].tolist(), given.cell[first].tolist(), strict=True)
-    return np.array([found.get((item, given.keys[cell]), 0) for item, cell in units])
+    return np.array([(item, given.keys[cell]) in cells for item, cell in units], dtype=bool)
 
 
 def summary(scope: Scope) -> dict[str, Any]:
@@ -63,28 +69,27 @@ def summary(scope: Scope) -> dict[str, Any]:
     doubted: dict[int, float] = {}
     questions = []
     for given in (loaded[question.id] for question in wanted if kind_of(question).level):
-        apart, decided = spread(given), votes_when_decided(scope.study, given)
-        disputed: Bools = (apart > 0) & (decided < given.votes.design.size)
+        decided = _units_among(DECIDED, scope.study, given)
+        apart = np.where(_units_among(ENDED, scope.study, given), REOPENED, spread(given))
+        disputed: Bools = (apart > 0) & ~decided
         for item, amount in zip(
             given.item[given.units[0]][disputed].tolist(), apart[disputed].tolist(), strict=True
         ):
             badness[item] += amount
-        for item, amount in doubts.of(scope.study, given, decided == 0):
+        for item, amount in doubts.of(scope.study, given, ~decided):
             doubted[item] = max(doubted.get(item, 0), amount)
         counts = {
             "answered": len(apart),
-            "decided": int((decided > 0).sum()),
+            "decided": int(decided.sum()),
             "disputed": int(disputed.sum()),
         }
         questions.append({"name": given.question.name, **counts})
-    waiting = {
-        item for (item,) in sql.rows(WAITING, {"round": scope.chosen_round.pk, "members": list(scope.names)})
-    }
-    queue = [item for item, _ in badness.most_common() if item not in waiting]
+    waiting = sent_out(scope.chosen_round)
+    worst_first = [item for item, _ in badness.most_common() if item not in waiting]
     return {
-        "items": queue[:QUEUED],
-        "count": len(queue),
-        "waiting": len(badness) - len(queue),
+        "items": worst_first[:QUEUED],
+        "count": len(worst_first),
+        "waiting": len(badness) - len(worst_first),
         "doubted": sorted(doubted, key=lambda item: -doubted[item])[:QUEUED],
         "questions": questions,
     }

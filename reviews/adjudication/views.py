@@ -3,8 +3,9 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_POST
 
+from annotation.filters import counted
 from annotation.labelling import screen
-from annotation.models import Decision, Job, Member, Study
+from annotation.models import Decision, Member, Study
 from annotation.pages import page, refusals
 from annotation.studies import changes
 from annotation.studies.access import Action, study_page
@@ -26,7 +27,8 @@ def overview(request: HttpRequest, member: Member) -> HttpResponse:
     if request.method == "POST":
         if (accept := AcceptForm(request.POST)).is_valid() and context["form"].is_valid():
             scope = Scope(study, **context["form"].settings())
-            bulk.start(member=member, scope=scope, **accept.cleaned_data)
+            with refusals(request):
+                bulk.start(member=member, scope=scope, **accept.cleaned_data)
         return redirect(request.get_full_path())
     batches = study.jobs.filter(kind="accept").order_by("-pk")[:10]
     return page(request, member, "adjudication/overview.html", batches=batches, **context)
@@ -35,13 +37,16 @@ def overview(request: HttpRequest, member: Member) -> HttpResponse:
 @study_page(Action.REVIEW)
 @require_POST
 def undo(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
-    job = get_object_or_404(member.study.jobs, pk=pk, kind="accept", state=Job.State.DONE)
+    job = get_object_or_404(member.study.jobs, pk=pk, kind="accept")
     given = {"member": member.pk, "pk": job.pk}
-    return changes.make(request, member.study, undo_accepting, given, back="adjudicate")
+    with refusals(request):
+        return changes.make(request, member.study, undo_accepting, given, back="adjudicate")
+    return redirect("adjudicate", member.study.slug)
 
 
 def undo_accepting(study: Study, member: int, pk: int) -> str:
-    return f"Undid {bulk.undo(member=study.members.get(pk=member), job=study.jobs.get(pk=pk)):,} decisions."
+    count = bulk.undo(member=study.members.get(pk=member), job=study.jobs.get(pk=pk))
+    return f"Undid {counted(count, 'decision')}."
 
 
 @study_page(Action.REVIEW)
@@ -55,5 +60,5 @@ def decide(request: HttpRequest, member: Member) -> HttpResponse:
             items = found.get("doubted" if "doubted" in request.GET else "items", [])
     if not items:
         return redirect("adjudicate", member.study.slug)
-    setup = screen.of_member(member) | {"items": items}
+    setup = screen.of_member(member) | {"items": items, "is_queue": not wanted}
     return page(request, member, "adjudication/decide.html", setup=setup)

@@ -5,12 +5,16 @@ import { byId, make } from "./dom.js";
 import { Form, loadKinds } from "./form.js";
 import { drawGuidelines } from "./guidelines.js";
 
-const { api, codebook, items } = JSON.parse(byId("setup").textContent);
+const setup = JSON.parse(byId("setup").textContent);
+const { api, items } = setup;
 const same = (a, b) => JSON.stringify(a) === JSON.stringify(b);
-let place = 0;
+// The places in `items` that this reviewer has been to. The last is on screen.
+const visited = [];
+let codebook;
 let names = false;
 let busy = false;
 let form;
+let unsentMessage = "";
 
 function complain(text) {
   Object.assign(byId("problem"), { textContent: text, hidden: !text });
@@ -19,18 +23,35 @@ function complain(text) {
 /** One request at a time, so that a key pressed early cannot land on the next item. */
 async function request(method, path, body) {
   busy = true;
-  const response = await call(method, `${api}items/${items[place]}/${path}`, body);
+  const response = await call(method, api + path, body);
   busy = false;
   complain(response.ok ? "" : response.data.detail);
   return response;
 }
 
-/** `kept` is a form whose unsaved choices carry over. */
+const itemPath = () => `items/${items[visited.at(-1)]}`;
+
+async function useCodebook(fresh) {
+  await loadKinds(fresh);
+  codebook = fresh;
+  drawGuidelines(byId("guidelines"), codebook);
+}
+
+/** `kept` is a form whose unsaved choices carry over. They still rest on the item as it was when they were made. */
 async function open(kept, said = "") {
   form?.active?.control.leave?.();
   form = null;
-  const { ok, data: item } = await request("GET", `case${names ? "?names=true" : ""}`);
+  const { ok, data: item } = await request("GET", `${itemPath()}/case${names ? "?names=true" : ""}`);
   if (!ok) return (form = kept);
+  if (item.version !== codebook.version) {
+    const fresh = await request("GET", "codebook");
+    if (!fresh.ok) return (form = kept);
+    await useCodebook(fresh.data.codebook);
+    item.notice = `The codebook has changed, and the keys may have too. ${item.notice}`;
+  }
+  if (kept) item.seen = kept.item.seen;
+  else unsentMessage = "";
+  Object.assign(byId("banner"), { textContent: item.notice, hidden: !item.notice });
   const ambiguous = kept ? ambiguousIn(kept) : item.ambiguous;
   form = new Form({ conversation: byId("conversation"), questions: byId("questions"), item, codebook, values: kept?.values ?? item.values, onChange: redraw });
   for (const field of form.fields) {
@@ -46,7 +67,7 @@ async function open(kept, said = "") {
   byId("log").scrollTop = byId("log").scrollHeight;
   document.querySelectorAll("[data-working]").forEach((button) => (button.hidden = item.reference));
   byId("desk").dataset.item = item.id;
-  byId("saved").textContent = `${said} Item ${place + 1} of ${items.length}${item.reference ? ", reference" : ""}`.trim();
+  byId("saved").textContent = `${said} Item ${visited.at(-1) + 1} of ${items.length}${item.reference ? ", reference" : ""}`.trim();
 }
 
 const ambiguousIn = ({ fields }) => fields.filter((field) => field.ambiguous).map((field) => field.key);
@@ -74,17 +95,34 @@ function redraw() {
   }
 }
 
-function move(step, said) {
-  if (place + step >= items.length) return location.assign(byId("leave").href);
-  place = Math.max(place + step, 0);
-  return open(null, said);
+/** Goes to the next item that is still undecided and that no other reviewer has open. */
+async function forward(said = "") {
+  const from = (visited.at(-1) ?? -1) + 1;
+  const { ok, data } = await request("POST", "claim", { items: items.slice(from) });
+  if (!ok) return;
+  // An item that was opened by its own link is shown whatever its state.
+  const place = setup.is_queue || visited.length ? items.indexOf(data.item) : 0;
+  if (place < 0 && visited.length) return location.assign(byId("leave").href);
+  byId("desk").hidden = place < 0;
+  byId("rest").hidden = place >= 0;
+  if (place < 0) return;
+  visited.push(place);
+  const passed = place > from ? ` Others have ${place - from === 1 ? "one" : place - from} before this.` : "";
+  return open(null, said + passed);
+}
+
+async function back() {
+  if (visited.length > 1) visited.pop();
+  if (!visited.length) return;
+  await request("POST", "claim", { items: [items[visited.at(-1)]] });
+  return open(null);
 }
 
 async function decide(more = {}) {
   const missing = form.missing();
   if (missing) return form.activate(missing), complain(`“${missing.question.prompt}” needs a decision, or M if it is truly ambiguous.`);
-  const { ok, status, data } = await request("PUT", "case", { seen: form.item.seen, values: form.answer(), ambiguous: ambiguousIn(form), ...more });
-  if (ok) return move(1, data.detail);
+  const { ok, status, data } = await request("PUT", `${itemPath()}/case`, { seen: form.item.seen, values: form.answer(), ambiguous: ambiguousIn(form), ...more });
+  if (ok) return forward(data.detail);
   if (status === 409) await open();
   complain(data.detail);
 }
@@ -103,25 +141,28 @@ const commands = {
     const distinct = votes.filter((vote, index) => votes.findIndex((other) => same(other, vote)) === index);
     if (votes.length) change(structuredClone(distinct[(distinct.findIndex((vote) => same(vote, form.values[key])) + 1) % distinct.length]));
   },
-  write: () =>
+  write() {
     ask("write", async (message) => {
-      const { ok, data } = await request("POST", "messages", message);
-      if (ok) await (message.to === "reviewers" ? open(form) : move(1, data.detail));
-      else byId("text").value = message.text;
-    }),
+      const { ok, data } = await request("POST", `${itemPath()}/messages`, message);
+      unsentMessage = ok ? "" : message.text;
+      if (ok) await (message.to === "reviewers" ? open(form) : forward(data.detail));
+    });
+    byId("text").value = unsentMessage;
+  },
   names() {
     names = !names;
     byId("names").textContent = names ? "Hide names" : "Show names";
     open(form);
   },
   guidelines: () => (byId("guidelines").hidden = !byId("guidelines").hidden),
-  skip: () => move(1),
-  back: () => move(-1),
+  definitions: () => form.toggleDefinitions(),
+  skip: () => forward(),
+  back,
 };
 const KEYS = { m: "ambiguous", v: "adopt", c: "write", l: "gold", x: "example", n: "names", g: "guidelines", s: "skip", b: "back" };
 const whenReady = ([name, run]) => [name, () => !busy && (form || ["skip", "back"].includes(name)) && run()];
 
-await loadKinds(codebook);
-drawGuidelines(byId("guidelines"), codebook);
+await useCodebook(setup.codebook);
 bind(Object.fromEntries(Object.entries(commands).map(whenReady)), KEYS, () => form);
-open();
+addEventListener("pagehide", () => call("POST", `${api}claim`, { items: [] }, { keepalive: true }));
+forward();

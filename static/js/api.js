@@ -1,13 +1,18 @@
+import { byId } from "./dom.js";
+
 const TIMEOUT_MS = 20_000;
+// All tabs share one sign-in, so each request says whom its page was made for.
+const { user } = JSON.parse(byId("setup").textContent);
 
 /** Never throws: a request that got no answer has status 0. */
-export async function call(method, url, body) {
+export async function call(method, url, body, { keepalive = false } = {}) {
   // Read each time, because signing in again changes it.
   const token = document.cookie.match(/congruence_csrf=(\w+)/)?.[1] ?? "";
   try {
     const response = await fetch(url, {
       method,
-      headers: { "Content-Type": "application/json", "X-CSRFToken": token },
+      headers: { "Content-Type": "application/json", "X-CSRFToken": token, "Congruence-User": user },
+      keepalive,
       body: body && JSON.stringify(body),
       signal: AbortSignal.timeout(TIMEOUT_MS),
     });

@@ -1,7 +1,7 @@
 import { call } from "./api.js";
 import { byId, make } from "./dom.js";
 
-/** Opens a dialog, and calls back with its fields if it is confirmed. */
+/** Opens a dialog with its fields empty, and calls back with them if it is confirmed. */
 export function ask(id, confirmed) {
   const dialog = byId(id);
   const form = dialog.querySelector("form");
@@ -10,8 +10,8 @@ export function ask(id, confirmed) {
     // Closed first, since closing gives the focus back to wherever it was.
     dialog.close();
     if (submitter.value) confirmed(fields);
-    form.reset();
   };
+  form.reset();
   dialog.showModal();
 }
 

@@ -3,10 +3,26 @@ import { isTyping, keyCap, make } from "./dom.js";
 
 const kinds = {};
 
-/** A kind's script exports a function from a field's context to { element, show, key, describe }. */
+/**
+ * A kind's script exports a function from a field's context to { element, show, key, describe }. One whose values
+ * name options also exports mapOptions(value, map), which leaves out those that map to undefined.
+ */
 export async function loadKinds(codebook) {
   const names = new Set(Object.values(codebook.questions).map((question) => question.kind));
-  await Promise.all([...names].map(async (name) => (kinds[name] = (await import(`./kinds/${name}.js`)).default)));
+  await Promise.all([...names].map(async (name) => (kinds[name] = await import(`./kinds/${name}.js`))));
+}
+
+/** Options that this item's stored answers give come last once retired, so that they move no key. */
+function withRetired(question, retired = []) {
+  const missing = retired.filter(({ id }) => !question.options.some((option) => option.id === id));
+  return { ...question, options: [...question.options, ...missing.map((option) => ({ ...option, name: `${option.name} (retired)` }))] };
+}
+
+/** A draft can outlast an option. The form holds only what it shows, so that nothing is submitted unseen. */
+function showable(question, value) {
+  const { mapOptions } = kinds[question.kind];
+  if (value === undefined || !mapOptions) return value;
+  return mapOptions(value, (id) => question.options.find((option) => option.id === (question.merged[id] ?? id))?.id);
 }
 
 const isBlank = (value) => value === undefined || value.length === 0 || value.trim?.() === "";
@@ -14,10 +30,14 @@ const isBlank = (value) => value === undefined || value.length === 0 || value.tr
 /** One item's conversation and questions, and the answer that is being given. */
 export class Form {
   constructor({ conversation, questions, item, codebook, values, onChange = () => {} }) {
-    Object.assign(this, { root: questions, item, onChange, values: { ...values } });
+    Object.assign(this, { root: questions, item, onChange, values: {} });
     this.conversation = new Conversation(conversation, item);
     const asked = item.fields.filter((field) => codebook.questions[field.question]);
-    this.fields = inReadingOrder(asked).map((field) => this.#build(field, codebook.questions[field.question]));
+    this.fields = inReadingOrder(asked).map((field) => this.#build(field, withRetired(codebook.questions[field.question], field.retired)));
+    for (const { key, question } of this.fields) {
+      const value = showable(question, values[key]);
+      if (value !== undefined) this.values[key] = value;
+    }
     this.byKey = new Map(this.fields.map((field) => [field.key, field]));
     const parts = this.fields.flatMap((field, index) => {
       const name = subjectOf(field, item);
@@ -26,6 +46,8 @@ export class Form {
     });
     questions.replaceChildren(...parts);
     questions.scrollTop = 0;
+    // A touch leaves :hover behind, so only a mouse brings up definitions.
+    questions.onpointerover = ({ pointerType }) => questions.classList.toggle("by-mouse", pointerType === "mouse");
     this.fields.forEach((field) => field.control.show(this.values[field.key]));
     this.#refresh();
   }
@@ -34,7 +56,7 @@ export class Form {
     const field = { ...given, question };
     const change = (field.change = (value, { advance = false } = {}) => this.#set(field, value, advance));
     const value = () => this.values[field.key];
-    field.control = kinds[question.kind]({ question, field, form: this, value, change });
+    field.control = kinds[question.kind].default({ question, field, form: this, value, change });
     const guess = this.item.suggestion?.[field.key];
     const guessed = guess && field.control.describe(guess.value);
     field.accept = guessed && (() => change(structuredClone(guess.value), { advance: true }));
@@ -104,6 +126,16 @@ export class Form {
     field.control.enter?.();
   }
 
+  /** Another answer to this item, in words. */
+  describe(values) {
+    const answered = this.fields.filter(({ key }) => key in values);
+    return answered.map(({ key, control }) => control.describe(values[key]) || "none").join("; ");
+  }
+
+  toggleDefinitions() {
+    this.root.classList.toggle("explained");
+  }
+
   /** Where Enter leads. With no such field, it submits. */
   get next() {
     const { active, item } = this;
@@ -146,7 +178,7 @@ export class Form {
     if (step) this.activate(this.asked[this.asked.indexOf(active) + step] ?? active);
     else if (key === "backspace") this.#set(active, undefined, false);
     else if (key === "a" && active.accept) active.accept();
-    else if (key === "d") this.root.classList.toggle("explained");
+    else if (key === "d") this.toggleDefinitions();
     else if (key === "j" || key === "k") this.conversation.scroll(key === "j" ? 1 : -1);
     else return false;
     return true;

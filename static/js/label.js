@@ -12,12 +12,13 @@ function onItem(dialog, confirmed) {
 
 const commands = {
   submit: () => desk.item && desk.submit(),
-  skip: () => desk.item && (desk.item.state === "answered" ? desk.revisit(null) : onItem("skip", ({ reason }) => desk.skip(reason))),
+  skip: () => desk.item && (desk.item.state === "answered" ? desk.leave() : onItem("skip", ({ reason }) => desk.skip(reason))),
   flag: () => desk.item && onItem("flag", (fields) => desk.note(fields)),
   decline: () => desk.item && desk.decline(),
   history: () => showHistory(desk),
   back: () => desk.back(),
   guidelines: () => (byId("guidelines").hidden = !byId("guidelines").hidden),
+  definitions: () => desk.form?.toggleDefinitions(),
   help: () => byId("help").showModal(),
   dismiss: () => desk.notify(""),
 };
@@ -26,7 +27,7 @@ const KEYS = { s: "skip", x: "decline", f: "flag", h: "history", b: "back", g: "
 bind(commands, KEYS, () => desk.form);
 document.addEventListener("keydown", () => (byId("submit-key").textContent = desk.form?.next ? "Ctrl Enter" : "Enter"));
 byId("flag").onchange = ({ target }) => target.name === "kind" && (byId("note").required = target.value === "comment");
-byId("flag").onreset = () => (byId("note").required = false);
+byId("flag").addEventListener("reset", () => (byId("note").required = false));
 addEventListener("online", () => desk.sync());
 addEventListener("focus", () => desk.sync());
 desk.start();

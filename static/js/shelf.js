@@ -16,6 +16,11 @@ export class Shelf {
     localStorage.removeItem(this.prefix + key);
   }
 
+  /** Calls back with each value that another tab sets. */
+  watch(onSet) {
+    addEventListener("storage", ({ key, newValue }) => key?.startsWith(this.prefix) && newValue && onSet(JSON.parse(newValue)));
+  }
+
   /** Entries as [key, value], in the order of their keys. */
   entries() {
     const keys = Object.keys(localStorage).filter((key) => key.startsWith(this.prefix));

@@ -1,7 +1,18 @@
 import { byId } from "./dom.js";
 
 const timeOf = (moment) => new Date(moment).toLocaleString([], { weekday: "long", hour: "numeric", minute: "2-digit" });
-const OFFLINE = "The server cannot be reached. Your answers are kept here, and will be sent when it is back.";
+const TROUBLES = {
+  offline: "The server cannot be reached. Your answers are kept here, and will be sent when it is back.",
+  "signed-out": "You are signed out.",
+  "other-user": "Someone else has signed in, in this browser. Reload the page to label as them.",
+  removed: "You are no longer a member of this study. The answers that it had received stay with it.",
+};
+// What becomes of answers that are waiting, where the server will not simply take them once it is reached.
+const UNSENT = {
+  paused: "will be sent if your labelling is resumed",
+  consent: "will be sent only if you agree",
+  removed: "will not be sent",
+};
 const RESTING = {
   loading: () => "Loading…",
   labelling: () => "Fetching the next item…",
@@ -12,20 +23,30 @@ const RESTING = {
   limit: ({ until }) => `That is enough for one day. Thank you. You can carry on from ${timeOf(until)}.`,
   held: ({ held }) => `Others are holding ${held === 1 ? "the last item" : `the last ${held} items`}. Any that they leave will appear here.`,
   paused: () => "Your labelling is paused. The study's owner can resume it.",
-  consent: () => "The study's notice has changed. Open “My limits” to read it and carry on.",
+  closed: () => "The study is paused. This page will go on by itself when it opens.",
+  consent: () => "You have withdrawn, or the study's notice has changed. To carry on, open “My limits” and agree to it.",
+  untested: () => "You have answered too few of the qualifying items for the study to go by. That is no failure. The owner can still let you in.",
   unqualified: () => "Your answers on the qualifying items were too far from the study's. Thank you for trying. The owner can still let you in.",
 };
 
-/** All that the page says about the queue, given the server's last word on it. */
-export function drawStatus({ trouble, state, unsent }, last) {
-  byId("rest-text").textContent = trouble ? OFFLINE : RESTING[state](last);
-  byId("signed-out").hidden = trouble !== "signed-out";
-  const total = last.answered !== undefined && `${last.answered.toLocaleString()}${last.quota ? ` of ${last.quota.toLocaleString()}` : ""} answered`;
-  const waiting = Boolean(trouble && unsent.length);
-  byId("saved").textContent = [total, waiting && `${unsent.length} unsent`].filter(Boolean).join(" · ");
-  byId("saved").classList.toggle("unsent", waiting);
+/** A screen reader announces a status whenever it is set, even to the same words. */
+function setText(id, text) {
+  if (byId(id).textContent !== text) byId(id).textContent = text;
+}
 
+/** All that the page says about the queue, given the server's last word on it. */
+export function drawStatus({ trouble, state, unsent, overdue }, last) {
+  const answers = unsent.filter((entry) => entry.action === "answer").length;
+  const fate = answers && UNSENT[trouble ?? state];
+  const waiting = fate ? ` ${answers === 1 ? "One unsent answer" : `${answers} unsent answers`} in this browser ${fate}.` : "";
+  setText("rest-text", (TROUBLES[trouble] ?? RESTING[state](last)) + waiting);
+  byId("signed-out").hidden = !["signed-out", "other-user"].includes(trouble);
+  byId("risk-unsent").hidden = !overdue.some((entry) => entry.body.kind === "risk");
+  const total = last.answered !== undefined && `${last.answered.toLocaleString()}${last.quota ? ` of ${last.quota.toLocaleString()}` : ""} answered`;
+  setText("saved", [total, overdue.length && `${unsent.length} unsent`].filter(Boolean).join(" · "));
+  byId("saved").classList.toggle("unsent", overdue.length > 0);
   const completion = !unsent.length && last.completion;
+  byId("no-code").hidden = Boolean(trouble || unsent.length || completion) || !["done", "held", "closed", "untested", "limit"].includes(state);
   byId("completion").hidden = !completion;
   if (completion) {
     byId("completion").querySelector("strong").textContent = completion.code;
@@ -47,4 +68,9 @@ export function drawBanner({ use, state, feedback, message }) {
   }[use];
   Object.assign(byId("banner"), { textContent: text ?? "", hidden: !text });
   byId("submit").textContent = over ? "Continue" : "Submit";
+}
+
+/** For a change that the server refused, which is on screen in place of the stored answer. */
+export function drawUnsaved(stored) {
+  byId("banner").textContent = `What is ticked below is not saved. Your saved answer is: ${stored}. Submit to replace that, or press S to keep it.`;
 }

@@ -95,7 +95,7 @@ def test_cannot_read_takes_the_whole_dialogue_away_at_no_cost():
     for _ in range(2):
         a.skip(first, cannot_read=True)
     rest = a.work()
-    assert len(rest) == 3 and number_of(first) not in map(number_of, rest)
+    assert len(rest) == 4 and number_of(first) not in map(number_of, rest)
     assert a.queue()["state"] == "quota"
     assert [work.skips for work in workload.of(study)] == [0, 0, 0]
     assert a.client.get(f"{a.api}history").json()["skipped"] == []

@@ -86,3 +86,53 @@ def test_check_that_is_made_ordinary_gets_its_slots_back(study):
     assert Slot.objects.count() == 22
     cast.make_check(study, [0], "")
     assert Slot.objects.count() == 24
+
+
+@pytest.mark.parametrize("answered", [0, 1])
+def test_declining_most_of_the_test_is_no_failure_and_no_way_in(study, answered):
+    cast.make_check(study, [0, 1, 2], "qualifying", SEVERE)
+    a = cast.Person(study, "A")
+    a.work(answered, SEVERE)
+    for _ in range(3 - answered):
+        a.skip(a.next(), cannot_read=True)
+    assert (a.queue()["state"], a.queue()["items"]) == ("untested", [])
+    assert study.members.get(name="A").qualified is None
+    cast.make_check(study, [3, 4, 5], "qualifying", SEVERE)
+    assert len(a.work(values=SEVERE)) == 9
+
+
+def test_leaving_out_the_topic_of_every_qualifying_item_is_no_way_in():
+    study = cast.study([cast.dialogue(0, meta={"forum": "grief"}), cast.dialogue(1)])
+    cast.make_check(study, [0], "qualifying")
+    a = cast.Person(study, "A")
+    a.send("label/consent", avoids=["Death and grief"])
+    assert (a.queue()["state"], a.queue()["items"]) == ("untested", [])
+
+
+@pytest.mark.parametrize("use", ["practice", "qualifying", "gold"])
+def test_check_that_expects_only_a_retired_option_is_not_served_as_one_and_the_owner_is_told(use):
+    study = cast.study(cast.dialogues(3), "questions: [{name: q, kind: choice, options: [X, Y, Z]}]")
+    setup.configure(study=study, gold_one_in=1)
+    cast.make_check(study, [0], use, {"1": 3})
+    cast.make_check(study, [1], use, {"1": 1})
+    cast.edit_option(study, 2, retired=True)
+    assert "1 check can no longer be scored" in study.codebook_versions.get(number=2).summary
+    a = cast.Person(study, "A")
+    a.work(values={"1": 1})
+    assert a.queue()["state"] == "done"
+    assert list(Answer.objects.exclude(score=None).values_list("score", flat=True)) == [1]
+
+
+def test_check_scores_only_what_can_still_be_given():
+    codebook = """
+questions:
+  - {name: q, kind: choice, options: [X, Y, Z]}
+  - {name: why, kind: choice, options: [U, V], when: {question: q, is: Z}}
+  - {name: tags, kind: multi, options: [Old, Kept]}
+"""
+    study = cast.study(cast.dialogues(2), codebook)
+    cast.make_check(study, [0], "qualifying", {"1": 3, "2": 1, "3": [1, 2]})
+    cast.edit_option(study, 2, retired=True)
+    cast.edit_option(study, 0, question=2, retired=True)
+    assert len(cast.Person(study, "A").work(values={"1": 1, "3": [2]})) == 2
+    assert Answer.objects.get(item__use="qualifying").score == 1

@@ -1,3 +1,4 @@
+import pytest
 from playwright.sync_api import expect
 
 from annotation.models import Decision
@@ -12,8 +13,8 @@ def test_disagreements_are_settled_by_keyboard_alone(window):
     )
     owner = cast.owner(study)
     page, other = window(owner), window(cast.Person(study, "R", "researcher"))
-    for each in (page, other):
-        each.goto(f"{owner.pages}adjudicate/queue")
+    for each, query in [(page, ""), (other, f"?item={cast.item_numbered(study, 0).pk}")]:
+        each.goto(f"{owner.pages}adjudicate/queue{query}")
         expect(each.locator(".vote")).to_have_count(2)
     assert "bob" not in page.content()
     press(page, "2 n")
@@ -38,3 +39,45 @@ def test_disagreements_are_settled_by_keyboard_alone(window):
         (1, False, "gold"),
         (3, False, "gold"),
     ]
+
+
+@pytest.fixture
+def reviewers(window):
+    """Two reviewers' pages, on a study of three disagreements."""
+    study = cast.study(cast.labelled(ann=["Mild"] * 3, bob=["Severe"] * 3))
+    return study, *(window(cast.Person(study, name, "researcher")) for name in "RS")
+
+
+def open_queue(page, query=""):
+    page.goto(f"/studies/study/adjudicate/queue{query}")
+    expect(page.locator(".vote")).to_have_count(2)
+    return page.locator("#desk").get_attribute("data-item")
+
+
+@pytest.mark.parametrize(("keys", "shown", "text"), [("n", ".votes", "bob"), ("c h m Enter", "#log", "S hm")])
+def test_showing_names_or_commenting_does_not_let_a_reviewer_overwrite_unawares(reviewers, keys, shown, text):
+    _, first, second = reviewers
+    open_queue(second, f"?item={open_queue(first)}")
+    expect(second.locator("#banner")).to_have_text("R has this item open too.")
+    press(second, "2")
+    press(first, "1 Enter")
+    expect(first.locator("#saved")).to_contain_text("Decided.")
+    press(second, keys)
+    expect(second.locator(shown)).to_contain_text(text)
+    expect(second.locator("#banner")).to_contain_text("Already decided, by R")
+    press(second, "Enter")
+    expect(second.locator("#problem")).to_contain_text("Someone has decided this item")
+    expect(second.get_by_label("Mild")).to_be_checked()
+    assert list(Decision.objects.values_list("value", "member__name")) == [(1, "R")]
+
+
+def test_two_reviewers_share_a_queue_without_meeting(reviewers):
+    _, first, second = reviewers
+    assert open_queue(first) != open_queue(second)
+    press(first, "1 Enter")
+    expect(first.locator("#saved")).to_contain_text("Item 3 of 3")
+    press(second, "2 Enter")
+    expect(second.get_by_text("People disagree on 1 item")).to_be_visible()
+    second.get_by_role("link", name="Start with the worst").click()
+    expect(second.locator("#rest")).to_contain_text("have them open just now")
+    assert sorted(Decision.objects.values_list("member__name", flat=True)) == ["R", "S"]

@@ -72,22 +72,6 @@ def test_refused_answer_brings_its_author_back_to_it(desk):
     assert answers() == [{"1": 99}] and lease_on(page) != lease
 
 
-def test_two_tabs_lose_and_double_nothing(desk, a):
-    first = desk(a)
-    second = first.context.new_page()
-    browser.open_desk(second, a)
-    assert lease_on(first) == lease_on(second)
-    press(second, "2")
-    press(first, "1 Enter")
-    expect_answered(first, 1)
-    with second.expect_response("**/answer"):
-        press(second, "Enter")
-    press(second, "1 Enter")
-    expect_answered(second, 2)
-    assert answers() == [SEVERE, MILD]
-    assert Answer.objects.order_by("pk")[0].revisions.get().values == MILD
-
-
 def test_expired_sign_in_loses_nothing(desk, a):
     a.user.set_password("a long phrase")
     a.user.save()
@@ -206,5 +190,6 @@ def test_codebook_is_edited_with_a_live_preview_and_reaches_an_open_desk(window,
     expect_answered(labelling, 1)
     press(labelling, "2 Enter")
     expect_answered(labelling, 2)
+    expect(labelling.locator("#notice")).to_contain_text("The codebook has changed")
     expect(labelling.locator("#questions")).to_contain_text("Grave")
     assert answers() == [MILD, SEVERE]

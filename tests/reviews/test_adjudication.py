@@ -6,24 +6,10 @@ from modelserve import snapshots
 from reviews import ballots
 from tests.support import cast
 from tests.support.cast import MILD, SEVERE
+from tests.support.reviewing import case, decide, queue
 
 pytestmark = pytest.mark.django_db
 SCALE = "questions: [{name: concern, kind: rating, scale: [1, 5]}]"
-
-
-def case(person, study, number, query=""):
-    return person.client.get(f"{person.api}items/{cast.item_numbered(study, number).pk}/case{query}").json()
-
-
-def decide(person, opened, values, **more):
-    body = {"seen": opened["seen"], "values": values, **more}
-    return person.client.put(f"{person.api}items/{opened['id']}/case", body, content_type="application/json")
-
-
-def queue(person, study):
-    items = person.get("adjudicate").context["fetched"].data["items"]
-    keys = dict(study.rounds.get().items.values_list("pk", "dialogue__key"))
-    return [keys[item] for item in items]
 
 
 def current():

@@ -136,6 +136,9 @@ class Person:
     def submit(self, item, values=MILD, **extra):
         return self.post(f"leases/{item['id']}/answer", values=values, **extra)
 
+    def reopen(self, item):
+        return self.client.get(f"{self.api}leases/{item['id']}").json()
+
     def skip(self, item, **extra):
         assert self.post(f"leases/{item['id']}/skip", **extra).status_code == 200
 
@@ -212,3 +215,8 @@ def launch(study, task, **given):
 def run(study, task, **given):
     job = launch(study, task, **given)
     return job and runner.wait(job) | {"job": job}
+
+
+def edit_option(study, place, question=0, **fields):
+    response = edit_codebook(study, lambda spec: spec["questions"][question]["options"][place].update(fields))
+    assert response.status_code == 200, response.content

@@ -52,10 +52,13 @@ new Outline(byId("outline"), edit.spec, { fixed: setup.fixed, kinds: setup.kinds
 onChange();
 byId("discard").onclick = startAfresh;
 byId("save").onclick = async () => {
+  // Until the reload, or a second click would be refused as someone else's change.
+  byId("save").disabled = true;
   clearTimeout(timer);
   latest++;
   const { ok, data } = await call("PUT", `${setup.api}codebook/spec`, edit);
-  if (ok) startAfresh();
-  else complain(data.detail);
+  if (ok) return startAfresh();
+  byId("save").disabled = false;
+  complain(data.detail);
 };
-byId("questions").onkeydown = (event) => form?.key(event) && event.preventDefault();
+byId("questions").addEventListener("keydown", (event) => form?.key(event) && event.preventDefault());

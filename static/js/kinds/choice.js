@@ -1,3 +1,5 @@
 import { oneOf } from "../options.js";
 
 export default ({ question, change }) => oneOf(question.options, change);
+
+export const mapOptions = (value, map) => map(value);

@@ -152,3 +152,6 @@ export default function ({ question, field, form, value, change }) {
     },
   };
 }
+
+export const mapOptions = (spans, map) =>
+  spans.map((span) => ({ ...span, option: map(span.option) })).filter((span) => span.option !== undefined);

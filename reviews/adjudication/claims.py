@@ -1,0 +1,54 @@
+"""Gives reviewers who work through the same queue different items."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.db.models.functions import Now
+
+from annotation import sql
+from annotation.decisions import Tally
+from annotation.models import Item, Member
+from reviews.adjudication import disputes
+from reviews.models import Claim
+
+HOLD = timedelta(minutes=10)
+
+
+@transaction.atomic
+def claim_next(*, member: Member, item_ids: Sequence[int]) -> int | None:
+    """Gives up the member's claim, and takes the first of these items that still needs a reviewer and has none."""
+    study = member.study
+    # Claims in one study take turns. Items' advisory locks have negative numbers.
+    sql.rows("SELECT pg_advisory_xact_lock(%s)", [study.pk])
+    Claim.objects.filter(member=member).delete()
+    unavailable = set(_others_claims(member).values_list("item", flat=True))
+    rounds = {round.pk: round for round in study.rounds.all()}
+    items = Item.objects.filter(round__in=rounds).only("round").in_bulk(item_ids)
+    for round_id in {item.round_id for item in items.values()}:
+        unavailable |= disputes.sent_out(rounds[round_id])
+    for item in (items[pk] for pk in item_ids if pk in items and pk not in unavailable):
+        item.round = rounds[item.round_id]
+        if is_undecided(item):
+            Claim.objects.create(member=member, item=item, expires_at=Now() + HOLD)
+            return item.pk
+    return None
+
+
+def is_undecided(item: Item) -> bool:
+    """Whether something that its round asks has votes and no decision."""
+    codebook = item.round.study.codebook
+    tally = Tally.of(codebook, item.answers.exclude(slot=None).values_list("values", flat=True))
+    decided = set(item.decisions.filter(current=True).values_list("key", flat=True))
+    asked = codebook.asked(item.round.questions)
+    return any(key not in decided and tally.question(key) in asked for key in tally.to_decide())
+
+
+def others_on(member: Member, item: Item) -> str:
+    """The name of another reviewer who has the item open, if any."""
+    return _others_claims(member).filter(item=item).values_list("member__name", flat=True).first() or ""
+
+
+def _others_claims(member: Member) -> QuerySet[Claim]:
+    return Claim.objects.filter(member__study=member.study, expires_at__gt=Now()).exclude(member=member)
