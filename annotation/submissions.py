@@ -16,6 +16,7 @@ import orjson
 from cryptography.fernet import Fernet
 from django.conf import settings
 from django.contrib import messages
+from django.core.files.uploadedfile import UploadedFile
 from django.db import InterfaceError, OperationalError, connection, transaction
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.template.loader import render_to_string
@@ -81,14 +82,18 @@ def _is_form(request: HttpRequest) -> bool:
 
 def _identify(request: HttpRequest) -> tuple[str, Fernet]:
     """The submission's name in the database, and its key, which is never stored."""
-    uploads = []
-    for field, files in request.FILES.lists():
-        for file in files:
-            uploads.append((field, file.name, hashlib.file_digest(file.file, "sha256").hexdigest()))  # type: ignore[arg-type]
-            file.seek(0)
+    uploads = [(field, file.name, _hash_of(file)) for field, files in request.FILES.lists() for file in files]
     content = repr((request.get_full_path(), list(request.POST.lists()), uploads))
     keyed = salted_hmac(__name__, content, algorithm="sha512").digest()
     return keyed[:32].hex(), Fernet(urlsafe_b64encode(keyed[32:]))
+
+
+def _hash_of(file: UploadedFile) -> str:
+    digest = hashlib.sha256()
+    for chunk in file.chunks():
+        digest.update(chunk)
+    file.seek(0)
+    return digest.hexdigest()
 
 
 @contextmanager

@@ -116,10 +116,12 @@ class ScopeForm(forms.Form):
             self.add_error("within", "Pick two different fields.")
 
     def settings(self) -> dict[str, Any]:
-        chosen = dict(self.cleaned_data)
-        if "names" in chosen:
-            chosen["pseudonyms"] = not chosen.pop("names")
-        return {name: value for name, value in chosen.items() if value and value != DEFAULTS[name]}
+        chosen = {
+            name: value for name, value in self.cleaned_data.items() if value and value != DEFAULTS.get(name)
+        }
+        if "names" in self.fields:
+            chosen["pseudonyms"] = not chosen.pop("names", False)
+        return chosen
 
     def check_access(self, member: Member) -> None:
         if self.cleaned_data.get("names") and not member.manages:

@@ -60,6 +60,17 @@ def find(token: str) -> Invitation:
     return invitation
 
 
+def has_admitted(token: str, user: User) -> bool:
+    """Whether the user already has all that this link gave, as when they press Back after signing up."""
+    invitation = Invitation.objects.filter(digest=digest(token), prolific=False).first()
+    if invitation is None or invitation.study is None:
+        return invitation is not None and user.is_superuser
+    memberships = user.members.exclude(state=Member.State.REMOVED)
+    return (
+        not invitation.uses_left and memberships.filter(study=invitation.study, role=invitation.role).exists()
+    )
+
+
 def accept(*, invitation: Invitation, user: User) -> None:
     """Runs in the transaction in which `find` locked the invitation."""
     if invitation.study is None:

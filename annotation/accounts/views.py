@@ -53,6 +53,8 @@ def join(request: HttpRequest, token: str) -> HttpResponse:
             user = request.user if isinstance(request.user, User) else form.save()
             invitations.accept(invitation=invitation, user=user)
     except Refused as refusal:
+        if isinstance(request.user, User) and invitations.has_admitted(token, request.user):
+            return redirect("home")
         return _dead_link(request, refusal)
     authentication.sign_in(request, user)
     if invitation.study is None:

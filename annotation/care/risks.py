@@ -10,7 +10,7 @@ from django.conf import settings
 from django.contrib.auth.models import User
 from django.core import mail
 from django.db import transaction
-from django.db.models import Count, QuerySet
+from django.db.models import Count, Q, QuerySet
 from django.db.models.functions import Now
 from django.http import HttpRequest
 from django.urls import reverse
@@ -53,7 +53,8 @@ def banners(request: HttpRequest) -> list[Banner]:
     owned = studies_of(user, Role.OWNER)
     flags = Note.objects.filter(study__in=owned, kind=Note.Kind.RISK, closed_at=None)
     flags_by_study = dict(flags.order_by().values_list("study").annotate(Count("pk")))
-    failed = RiskMail.objects.filter(owner__study__in=owned, failures__gt=0).select_related("owner")
+    is_late = Q(failures__gt=0) | Q(due_at__lt=Now() - CLAIM)
+    failed = RiskMail.objects.filter(is_late, owner__study__in=owned).select_related("owner")
     undelivered = list(failed.order_by("owner", "-failures").distinct("owner"))
     study_ids = {*flags_by_study, *(row.owner.study_id for row in undelivered)}
     return [
@@ -165,7 +166,7 @@ def _deliver(message: mail.EmailMessage) -> str:
     except smtplib.SMTPResponseException as refusal:
         return f"the mail server refused it with code {refusal.smtp_code}"
     except OSError:
-        return "the mail server could not be reached, or did not answer"
+        return "the connection to the mail server failed or timed out"
     finally:
         with suppress(OSError):
             connection.close()

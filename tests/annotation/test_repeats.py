@@ -100,6 +100,15 @@ def test_repeated_way_in_ends_signed_in(study, way, first_response_arrived):
     assert client.get("/account").status_code == 200 and User.objects.count() == 1
 
 
+@pytest.mark.parametrize("first_admin", [False, True])
+def test_back_after_signing_up_leads_home_and_the_link_stays_dead_for_others(study, first_admin):
+    path = invitations.invite(study=None if first_admin else study, role=Role.OWNER)
+    client = Client()
+    client.post(path, SIGN_UP)
+    assert client.get(path)["Location"] == "/"
+    assert [other.get(path).status_code for other in (Client(), cast.Person(study, "A").client)] == [404, 404]
+
+
 def test_repeated_change_of_password_keeps_the_user_signed_in():
     client = Client()
     client.force_login(User.objects.create_user("ada", password=PASSWORD))

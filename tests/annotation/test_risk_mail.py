@@ -71,7 +71,7 @@ def test_each_owner_is_mailed_once_and_without_anyones_words(study, owners, smtp
 
 @pytest.mark.parametrize(
     ("fault", "reason"),
-    [("refuse", b"address was refused"), ("refuse data", b"code 451"), ("hang", b"did not answer")],
+    [("refuse", b"address was refused"), ("refuse data", b"code 451"), ("hang", b"timed out")],
 )
 def test_failure_for_one_owner_skips_no_other_is_shown_and_is_retried(study, owners, smtp, fault, reason):
     smtp.faults[FIRST] = fault
@@ -148,6 +148,13 @@ def test_mail_that_a_worker_is_sending_is_left_to_it_until_it_is_given_up_for_de
     held.update(claimed_until=timezone.now() - timedelta(seconds=1))
     tick()
     assert smtp.recipients == ADDRESSES
+
+
+def test_owners_see_that_no_worker_has_sent_the_mail(study, owners, smtp):
+    flag(study)
+    assert UNDELIVERED not in owners[0].get("").content
+    RiskMail.objects.update(due_at=timezone.now() - timedelta(minutes=10))
+    assert b"no worker is running to send it" in owners[0].get("").content
 
 
 def test_corrected_address_is_tried_at_once(study, owners, smtp):
