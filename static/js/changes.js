@@ -27,10 +27,10 @@ export class CodebookChanges {
 
 function movedKeys({ prompt, options, scale }, before) {
   if (!before) return [];
-  if (String(before.scale) !== String(scale)) return [`${prompt}: the scale now runs from ${scale[0]} to ${scale[1]}.`];
+  if (String(before.scale) !== String(scale)) return [`${prompt}\nThe scale now runs from ${scale[0]} to ${scale[1]}.`];
   const moved = before.options.slice(0, KEYS.length).flatMap((id, place) => {
     const now = options[place];
     return now?.id === id ? [] : [`${KEYS[place].toUpperCase()} is ${now ? `now ${now.name}` : "no longer used"}`];
   });
-  return moved.length ? [`${prompt}: ${moved.join(", ")}.`] : [];
+  return moved.length ? [`${prompt}\n${moved.join(", ")}.`] : [];
 }
