@@ -88,7 +88,7 @@ def _identify(request: HttpRequest) -> tuple[str, Fernet]:
     return keyed[:32].hex(), Fernet(urlsafe_b64encode(keyed[32:]))
 
 
-def _hash_of(file: UploadedFile) -> str:
+def _hash_of(file: UploadedFile[bytes]) -> str:
     digest = hashlib.sha256()
     for chunk in file.chunks():
         digest.update(chunk)

@@ -35,7 +35,7 @@ def team(request: HttpRequest, member: Member) -> HttpResponse:
 @study_page(Action.MANAGE)
 def recruit(request: HttpRequest, member: Member) -> HttpResponse:
     study, address = member.study, None
-    form = ProlificForm(posted(request), initial=study.codes | {"quota": study.quota or None})
+    form = ProlificForm(posted(request), initial=study.codes)
     if form.is_valid():
         address = link(request, prolific.recruit(study=study, **form.cleaned_data))
     return page(request, member, "studies/prolific.html", form=form, link=address)

@@ -17,7 +17,7 @@ from django.db import DataError, IntegrityError, models, transaction
 from django.db.models import Count, OuterRef, Q, Value, Window
 from django.db.models.functions import RowNumber
 
-from annotation import sql, storage
+from annotation import decisions, sql, storage
 from annotation.codebooks import reading
 from annotation.errors import Refused
 from annotation.files import sources
@@ -175,6 +175,8 @@ class _Restorer:
             for old, new in zip(*self.ids[model], strict=True):
                 self._copy_files(f"{folder}/{old}", f"{folder}/{new}")
         sql.rows("ANALYZE (SKIP_LOCKED) " + ", ".join(model._meta.db_table for model in TABLES))
+        # An older release could leave a decision standing after its answers had changed.
+        decisions.reopen_all(study)
         return study
 
     def _moved(self, model: type[models.Model], row: dict[str, Any]) -> dict[str, Any]:
