@@ -12,11 +12,12 @@ def alive(request: HttpRequest) -> HttpResponse:
 
 
 def ready(request: HttpRequest) -> HttpResponse:
-    """Labelling needs only the database, so only that decides the status."""
+    """Labelling needs only the database, so only that decides the status. `jobs` sums up the rest."""
     try:
         database = bool(sql.rows("SELECT 1"))
     except (DatabaseError, InterfaceError):
         database = False
-    served = broker.workers()
-    queues = {queue: queue in served for queue in broker.QUEUES}
-    return JsonResponse({"database": database, "workers": queues}, status=200 if database else 503)
+    pulse = broker.pulse() or broker.NO_PULSE
+    workers = {queue: queue in pulse.workers for queue in broker.QUEUES}
+    parts = {"database": database, "jobs": pulse.clock and all(workers.values()), "clock": pulse.clock}
+    return JsonResponse(parts | {"workers": workers}, status=200 if database else 503)

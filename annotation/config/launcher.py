@@ -19,6 +19,7 @@ import psutil
 from django.conf import settings
 
 from annotation.config import binaries, folder, postgres
+from annotation.config.watchdog import Watchdog
 from annotation.errors import Refused
 from annotation.jobs.broker import QUEUES
 from annotation.text import hash64
@@ -55,9 +56,13 @@ def serve(*, host: str, port: int, parts: Collection[str], on_ready: Callable[[s
         for name in children.commands.keys() - {"web"}:
             children.start(name)
         on_ready(address)
+        watchdog = Watchdog({f"worker-{queue}": _worker_name(queue) for queue in QUEUES})
         while not stop.wait(1):
             if settings.PRIVATE_POSTGRES and not postgres.alive():
                 postgres.start()
+            for name in watchdog.hung(children.running):
+                print(f"{name} has stopped responding.", file=sys.stderr)
+                _signal_group(children.running[name], signal.SIGKILL)
             for name in children.dead():
                 print(f"Restarting {name}. See {folder.DATA / 'logs' / name}.log.", file=sys.stderr)
                 children.start(name)
@@ -109,8 +114,6 @@ def _commands(listener: socket.socket | None, parts: Collection[str]) -> dict[st
             ),
             "--graceful-timeout=3",
         ]
-    # One machine can hold several workers of a queue, each with a data folder of its own.
-    machine = "%h" if settings.PRIVATE_REDIS else f"%h-{hash64(folder.DATA) % 16**4:04x}"
     for queue in set(parts) - {"web"}:
         # Niced, so that people who are labelling come before training.
         commands[f"worker-{queue}"] = [
@@ -122,7 +125,7 @@ def _commands(listener: socket.socket | None, parts: Collection[str]) -> dict[st
                 f"--queues={queue}",
                 f"--concurrency={1 + (queue == 'default')}",
             ),
-            *(f"--hostname={queue}@{machine}", "--without-gossip", "--without-mingle"),
+            *(f"--hostname={_worker_name(queue)}", "--without-gossip", "--without-mingle"),
         ]
     if settings.PRIVATE_REDIS:
         commands["redis"] = [
@@ -130,6 +133,12 @@ def _commands(listener: socket.socket | None, parts: Collection[str]) -> dict[st
             *("--unixsocket", "redis.sock", "--unixsocketperm", "700", "--maxmemory-policy", "noeviction"),
         ]
     return commands
+
+
+def _worker_name(queue: str) -> str:
+    name = f"{queue}@{socket.gethostname()}"
+    # One machine can hold several workers of a queue, each with a data folder of its own.
+    return name if settings.PRIVATE_REDIS else f"{name}-{hash64(folder.DATA) % 16**4:04x}"
 
 
 def _listen(host: str, port: int) -> socket.socket:

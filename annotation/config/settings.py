@@ -179,7 +179,9 @@ CELERY_BROKER_URL = os.environ.get("REDIS_URL") or "redis+socket://" + quote(
     str(folder.short_path() / "run" / "redis.sock")
 )
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
-CELERY_BROKER_TRANSPORT_OPTIONS = {"socket_connect_timeout": 1, "socket_timeout": 5}
+# An acknowledgement sent while Redis is down fails, and uses up a worker's prefetch slot for good. With none left, the
+# worker stops reading, so it never learns that it must reconnect. Redis needs no acknowledgements: the sweep resends.
+CELERY_BROKER_TRANSPORT_OPTIONS = {"socket_connect_timeout": 1, "socket_timeout": 5, "ack_emulation": False}
 CELERY_TASK_DEFAULT_QUEUE = "default"
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_TASK_PUBLISH_RETRY = False

@@ -1,8 +1,8 @@
 """All contact with Redis. None of it may fail a request: the job's row is enough to run it later."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 import orjson
 
@@ -15,6 +15,16 @@ REPORT_SECONDS = 24 * 3600
 
 class Unreachable(Exception):
     pass
+
+
+class Pulse(NamedTuple):
+    # The names of the live workers of each queue that has any.
+    workers: dict[str, list[str]]
+    # Whether the clock, which is Celery's beat, is sending its ticks.
+    clock: bool
+
+
+NO_PULSE = Pulse({}, clock=False)
 
 
 @contextmanager
@@ -37,20 +47,34 @@ def announce(job: Job) -> None:
         app.send_task("run", [job.pk], queue=job.queue, connection=connection, ignore_result=True)
 
 
-def mark_alive(queues: Iterable[str], worker: str) -> None:
+def mark_alive(queues: Collection[str], worker: str, *, is_working: bool) -> None:
+    """A worker that does nothing while messages wait for it does not count as alive."""
     with suppress(Unreachable), _connected() as (_, connection):
-        for queue in queues:
-            connection.default_channel.client.set(f"alive:{queue}:{worker}", 1, ex=ALIVE_SECONDS)
+        client = connection.default_channel.client
+        if is_working or not any(map(client.llen, queues)):
+            for queue in queues:
+                client.set(f"alive:{queue}:{worker}", 1, ex=ALIVE_SECONDS)
+
+
+def mark_tick() -> None:
+    with suppress(Unreachable), _connected() as (_, connection):
+        connection.default_channel.client.set("clock", 1, ex=ALIVE_SECONDS)
+
+
+def pulse() -> Pulse | None:
+    """None if Redis cannot be reached."""
+    with suppress(Unreachable), _connected() as (_, connection):
+        client = connection.default_channel.client
+        workers_by_queue: dict[str, list[str]] = {}
+        for key in sorted(client.scan_iter("alive:*", count=1_000)):
+            _, queue, worker = key.decode().split(":", 2)
+            workers_by_queue.setdefault(queue, []).append(worker)
+        return Pulse(workers_by_queue, clock=bool(client.exists("clock")))
+    return None
 
 
 def workers() -> dict[str, list[str]]:
-    """The names of the live workers of each queue that has any."""
-    found: dict[str, list[str]] = {}
-    with suppress(Unreachable), _connected() as (_, connection):
-        for key in sorted(connection.default_channel.client.scan_iter("alive:*", count=1_000)):
-            _, queue, worker = key.decode().split(":", 2)
-            found.setdefault(queue, []).append(worker)
-    return found
+    return (pulse() or NO_PULSE).workers
 
 
 def ask_for_check(worker: str) -> None:

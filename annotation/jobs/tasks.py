@@ -1,13 +1,17 @@
 """What Celery runs. It imports this before Django is ready, so the rest is imported on use."""
 
+import logging
 from typing import Any
 
 from celery import signals
+from celery.worker import state
 from django.conf import settings
 from django.db import close_old_connections
 from django.utils.module_loading import import_string
 
 from annotation.config.celery import app
+
+logger = logging.getLogger(__name__)
 
 
 def run(job_id: int) -> None:
@@ -20,7 +24,10 @@ def check(worker: str) -> None:
 
 def tick() -> None:
     for name in settings.PERIODIC:
-        import_string(name)()
+        try:
+            import_string(name)()
+        except Exception:  # One check's fault must not stop the others.
+            logger.exception("The periodic check %s failed", name)
 
 
 def reconnect(**_: object) -> None:
@@ -33,14 +40,27 @@ def listen_alone(sender: str, **_: object) -> None:
     app.amqp.queues.select_add(sender)
 
 
-def mark_alive(sender: Any, **_: object) -> None:
-    name = sender.eventer.hostname
-    import_string("annotation.jobs.broker.mark_alive")(app.amqp.queues.consume_from, name)
+class Heart:
+    """Runs every two seconds in a worker's main process."""
+
+    tasks_started = 0
+
+    def beat(self, sender: Any, **_: object) -> None:
+        is_working = bool(state.active_requests) or state.all_total_count[0] > self.tasks_started
+        self.tasks_started = state.all_total_count[0]
+        import_string("annotation.jobs.broker.mark_alive")(
+            app.amqp.queues.consume_from, sender.eventer.hostname, is_working=is_working
+        )
+
+
+def mark_tick(**_: object) -> None:
+    import_string("annotation.jobs.broker.mark_tick")()
 
 
 app.task(run, name="run")
 app.task(check, name="check")
 app.task(tick, name="tick")
-signals.heartbeat_sent.connect(mark_alive)
+signals.heartbeat_sent.connect(Heart().beat, weak=False)
+signals.after_task_publish.connect(mark_tick, sender="tick")
 signals.celeryd_after_setup.connect(listen_alone)
 signals.task_prerun.connect(reconnect)

@@ -7,8 +7,10 @@ import socket
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from urllib.parse import quote
 
+import psutil
 import requests
 
 from tests.support.data import ROOT
@@ -65,6 +67,17 @@ class Site:
     @classmethod
     def on_this_database(cls, **env):
         return cls(DATABASE_URL=database_url(), **env)
+
+    def child(self, argument):
+        """The launcher's running child whose command line has this in it."""
+
+        def find():
+            for process in psutil.Process(self.process.pid).children():
+                with suppress(psutil.Error):
+                    if argument in " ".join(process.cmdline()):
+                        return process
+
+        return until(find)
 
     def __enter__(self):
         return self
