@@ -7,7 +7,7 @@ from django.core.files.storage import default_storage
 from django.db import transaction
 from django.db.models import F
 
-from annotation import sql, storage
+from annotation import raters, sql, storage
 from annotation.jobs import runner
 from annotation.labelling import slots
 from annotation.models import Job, Rater, Study, Suggestion
@@ -54,14 +54,25 @@ def _forget_reasons(judges: list[Rater]) -> None:
     sql.rows(WITHOUT_REASONS, [[judge.pk for judge in judges]])
 
 
-def _withdraw(study: Study, raters: list[Rater]) -> None:
+def _withdraw(study: Study, versions: list[Rater]) -> None:
     """Leaves each as a pruned version, which can neither pre-label nor be rolled back to."""
-    Rater.objects.filter(pk__in=[rater.pk for rater in raters]).update(live=False, pinned=False, pruned=True)
-    Suggestion.objects.filter(rater__in=raters).delete()
-    for rater in raters:
+    Rater.objects.filter(pk__in=[rater.pk for rater in versions]).update(
+        live=False, pinned=False, pruned=True
+    )
+    Suggestion.objects.filter(rater__in=versions).delete()
+    for rater in versions:
         for name in set(storage.names(rater.folder)) - {storage.SNAPSHOT}:
             transaction.on_commit(partial(default_storage.delete, f"{rater.folder}/{name}"))
-    if any(rater.live for rater in raters):
-        for round in study.rounds.all():
-            slots.rank(round, [])
-        upkeep.reorder(study)
+    if vacant_questions := [rater.question for rater in versions if rater.live]:
+        _replace_live(study, vacant_questions)
+
+
+def _replace_live(study: Study, questions: list[int]) -> None:
+    """The queue goes back to its random order, until an earlier version, if there is one, has ranked it again."""
+    for round in study.rounds.all():
+        slots.rank(round, [])
+    for question in questions:
+        if earlier := raters.incumbent(study, question):
+            raters.go_live(rater=earlier)
+            upkeep.apply(rater=earlier)
+    upkeep.reorder(study)

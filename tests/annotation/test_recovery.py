@@ -8,7 +8,7 @@ import pytest
 import redis
 
 from annotation.config import folder
-from annotation.jobs import tasks
+from annotation.jobs import runner, tasks
 from tests.support import cast
 from tests.support.site import Browser, until
 
@@ -65,9 +65,13 @@ def test_worker_that_starts_its_last_prefetched_tasks_while_redis_is_down_takes_
 
 def test_health_notices_a_clock_that_stops_and_a_worker_that_lives_but_takes_nothing(site):
     until(lambda: health(site) == HEALTHY)
-    with frozen(*site.child(DEFAULT_WORKER).children()):
-        until(lambda: not health(site)["workers"]["default"])
-        assert health(site) == HEALTHY | {"jobs": False, "workers": HEALTHY["workers"] | {"default": False}}
+    study = cast.study()
+    with frozen(*site.child("--queues=long").children()):
+        for edits in range(3):
+            runner.start(study=study, kind="watch", params={"edits": edits, "queue": "long"})
+        until(
+            lambda: health(site) == HEALTHY | {"jobs": False, "workers": HEALTHY["workers"] | {"long": False}}
+        )
     until(lambda: health(site) == HEALTHY)
     with frozen(site.child(CLOCK)):
         until(lambda: health(site) == HEALTHY | {"jobs": False, "clock": False})

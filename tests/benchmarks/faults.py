@@ -1,4 +1,5 @@
-"""Whether anything is lost or done twice while each part of the site is killed, three times over."""
+"""Whether anything is lost, done twice or left stuck while each part of the site is killed three times, and dialogues
+are erased and imports undone while people answer them."""
 
 import tempfile
 from pathlib import Path
@@ -8,4 +9,4 @@ from tests.support.storm import Storm
 
 def run():
     with tempfile.TemporaryDirectory() as folder:
-        return Storm(Path(folder), annotators=50, answers=20_000, rounds=3).run()
+        return Storm(Path(folder), annotators=50, answers=20_000, rounds=3, removals=30).run()

@@ -27,7 +27,7 @@ def tables_holding(text):
 
 
 def quoting_the_prompt(text, body):
-    return answering("Mild", reason=f"As in: {body['messages'][0]['content'][-1_500:]}")
+    return answering("Mild", reason=f"As in: {SECRET * (SECRET in body['messages'][0]['content'])}")
 
 
 def undo(study, result):
@@ -118,7 +118,9 @@ def test_undoing_labels_withdraws_only_the_versions_that_learnt_them(assisted):
     later = train(assisted)
     assert later.live and Slot.objects.filter(priority__gte=-1, priority__lt=0).exists()
     undo(assisted, imported)
-    assert list(assisted.raters.filter(pruned=False)) == [earlier] and not later.suggestions.exists()
+    assert (
+        list(assisted.raters.filter(pruned=False, live=True)) == [earlier] and not later.suggestions.exists()
+    )
     assert not Slot.objects.filter(priority__gte=-1, priority__lt=0).exists()
     assert Feature.objects.count() >= features_before
     upkeep.notice()
