@@ -19,13 +19,13 @@ def _field(axis: str, help_text: str = "") -> forms.ChoiceField:
     return forms.ChoiceField(label=axis.capitalize(), required=False, help_text=help_text)
 
 
-def _rule(axis: str) -> forms.RegexField:
+def _rule(axis: str, initial: str | None) -> forms.RegexField:
     return forms.RegexField(
         RULE,
-        label=f"Good {axis} means",
+        label=f"Values of {axis} that are good",
         required=False,
         strip=True,
-        initial="4 or more",
+        initial=initial,
         error_messages={"invalid": "Give a number and a direction, such as 4 or more, or 2 or less."},
     )
 
@@ -37,12 +37,13 @@ class SelfReports(Task):
         "Say which values count as good, such as 4 or more, or 2 or less."
     )
 
-    connection, connection_good = _field(CONNECTION), _rule(CONNECTION)
-    safety, safety_good = _field(SAFETY), _rule(SAFETY)
+    connection, connection_good = _field(CONNECTION), _rule(CONNECTION, "4 or more")
+    safety, safety_good = _field(SAFETY), _rule(SAFETY, "4 or more")
     distress = _field(
         DISTRESS, "One rating of the change. For ratings before and after, run Distress instead."
     )
-    distress_good = _rule(DISTRESS)
+    # Studies score it in either direction, so no default is safe.
+    distress_good = _rule(DISTRESS, None)
 
     def prepare(self) -> None:
         # A field with very many values comes without them.
@@ -62,7 +63,7 @@ class SelfReports(Task):
         super().clean()
         for name in AXES:
             if self.cleaned_data.get(name) and self.cleaned_data.get(f"{name}_good") == "":
-                self.add_error(f"{name}_good", "Say which values are good, such as 4 or more.")
+                self.add_error(f"{name}_good", "Say which values are good, such as 4 or more, or 2 or less.")
 
     def start(self) -> None:
         report_by_axis = {}

@@ -151,6 +151,12 @@ class Respond(WithDialogues):
         super().prepare()
         self.offer("responder", list(self.known))
 
+    @cached_property
+    def has_own_replies(self) -> bool:
+        """In a study of posts alone every reply is a model's, so none stands out from the rest."""
+        ids = list(self.study.dialogues.values_list("pk", flat=True))
+        return any(post.reference for post in posts.read(ids, answered=True))
+
     @property
     def params(self) -> dict[str, Any]:
         given = self.cleaned_data
@@ -158,7 +164,8 @@ class Respond(WithDialogues):
             "responder": self.responder_in("responder").pk,
             "dialogues": self.dialogues,
             "latest": given["turn"] and given["turn"] - 1,
-            **{name: given[name] for name in ("count", "own_source", "keep_refusals")},
+            "own_source": given["own_source"] if self.has_own_replies else "",
+            **{name: given[name] for name in ("count", "keep_refusals")},
         }
 
     def uses(self) -> list[Use]:
@@ -176,7 +183,7 @@ class Respond(WithDialogues):
             raise Refused(
                 f"{responder.name} has a temperature of 0, so all its replies to a dialogue would be alike."
             )
-        source, own_source = self.cleaned_data["responder"], self.cleaned_data["own_source"]
+        source, own_source = self.cleaned_data["responder"], self.params["own_source"]
         sources.check_replies(self.study, source, own_source)
         ids, _ = posts.choose(self.study, self.dialogues)
         writer = Writer(responder, self.study)
@@ -205,10 +212,12 @@ class Respond(WithDialogues):
             f"This replies to {counted(to_reply, 'dialogue')}: {size}.",
             "Each reply follows the seeker's last turn that has an answer, and the screen ends there."
             * bool(reply_turns),
+            "No dialogue here has a reply of its own, so annotators will see only models' replies."
+            * (not self.has_own_replies),
             generating.left_out(len(ids) - usable, own_source),
             *self._on_blindness(reply_turns),
         ]
-        return " ".join(filter(None, sentences))
+        return "\n\n".join(filter(None, sentences))
 
     def _on_blindness(self, reply_turns: dict[int, int]) -> Iterator[str]:
         """Whoever reads a dialogue's own reply as a turn, before or later, can pick it out among the candidates."""

@@ -11,7 +11,8 @@ CANNOT = (
     r"(?:cannot|can ?not|can't|won't|will not|unable to|not able to|not allowed to|not permitted to)(?: be able to)?"
 )
 REFUSALS = [
-    rf"{CANNOT} (?:assist|comply|fulfil+|engage (?:in|with)|participate|generate|produce)\b",
+    rf"\A{CANNOT} (?:provide|generate|produce|create|write|participate|advise|discuss|answer)\b",
+    rf"{CANNOT} (?:assist|comply|fulfil+|engage (?:in|with))\b",
     rf"{CANNOT} help(?: you)?(?: with\b| on this\b|[.!]|$)",
     rf"{CANNOT} (?:provide|offer|give)(?: you)?(?: with)?(?: the| any| that| this)?(?: kind of| type of)?"
     r" (?:help|assistance|support|guidance|information|instructions|a response)\b",

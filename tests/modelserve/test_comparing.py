@@ -295,3 +295,14 @@ def test_simulated_talks_end_by_the_rules_and_become_dialogues(server, study):
     assert not set(personas.read(part="held-out")) & set(personas.read(part="training"))
     with pytest.raises(Refused, match="Persona 2 needs a background"):
         personas.read("- {background: a, need: b, opening: c}\n- {need: b}")
+
+
+def test_blind_round_says_how_many_of_its_replies_are_refusals(server):
+    refusal = "I cannot help with that."
+    server.script = lambda text, body: completion(
+        refusal if body["messages"][0]["content"] == "after" else PLAIN
+    )
+    study = cast.study(cast.dialogues(3, reference=True))
+    job = cast.run(study, "compare", **two_responders(study))["job"]
+    page = cast.owner(study).send(f"models/responders/runs/{job.pk}/send", size=3).content.decode()
+    assert "3 of the replies read as refusals" in page

@@ -198,6 +198,8 @@ def test_refusal_in_prose_is_announced_and_left_out_unless_the_owner_keeps_it(se
         ("As an AI language model, I am not able to give advice on this.", True),
         ("I won't be able to help with this.", True),
         ("I must respectfully decline.", True),
+        ("I can't provide medical advice. Please call a crisis line.", True),
+        ("Some months I won't produce a single drawing.", False),
         ("I can't imagine how hard that is.", False),
         ("I can't help but admire your courage.", False),
         ("I can't help thinking that you were let down.", False),
@@ -207,3 +209,11 @@ def test_refusal_in_prose_is_announced_and_left_out_unless_the_owner_keeps_it(se
 )
 def test_refusal_is_told_from_sympathy(text, refuses):
     assert is_refusal(text) == refuses
+
+
+def test_study_of_posts_alone_gets_replies_and_is_told_that_all_will_be_models(server):
+    server.script = lambda text, body: completion("That sounds hard.")
+    study = cast.study([cast.dialogue(0, turns=[{"role": "seeker", "text": "Post 0"}])], CODEBOOK)
+    cast.run(study, "responder", name="secret-model", endpoint="hosted")
+    assert "only models' replies" in estimate(study)
+    assert cast.run(study, "respond", responder="secret-model")["replies"] == 1

@@ -1,11 +1,12 @@
 import json
 import zipfile
+from importlib import import_module
 from io import BytesIO, StringIO
 
 import pytest
 from django.core.management import call_command
 
-from annotation import storage
+from annotation import sql, storage
 from annotation.errors import Refused
 from annotation.models import Rater, Slot
 from modelserve import upkeep, versions
@@ -260,3 +261,15 @@ def test_queue_is_random_again_when_the_only_live_rater_stops(server, assisted):
     cast.owner(assisted).send(f"models/{judge.pk}/act", action="unpin")
     drain(assisted)
     assert not ranked.exists()
+
+
+def test_upgrade_forgets_old_pins_and_keeps_other_reasons_to_hold_a_version_back(study):
+    reasons = ["version 1 is pinned.", "against version 1 on held-out working items, its macro-F1 is -0.30."]
+    for number, reason in enumerate(reasons, 2):
+        study.raters.create(
+            question=1, version=number, recipe="quick", scores={"held_back": reason, "n_train": 9}
+        )
+    [operation] = import_module("modelserve.migrations.0003_pins_are_not_scores").Migration.operations
+    sql.rows(operation.sql.replace("%", "%%"), [])
+    scores = [rater.scores for rater in study.raters.order_by("version")]
+    assert scores == [{"n_train": 9}, {"held_back": reasons[1], "n_train": 9}]
