@@ -78,7 +78,7 @@ class DialogueView(StudyView):
 class ErasuresView(StudyView):
     needs = Action.MANAGE
 
-    @described("Erase a dialogue, and list the models and copies that still carry it", body=Erasure)
+    @described("Erase a dialogue, and list what still carries it and the uploads that went too", body=Erasure)
     def post(self, request: Request, slug: str) -> Response:
         return Response(removal.erase(study=self.study, key=self.read(Erasure)["id"], actor=self.member.name))
 
@@ -116,6 +116,6 @@ class CheckView(StudyView):
     def put(self, request: Request, slug: str, pk: int) -> Response:
         item, given = item_of(self.member, pk), self.read(Check)
         raw = given.pop("values")
-        values = Sheet.plain(item).clean(raw, self.member.study.codebook, partial=True)
+        values = Sheet.plain(item).clean(raw, partial=True)
         expected.set_use(item=item, expected=values, **given)
         return Response(status=204)

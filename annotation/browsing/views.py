@@ -79,10 +79,12 @@ def erase(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
 @study_page(Action.MANAGE)
 def check(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
     item = looking.item_of(member, pk)
-    sheet, own = Sheet.plain(item), item.answers.filter(member=member).first()
+    own_answer = item.answers.filter(member=member).first()
+    earlier = item.expected or (own_answer.values if own_answer else {})
+    sheet = Sheet.plain(item, [earlier])
     setup = screen.of_member(member) | {
         "item": screen.of_sheet(sheet, item.dialogue.meta) | {"id": item.pk},
-        "values": sheet.shown(item.expected or (own.values if own else {})),
+        "values": sheet.shown(earlier),
         "back": address(member, item),
     }
     return page(request, member, "browsing/check.html", setup=setup, item=item, uses=Item.Use.choices)

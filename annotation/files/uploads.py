@@ -171,8 +171,8 @@ def run(run: runner.Run) -> dict[str, Any]:
 
 @transaction.atomic
 def discard(jobs: QuerySet[Job]) -> list[str]:
-    """Deletes these imports' files, and gives their names. An import that is waiting for them is cancelled."""
-    names = []
+    """Deletes these imports' files, and gives the names of those not yet imported. A queued import is cancelled."""
+    names: list[str] = []
     for job in (
         jobs.filter(kind="import", params__has_key="stored").select_for_update(no_key=True).order_by("pk")
     ):

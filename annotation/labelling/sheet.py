@@ -109,7 +109,7 @@ class Sheet:
         ids = {label for value in values for label in kind.marked(value)} if question.options else set()
         return [option for option in question.options if option.retired and option.id in ids]
 
-    def clean(self, raw: Mapping[str, object], latest: object = None, *, partial: bool = False) -> Values:
+    def clean(self, raw: Mapping[str, object], *, partial: bool = False) -> Values:
         """Checks a whole answer, and gives it as it is stored."""
         if unknown := raw.keys() - {field.cell.key for field in self.fields}:
             raise Refused(f"This item has no question {quoted(min(unknown))}.")

@@ -114,8 +114,10 @@ class Command(base.Command):
         done = setup.named(slug).jobs.filter(kind="import", state="done").exclude(result__has_key="undone")
         if (job := done.order_by("finished_at").last()) is None:
             raise Refused("The study has no import to undo.")
-        undoing.undo(job=job)
-        return {"job": job.pk}, f"Undid the import of {', '.join(job.params['names'])}."
+        about_models = undoing.undo(job=job)
+        return {
+            "job": job.pk
+        }, f"Undid the import of {', '.join(job.params['names'])}. {about_models}".strip()
 
     def _export(self, slug: str, format: str, output: Path, **options: Any) -> Outcome:
         export = Export(
@@ -138,7 +140,7 @@ class Command(base.Command):
 
     def _erase(self, slug: str, id: str, **options: Any) -> Outcome:
         remaining = removal.erase(study=setup.named(slug), key=id)
-        return remaining, removal.summary(remaining)
+        return dict(remaining), removal.summary(remaining)
 
 
 def _mapping(options: dict[str, Any]) -> Mapping:
