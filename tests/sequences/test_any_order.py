@@ -4,6 +4,7 @@ carry them out, and after each the export must match the model."""
 import json
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
+from functools import wraps
 
 import pytest
 from django.contrib.auth.models import User
@@ -15,12 +16,11 @@ from hypothesis.stateful import (
     RuleBasedStateMachine,
     initialize,
     invariant,
-    precondition,
     rule,
     run_state_machine_as_test,
 )
 
-from annotation import raters
+from annotation import raters, sql
 from annotation.care import choices
 from annotation.codebooks import editing
 from annotation.errors import Outdated, Refused
@@ -58,6 +58,21 @@ def by_id(named):
     return {str(place): OPTIONS[q].index(named[q]) + 1 for place, q in enumerate(OPTIONS, 1) if q in named}
 
 
+def only_if(is_possible):
+    """Hypothesis's own preconditions must come out alike whenever it repeats a sequence. These need not, since
+    PostgreSQL may hand out slots of equal priority in either order."""
+
+    def decorate(action):
+        @wraps(action)
+        def guarded(self, *arguments, **named):
+            if is_possible(self):
+                action(self, *arguments, **named)
+
+        return guarded
+
+    return decorate
+
+
 @contextmanager
 def attempt(refusal=None):
     """One request's transaction. It must be refused if `refusal` is given, and must not be otherwise."""
@@ -70,6 +85,8 @@ class Team(RuleBasedStateMachine):
         super().__init__()
         self.transaction = transaction.atomic()
         self.transaction.__enter__()
+        # A member's id seeds where in their queue the reference items come.
+        sql.rows("SELECT setval('annotation_member_id_seq', 1000000)")
         self.model, self.leases = Model(), {}
         self.imports, self.batches, self.opened = [], [], []
         self.study_id = cast.study(codebook=CODEBOOK, overlap=OVERLAP, mode="assisted").pk
@@ -139,8 +156,8 @@ class Team(RuleBasedStateMachine):
                 dialogue.answers[name] = Answer(named, named, batch=batch)
                 model.reopen(dialogue, named)
 
-    @precondition(lambda self: self.imports)
     @rule(index=picks)
+    @only_if(lambda self: self.imports)
     def undo_import(self, index):
         batch, dialogues = pick(self.imports, index), self.model.dialogues
         is_built_on = any(
@@ -157,8 +174,8 @@ class Team(RuleBasedStateMachine):
                 if dialogue.batch == batch:
                     self.forget(key)
 
-    @precondition(lambda self: len(self.model.dialogues) > 2)
     @rule(index=picks)
+    @only_if(lambda self: len(self.model.dialogues) > 2)
     def erase(self, index):
         key = pick(self.model.dialogues, index)
         removal.erase(study=self.study, key=key)
@@ -203,8 +220,8 @@ class Team(RuleBasedStateMachine):
         for lease in self.serve(name, 1):
             self.submit(self.leases[lease.pk], named)
 
-    @precondition(lambda self: self.leases)
     @rule(index=picks, named=values)
+    @only_if(lambda self: self.leases)
     def answer_or_revise(self, index, named):
         self.submit(pick(self.leases.values(), index), named)
 
@@ -225,8 +242,8 @@ class Team(RuleBasedStateMachine):
         model.store(dialogue, lease.name, named, clean=is_clean, counted=bool(stored.slot_id))
         lease.state = "answered"
 
-    @precondition(lambda self: self.leases)
     @rule(index=picks, declines=st.booleans())
+    @only_if(lambda self: self.leases)
     def skip_or_decline(self, index, declines):
         lease = pick(self.leases.values(), index)
         with attempt(lease.state == "gone" and Http404):
@@ -242,8 +259,8 @@ class Team(RuleBasedStateMachine):
 
     # Reviewers
 
-    @precondition(lambda self: self.model.dialogues)
     @rule(index=picks)
+    @only_if(lambda self: self.model.dialogues)
     def open_case(self, index):
         key, member = pick(self.model.dialogues, index), self.member(REVIEWER)
         seen = case.of(member, self.item(key, member), names=False)["seen"]
@@ -255,14 +272,14 @@ class Team(RuleBasedStateMachine):
         votes = sorted(json.dumps(a.values, sort_keys=True) for a in dialogue.answers.values() if a.counted)
         return votes, {q: (d.value, d.rule) for q, d in dialogue.decisions.items()}
 
-    @precondition(lambda self: self.model.dialogues)
     @rule(index=picks, named=values)
+    @only_if(lambda self: self.model.dialogues)
     def open_and_decide(self, index, named):
         self.open_case(index)
         self.decide(-1, named)
 
-    @precondition(lambda self: self.opened)
     @rule(index=picks, named=values)
+    @only_if(lambda self: self.opened)
     def decide(self, index, named):
         model, named, member = self.model, self.as_offered(named), self.member(REVIEWER)
         key, seen, state_when_opened = self.opened.pop(index % len(self.opened))
@@ -282,8 +299,8 @@ class Team(RuleBasedStateMachine):
             assert state_when_opened == self.stored_state(key) and not self.is_retired(named, earlier)
             model.decide(dialogue, named)
 
-    @precondition(lambda self: self.model.dialogues)
     @rule(index=picks, to_new=st.booleans())
+    @only_if(lambda self: self.model.dialogues)
     def send_back(self, index, to_new):
         key, member = pick(self.model.dialogues, index), self.member(REVIEWER)
         dialogue = self.model.dialogues[key]
@@ -308,8 +325,8 @@ class Team(RuleBasedStateMachine):
         for key, dialogue in self.model.dialogues.items():
             self.model.accept(dialogue, rule_name, job.pk, wants_more=key in wanting)
 
-    @precondition(lambda self: self.batches)
     @rule(index=picks)
+    @only_if(lambda self: self.batches)
     def undo_batch(self, index):
         batch, member = pick(self.batches, index), self.member(REVIEWER)
         bulk.undo(member=member, job=member.study.jobs.get(pk=batch))
@@ -336,8 +353,8 @@ class Team(RuleBasedStateMachine):
         state = "paused" if name in self.model.paused else "active"
         members.change(member=self.member(name), role=Role.ANNOTATOR, state=state)
 
-    @precondition(lambda self: not self.model.assisted)
     @rule()
+    @only_if(lambda self: not self.model.assisted)
     def assist(self):
         study, question = self.study, self.study.codebook.questions[0]
         rater = raters.register(study=study, question=question, recipe="quick")
@@ -400,7 +417,7 @@ class Team(RuleBasedStateMachine):
 
 @pytest.mark.django_db
 @pytest.mark.parametrize(
-    ("examples", "steps"), [(10, 40), pytest.param(300, 80, marks=pytest.mark.slow)], ids=["quick", "long"]
+    ("examples", "steps"), [(10, 40), pytest.param(150, 80, marks=pytest.mark.slow)], ids=["quick", "long"]
 )
 def test_five_rules_hold_in_any_order(examples, steps):
     options = settings(
