@@ -1,18 +1,18 @@
 from django.contrib.auth import views as auth
 from django.urls import include, path
 
-from annotation import health
 from annotation.accounts import oidc
 from annotation.accounts import views as accounts
 from annotation.browsing import views as browsing
 from annotation.care import views as care
 from annotation.codebooks import views as codebooks
-from annotation.files import views as files
+from annotation.hosting import health
+from annotation.imports import views as files
 from annotation.jobs import views as jobs
 from annotation.labelling import views as labelling
 from annotation.studies import round_views as rounds
-from annotation.studies import team_views as team
 from annotation.studies import views as studies
+from annotation.team import views as team
 
 study_pages = [
     path("", studies.overview, name="study"),
@@ -42,7 +42,7 @@ study_pages = [
     path("jobs/<int:pk>/resume", jobs.resume, name="resume-job"),
 ]
 urlpatterns = [
-    path("api/", include("annotation.api.urls")),
+    path("api/", include("annotation.api_urls")),
     path("studies/<slug:slug>/", include(study_pages)),
     path("", studies.home, name="home"),
     path("new", studies.new, name="new-study"),

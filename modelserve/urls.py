@@ -1,11 +1,12 @@
 from django.urls import include, path
 
-from modelserve import api, outcomes, views
 from modelserve.judges import views as judges
-from modelserve.language import api as endpoint_api
-from modelserve.language import views as endpoints
+from modelserve.llm import api as endpoint_api
+from modelserve.llm import views as endpoints
+from modelserve.operations.base import OPERATIONS
+from modelserve.responders import result_views
 from modelserve.responders import views as responders
-from modelserve.tasks import TASKS
+from modelserve.training import api, views
 
 study_pages = [
     path("models", views.models, name="models"),
@@ -21,9 +22,9 @@ study_pages = [
     path("models/judges/<int:pk>", judges.judge, name="judge"),
     path("models/responders", responders.responders, name="responders"),
     path("models/responders/<int:pk>/adapter", responders.adapter, name="adapter"),
-    path("models/responders/runs/<int:pk>", outcomes.outcome, name="outcome"),
-    path("models/responders/runs/<int:pk>/send", outcomes.send, name="send-blind"),
-    *(path(f"models/run/{name}", views.task_page(name), name=f"run-{name}") for name in TASKS),
+    path("models/responders/runs/<int:pk>", result_views.outcome, name="outcome"),
+    path("models/responders/runs/<int:pk>/send", result_views.send, name="send-blind"),
+    *(path(f"models/run/{name}", views.task_page(name), name=f"run-{name}") for name in OPERATIONS),
 ]
 study_api = [
     path("raters", api.RatersView.as_view(), name="api-raters"),
@@ -31,7 +32,7 @@ study_api = [
     path("responders", api.RespondersView.as_view(), name="api-responders"),
     path("outcomes/<int:pk>", api.OutcomeView.as_view(), name="api-outcome"),
     path("endpoint-agreements", endpoint_api.AgreementsView.as_view(), name="api-endpoint-agreements"),
-    *(path(f"run/{name}", api.task_view(name).as_view(), name=f"api-run-{name}") for name in TASKS),
+    *(path(f"run/{name}", api.task_view(name).as_view(), name=f"api-run-{name}") for name in OPERATIONS),
 ]
 urlpatterns = [
     path("api/studies/<slug:slug>/", include(study_api)),

@@ -6,18 +6,18 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from annotation.api.base import StudyView, described, initial_of, shape_of
-from annotation.jobs.api import JobShape
-from annotation.studies.access import Action
-from reviews import results
+from annotation.access.permissions import Action
+from annotation.jobs.api import JobSerializer
+from annotation.web.api import StudyView, described, initial_of, serializer_for
 from reviews.exports import views as exports
-from reviews.helping import sending
+from reviews.figures import cache
+from reviews.figures.cache import Fetched
+from reviews.outcomes import labelling_round
 from reviews.report import document
-from reviews.results import Fetched
 from reviews.views import FIELDS, ScopeForm, SendForm, note_exposure
 
-ScopeShape = shape_of(ScopeForm, "Scope")
-Sending = shape_of(SendForm, "Sending")
+ScopeShape = serializer_for(ScopeForm, "Scope")
+Sending = serializer_for(SendForm, "Sending")
 
 
 class Figures(serializers.Serializer[Any]):
@@ -26,7 +26,7 @@ class Figures(serializers.Serializer[Any]):
     )  # type: ignore[assignment]
     computed_at = serializers.DateTimeField(allow_null=True)
     stale = serializers.BooleanField(help_text="If so, a job is refreshing them: ask again.")
-    job = JobShape(allow_null=True)
+    job = JobSerializer(allow_null=True)
 
 
 class FiguresView(StudyView):
@@ -38,13 +38,13 @@ class FiguresView(StudyView):
         return form
 
     def fetch(self, name: str, form: ScopeForm) -> Fetched:
-        fetched = results.fetch(self.study, name, form.settings(), for_page=False)
+        fetched = cache.fetch(self.study, name, form.settings(), for_page=False)
         note_exposure(self.member, fetched.data)
         return fetched
 
     def figures(self, name: str) -> Response:
         fetched = self.fetch(name, self.scope_form(name))
-        return Response(vars(fetched) | {"job": fetched.job and JobShape(fetched.job).data})
+        return Response(vars(fetched) | {"job": fetched.job and JobSerializer(fetched.job).data})
 
 
 class AgreementView(FiguresView):
@@ -94,7 +94,7 @@ class MeasuresView(FiguresView):
 
     @described("Send the dialogues where the axes part to annotators, as a round", body=Sending)
     def post(self, request: Request, slug: str) -> Response:
-        round = sending.send(
+        round = labelling_round.create_round(
             study=self.study, **self.cleaned(SendForm(initial_of(SendForm) | self.read(Sending)))
         )
         return Response({"round": round.pk, "name": round.name})
@@ -128,7 +128,7 @@ class ReportView(FiguresView):
 class ExportView(StudyView):
     needs = Action.REVIEW
 
-    @described("Stream an export", query=shape_of(exports.ExportForm), gives=OpenApiTypes.BINARY)
+    @described("Stream an export", query=serializer_for(exports.ExportForm), gives=OpenApiTypes.BINARY)
     def get(self, request: Request, slug: str) -> HttpResponseBase:
         return exports.response(
             self.member, **self.cleaned(exports.ExportForm({"format": "jsonl"} | request.query_params.dict()))

@@ -12,19 +12,20 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.views.decorators.http import require_POST
 
-from annotation.browsing import looking
-from annotation.errors import Refused
+from annotation.access.permissions import Action, studies_of, study_page
+from annotation.browsing import visibility
+from annotation.core.errors import Refused
 from annotation.jobs import runner
 from annotation.models import Member, Study
-from annotation.pages import page, refusals
 from annotation.studies import metadata
-from annotation.studies.access import Action, studies_of, study_page
-from reviews import ranking, results, strata
-from reviews.feelings import masked
-from reviews.helping import sending
-from reviews.helping.variables import outcome_names
+from annotation.web.pages import page, refusals
+from reviews.emotion_naming import masked_sets
+from reviews.figures import cache
+from reviews.outcomes import labelling_round
+from reviews.outcomes.variables import outcome_names
 from reviews.report import document
-from reviews.scope import Scope, rater_names
+from reviews.votes import candidate_scores, strata
+from reviews.votes.scope import Scope, rater_names
 
 DEFAULTS = {field.name: field.default for field in fields(Scope)[1:]}
 # What each computation can be asked.
@@ -101,7 +102,9 @@ class ScopeForm(forms.Form):
         }
         for name, (blank, values) in choices.items():
             self.fields[name].choices = [("", blank), *zip(values, values, strict=True)]  # type: ignore[attr-defined]
-        usual = ", ".join(f"{name}={weight:g}" for name, weight in ranking.weights(study.codebook).items())
+        usual = ", ".join(
+            f"{name}={weight:g}" for name, weight in candidate_scores.weights(study.codebook).items()
+        )
         self.fields["ranking"].widget.attrs["placeholder"] = usual
         for name, is_useful in {"round": len(rounds) > 1, "rater": raters, "ranking": usual}.items():
             if not is_useful:
@@ -133,7 +136,7 @@ def figures(request: HttpRequest, member: Member, name: str) -> dict[str, Any]:
     if form.is_valid():
         form.check_access(member)
         with refusals(form):
-            fetched = results.fetch(member.study, name, form.settings())
+            fetched = cache.fetch(member.study, name, form.settings())
             note_exposure(member, fetched.data)
     return {"form": form, "fetched": fetched}
 
@@ -142,7 +145,7 @@ def note_exposure(member: Member, data: Any) -> None:
     """A table of single dialogues names them, since it may give people's answers away."""
     for block in data if isinstance(data, list) else []:
         if "dialogues" in block:
-            looking.measured(member, block["dialogues"])
+            visibility.measured(member, block["dialogues"])
 
 
 def _blocks_page(request: HttpRequest, member: Member, name: str) -> HttpResponse:
@@ -176,7 +179,7 @@ class SendForm(forms.Form):
 @study_page(Action.REVIEW)
 def measured(request: HttpRequest, member: Member) -> HttpResponse:
     jobs = member.study.jobs.filter(kind="measure", state__in=runner.ACTIVE)
-    return page(request, member, "figures/measures.html", jobs=jobs, **figures(request, member, "measures"))
+    return page(request, member, "outcomes/measures.html", jobs=jobs, **figures(request, member, "measures"))
 
 
 @study_page(Action.MANAGE)
@@ -185,16 +188,18 @@ def send_parted(request: HttpRequest, member: Member) -> HttpResponse:
     with refusals(request):
         if not (form := SendForm(request.POST)).is_valid():
             raise Refused(f"Dialogues: {form.errors['size'][0]}")
-        round = sending.send(study=member.study, **form.cleaned_data)
+        round = labelling_round.create_round(study=member.study, **form.cleaned_data)
         messages.success(request, f"The round {round.name} is open, with {round.sampling}.")
     return redirect("measures", member.study.slug)
 
 
 @study_page(Action.REVIEW)
 def feelings(request: HttpRequest, member: Member) -> HttpResponse:
-    made = studies_of(cast(User, request.user)).filter(pk__in=masked.made_from(member.study))
-    context = {"is_masked": masked.measure_of(member.study) is not None, "made": made}
-    return page(request, member, "figures/feelings.html", **context, **figures(request, member, "feelings"))
+    made = studies_of(cast(User, request.user)).filter(pk__in=masked_sets.made_from(member.study))
+    context = {"is_masked": masked_sets.measure_of(member.study) is not None, "made": made}
+    return page(
+        request, member, "emotion_naming/feelings.html", **context, **figures(request, member, "feelings")
+    )
 
 
 @study_page(Action.REVIEW)
@@ -208,6 +213,6 @@ def report(request: HttpRequest, member: Member) -> HttpResponse:
         or "waiting" in request.GET
         or (fetched.stale and "stored" not in request.GET)
     ):
-        return page(request, member, "figures/report_page.html", **context)
+        return page(request, member, "report/report_page.html", **context)
     names = context["form"].cleaned_data["names"]
     return document.response(member, fetched.data, fetched.computed_at, names=names)

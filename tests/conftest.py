@@ -1,6 +1,6 @@
 import pytest
 
-from annotation.config import postgres
+from annotation.hosting import postgres
 from tests.support import cast
 from tests.support.site import Site
 

@@ -4,8 +4,8 @@ import pytest
 from django.apps import apps
 from django.db import models
 
-from annotation.codebooks import reading
 from annotation.models import Role
+from annotation.schema import codebook_files
 from annotation.studies import setup
 from tests.support import cast
 from tests.test_roles import ROUTES, World
@@ -41,7 +41,9 @@ def marked_study():
         {"name": question, "kind": "choice", "prompt": MARKUP, "help": MARKUP, "options": described},
         {"name": marked("why"), "kind": "text"},
     ]
-    codebook = reading.from_data({"guidelines": MARKUP, "show": [marked("field")], "questions": questions})
+    codebook = codebook_files.from_data(
+        {"guidelines": MARKUP, "show": [marked("field")], "questions": questions}
+    )
     study = setup.create(slug="marked", codebook=codebook, overlap=3)
     records = [
         {

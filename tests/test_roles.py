@@ -6,10 +6,10 @@ from django.test import Client
 from django.urls import URLResolver, get_resolver, reverse
 
 from annotation.accounts import invitations
-from annotation.files import uploads
+from annotation.imports import uploads
 from annotation.models import Invitation, Role
 from modelserve.models import Endpoint
-from modelserve.tasks import TASKS
+from modelserve.operations.base import OPERATIONS
 from tests.support import cast
 
 pytestmark = pytest.mark.django_db
@@ -91,8 +91,8 @@ ROUTES = {
     "feelings": ("researcher", "get", None),
     "api-feelings": ("researcher", "get", None),
     "api-responders": ("researcher", "get", None),
-    **{f"run-{name}": ("owner", "get post", None) for name in TASKS},
-    **{f"api-run-{name}": ("owner", "post", None) for name in TASKS},
+    **{f"run-{name}": ("owner", "get post", None) for name in OPERATIONS},
+    **{f"api-run-{name}": ("owner", "post", None) for name in OPERATIONS},
     "run-self-reports": ("researcher", "get post", None),
     "api-run-self-reports": ("researcher", "post", None),
     "upload": ("owner", "get post", None),

@@ -4,8 +4,8 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from annotation.api.base import View, described
 from annotation.models import Token
+from annotation.web.api import View, described
 
 
 class TokenShape(serializers.ModelSerializer[Token]):

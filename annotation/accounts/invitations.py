@@ -10,9 +10,9 @@ from django.db.models import QuerySet
 from django.urls import reverse
 from django.utils import timezone
 
-from annotation.errors import Refused
+from annotation.access import members
+from annotation.core.errors import Refused
 from annotation.models import Invitation, Member, Role, Study
-from annotation.studies import members
 
 LIFETIME = timedelta(days=14)
 UNUSABLE = "This link has been used, has expired or was withdrawn. Ask for a new one."

@@ -16,10 +16,10 @@ from django.urls import reverse
 from django.utils.http import url_has_allowed_host_and_scheme
 
 from annotation.accounts import authentication
-from annotation.errors import Refused
+from annotation.core.errors import Refused
+from annotation.core.text import unused
 from annotation.models import Identity
-from annotation.pages import link
-from annotation.text import unused
+from annotation.web.pages import absolute_url
 
 
 def _client() -> Any:
@@ -53,7 +53,9 @@ def begin(request: HttpRequest) -> HttpResponse:
     after = request.GET.get("next", "")
     request.session["after_oidc"] = after if url_has_allowed_host_and_scheme(after, None) else reverse("home")
     try:
-        response: HttpResponse = _client().authorize_redirect(request, link(request, reverse("oidc-return")))
+        response: HttpResponse = _client().authorize_redirect(
+            request, absolute_url(request, reverse("oidc-return"))
+        )
     except (Refused, OSError) as error:
         return _failed(request, error)
     return response

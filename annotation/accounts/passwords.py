@@ -5,10 +5,10 @@ from django.contrib.auth.tokens import default_token_generator
 from django.urls import reverse
 from django.utils.http import urlsafe_base64_encode
 
+from annotation.access.permissions import studies_of
 from annotation.accounts import invitations
-from annotation.errors import Refused
+from annotation.core.errors import Refused
 from annotation.models import Member, Role
-from annotation.studies.access import studies_of
 
 
 class RevokeTokens:
@@ -24,7 +24,7 @@ class RevokeTokens:
         return "A new password revokes your tokens for the API."
 
 
-def way_in(*, by: User, member: Member) -> str:
+def access_link(*, by: User, member: Member) -> str:
     """Sets a new password, or lets someone take over the answers that a file gave them."""
     if (user := member.user) is None:
         return invitations.invite(study=member.study, role=member.role, member=member)

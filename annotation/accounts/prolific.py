@@ -8,11 +8,10 @@ from urllib.parse import urlencode
 from django.contrib.auth.models import AnonymousUser, User
 from django.db import transaction
 
-from annotation import locks
 from annotation.accounts import invitations
-from annotation.care import limits
-from annotation.errors import Refused
-from annotation.models import Invitation, Lease, Member, Role, Study
+from annotation.core.errors import Refused
+from annotation.models import Invitation, Lease, Member, Role, Study, locks
+from annotation.queue import limits
 from annotation.studies import setup
 
 PARAMETERS = ("PROLIFIC_PID", "STUDY_ID", "SESSION_ID")

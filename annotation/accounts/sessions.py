@@ -6,7 +6,7 @@ from django.contrib.auth.backends import ModelBackend
 from django.contrib.auth.models import User
 from django.contrib.sessions.backends import db
 
-from annotation import prepared
+from annotation.db import prepared
 
 LIVE = "SELECT session_data FROM django_session WHERE session_key = %s AND expire_date > clock_timestamp()"
 

@@ -15,10 +15,10 @@ from django.urls import reverse_lazy
 
 from annotation.accounts import authentication, invitations, prolific
 from annotation.accounts.passwords import RevokeTokens
-from annotation.care import risks
-from annotation.errors import Refused
+from annotation.alerts import risks
+from annotation.core.errors import Refused
 from annotation.models import Role
-from annotation.pages import link, posted
+from annotation.web.pages import absolute_url, posted
 
 PASSWORD_HELP = "At least 8 characters, and not a common one."
 TOKENS_HELP = RevokeTokens().get_help_text()
@@ -168,7 +168,7 @@ class Forgotten(auth.PasswordResetView):
     def form_valid(self, form: Any) -> HttpResponse:
         if not settings.MAIL:
             return self.form_invalid(form)
-        self.extra_email_context = {"site": link(self.request, "")}
+        self.extra_email_context = {"site": absolute_url(self.request, "")}
         messages.success(self.request, "If an account has that address, a link is on its way to it.")
         return super().form_valid(form)
 

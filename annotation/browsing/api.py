@@ -7,15 +7,14 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.utils.urls import replace_query_param
 
-from annotation.api.base import StudyView, described, shape_of
-from annotation.browsing import expected, looking, search
+from annotation.access.permissions import Action
+from annotation.browsing import search, visibility
 from annotation.browsing.forms import FilterForm
-from annotation.browsing.looking import item_of
-from annotation.labelling import notes
-from annotation.labelling.sheet import Sheet
+from annotation.browsing.visibility import item_of
+from annotation.erasure import removal
+from annotation.labelling import expected_answers, notes
 from annotation.models import Item, Note
-from annotation.studies import removal
-from annotation.studies.access import Action
+from annotation.web.api import StudyView, described, serializer_for
 
 
 class Reveal(serializers.Serializer[Any]):
@@ -39,10 +38,10 @@ class NoteShape(serializers.ModelSerializer[Note]):
 class DialoguesView(StudyView):
     needs = Action.REVIEW
 
-    @described("Search the dialogues, 50 at a time", query=shape_of(FilterForm))
+    @described("Search the dialogues, 50 at a time", query=serializer_for(FilterForm))
     def get(self, request: Request, slug: str) -> Response:
         self.cleaned(form := FilterForm(request.query_params, self.study))
-        found = looking.find(self.member, form.filters())
+        found = visibility.find(self.member, form.filters())
         more = len(found) > search.PAGE and replace_query_param(
             request.build_absolute_uri(), "after", found[-2].place
         )
@@ -55,7 +54,7 @@ class DialogueView(StudyView):
     @described("A dialogue, with its items and their answers side by side", query=Reveal)
     def get(self, request: Request, slug: str, pk: int) -> Response:
         dialogue = get_object_or_404(self.study.dialogues, pk=pk)
-        cards = looking.cards(
+        cards = visibility.cards(
             self.member, dialogue, reveal=request.query_params.get("reveal", "").lower() in ("1", "true")
         )
         items = [
@@ -116,6 +115,6 @@ class CheckView(StudyView):
     def put(self, request: Request, slug: str, pk: int) -> Response:
         item, given = item_of(self.member, pk), self.read(Check)
         raw = given.pop("values")
-        values = Sheet.plain(item).clean(raw, partial=True)
-        expected.set_use(item=item, expected=values, **given)
+        values = item.sheet().clean(raw, partial=True)
+        expected_answers.set_use(item=item, expected=values, **given)
         return Response(status=204)

@@ -2,10 +2,10 @@ from typing import Any
 
 from django import forms
 
-from annotation import measures
 from annotation.browsing.search import Filters
-from annotation.kinds import kind_of
+from annotation.labels import measures
 from annotation.models import Study
+from annotation.schema.kinds import kind_of
 from annotation.studies import metadata
 
 ANY = [("", "Any")]

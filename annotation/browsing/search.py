@@ -5,11 +5,11 @@ from typing import Any
 
 import orjson
 
-from annotation import sql
-from annotation.codebooks.spec import Question
-from annotation.kinds import kind_of
+from annotation.db import sql
 from annotation.models import Study
-from annotation.scenes import Turn
+from annotation.schema.codebook import Question
+from annotation.schema.kinds import kind_of
+from annotation.schema.scenes import Turn
 
 PAGE = 50
 EXCERPT = 220
@@ -72,7 +72,7 @@ class Filters:
 
 
 @dataclass
-class Found:
+class SearchHit:
     place: int
     dialogue: int
     key: str
@@ -83,7 +83,7 @@ class Found:
     turn: int | None
 
 
-def find(study: Study, filters: Filters) -> list[Found]:
+def find(study: Study, filters: Filters) -> list[SearchHit]:
     """One more than a page, if there is another."""
     params: dict[str, Any] = vars(filters) | {"study": study.pk, "limit": PAGE + 1}
     params["rounds"] = [filters.round] if filters.round else list(study.rounds.values_list("pk", flat=True))
@@ -102,7 +102,7 @@ def find(study: Study, filters: Filters) -> list[Found]:
         # Rare words take a look at every dialogue. Without the index's order, every core shares that work.
         rows = first(order="d.id + 0")
     return [
-        Found(
+        SearchHit(
             place,
             pk,
             key,
@@ -156,7 +156,7 @@ def _item_conditions(filters: Filters, params: dict[str, Any]) -> list[str]:
         column = "clean_values" if filters.clean else '"values"'
         if filters.labels and not filters.rater:
             wanted = " || ".join(f"@ == {each}" for each in _ids(question, filters.labels[0]))
-            params["given"] = f"$.*{'.option' * (kind_of(question).level == 'tokens')} ? ({wanted})"
+            params["given"] = f"$.*{kind_of(question).label_path} ? ({wanted})"
             conditions.append(MAY_HAVE.format(column))
         cells = OF_RATER if filters.rater else OF_PEOPLE.format(column)
         conditions.append(CELLS.format(cells=cells, having=" AND ".join(having)))
@@ -169,8 +169,7 @@ def _ids(question: Question, label: int) -> list[int]:
 
 
 def _stored_forms(question: Question, label: int) -> list[str]:
-    is_span = kind_of(question).level == "tokens"
-    return [sql.as_json([{"option": each}] if is_span else each) for each in _ids(question, label)]
+    return [sql.as_json(kind_of(question).containing(option)) for option in _ids(question, label)]
 
 
 def _excerpt(parts: list[Turn], turn: int | None, sought: str) -> str:

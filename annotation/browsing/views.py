@@ -3,15 +3,14 @@ from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
-from annotation.browsing import lines, looking, search
+from annotation.access.permissions import Action, study_page
+from annotation.browsing import measure_lines, search, visibility
 from annotation.browsing.forms import FilterForm
+from annotation.erasure import removal
 from annotation.labelling import notes, screen
-from annotation.labelling.sheet import Sheet
 from annotation.models import Item, Member
-from annotation.pages import page, refusals
-from annotation.scenes import letter, side
-from annotation.studies import removal
-from annotation.studies.access import Action, study_page
+from annotation.schema.scenes import letter, side
+from annotation.web.pages import page, refusals
 
 
 def address(member: Member, item: Item) -> str:
@@ -22,7 +21,7 @@ def address(member: Member, item: Item) -> str:
 def browse(request: HttpRequest, member: Member) -> HttpResponse:
     form, found = FilterForm(request.GET, member.study), []
     if form.is_valid():
-        found = looking.find(member, form.filters())
+        found = visibility.find(member, form.filters())
     return page(
         request,
         member,
@@ -37,7 +36,7 @@ def browse(request: HttpRequest, member: Member) -> HttpResponse:
 @study_page(Action.REVIEW)
 def dialogue(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
     shown = get_object_or_404(member.study.dialogues, pk=pk)
-    cards = looking.cards(member, shown, reveal=request.method == "POST")
+    cards = visibility.cards(member, shown, reveal=request.method == "POST")
     if request.method == "POST":
         return redirect("dialogue", member.study.slug, pk)
     turns = [
@@ -50,7 +49,7 @@ def dialogue(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
     hidden = any(card["hidden"] for card in cards)
     # A measure can be made of people's answers.
     measured = [] if hidden else list(shown.measurements.select_related("measure").order_by("measure"))
-    columns, worst = lines.columns(measured, len(turns)), lines.worst_steps(measured)
+    columns, worst = measure_lines.columns(measured, len(turns)), measure_lines.worst_steps(measured)
     for index, turn in enumerate(turns):
         turn |= {"lines": [column.rows[index] for column in columns], "worst": worst.get(index)}
     context = {"cards": whole, "hidden": hidden, "measured": measured, "columns": columns, "worst": worst}
@@ -78,10 +77,10 @@ def erase(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
 
 @study_page(Action.MANAGE)
 def check(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
-    item = looking.item_of(member, pk)
+    item = visibility.item_of(member, pk)
     own_answer = item.answers.filter(member=member).first()
     earlier = item.expected or (own_answer.values if own_answer else {})
-    sheet = Sheet.plain(item, [earlier])
+    sheet = item.sheet([earlier])
     setup = screen.of_member(member) | {
         "item": screen.of_sheet(sheet, item.dialogue.meta) | {"id": item.pk},
         "values": sheet.shown(earlier),

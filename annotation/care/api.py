@@ -3,12 +3,13 @@ from typing import Any
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from annotation.api.base import StudyView, described, shape_of
-from annotation.care import choices, topics
+from annotation.access.permissions import Action
+from annotation.care import choices
 from annotation.care.views import CareForm, ChoicesForm
-from annotation.studies.access import Action
+from annotation.queue import topics
+from annotation.web.api import StudyView, described, serializer_for
 
-Care, Choices = shape_of(CareForm), shape_of(ChoicesForm)
+Care, Choices = serializer_for(CareForm), serializer_for(ChoicesForm)
 
 
 class CareView(StudyView):

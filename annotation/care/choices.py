@@ -5,15 +5,14 @@ from collections.abc import Sequence
 from django.db import transaction
 from django.utils import timezone
 
-from annotation.care import topics
-from annotation.labelling import holds, leases, queue
-from annotation.models import Lease, Member, Study
+from annotation.models import Lease, Member, Study, locks
+from annotation.queue import holds, leases, topics
 from annotation.studies import setup
 
 
 @transaction.atomic
 def consent(*, member: Member, avoids: Sequence[str] = (), daily_minutes: int = 0) -> None:
-    queue.lock(member)
+    locks.lock_member(member)
     eased = bool({*member.avoids} - {*avoids})
     member.consented_at = member.consented_at or timezone.now()
     member.avoids, member.daily_minutes = list(avoids), daily_minutes
@@ -26,7 +25,7 @@ def consent(*, member: Member, avoids: Sequence[str] = (), daily_minutes: int = 
 @transaction.atomic
 def withdraw(*, member: Member) -> None:
     """Answers already given stay."""
-    queue.lock(member)
+    locks.lock_member(member)
     member.consented_at = None
     member.save(update_fields=["consented_at"])
     holds.release_all(member)

@@ -5,11 +5,12 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
+from annotation.access.permissions import Action, study_page
 from annotation.accounts import prolific
-from annotation.care import choices, topics
+from annotation.care import choices
 from annotation.models import Member
-from annotation.pages import page, posted, refusals
-from annotation.studies.access import Action, study_page
+from annotation.queue import topics
+from annotation.web.pages import page, posted, refusals
 
 MOST_MINUTES = 960
 

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from annotation.codebooks import editing
-from annotation.codebooks.spec import Question
-from annotation.kinds import kind_of
+from annotation.core.text import folded, unused
 from annotation.models import Study
-from annotation.text import folded, unused
+from annotation.schema.codebook import Question
+from annotation.schema.kinds import kind_of
 
 
 def adopt(study: Study, wanted: Sequence[Question]) -> list[Question]:

@@ -6,22 +6,23 @@ from typing import Any
 
 from django.db import transaction
 
-from annotation import decisions, locks
-from annotation.codebooks import reading
-from annotation.codebooks.spec import Codebook, Option, Question
-from annotation.errors import Refused, quoted
-from annotation.filters import counted
-from annotation.labelling import checks, items, leases, slots, ties
-from annotation.labelling.sheet import condition_of
-from annotation.models import Item, Lease, Study
+from annotation.core.errors import Refused, quoted
+from annotation.core.formatting import counted
+from annotation.labels import decisions
+from annotation.models import Item, Lease, Study, locks
 from annotation.models.studies import stored_codebook
-from annotation.scenes import side
+from annotation.queue import checks, items, leases, slots, ties
+from annotation.schema import codebook_files
+from annotation.schema.codebook import Codebook, Option, Question
+from annotation.schema.kinds import kind_of
+from annotation.schema.scenes import side
+from annotation.schema.sheet import condition_of
 from annotation.studies import setup
 
 
 def checked(study: Study, data: object) -> Codebook:
     """The codebook that `data` describes, if it can follow the study's present one."""
-    new = reading.from_data(data, earlier=study.codebook)
+    new = codebook_files.from_data(data, earlier=study.codebook)
     if study.dialogue_count and (problems := list(_losses(study.codebook, new))):
         raise Refused.listing("This change would strand answers:", problems)
     return new
@@ -74,7 +75,7 @@ def _revise(study: Study, data: object, version: int) -> Codebook:
 
 
 def _usable_checks(study: Study) -> set[int]:
-    served = checks.of(study).exclude(use=Item.Use.EXAMPLE)
+    served = checks.all_checks(study).exclude(use=Item.Use.EXAMPLE)
     return {item.pk for item in checks.can_be_scored(study, served)} if study.checks else set()
 
 
@@ -90,7 +91,7 @@ def _meanings(codebook: Codebook) -> set[tuple[object, ...]]:
 
 
 def _subjects(codebook: Codebook) -> set[tuple[Any, ...]]:
-    return {(q.about, side(q.role or ""), q.kind == "preference") for q in codebook.asked([])}
+    return {(q.about, side(q.role or ""), kind_of(q).compares_candidates) for q in codebook.asked([])}
 
 
 def _widen(study: Study) -> None:
@@ -119,7 +120,9 @@ def _losses(old: Codebook, new: Codebook) -> Iterator[str]:
                 if option.id not in now.by_id:
                     yield f"option {quoted(option.name)} can be retired or merged, but not deleted"
                 elif (
-                    now.kind == "multi" and now.option(option.id).exclusive > was.option(option.id).exclusive
+                    kind_of(now).many
+                    and kind_of(now).picks_options
+                    and now.option(option.id).exclusive > was.option(option.id).exclusive
                 ):
                     yield f"answers may pair {quoted(option.name)} with other options, so it cannot become exclusive"
 

@@ -7,16 +7,16 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from annotation.api.base import StudyView, described
+from annotation.access.permissions import Action, study_page
 from annotation.codebooks import editing
-from annotation.codebooks.spec import Codebook
-from annotation.kinds import KINDS
 from annotation.labelling import screen
-from annotation.labelling.sheet import Sheet
 from annotation.models import Member
-from annotation.pages import page
-from annotation.scenes import scenes
-from annotation.studies.access import Action, study_page
+from annotation.schema.cells import scenes
+from annotation.schema.codebook import Codebook
+from annotation.schema.kinds import KINDS
+from annotation.schema.sheet import Sheet
+from annotation.web.api import StudyView, described
+from annotation.web.pages import page
 
 # What the preview shows until the study has a dialogue that fits.
 TURNS = [

@@ -12,8 +12,8 @@ from django.db import OperationalError, connection
 from django.db.migrations.executor import MigrationExecutor
 from django.utils import timezone
 
-from annotation import outages
-from annotation.errors import Refused
+from annotation.core import outages
+from annotation.core.errors import Refused
 
 NO_DATABASE = {"help", "--help", "-h", "version", "--version", "check"}
 MIGRATION_LOCK = 1
@@ -27,7 +27,7 @@ def main() -> None:
             django.setup()
             if len(sys.argv) > 1 and sys.argv[1] not in NO_DATABASE and not {"-h", "--help"} & {*sys.argv}:
                 if settings.PRIVATE_POSTGRES:
-                    from annotation.config import postgres
+                    from annotation.hosting import postgres
 
                     stack.enter_context(postgres.running())
                 if sys.argv[1] not in {"migrate", "makemigrations", "restore"}:
@@ -46,7 +46,7 @@ def main() -> None:
 
 
 def _migrate() -> None:
-    from annotation.config import backups, folder
+    from annotation.hosting import backups, folder
 
     with connection.cursor() as cursor:
         cursor.execute("SELECT pg_advisory_lock(%s)", [MIGRATION_LOCK])

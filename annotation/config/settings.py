@@ -9,8 +9,8 @@ import dj_database_url
 import django_stubs_ext
 from django.conf import global_settings
 
-from annotation.config import folder, postgres
-from annotation.errors import Refused
+from annotation.core.errors import Refused
+from annotation.hosting import folder, postgres
 
 django_stubs_ext.monkeypatch()
 # At Python's default of 700, a bulk import or export spends much of its time looking for cycles.
@@ -39,10 +39,10 @@ SESSION_ENGINE = "annotation.accounts.sessions"
 SESSION_COOKIE_NAME = "congruence_session"
 CSRF_COOKIE_NAME = "congruence_csrf"
 
+# Lowest first: each may import those before it.
+PROJECT_APPS = ["annotation", "reviews", "modelserve"]
 INSTALLED_APPS = [
-    "annotation",
-    "reviews",
-    "modelserve",
+    *PROJECT_APPS,
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.humanize",
@@ -60,19 +60,19 @@ MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "django.middleware.gzip.GZipMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
-    "annotation.config.middleware.guarded",
-    "annotation.submissions.once",
+    "annotation.web.middleware.guarded",
+    "annotation.web.submissions.once",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
-    "annotation.config.middleware.Outages",
+    "annotation.web.middleware.Outages",
     "axes.middleware.AxesMiddleware",
 ]
 ROOT_URLCONF = "annotation.config.urls"
-FORM_RENDERER = "annotation.pages.FormRenderer"
+FORM_RENDERER = "annotation.web.pages.FormRenderer"
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
@@ -82,12 +82,12 @@ TEMPLATES = [
             "context_processors": [
                 "django.template.context_processors.request",
                 "django.contrib.messages.context_processors.messages",
-                "annotation.care.risks.context",
+                "annotation.alerts.risks.context",
             ],
             "builtins": [
                 "django.templatetags.static",
                 "django.contrib.humanize.templatetags.humanize",
-                "annotation.filters",
+                "annotation.core.formatting",
             ],
         },
     }
@@ -118,7 +118,7 @@ DATABASES: dict[str, dict[str, Any]] = {
 }
 # Compiling a plan takes longer than running any query here, and every cursor is read to its end.
 DATABASES["default"].setdefault("OPTIONS", {}).setdefault("options", "-c jit=off -c cursor_tuple_fraction=1")
-# This reaches only the statements of annotation.prepared.
+# This reaches only the statements of annotation.db.prepared.
 DATABASES["default"]["OPTIONS"].setdefault("prepare_threshold", 1)
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
@@ -156,9 +156,9 @@ REST_FRAMEWORK = {
     ],
     "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
     "DEFAULT_PARSER_CLASSES": ["rest_framework.parsers.JSONParser"],
-    "DEFAULT_RENDERER_CLASSES": ["annotation.api.rendering.JSONRenderer"],
-    "EXCEPTION_HANDLER": "annotation.api.base.handle_exception",
-    "DEFAULT_SCHEMA_CLASS": "annotation.api.schema.Schema",
+    "DEFAULT_RENDERER_CLASSES": ["annotation.web.rendering.JSONRenderer"],
+    "EXCEPTION_HANDLER": "annotation.web.api.handle_exception",
+    "DEFAULT_SCHEMA_CLASS": "annotation.web.openapi.Schema",
     # Exports have a `format` of their own.
     "URL_FORMAT_OVERRIDE": None,
 }
@@ -193,46 +193,6 @@ CELERY_WORKER_PROC_ALIVE_TIMEOUT = 60
 CELERY_BEAT_SCHEDULER = "celery.beat:Scheduler"
 CELERY_BEAT_SCHEDULE = {"tick": {"task": "tick", "schedule": 1, "options": {"expires": 3}}}
 
-# What a worker calls on every tick. This is how the upper layers learn of new answers.
-PERIODIC = [
-    "annotation.jobs.runner.sweep",
-    "annotation.care.risks.retry_mail",
-    "annotation.files.uploads.sweep",
-    "modelserve.upkeep.notice",
-    "reviews.agreement.watch.notice",
-]
-# What is called with a `Removal` before an erasure or an undo deletes its dialogues, to drop what was made from them.
-ON_REMOVAL = ["reviews.results.forget", "modelserve.erasure.forget"]
-# What is called with a dialogue that has been erased, to erase its copies in other studies.
-ON_ERASURE = ["reviews.feelings.masked.forget"]
-# For each kind of job: its queue, its function and what pages call it.
-JOBS = {
-    "import": ("default", "annotation.files.uploads.run", "Import"),
-    "alert": ("default", "annotation.care.risks.send_mail", "Mail to the owners"),
-    "change": ("default", "annotation.studies.changes.run", "Changing the study"),
-    "figures": ("default", "reviews.results.run", "Working out the figures"),
-    "watch": ("default", "reviews.agreement.watch.run", "Watching agreement"),
-    "accept": ("default", "reviews.adjudication.bulk.run", "Accepting in bulk"),
-    "open": ("models", "modelserve.opening.run", "Ordering the queue by the codebook"),
-    "score": ("models", "modelserve.prelabels.run", "Pre-labelling"),
-    "rescore": ("models", "modelserve.rescoring.run", "Scoring versions on new reference items"),
-    "replay": ("long", "modelserve.replay.run", "Replay"),
-    "borrow": ("long", "modelserve.borrowing.run", "Bringing in a version from another study"),
-    "train": ("models", "modelserve.training.run", "Training"),
-    "rank": ("models", "modelserve.ranking.run", "Ordering the queue"),
-    "judge": ("long", "modelserve.judges.runs.run", "Judging"),
-    "respond": ("long", "modelserve.responders.generating.run", "Writing replies"),
-    "tune": ("long", "modelserve.tuning.job.run", "Tuning"),
-    "simulate": ("long", "modelserve.seekers.simulating.run", "Simulating seekers"),
-    "compare": ("long", "modelserve.comparing.replies.run", "Comparing before and after"),
-    "exam": ("long", "modelserve.comparing.exam.run", "Asking questions of fact"),
-    "measure": ("long", "modelserve.measures.base.run", "Measuring"),
-    "mask": ("long", "modelserve.feelings.building.run", "Building a masked set"),
-    "name": ("long", "modelserve.feelings.naming.run", "Naming feelings"),
-}
-# These keep their work as they go, so one that has stopped can go on.
-RESUMABLE = {"judge", "respond", "tune", "simulate", "compare", "exam", "measure", "name"}
-SELF_CHECK = "modelserve.selfcheck.run"
 ENCODER = os.environ.get("CONGRUENCE_ENCODER", "distilbert/distilroberta-base")
 
 LOGGING = {

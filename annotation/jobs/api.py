@@ -3,13 +3,13 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from annotation.api.base import StudyView, described
+from annotation.access.permissions import Action
 from annotation.jobs import runner
 from annotation.models import Job
-from annotation.studies.access import Action
+from annotation.web.api import StudyView, described
 
 
-class JobShape(serializers.ModelSerializer[Job]):
+class JobSerializer(serializers.ModelSerializer[Job]):
     class Meta:
         model = Job
         fields = [
@@ -29,19 +29,19 @@ class JobShape(serializers.ModelSerializer[Job]):
 class JobsView(StudyView):
     needs = Action.REVIEW
 
-    @described("The jobs, newest first", gives=JobShape, many=True)
+    @described("The jobs, newest first", gives=JobSerializer, many=True)
     def get(self, request: Request, slug: str) -> Response:
-        return self.paged(self.study.jobs.order_by("-pk"), JobShape)
+        return self.paged(self.study.jobs.order_by("-pk"), JobSerializer)
 
 
 class JobView(StudyView):
     needs, to_change = Action.REVIEW, Action.MANAGE
 
-    @described("A job's state, progress and result", gives=JobShape)
+    @described("A job's state, progress and result", gives=JobSerializer)
     def get(self, request: Request, slug: str, pk: int) -> Response:
-        return Response(JobShape(get_object_or_404(self.study.jobs, pk=pk)).data)
+        return Response(JobSerializer(get_object_or_404(self.study.jobs, pk=pk)).data)
 
-    @described("Resume a run of a language model that failed or was cancelled", gives=JobShape)
+    @described("Resume a run of a language model that failed or was cancelled", gives=JobSerializer)
     def post(self, request: Request, slug: str, pk: int) -> Response:
         runner.resume(job=get_object_or_404(self.study.jobs, pk=pk))
         return self.get(request, slug, pk)

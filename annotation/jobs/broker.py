@@ -1,16 +1,19 @@
 """All contact with Redis. None of it may fail a request: the job's row is enough to run it later."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
 import orjson
 
+from annotation.core.hooks import Hook
 from annotation.models import Job
 
 QUEUES = ("default", "models", "long")
 ALIVE_SECONDS = 8
 REPORT_SECONDS = 24 * 3600
+# Called on a worker, with its name, when an admin asks it to check itself.
+ON_SELF_CHECK = Hook[Callable[[str], None]]()
 
 
 class Unreachable(Exception):
@@ -33,7 +36,7 @@ def _connected() -> Iterator[Any]:
     from kombu.exceptions import OperationalError
     from redis import RedisError
 
-    from annotation.config.celery import app
+    from annotation.jobs.celery_app import app
 
     try:
         with app.connection_for_write() as connection:

@@ -3,45 +3,66 @@
 import logging
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
+from dataclasses import dataclass
 from datetime import timedelta
 from functools import partial
-from typing import Any
+from typing import Any, Generic, NotRequired, TypedDict, TypeVar, cast
 
-from django.conf import settings
 from django.db import DatabaseError, InterfaceError, connection, transaction
 from django.db.models import F, Q, QuerySet
 from django.db.models.functions import Now
-from django.utils.module_loading import import_string
 
-from annotation import locks, outages
-from annotation.errors import Refused
+from annotation.core import outages
+from annotation.core.errors import Refused
+from annotation.core.hooks import Hook
 from annotation.jobs import broker
-from annotation.models import Job, Study
+from annotation.models import Job, Study, locks
+from annotation.models.jobs import JOB_KINDS, JobSettings
 
 BEAT_SECONDS = 0.5
 SILENCE = timedelta(seconds=30)
 RESEND = timedelta(seconds=10)
-MOST_CRASHES = 3
 ACTIVE = [Job.State.QUEUED, Job.State.RUNNING]
 
 logger = logging.getLogger(__name__)
-_current_run: ContextVar["Run | None"] = ContextVar("current_run", default=None)
+_current_run: ContextVar["Run[Any] | None"] = ContextVar("current_run", default=None)
+
+
+Params = TypeVar("Params", bound=Mapping[str, Any])
+# Called by a worker every second. This is how the upper apps learn of new answers.
+EVERY_TICK = Hook[Callable[[], None]]()
+
+
+class NoParams(TypedDict):
+    pass
+
+
+class JobResult(TypedDict):
+    """What every job gives. One that gives more extends this."""
+
+    message: str
+    # Pairs of words and an address, shown under the message.
+    links: NotRequired[list[list[str]]]
 
 
 class Stopped(Exception):
     """The job was cancelled, interrupted, or given to another worker."""
 
 
-class Run:
+class Run(Generic[Params]):
     """One attempt at a job. A thread writes its progress, so pages see it even mid-transaction."""
 
     def __init__(self, job: Job) -> None:
         self.job = job
         self.stopped = False
         self.finished = threading.Event()
+
+    @property
+    def params(self) -> Params:
+        return cast(Params, self.job.params)
 
     @property
     def row(self) -> QuerySet[Job]:
@@ -79,13 +100,39 @@ class Run:
         )
 
 
+@dataclass(frozen=True, kw_only=True)
+class JobKind(JobSettings, Generic[Params]):
+    # As `Job.kind` stores it.
+    name: str
+    function: Callable[[Run[Params]], JobResult]
+
+    def start(self, *, study: Study, params: Params) -> Job:
+        """Asking again for a job that is still waiting gives that same job."""
+        job = study.jobs.filter(kind=self.name, params=params, state=Job.State.QUEUED).first()
+        if job is None:
+            job = study.jobs.create(kind=self.name, params=params, heartbeat=Now())
+            announce(job)
+        return job
+
+
+def job(name: str, **settings: Any) -> Callable[[Callable[[Run[Params]], JobResult]], JobKind[Params]]:
+    """Declares a kind of job, with the fields of `JobSettings`. The function's annotation says what its parameters
+    are, and its name then stands for the kind, so that `train_versions.start(study=..., params=...)` queues one."""
+
+    def declare(function: Callable[[Run[Params]], JobResult]) -> JobKind[Params]:
+        kind = JobKind(name=name, function=function, **settings)
+        JOB_KINDS.register(name)(kind)
+        return kind
+
+    return declare
+
+
+def kinds_where(test: Callable[[JobSettings], bool]) -> list[str]:
+    return [name for name, settings in JOB_KINDS.items() if test(settings)]
+
+
 def start(*, study: Study, kind: str, params: dict[str, Any]) -> Job:
-    """Asking again for a job that is still waiting gives that same job."""
-    job = study.jobs.filter(kind=kind, params=params, state=Job.State.QUEUED).first()
-    if job is None:
-        job = study.jobs.create(kind=kind, params=params, heartbeat=Now())
-        announce(job)
-    return job
+    return cast(JobKind[Any], JOB_KINDS[kind]).start(study=study, params=params)
 
 
 def announce(job: Job) -> None:
@@ -147,8 +194,7 @@ def execute(job_id: int) -> None:
         threading.Thread(target=run.beat, daemon=True).start()
     outer_run = _current_run.set(run)
     try:
-        work: Callable[[Run], dict[str, Any]] = import_string(settings.JOBS[run.job.kind][1])
-        result = work(run)
+        result = cast(JobKind[Any], JOB_KINDS[run.job.kind]).function(run)
         run.job.progress = 1
         run.save(state=Job.State.DONE, result=result, finished_at=Now())
     except Stopped:
@@ -167,7 +213,7 @@ def execute(job_id: int) -> None:
 
 
 @transaction.atomic
-def _claim(job_id: int) -> Run | None:
+def _claim(job_id: int) -> Run[Any] | None:
     waiting = Job.objects.filter(pk=job_id, state=Job.State.QUEUED)
     if (study_id := waiting.values_list("study", flat=True).first()) is None:
         return None
@@ -185,6 +231,7 @@ def _unexpected(error: Exception) -> str:
     )
 
 
+@EVERY_TICK.register
 def sweep() -> None:
     """Retries jobs whose worker has gone silent, and tells Redis again of jobs that it may have lost."""
     with transaction.atomic():
@@ -201,10 +248,11 @@ def sweep() -> None:
 
 def _retry(job: Job) -> None:
     row = Job.objects.filter(pk=job.pk)
-    if job.attempts - job.excused_attempts < MOST_CRASHES:
+    most_crashes = JOB_KINDS[job.kind].most_crashes
+    if job.attempts - job.excused_attempts < most_crashes:
         row.update(state=Job.State.QUEUED, heartbeat=None)
     else:
-        error = f"Its worker stopped {MOST_CRASHES} times while running it. It may have run out of memory."
+        error = f"Its worker stopped {most_crashes} times while running it. It may have run out of memory."
         row.update(state=Job.State.FAILED, error=error, finished_at=Now())
 
 

@@ -2,10 +2,10 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_POST
 
+from annotation.access.permissions import Action, study_page
 from annotation.jobs import broker, runner
 from annotation.models import Job, Member
-from annotation.pages import page, refusals
-from annotation.studies.access import Action, study_page
+from annotation.web.pages import page, refusals
 
 
 @study_page(Action.REVIEW)

@@ -4,13 +4,14 @@ from collections.abc import Mapping
 
 from django.db import transaction
 
-from annotation import decisions, prepared
-from annotation.care import limits
-from annotation.errors import Outdated, Refused
-from annotation.labelling import checks, exposure, holds, leases, queue, ties
-from annotation.labelling.sheet import Sheet, Values
-from annotation.models import Answer, Item, Lease, Member, Revision
-from annotation.scenes import cell_of
+from annotation.core.errors import Outdated, Refused
+from annotation.db import prepared
+from annotation.labelling import exposure
+from annotation.labels import decisions
+from annotation.models import Answer, Item, Lease, Member, Revision, locks
+from annotation.queue import checks, dispatch, holds, leases, limits, ties
+from annotation.schema.cells import cell_of
+from annotation.schema.sheet import Values
 
 RECORD = """
 WITH closed AS (UPDATE annotation_lease SET state = 'answered', draft = NULL, reason = '' WHERE id = %s
@@ -33,13 +34,13 @@ def submit(
 ) -> Answer:
     """Stores a first answer or a revision. `version` is that of the codebook which the member had open, and
     `replaces` the revision of their answer that they had before them, or "" if they knew of none."""
-    queue.lock(member)
+    locks.lock_member(member)
     study, (lease, answer) = member.study, leases.find(member, lease_id)
     if answer and token and (token == answer.token or answer.revisions.filter(token=token).exists()):
         return answer
-    queue.refuse_if_barred(member)
+    dispatch.refuse_if_barred(member)
     version = min(max(version or study.codebook_version, lease.codebook_version), study.codebook_version)
-    sheet = Sheet.of(lease, answer, version)
+    sheet = lease.sheet(answer, version)
     cleaned = sheet.clean(values)
     clean = lease.is_clean and not exposure.has_seen(member, lease.item)
     before = answer.values if answer else {}
@@ -99,16 +100,16 @@ def _revise(answer: Answer, values: Values, *, token: str, version: int, clean: 
 
 @transaction.atomic(savepoint=False)
 def skip(*, member: Member, lease_id: int, reason: str = "") -> None:
-    queue.lock(member)
+    locks.lock_member(member)
     lease, _ = leases.find(member, lease_id)
-    if lease.state in queue.UNFINISHED:
+    if lease.state in dispatch.UNFINISHED:
         leases.close(lease, Lease.State.SKIPPED, reason)
 
 
 @transaction.atomic(savepoint=False)
 def decline(*, member: Member, lease_id: int) -> None:
     """For an item that the member cannot bear to read. No part of its dialogue is shown to the member again."""
-    queue.lock(member)
+    locks.lock_member(member)
     lease, _ = leases.find(member, lease_id)
     if lease.item.dialogue_id not in member.declined:
         member.declined.append(lease.item.dialogue_id)
@@ -121,10 +122,10 @@ def decline(*, member: Member, lease_id: int) -> None:
 @transaction.atomic
 def resume(*, member: Member, lease_id: int) -> None:
     """Takes a skipped item back."""
-    queue.lock(member)
+    locks.lock_member(member)
     lease, _ = leases.find(member, lease_id)
     if lease.state == Lease.State.SKIPPED:
-        if queue.stopped(member) or not (lease.item.round.is_open or lease.item.use):
+        if dispatch.stopped(member) or not (lease.item.round.is_open or lease.item.use):
             raise Refused("You cannot take on more items just now.")
         if holds.keep(member, lease.item_id) is None and not lease.item.use:
             raise Refused("Others have taken this item since you skipped it.")
@@ -136,16 +137,16 @@ def resume(*, member: Member, lease_id: int) -> None:
 @transaction.atomic
 def save_draft(*, member: Member, lease_id: int, values: Mapping[str, object]) -> None:
     """A draft that arrives after its answer is dropped."""
-    queue.lock(member)
+    locks.lock_member(member)
     lease, _ = leases.find(member, lease_id)
-    queue.refuse_if_barred(member)
+    dispatch.refuse_if_barred(member)
     member.leases.filter(pk=lease.pk).exclude(state=Lease.State.ANSWERED).update(draft=values)
 
 
 def send_back(*, item: Item, message: str) -> int:
     """Asks those who answered to look again, and says how many can. What they change is not clean."""
     answered = item.leases.filter(state__in=[Lease.State.ANSWERED, Lease.State.RETURNED])
-    able = [lease for lease in answered.select_related("member") if not queue.barred(lease.member)]
+    able = [lease for lease in answered.select_related("member") if not dispatch.barred(lease.member)]
     for lease in able:
         exposure.record(lease.member, [item])
         lease.state, lease.reason, lease.draft = Lease.State.RETURNED, message, None

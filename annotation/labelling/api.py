@@ -5,26 +5,26 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from annotation.access.permissions import Action
 from annotation.accounts import prolific
-from annotation.api.base import StudyView, described
-from annotation.care import limits
-from annotation.labelling import answers, history, leases, notes, queue, screen
-from annotation.models import Answer, Lease, Member, Note
-from annotation.sql import as_json
-from annotation.studies.access import Action
+from annotation.db.sql import as_json
+from annotation.labelling import answers, history, notes, screen
+from annotation.models import Answer, Lease, Member, Note, locks
+from annotation.queue import dispatch, leases, limits
+from annotation.web.api import StudyView, described
 
 
-class Wish(serializers.Serializer[Any]):
+class NextItemsRequest(serializers.Serializer[Any]):
     want = serializers.IntegerField(min_value=0, max_value=3, default=1)
     holding = serializers.ListField(child=serializers.IntegerField(), max_length=50, default=list)
     unsent = serializers.ListField(child=serializers.IntegerField(), max_length=1_000, default=list)
 
 
-class Draft(serializers.Serializer[Any]):
+class DraftRequest(serializers.Serializer[Any]):
     values = serializers.DictField()
 
 
-class Submit(Draft):
+class AnswerRequest(DraftRequest):
     token = serializers.CharField(max_length=64, default="")
     seconds = serializers.FloatField(min_value=0, max_value=1e7, required=False)
     version = serializers.IntegerField(min_value=1, required=False)
@@ -34,26 +34,26 @@ class Submit(Draft):
         required=False,
         help_text="The item's `revision`, as it was served. If your answer has changed since, this one is refused.",
     )
-    next = Wish(required=False)
+    next = NextItemsRequest(required=False)
 
 
-class Skip(serializers.Serializer[Any]):
+class SkipRequest(serializers.Serializer[Any]):
     reason = serializers.CharField(max_length=500, allow_blank=True, default="")
     cannot_read = serializers.BooleanField(default=False)
-    next = Wish(required=False)
+    next = NextItemsRequest(required=False)
 
 
-class Remark(serializers.Serializer[Any]):
+class NoteRequest(serializers.Serializer[Any]):
     kind = serializers.ChoiceField([Note.Kind.COMMENT, Note.Kind.FLAG, Note.Kind.RISK])
     text = serializers.CharField(max_length=notes.LONGEST, allow_blank=True, default="")
     token = serializers.CharField(max_length=64, default="")
-    next = Wish(required=False)
+    next = NextItemsRequest(required=False)
 
 
 def _serving(member: Member, wish: dict[str, Any] | None) -> dict[str, Any]:
     if wish is None:
         return {}
-    serving = queue.serve(member=member, **wish)
+    serving = dispatch.serve(member=member, **wish)
     return {
         "items": [screen.of_lease(lease, _answer_sent_back(lease)) for lease in serving.leases],
         "lost": serving.lost,
@@ -82,16 +82,16 @@ class CodebookView(LabelView):
 
 
 class QueueView(LabelView):
-    @described("Get items to label. Each is a lease, with the keys of its fields", body=Wish)
+    @described("Get items to label. Each is a lease, with the keys of its fields", body=NextItemsRequest)
     def post(self, request: Request, slug: str) -> Response:
-        return Response(_serving(self.member, self.read(Wish)))
+        return Response(_serving(self.member, self.read(NextItemsRequest)))
 
 
 class LeaseView(LabelView):
     @described("An item that you were given, with your answer")
     def get(self, request: Request, slug: str, pk: int) -> Response:
         lease, answer = leases.find(self.member, pk)
-        queue.refuse_if_barred(self.member)
+        dispatch.refuse_if_barred(self.member)
         return Response(screen.of_lease(lease, answer))
 
     @described("Take back an item that you skipped")
@@ -101,9 +101,11 @@ class LeaseView(LabelView):
 
 
 class AnswerView(LabelView):
-    @described("Answer or revise, as {field key: value}. With `next`, also get more items", body=Submit)
+    @described(
+        "Answer or revise, as {field key: value}. With `next`, also get more items", body=AnswerRequest
+    )
     def post(self, request: Request, slug: str, pk: int) -> Response:
-        submit = self.read(Submit)
+        submit = self.read(AnswerRequest)
         wish = submit.pop("next", None)
         with transaction.atomic():
             answer = answers.submit(member=self.member, lease_id=pk, **submit)
@@ -112,9 +114,9 @@ class AnswerView(LabelView):
 
 
 class SkipView(LabelView):
-    @described("Skip an item, or say that you cannot read it", body=Skip)
+    @described("Skip an item, or say that you cannot read it", body=SkipRequest)
     def post(self, request: Request, slug: str, pk: int) -> Response:
-        skip = self.read(Skip)
+        skip = self.read(SkipRequest)
         with transaction.atomic():
             if skip["cannot_read"]:
                 answers.decline(member=self.member, lease_id=pk)
@@ -124,12 +126,12 @@ class SkipView(LabelView):
 
 
 class NoteView(LabelView):
-    @described("Flag or comment", body=Remark)
+    @described("Flag or comment", body=NoteRequest)
     def post(self, request: Request, slug: str, pk: int) -> Response:
-        remark = self.read(Remark)
+        remark = self.read(NoteRequest)
         wish = remark.pop("next", None)
         with transaction.atomic():
-            queue.lock(self.member)
+            locks.lock_member(self.member)
             notes.add(member=self.member, item=leases.find(self.member, pk)[0].item, **remark)
             return Response(_serving(self.member, wish))
 
@@ -137,14 +139,14 @@ class NoteView(LabelView):
 class HistoryView(LabelView):
     @described("Your latest answers and your skips")
     def get(self, request: Request, slug: str) -> Response:
-        queue.refuse_if_barred(self.member)
-        return Response(history.of(self.member))
+        dispatch.refuse_if_barred(self.member)
+        return Response(history.of_member(self.member))
 
 
 class DraftView(LabelView):
-    @described("Save a draft", body=Draft, gives=None)
+    @described("Save a draft", body=DraftRequest, gives=None)
     def put(self, request: Request, slug: str, pk: int) -> Response:
-        values = self.read(Draft)["values"]
+        values = self.read(DraftRequest)["values"]
         as_json(values)
         answers.save_draft(member=self.member, lease_id=pk, values=values)
         return Response(status=204)

@@ -4,10 +4,9 @@ from collections.abc import Iterable
 
 from django.db.models import Exists, OuterRef
 
-from annotation import prepared, sql
-from annotation.labelling.sheet import Sheet
+from annotation.db import prepared, sql
 from annotation.models import Item, Lease, Member
-from annotation.scenes import COPY
+from annotation.schema.scenes import COPY
 
 # A reviewer's look takes no lock, so the dialogue may be erased meanwhile.
 RECORD = """
@@ -40,6 +39,6 @@ def _knows_source(member: Member, item: Item) -> bool:
     was_met = Exists(shown.filter(item=OuterRef("pk"))) | Exists(member.answers.filter(item=OuterRef("pk")))
     for other in item.dialogue.items.filter(was_met).exclude(pk=item.pk).select_related("round"):
         other.round.study = member.study
-        if Sheet.plain(other).last_turn >= min(copied_turns):
+        if other.sheet().last_turn >= min(copied_turns):
             return True
     return False

@@ -2,14 +2,14 @@
 
 from typing import Any
 
-from annotation.care import limits, topics
 from annotation.models import Lease, Member
+from annotation.queue import limits, topics
 
 SHOWN = 100
 EXCERPT = 90
 
 
-def of(member: Member) -> dict[str, Any]:
+def of_member(member: Member) -> dict[str, Any]:
     """The latest answers first. What they have asked not to see stays out of it."""
     recent = member.answers.filter(imported=False).order_by("-created_at")[:SHOWN]
     place = {item: index for index, item in enumerate(recent.values_list("item", flat=True))}

@@ -4,10 +4,9 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.db.models.functions import Now
 
-from annotation.care import risks
-from annotation.errors import Refused
-from annotation.labelling import queue
-from annotation.models import Item, Member, Note
+from annotation.alerts import risks
+from annotation.core.errors import Refused
+from annotation.models import Item, Member, Note, locks
 
 LONGEST = 5_000
 
@@ -16,7 +15,7 @@ LONGEST = 5_000
 def add(*, member: Member, item: Item, kind: str, text: str = "", token: str = "") -> None:
     if kind in (Note.Kind.COMMENT, Note.Kind.DISCUSSION) and not text.strip():
         raise Refused("A comment needs some text.")
-    queue.lock(member)
+    locks.lock_member(member)
     if token and item.notes.filter(member=member, token=token).exists():
         return
     note = item.notes.create(study=member.study, member=member, kind=kind, text=text, token=token)

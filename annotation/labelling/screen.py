@@ -4,13 +4,13 @@ from typing import Any
 
 from django.urls import reverse
 
-from annotation.codebooks.spec import Codebook, Option
-from annotation.filters import markdown
-from annotation.kinds import kind_of
-from annotation.labelling import checks
-from annotation.labelling.sheet import Field, Sheet
+from annotation.core.formatting import markdown
 from annotation.models import Answer, Item, Lease, Member
-from annotation.scenes import side
+from annotation.queue import checks
+from annotation.schema.codebook import Codebook, Option
+from annotation.schema.kinds import kind_of
+from annotation.schema.scenes import side
+from annotation.schema.sheet import Field, Sheet
 
 
 def of_member(member: Member) -> dict[str, Any]:
@@ -62,7 +62,7 @@ def of_sheet(sheet: Sheet, meta: dict[str, Any]) -> dict[str, Any]:
 
 def _field(sheet: Sheet, field: Field) -> dict[str, Any]:
     shown = {"key": field.cell.key, **field.cell._asdict(), "when": field.when}
-    if kind_of(field.question).level == "tokens":
+    if kind_of(field.question).marks_text:
         shown["turns"] = sheet.scene.turns_for(field.question)
     if retired := sheet.retired_options(field):
         shown["retired"] = [_option(option) for option in retired]
@@ -82,7 +82,7 @@ def of_suggestion(sheet: Sheet, suggestion: dict[str, Any] | None) -> dict[str, 
 
 
 def of_lease(lease: Lease, answer: Answer | None = None) -> dict[str, Any]:
-    sheet = Sheet.of(lease, answer)
+    sheet = lease.sheet(answer)
     is_answered = answer is not None and lease.state != Lease.State.RETURNED
     draft = None if is_answered else lease.draft
     return {

@@ -1,10 +1,10 @@
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
+from annotation.access.permissions import Action, study_page
 from annotation.labelling import screen
 from annotation.models import Member
-from annotation.pages import page
-from annotation.studies.access import Action, study_page
+from annotation.web.pages import page
 
 
 @study_page(Action.LABEL)

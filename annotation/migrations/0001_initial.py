@@ -5,7 +5,7 @@ import django.db.models.functions.text
 from django.conf import settings
 from django.db import migrations, models
 
-import annotation.care.defaults
+import annotation.schema.care_defaults
 
 
 class Migration(migrations.Migration):
@@ -156,7 +156,7 @@ class Migration(migrations.Migration):
                         default="You will read conversations in which people describe hard things: grief, anxiety, abuse, self-harm and thoughts of suicide. Some may stay with you afterwards.\n\n- Taking part is your choice, and you can stop at any time.\n- You can pass over any item with **I can't read this one**. You need give no reason, and it never counts against you.\n- The study records your answers, your comments and the time that each item takes.\n- The people who wrote these texts cannot be contacted from here. If one seems to be in danger, flag the item.\n\nIf the work affects you, stop and tell the study's owner or someone you trust."
                     ),
                 ),
-                ("topics", models.JSONField(default=annotation.care.defaults.topics)),
+                ("topics", models.JSONField(default=annotation.schema.care_defaults.topics)),
                 ("break_minutes", models.PositiveSmallIntegerField(default=45)),
                 ("daily_minutes", models.PositiveSmallIntegerField(default=240)),
             ],

@@ -5,6 +5,7 @@ from django.db.models.functions import Now
 
 from annotation.models.items import Dialogue, Item, Slot
 from annotation.models.studies import Member
+from annotation.schema.sheet import Sheet
 
 
 class Lease(models.Model):
@@ -39,6 +40,13 @@ class Lease(models.Model):
     class Meta:
         constraints = [models.UniqueConstraint("member", "item", name="one_lease_for_member_and_item")]
         indexes = [models.Index("member", "state", condition=~Q(state="answered"), name="unanswered_leases")]
+
+    def sheet(self, answer: "Answer | None" = None, version: int | None = None) -> Sheet:
+        """As this member sees the item, under today's codebook or the given version."""
+        study = self.member.study
+        codebook = study.codebook_at(version or study.codebook_version)
+        earlier = [answer.values] if answer else []
+        return Sheet.build(codebook, self.item.round.questions, self.item.scene, self.order, earlier)
 
 
 class Answer(models.Model):

@@ -7,7 +7,7 @@ from annotation.models.studies import Member, Study
 
 
 class Decision(models.Model):
-    """The settled value of one cell. Its value never changes. annotation.decisions says how long it stays current."""
+    """The settled value of one cell. annotation.labels.decisions says for how long it stays current."""
 
     # As `votes`, for a decision from a file that does not say what it rests on. No answer reopens it.
     UNKNOWN_VOTES = 32_767

@@ -1,9 +1,12 @@
+from collections.abc import Sequence
+
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models import Q
 
 from annotation.models.studies import Member, Study
-from annotation.scenes import Scene
+from annotation.schema.scenes import Scene
+from annotation.schema.sheet import Sheet, Values
 
 
 class Dialogue(models.Model):
@@ -78,6 +81,12 @@ class Item(models.Model):
     def scene(self) -> Scene:
         return Scene.of(self.dialogue.turns, self.dialogue.candidates, self.turn, self.candidates)
 
+    def sheet(self, earlier: Sequence[Values] = ()) -> Sheet:
+        """With candidates in their stored order, for those who may know it."""
+        return Sheet.build(
+            self.round.study.codebook, self.round.questions, self.scene, self.candidates, earlier
+        )
+
 
 class Slot(models.Model):
     """Open without a member, held while it has an expiry, and done after that."""
@@ -92,7 +101,7 @@ class Slot(models.Model):
     on_screen = models.BooleanField(db_default=False)
     # In the part of the reference sample that makes up a quarter of each queue.
     sampled = models.BooleanField(db_default=False)
-    # Lowest first. annotation.labelling.slots says what each range means.
+    # Lowest first. annotation.queue.slots says what each range means.
     priority = models.FloatField(db_default=0)
     # Members known to have dealt with the item. It spares the claim a look-up and is never relied on.
     passed = ArrayField(models.BigIntegerField(), db_default=[])

@@ -1,8 +1,32 @@
-from django.conf import settings
+from dataclasses import dataclass
+
 from django.db import models
 from django.db.models import Q
 
+from annotation.core.hooks import Registry
 from annotation.models.studies import Study
+
+
+@dataclass(frozen=True, kw_only=True)
+class JobSettings:
+    """How one kind of job is run. `annotation.jobs.runner.job` declares them, beside the job's function."""
+
+    # One of `broker.QUEUES`. A job's own `queue` parameter takes its place.
+    queue: str
+    # What pages call it.
+    title: str
+    # How many times its worker may die under it before it fails.
+    most_crashes: int = 3
+    # Whether it keeps its work as it goes, so that an owner can resume one that failed or was cancelled.
+    resumable: bool = False
+    # Whether an erasure or an undo starts it afresh. Not for one that reads no dialogue, or does so only under the
+    # study's lock.
+    restarts_on_removal: bool = True
+    # Whether it adds suggestions, so that stored figures are out of date once it has finished.
+    adds_suggestions: bool = False
+
+
+JOB_KINDS = Registry[JobSettings]()
 
 
 class Job(models.Model):
@@ -44,12 +68,12 @@ class Job(models.Model):
 
     @property
     def resumable(self) -> bool:
-        return self.kind in settings.RESUMABLE and self.state in (self.State.FAILED, self.State.CANCELLED)
+        return JOB_KINDS[self.kind].resumable and self.state in (self.State.FAILED, self.State.CANCELLED)
 
     @property
     def queue(self) -> str:
-        return self.params.get("queue") or settings.JOBS[self.kind][0]
+        return self.params.get("queue") or JOB_KINDS[self.kind].queue
 
     @property
     def title(self) -> str:
-        return settings.JOBS[self.kind][2]
+        return JOB_KINDS[self.kind].title

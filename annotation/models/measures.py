@@ -10,7 +10,7 @@ class Measure(models.Model):
     study = models.ForeignKey(Study, models.CASCADE, related_name="measures", db_index=False)
     kind = models.CharField()
     settings = models.JSONField(default=dict)
-    # The numbers that it gives for a dialogue, each as the fields of annotation.measures.Series.
+    # The numbers that it gives for a dialogue, each as the fields of annotation.labels.measures.Series.
     series = models.JSONField(default=list)
     # Sentences on how it was made, and on how far to trust it.
     notes = models.JSONField(default=list)

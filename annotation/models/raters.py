@@ -1,3 +1,5 @@
+from dataclasses import dataclass
+
 from django.db import models
 from django.db.models import Q
 from django.db.models.functions import Lower
@@ -7,11 +9,49 @@ from annotation.models.jobs import Job
 from annotation.models.studies import Study
 
 
+@dataclass(frozen=True, kw_only=True)
+class RaterType:
+    """All that differs between one type of rater and another. Other code asks for these, and never for the type."""
+
+    # What pages call it, and the name of the route that shows one.
+    noun: str = "judge"
+    page: str = "judge"
+    # Whether it learnt from the study's labels. It then has weights, pre-labels the pool by itself, competes to be
+    # live, and is withdrawn with an import that it learnt from.
+    is_trained: bool = False
+    # Whether a language model is asked here for each verdict. It then has a prompt, examples, trials and a cost.
+    is_prompted: bool = False
+    # Whether it is listed under Judges, and held against people on the Trust page.
+    is_judge: bool = False
+
+
+CLASSIFIER = RaterType(noun="classifier", page="version", is_trained=True)
+# By what is stored as the rater's `recipe`. Any other recipe trained a classifier.
+RATER_TYPES = {
+    "judge": RaterType(is_prompted=True, is_judge=True),
+    "imported": RaterType(is_judge=True),
+    # Names the feelings of a masked set.
+    "guesser": RaterType(),
+}
+
+
+class Raters(models.QuerySet["Rater"]):
+    def judges(self) -> "Raters":
+        return self.filter(recipe__in=[recipe for recipe, traits in RATER_TYPES.items() if traits.is_judge])
+
+    def prompted(self) -> "Raters":
+        return self.filter(
+            recipe__in=[recipe for recipe, traits in RATER_TYPES.items() if traits.is_prompted]
+        )
+
+    def with_weights(self) -> "Raters":
+        return self.filter(pruned=False).exclude(folder="").exclude(recipe__in=RATER_TYPES)
+
+
 class Rater(models.Model):
     """One version of a machine that answers one question."""
 
-    # The recipes of those that were not trained here.
-    JUDGE, IMPORTED, GUESSER = "judge", "imported", "guesser"
+    JUDGE, IMPORTED, GUESSER = RATER_TYPES
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="raters", db_index=False)
     question = models.IntegerField()
@@ -32,6 +72,8 @@ class Rater(models.Model):
     job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="raters")
     created_at = models.DateTimeField(auto_now_add=True)
 
+    objects = Raters.as_manager()
+
     class Meta:
         constraints = [
             models.UniqueConstraint("study", "question", "version", name="one_rater_for_each_version"),
@@ -43,12 +85,12 @@ class Rater(models.Model):
         return self.name or f"{self.recipe} version {self.version}"
 
     @property
-    def is_trained(self) -> bool:
-        return self.recipe not in (self.JUDGE, self.IMPORTED, self.GUESSER)
+    def type(self) -> RaterType:
+        return RATER_TYPES.get(self.recipe, CLASSIFIER)
 
     @property
     def has_weights(self) -> bool:
-        return self.is_trained and bool(self.folder) and not self.pruned
+        return self.type.is_trained and bool(self.folder) and not self.pruned
 
 
 class Suggestion(models.Model):

@@ -6,9 +6,9 @@ from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models.functions import Lower
 
-from annotation.care import defaults
-from annotation.codebooks.spec import Codebook
-from annotation.text import hash64
+from annotation.core.text import hash64
+from annotation.schema import care_defaults
+from annotation.schema.codebook import Codebook
 
 ASSISTS_PAST = 1_000
 
@@ -50,9 +50,9 @@ class Study(models.Model):
     # Prolific's completion codes, by outcome.
     codes = models.JSONField(default=dict)
 
-    notice = models.TextField(default=defaults.NOTICE)
+    notice = models.TextField(default=care_defaults.NOTICE)
     # [{"name", "words"}]
-    topics = models.JSONField(default=defaults.topics)
+    topics = models.JSONField(default=care_defaults.topics)
     break_minutes = models.PositiveSmallIntegerField(default=45)
     daily_minutes = models.PositiveSmallIntegerField(default=240)
 

@@ -7,15 +7,16 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from annotation.api.base import StudyView, View, described, initial_of, shape_of
-from annotation.codebooks import reading
-from annotation.errors import Refused, quoted
+from annotation.access.permissions import Action, require_creator, studies_of
+from annotation.core.errors import Refused, quoted
 from annotation.models import Event, Round, Study
-from annotation.studies import progress, rounds, sample, setup, workload
-from annotation.studies.access import Action, creator, studies_of
+from annotation.onboarding import sample
+from annotation.schema import codebook_files
+from annotation.studies import progress, rounds, setup, workload
 from annotation.studies.forms import BasicsForm, RoundChangeForm, RoundForm, SettingsForm
+from annotation.web.api import StudyView, View, described, initial_of, serializer_for
 
-NewStudy = shape_of(
+NewStudy = serializer_for(
     BasicsForm,
     "NewStudy",
     slug=serializers.CharField(required=False, help_text="Made from the name unless it is given."),
@@ -24,9 +25,9 @@ NewStudy = shape_of(
     ),
 )
 Settings, NewRound, RoundChange = (
-    shape_of(SettingsForm),
-    shape_of(RoundForm, "NewRound"),
-    shape_of(RoundChangeForm),
+    serializer_for(SettingsForm),
+    serializer_for(RoundForm, "NewRound"),
+    serializer_for(RoundChangeForm),
 )
 
 
@@ -58,11 +59,15 @@ class StudiesView(View):
 
     @described("Create a study", body=NewStudy, gives=StudyShape)
     def post(self, request: Request) -> Response:
-        owner, given = creator(request.user), self.read(NewStudy)
+        owner, given = require_creator(request.user), self.read(NewStudy)
         settings, book = self.cleaned(BasicsForm(initial_of(BasicsForm) | given)), given["codebook"]
-        if isinstance(book, str) and book not in reading.builtins():
-            raise Refused(f"{quoted(book)} is not a built-in codebook ({', '.join(reading.builtins())}).")
-        codebook = reading.builtins()[book] if isinstance(book, str) else reading.from_data(book)
+        if isinstance(book, str) and book not in codebook_files.builtins():
+            raise Refused(
+                f"{quoted(book)} is not a built-in codebook ({', '.join(codebook_files.builtins())})."
+            )
+        codebook = (
+            codebook_files.builtins()[book] if isinstance(book, str) else codebook_files.from_data(book)
+        )
         slug = given.get("slug") or setup.free_slug(settings["name"])
         return Response(StudyShape(setup.create(slug=slug, codebook=codebook, owner=owner, **settings)).data)
 
@@ -70,7 +75,7 @@ class StudiesView(View):
 class SampleView(View):
     @described("Create the model-written sample study", gives=StudyShape)
     def post(self, request: Request) -> Response:
-        return Response(StudyShape(sample.create(owner=creator(request.user))).data)
+        return Response(StudyShape(sample.create(owner=require_creator(request.user))).data)
 
 
 class SettingsView(StudyView):
@@ -97,13 +102,13 @@ class ProgressView(StudyView):
 
     @described("How far each round has come, who did how much, and when it will be done")
     def get(self, request: Request, slug: str) -> Response:
-        states = [(round, progress.of(round)) for round in self.study.rounds.all()]
-        pace, finish = progress.finish(
+        states = [(round, progress.of_round(round)) for round in self.study.rounds.all()]
+        pace, finish = progress.pace_and_finish(
             self.study, sum(state.left for round, state in states if round.is_open)
         )
         people = [
             vars(work) | {"member": work.member.name, "answered": work.member.answered}
-            for work in workload.of(self.study)
+            for work in workload.by_member(self.study)
         ]
         listed = [{"name": round.name, **asdict(state)} for round, state in states]
         return Response(

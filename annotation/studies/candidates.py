@@ -3,14 +3,14 @@
 from collections.abc import Collection, Mapping, Sequence
 from itertools import takewhile
 
-from annotation import sql
-from annotation.errors import Refused
-from annotation.files.records import MOST_CANDIDATES
-from annotation.labelling import items, slots
+from annotation.core.errors import Refused
+from annotation.core.text import folded
+from annotation.db import sql
+from annotation.imports.records import MOST_CANDIDATES
 from annotation.models import Answer, Dialogue, Lease, Round, Slot, Study, Suggestion
-from annotation.scenes import COPY, Turn, side
+from annotation.queue import items, slots
+from annotation.schema.scenes import COPY, Turn, side
 from annotation.studies import rounds
-from annotation.text import folded
 
 BATCH = 500
 # The source of a dialogue's own reply, unless an owner gives another.
@@ -40,7 +40,7 @@ WHERE EXISTS (SELECT FROM annotation_slot WHERE item_id = showing.id AND member_
 """
 
 
-def point(
+def reply_point(
     turns: Sequence[Turn], candidates: Sequence[Turn], latest: int | None = None, *, answered: bool = False
 ) -> int | None:
     """The turn to reply after: where the candidates are, or else the seeker's last up to `latest`.
@@ -119,11 +119,11 @@ def is_seen(round: Round) -> bool:
     return any(seen) or round.items.exclude(use="").exists()
 
 
-def widen(round: Round, dialogue_ids: Collection[int]) -> None:
+def show_all_candidates(round: Round, dialogue_ids: Collection[int]) -> None:
     """Shows every candidate of these dialogues, in a round that has not begun."""
     items.add_stored(round, list(dialogue_ids))
     query = "SELECT id, jsonb_array_length(candidates) FROM annotation_dialogue WHERE id = ANY(%s)"
-    items.show(round, {pk: range(size) for pk, size in sql.rows(query, [list(dialogue_ids)])})
+    items.set_candidates(round, {pk: range(size) for pk, size in sql.rows(query, [list(dialogue_ids)])})
     slots.reconcile(round)
 
 
@@ -137,10 +137,10 @@ def new_round(
     questions: Sequence[int] = (),
 ) -> Round:
     """Of the items that have candidates."""
-    round = rounds.following(study, name, sampling, questions)
+    round = rounds.create_empty(study, name, sampling, questions)
     items.add_stored(round, list(dialogue_ids))
     if shown:
-        items.show(round, shown)
+        items.set_candidates(round, shown)
     round.items.filter(candidates=[]).delete()
     slots.reconcile(round)
     return round

@@ -11,7 +11,7 @@ from django.shortcuts import redirect
 from django.urls import reverse
 from django.utils.module_loading import import_string
 
-from annotation.files import undoing
+from annotation.imports import undoing
 from annotation.jobs import broker, runner
 from annotation.models import Job, Study
 from annotation.studies import rounds, setup
@@ -53,8 +53,9 @@ def make(
     return redirect(back, study.slug)
 
 
+@runner.job("change", queue="default", title="Changing the study", restarts_on_removal=False)
 @transaction.atomic
-def run(run: runner.Run) -> dict[str, Any]:
+def make_change(run: runner.Run[Any]) -> Any:
     study, params = run.job.study, run.job.params
     run.report("Going through the items", 0)
     result = {

@@ -2,9 +2,9 @@ from typing import Any
 
 from django import forms
 
-from annotation.codebooks import reading
-from annotation.errors import quoted
+from annotation.core.errors import quoted
 from annotation.models import Member, Role, Study
+from annotation.schema import codebook_files
 from annotation.studies import metadata
 from annotation.studies.setup import MOST_OVERLAP
 
@@ -66,7 +66,7 @@ class NewStudyForm(BasicsForm):
         field = self.fields["codebook"]
         assert isinstance(field, forms.ChoiceField)
         field.choices = [
-            (name, f"{book.title}. {book.description}") for name, book in reading.builtins().items()
+            (name, f"{book.title}. {book.description}") for name, book in codebook_files.builtins().items()
         ]
 
     def clean(self) -> None:

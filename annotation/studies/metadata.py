@@ -4,7 +4,7 @@ from functools import lru_cache
 
 from django.db.models import Func, TextField, Value
 
-from annotation import sql
+from annotation.db import sql
 from annotation.models import Study
 
 # A field with more values than this is an id or a note, and no stratum.

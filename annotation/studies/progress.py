@@ -6,9 +6,9 @@ from datetime import datetime, timedelta
 from django.db.models import Count, Min
 from django.utils import timezone
 
-from annotation import sql
+from annotation.access import members
+from annotation.db import sql
 from annotation.models import Answer, Round, Study
-from annotation.studies import members
 
 SHOWN = 50
 PACE_OVER = timedelta(days=7)
@@ -33,7 +33,7 @@ class Progress:
         return self.done + self.left
 
 
-def of(round: Round) -> Progress:
+def of_round(round: Round) -> Progress:
     team = list(members.labellers(round.study).values_list("pk", flat=True))
     found = sql.rows(
         """
@@ -63,7 +63,7 @@ def of(round: Round) -> Progress:
     return Progress(*found[0])
 
 
-def finish(study: Study, left: int) -> tuple[float, datetime | None]:
+def pace_and_finish(study: Study, left: int) -> tuple[float, datetime | None]:
     """Answers a day over the past week, and when the rest will be done at that pace."""
     now = timezone.now()
     recent = Answer.objects.filter(

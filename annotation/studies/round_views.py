@@ -4,12 +4,12 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_POST
 
-from annotation.labelling import checks
+from annotation.access.permissions import Action, study_page
 from annotation.models import Member
-from annotation.pages import page, posted, refusals
+from annotation.queue import checks
 from annotation.studies import changes, setup
-from annotation.studies.access import Action, study_page
 from annotation.studies.forms import RoundChangeForm, RoundForm
+from annotation.web.pages import page, posted, refusals
 
 
 @study_page(Action.MANAGE)
@@ -21,7 +21,7 @@ def index(request: HttpRequest, member: Member) -> HttpResponse:
             again = form.cleaned_data["again"]
             given = form.cleaned_data | {"again": again and again.pk}
             return changes.make(request, study, changes.new_round, given, back="rounds")
-    uses = dict(checks.of(study).values_list("use").annotate(Count("pk")))
+    uses = dict(checks.all_checks(study).values_list("use").annotate(Count("pk")))
     listed = study.rounds.annotate(size=Count("items")).order_by("number")
     return page(request, member, "studies/rounds.html", form=form, rounds=listed, uses=uses)
 

@@ -6,11 +6,11 @@ from collections.abc import Mapping, Sequence
 from django.db import transaction
 from django.db.models import Max
 
-from annotation.errors import Refused, quoted
-from annotation.labelling import items, slots, ties
+from annotation.core.errors import Refused, quoted
+from annotation.core.text import draw, folded, storable, unused
 from annotation.models import Item, Round, Study
+from annotation.queue import items, slots, ties
 from annotation.studies import metadata, setup
-from annotation.text import draw, folded, storable, unused
 
 
 @transaction.atomic
@@ -51,7 +51,7 @@ def create(
     return round
 
 
-def following(study: Study, name: str, sampling: str, questions: Sequence[int]) -> Round:
+def create_empty(study: Study, name: str, sampling: str, questions: Sequence[int]) -> Round:
     """An empty round, which is served before the others. A name that is taken gets a number. The caller locks
     the study."""
     earlier = list(study.rounds.all())

@@ -7,13 +7,12 @@ from django.db import IntegrityError, transaction
 from django.db.models import Sum
 from django.utils.text import slugify
 
-from annotation import locks
-from annotation.codebooks.spec import Codebook
-from annotation.errors import Refused, quoted
-from annotation.labelling import slots, ties
-from annotation.models import Item, Role, Round, Study
-from annotation.studies import members
-from annotation.text import unused
+from annotation.access import members
+from annotation.core.errors import Refused, quoted
+from annotation.core.text import unused
+from annotation.models import Item, Role, Round, Study, locks
+from annotation.queue import slots, ties
+from annotation.schema.codebook import Codebook
 
 MOST_OVERLAP = 100
 MANY_ITEMS = 2_000
@@ -46,7 +45,7 @@ def create(
     return study
 
 
-def named(slug: str) -> Study:
+def study_by_slug(slug: str) -> Study:
     if study := Study.objects.filter(slug=slug).first():
         return study
     raise Refused(f"There is no study called {quoted(slug)}.")
@@ -65,7 +64,7 @@ def is_large(study: Study) -> bool:
     return Item.objects.filter(round__in=rounds)[MANY_ITEMS:].exists()
 
 
-def stamp(study: Study) -> int:
+def change_count(study: Study) -> int:
     """A number that grows whenever the study's answers, dialogues or settings change."""
     return study.changes + (study.members.aggregate(total=Sum("changes"))["total"] or 0)
 

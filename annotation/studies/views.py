@@ -8,16 +8,17 @@ from django.db.models import Prefetch
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
-from annotation.codebooks import reading
-from annotation.codebooks.spec import Codebook
-from annotation.files import drawing, uploads
-from annotation.files.mapping import Mapping
-from annotation.files.sources import Source
+from annotation.access.permissions import Action, may_create_studies, require_creator, studies_of, study_page
+from annotation.imports import codebook_inference, uploads
+from annotation.imports.mapping import Mapping
+from annotation.imports.sources import Source
 from annotation.models import Item, Lease, Member
-from annotation.pages import page, posted, refusals
-from annotation.studies import changes, progress, sample, setup, workload
-from annotation.studies.access import Action, creator, may_create_studies, studies_of, study_page
+from annotation.onboarding import sample
+from annotation.schema import codebook_files
+from annotation.schema.codebook import Codebook
+from annotation.studies import changes, progress, setup, workload
 from annotation.studies.forms import NewStudyForm, SettingsForm
+from annotation.web.pages import page, posted, refusals
 
 
 @login_required
@@ -34,7 +35,7 @@ def home(request: HttpRequest) -> HttpResponse:
 
 @login_required
 def new(request: HttpRequest) -> HttpResponse:
-    owner, form = creator(request.user), NewStudyForm(posted(request), request.FILES or None)
+    owner, form = require_creator(request.user), NewStudyForm(posted(request), request.FILES or None)
     if form.is_valid():
         given, file = form.cleaned_data, form.cleaned_data["file"]
         with refusals(form):
@@ -46,24 +47,24 @@ def new(request: HttpRequest) -> HttpResponse:
             if has_labels:
                 return redirect("preview", study.slug, uploads.stage(study=study, files=[file]).pk)
             return redirect("upload", study.slug)
-    return render(request, "studies/new.html", {"form": form})
+    return render(request, "onboarding/new.html", {"form": form})
 
 
 def _codebook(builtin: str, file: Any) -> tuple[Codebook, bool]:
     """Also says whether it was drawn from a file of labels, which is then there to be imported."""
     if not file:
-        return reading.builtins()[builtin], False
+        return codebook_files.builtins()[builtin], False
     if file.name.lower().endswith((".yaml", ".yml")):
-        return reading.from_yaml(file.read(reading.LARGEST_BYTES + 1)), False
+        return codebook_files.from_yaml(file.read(codebook_files.LARGEST_BYTES + 1)), False
     with NamedTemporaryFile() as copy:
         copy.writelines(file.chunks())
         copy.flush()
-        return drawing.codebook([Source(file.name, Path(copy.name))], Mapping()), True
+        return codebook_inference.infer_codebook([Source(file.name, Path(copy.name))], Mapping()), True
 
 
 @login_required
 def new_sample(request: HttpRequest) -> HttpResponse:
-    owner = creator(request.user)
+    owner = require_creator(request.user)
     return (
         redirect("study", sample.create(owner=owner).slug) if request.method == "POST" else redirect("home")
     )
@@ -74,12 +75,12 @@ def overview(request: HttpRequest, member: Member) -> HttpResponse:
     if not member.reviews:
         return redirect("label", member.study.slug)
     study = member.study
-    rounds = [(round, progress.of(round)) for round in study.rounds.all()]
+    rounds = [(round, progress.of_round(round)) for round in study.rounds.all()]
     live = [state for round, state in rounds if round.is_open]
     stuck = Item.objects.filter(pk__in=[pk for state in live for pk in state.stuck_ids][: progress.SHOWN])
     skips = Lease.objects.filter(state=Lease.State.SKIPPED)
     left = sum(state.left for state in live)
-    pace, finish = progress.finish(study, left)
+    pace, finish = progress.pace_and_finish(study, left)
     return page(
         request,
         member,
@@ -91,7 +92,11 @@ def overview(request: HttpRequest, member: Member) -> HttpResponse:
         finish=finish,
         stuck_count=sum(state.stuck for state in live),
         stuck=stuck.select_related("dialogue").prefetch_related(Prefetch("leases", skips)),
-        work=[each for each in workload.of(study) if each.member.answered or each.member.served or each.last],
+        work=[
+            each
+            for each in workload.by_member(study)
+            if each.member.answered or each.member.served or each.last
+        ],
         flags=study.notes.filter(kind="flag", closed_at=None).count(),
     )
 

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from annotation import sql
-from annotation.care import limits
+from annotation.db import sql
 from annotation.models import Member, Study
+from annotation.queue import limits
 
 TIMED = 200
 
@@ -26,7 +26,7 @@ WHERE m.study_id = %s
 
 
 @dataclass
-class Work:
+class MemberWorkload:
     member: Member
     # The median over their latest answers.
     seconds: float | None
@@ -41,8 +41,10 @@ class Work:
         return limits.quota(self.member)
 
 
-def of(study: Study) -> list[Work]:
+def by_member(study: Study) -> list[MemberWorkload]:
     found = {pk: rest for pk, *rest in sql.rows(WORK, [TIMED, study.pk])}
     return [
-        Work(member, *found[member.pk]) for member in study.members.order_by("name") if member.pk in found
+        MemberWorkload(member, *found[member.pk])
+        for member in study.members.order_by("name")
+        if member.pk in found
     ]

@@ -7,7 +7,7 @@ from typing import Any
 
 from jinja2 import TemplateError
 
-from modelserve.engine.prefixes import Ids
+from modelserve.engine.prefix_sharing import Ids
 
 Messages = Sequence[Mapping[str, str]]
 PLAIN = {"system": "", "user": "User: ", "assistant": "Assistant: "}

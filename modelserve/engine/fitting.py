@@ -27,7 +27,7 @@ class Network(Protocol):
 
 
 @dataclass
-class Lesson:
+class TrainingData:
     tokens: Tokens
     shares: NDArray[Any]
     # Less than 1 for a machine's label.
@@ -68,7 +68,7 @@ def rate_share(step: int, steps: int) -> float:
 
 def fit(
     network: Network,
-    lesson: Lesson,
+    lesson: TrainingData,
     *,
     epochs: int,
     rate: float,

@@ -9,9 +9,9 @@ import torch
 import transformers
 from numpy.typing import NDArray
 
-from modelserve.engine import prefixes, runtime, weights
+from modelserve.engine import model_loading, prefix_sharing, runtime
 from modelserve.engine.chat import Chat
-from modelserve.engine.prefixes import Ids
+from modelserve.engine.prefix_sharing import Ids
 
 # Of prompt and reply together, over a batch that is being written.
 WRITING_TOKENS = {"cpu": 12_000, "cuda": 60_000}
@@ -23,7 +23,7 @@ Pair = tuple[Ids, Ids]
 Floats = NDArray[np.float64]
 
 
-class Written(NamedTuple):
+class Generation(NamedTuple):
     ids: Ids
     # Whether the model ended it, and not the limit.
     ended: bool
@@ -34,7 +34,7 @@ class LanguageModel:
         self.module, self.tokenizer = module, tokenizer
         self.chat = Chat(tokenizer, module.config.is_encoder_decoder)
         self.room = getattr(module.config.get_text_config(), "max_position_embeddings", ENCODER_TOKENS)
-        self.shares = prefixes.supported(module)
+        self.shares = prefix_sharing.supported(module)
         own = module.generation_config.eos_token_id
         self.ends = {tokenizer.eos_token_id, *(own if isinstance(own, list) else [own])} - {None}
         if not (tokenizer.chat_template or self.chat.apart):
@@ -48,7 +48,7 @@ class LanguageModel:
 
     @classmethod
     def open(cls, name: str, adapter: Path | None = None) -> Self:
-        module = weights.load(name)
+        module = model_loading.load(name)
         if adapter:
             import peft
 
@@ -60,7 +60,7 @@ class LanguageModel:
     def write(
         self,
         prompts: Sequence[Ids],
-        keep: Callable[[dict[int, Written]], None],
+        keep: Callable[[dict[int, Generation]], None],
         *,
         max_tokens: int,
         temperature: float = 0,
@@ -77,7 +77,7 @@ class LanguageModel:
                 prompts, rows, self.tokenizer.pad_token_id, "right" if self.chat.apart else "left"
             )
             if self.shares and min(len(prompts[row]) for row in rows) > 1:
-                batch["cache"] = prefixes.left_padded(self.module, [prompts[row][:-1] for row in rows])
+                batch["cache"] = prefix_sharing.left_padded(self.module, [prompts[row][:-1] for row in rows])
             torch.manual_seed(hash((seed, *(prompts[row] for row in rows))) % 2**32)
             output = self.module.generate(**batch, max_new_tokens=max_tokens, use_cache=True, **sampling)
             new = output[:, 1 if self.chat.apart else batch["input_ids"].shape[1] :].tolist()
@@ -88,9 +88,9 @@ class LanguageModel:
         with torch.inference_mode():
             runtime.in_batches(range(len(prompts)), sizes, work, budget)
 
-    def _until_end(self, ids: list[int]) -> Written:
+    def _until_end(self, ids: list[int]) -> Generation:
         end = next((place for place, token in enumerate(ids) if token in self.ends), None)
-        return Written(tuple(ids[:end]), end is not None)
+        return Generation(tuple(ids[:end]), end is not None)
 
     def likelihoods(self, pairs: Sequence[Pair]) -> Iterator[tuple[int, Floats]]:
         """For each (prompt, continuation), in no fixed order: its row, and the log-probability of each token."""
@@ -105,7 +105,9 @@ class LanguageModel:
 
     def _logits(self, stems: Sequence[Pair]) -> Iterator[tuple[int, "torch.Tensor"]]:
         if self.shares:
-            for rows, tree in prefixes.trees([(prompt + stem, len(stem) + 1) for prompt, stem in stems]):
+            for rows, tree in prefix_sharing.trees(
+                [(prompt + stem, len(stem) + 1) for prompt, stem in stems]
+            ):
                 with torch.inference_mode():
                     found = tree.run(self.module)
                 yield from zip(rows, found, strict=True)
@@ -135,7 +137,7 @@ class LanguageModel:
         """For training: the logits after each prompt and after each token of its stem, in one pass."""
         if not self.shares:
             return self._padded(stems)
-        tree = prefixes.Tree()
+        tree = prefix_sharing.Tree()
         for prompt, stem in stems:
             tree.add(prompt + stem, len(stem) + 1)
         return tree.run(self.module, remember=False)
@@ -171,7 +173,7 @@ def _telling(options: list[Ids]) -> list[Ids]:
 
     def shared(place: int) -> int:
         others = options[:place] + options[place + 1 :]
-        return max((prefixes.in_common(options[place], other) for other in others), default=0)
+        return max((prefix_sharing.in_common(options[place], other) for other in others), default=0)
 
     return [option[: shared(place) + 1] for place, option in enumerate(options)]
 

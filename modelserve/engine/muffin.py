@@ -8,8 +8,8 @@ import transformers
 
 from modelserve.engine import runtime, tuning
 from modelserve.engine.language import LanguageModel
-from modelserve.engine.prefixes import Ids
-from modelserve.engine.tuning import Course, Pupil
+from modelserve.engine.prefix_sharing import Ids
+from modelserve.engine.tuning import LoraModel, TrainConfig
 
 MARGIN = 0.01
 
@@ -37,7 +37,7 @@ def loss(model: LanguageModel, context: Context) -> "torch.Tensor":
     return (MARGIN - (helpful[:, None] - unhelpful)).clamp(min=0).sum() - scores[len(ranked) :].sum()
 
 
-def train(pupil: Pupil, contexts: Sequence[Context], course: Course) -> list[dict[str, float]]:
+def train(pupil: LoraModel, contexts: Sequence[Context], course: TrainConfig) -> list[dict[str, float]]:
     class Trainer(transformers.Trainer):  # type: ignore[misc]
         def compute_loss(self, model: Any, inputs: dict[str, int], **_: Any) -> "torch.Tensor":
             with torch.autocast(runtime.device(), runtime.precision(), enabled=runtime.device() == "cuda"):

@@ -34,7 +34,7 @@ def run() -> dict[str, Any]:
     label = np.arange(TEXTS) % 2
     tokens = (np.random.default_rng(0).integers(1, 50, (TEXTS, LENGTH)) + 50 * label[:, None]).tolist()
     network, held = _Small(), np.arange(TEXTS) >= TEXTS - 16
-    lesson = fitting.Lesson(tokens, np.eye(2)[label], np.ones(TEXTS), held, many=False)
+    lesson = fitting.TrainingData(tokens, np.eye(2)[label], np.ones(TEXTS), held, many=False)
     began = time.perf_counter()
     fitting.fit(network, lesson, epochs=EPOCHS, rate=1e-3, seed=0, report=lambda *_: None)
     trained = time.perf_counter()

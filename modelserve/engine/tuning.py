@@ -14,9 +14,9 @@ import torch
 import transformers
 import trl
 
-from modelserve.engine import runtime, weights
+from modelserve.engine import model_loading, runtime
 from modelserve.engine.language import LanguageModel, Pair
-from modelserve.engine.prefixes import Ids
+from modelserve.engine.prefix_sharing import Ids
 
 # TRL reports each training run to its makers unless told not to.
 huggingface_hub.constants.HF_HUB_DISABLE_TELEMETRY = True
@@ -28,7 +28,7 @@ WARMUP_SHARE = 0.05
 
 
 @dataclass
-class Course:
+class TrainConfig:
     epochs: int
     rate: float
     seed: int
@@ -40,12 +40,12 @@ class Course:
     report: Callable[[float], None]
 
 
-class Pupil:
+class LoraModel:
     """A model with a trainable adapter: a new one, or a copy of the one given."""
 
     def __init__(self, name: str, adapter: Path | None, *, tokens: int, seed: int) -> None:
         torch.manual_seed(seed)
-        base = weights.load(name, tokens)
+        base = model_loading.load(name, tokens)
         self.model = LanguageModel(base, runtime.tokenizer(name))
         if runtime.device() == "cuda":
             base = peft.prepare_model_for_kbit_training(base)
@@ -74,7 +74,7 @@ class Pupil:
 
 
 class _Watch(transformers.TrainerCallback):  # type: ignore[misc]
-    def __init__(self, course: Course) -> None:
+    def __init__(self, course: TrainConfig) -> None:
         self.course, self.saved_at = course, time.monotonic()
 
     def on_substep_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
@@ -89,7 +89,7 @@ class _Watch(transformers.TrainerCallback):  # type: ignore[misc]
         self.saved_at = time.monotonic()
 
 
-def arguments(course: Course, examples: int, batch: int, at_once: int = 0) -> dict[str, Any]:
+def arguments(course: TrainConfig, examples: int, batch: int, at_once: int = 0) -> dict[str, Any]:
     """For any trainer, so that a step learns from `batch` of the examples."""
     steps = course.epochs * math.ceil(examples / batch)
     on_gpu, at_once = runtime.device() == "cuda", at_once or AT_ONCE[runtime.device()]
@@ -115,7 +115,7 @@ def arguments(course: Course, examples: int, batch: int, at_once: int = 0) -> di
     }
 
 
-def train(trainer: Any, course: Course) -> list[dict[str, float]]:
+def train(trainer: Any, course: TrainConfig) -> list[dict[str, float]]:
     """Gives what was logged at each step."""
     trainer.remove_callback(transformers.PrinterCallback)
     trainer.add_callback(_Watch(course))
@@ -134,7 +134,7 @@ def train(trainer: Any, course: Course) -> list[dict[str, float]]:
     return steps
 
 
-def supervised(pupil: Pupil, pairs: Sequence[Pair], course: Course) -> list[dict[str, float]]:
+def train_sft(pupil: LoraModel, pairs: Sequence[Pair], course: TrainConfig) -> list[dict[str, float]]:
     """The loss is on the replies alone."""
     rows = [
         {"input_ids": [*prompt, *reply], "labels": [-100] * len(prompt) + [*reply]} for prompt, reply in pairs
@@ -154,8 +154,8 @@ class _Tokenised(trl.DPOTrainer):  # type: ignore[misc]
         return dataset
 
 
-def preferences(
-    pupil: Pupil, triples: Sequence[tuple[Ids, Ids, Ids]], course: Course
+def train_dpo(
+    pupil: LoraModel, triples: Sequence[tuple[Ids, Ids, Ids]], course: TrainConfig
 ) -> list[dict[str, float]]:
     """Direct preference optimisation, on (prompt, chosen, rejected)."""
     rows = [

@@ -8,16 +8,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from django.conf import settings
 
-from annotation.codebooks.spec import Question
-from annotation.errors import Refused
+from annotation.core.errors import Refused
+from annotation.core.text import draw
 from annotation.models import Study
-from annotation.text import draw
-from modelserve import passages
-from modelserve.features import Features
+from annotation.schema.codebook import Question
 from modelserve.judges import prompts
-from modelserve.judges.prompts import Matter
+from modelserve.judges.prompts import PromptSubject
 from modelserve.learning import strategies
-from reviews import ballots
+from modelserve.text import passages
+from modelserve.text.features import Features
+from reviews.votes import ballots
 
 NEAREST_AMONG = 2_000
 # Random examples are the same for every item, so a few more stand by for the items that they come from.
@@ -37,7 +37,7 @@ def frozen(study: Study, question: Question, how: dict[str, Any]) -> dict[str, A
     votes = ballots.load(study, clean=False).get(question.id)
     by_label = defaultdict(list)
     if votes is not None:
-        given = ballots.settled(study, votes.where(votes.reference == 0))[0]
+        given = ballots.with_decisions(study, votes.where(votes.reference == 0))[0]
         counts = defaultdict[tuple[int, str], Counter[int]](Counter)
         for item, cell, label in zip(given.item.tolist(), given.cell, given.label.tolist(), strict=True):
             counts[item, given.keys[cell]][label] += 1
@@ -69,7 +69,7 @@ class Examples:
         found = {
             (case.item, matter.cells[0].key): matter
             for case in passages.cases([item for item, _ in snapshot["units"]])
-            for matter in prompts.matters(question, case, together=False, seed=how["seed"])
+            for matter in prompts.prompt_subjects(question, case, together=False, seed=how["seed"])
         }
         pool = [
             Example(matter.case.group, _subject(matter), prompts.example(question, matter, value))
@@ -78,7 +78,7 @@ class Examples:
         ]
         return cls(pool, how["shots"])
 
-    def pick(self, matters: Sequence[Matter], features: Features | None) -> list[list[str]]:
+    def pick(self, matters: Sequence[PromptSubject], features: Features | None) -> list[list[str]]:
         """With features to tell by, the nearest, and the nearest of all last."""
         if not (features and self.pool and matters):
             return [self._first(matter, range(len(self.pool))) for matter in matters]
@@ -89,7 +89,7 @@ class Examples:
             self._first(m, np.argsort(-row).tolist())[::-1] for m, row in zip(matters, likeness, strict=True)
         ]
 
-    def _first(self, matter: Matter, order: Sequence[int]) -> list[str]:
+    def _first(self, matter: PromptSubject, order: Sequence[int]) -> list[str]:
         found, subject = list[str](), _subject(matter)
         for example in map(self.pool.__getitem__, order):
             if len(found) == self.shots:
@@ -99,5 +99,5 @@ class Examples:
         return found
 
 
-def _subject(matter: Matter) -> str:
+def _subject(matter: PromptSubject) -> str:
     return passages.passage(matter.case.scene, matter.cells[0]).text

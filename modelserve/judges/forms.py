@@ -4,18 +4,19 @@ from typing import Any
 
 from django import forms
 
-from annotation.codebooks import adopting, reading
-from annotation.codebooks.spec import Question
-from annotation.errors import Refused
-from annotation.filters import counted
+from annotation.codebooks import adopting
+from annotation.core.errors import Refused
+from annotation.core.formatting import counted
 from annotation.models import Job, Rater
-from modelserve.fields import prose, real, whole
-from modelserve.judges import examples, ready, runs
+from annotation.schema import codebook_files
+from annotation.schema.codebook import Question
+from modelserve.judges import examples, question_sets, runs
 from modelserve.judges.examples import Examples
 from modelserve.judges.verdicts import Judge
-from modelserve.language.asking import Asker
-from modelserve.language.requests import Size
-from modelserve.tasks import Task, Use, WithModel
+from modelserve.llm.client import LlmClient
+from modelserve.llm.requests import UsageEstimate
+from modelserve.operations.base import ModelOperation, Operation, Use
+from modelserve.operations.fields import prose, real, whole
 
 READY = "ready:"
 SETTINGS = (
@@ -40,13 +41,13 @@ def _items(initial: str) -> forms.ChoiceField:
     return forms.ChoiceField(label="Judge", choices=ITEMS, initial=initial, widget=forms.RadioSelect)
 
 
-def _sized(size: Size, items: int) -> str:
+def _sized(size: UsageEstimate, items: int) -> str:
     if not size.requests:
         raise Refused("There is nothing to judge: no such item is left on which the question is asked.")
     return f"This judges {counted(items, 'item')}: {size}."
 
 
-class NewJudge(WithModel):
+class NewJudge(ModelOperation):
     title, home, folded_from = "Make a judge", "judges", "name"
     about = (
         "Put codebook questions to a language model. The prompt is built from their definitions and examples."
@@ -55,7 +56,7 @@ class NewJudge(WithModel):
 
     questions = forms.MultipleChoiceField(
         widget=forms.CheckboxSelectMultiple,
-        help_text=f"Names of questions, or a ready set: {', '.join(READY + name for name in ready.SETS)}.",
+        help_text=f"Names of questions, or a ready set: {', '.join(READY + name for name in question_sets.SETS)}.",
     )
     examples = forms.ChoiceField(
         label="People's labels as examples",
@@ -82,13 +83,15 @@ class NewJudge(WithModel):
     def prepare(self) -> None:
         super().prepare()
         own = [question.name for question in self.study.codebook.in_use]
-        self.offer("questions", [*own, *((READY + name, about) for name, about in ready.SETS.items())])
+        self.offer(
+            "questions", [*own, *((READY + name, about) for name, about in question_sets.SETS.items())]
+        )
         self._begin_from(self.initial.get("like", ""))
         self.fields["questions"].help_text = "A ready set joins the codebook, but is not put to annotators."
         self.offer("round", [round.name for round in self.study.rounds.all()], "All")
 
     def _begin_from(self, name: str) -> None:
-        if judges := list(self.study.raters.filter(recipe=Rater.JUDGE, name=name)):
+        if judges := list(self.study.raters.prompted().filter(name=name)):
             how = judges[0].settings
             asked = [self.study.codebook.by_id[rater.question].name for rater in judges]
             self.initial = how | {"questions": asked, "model": "" if how["endpoint"] else how["model"]}
@@ -104,9 +107,9 @@ class NewJudge(WithModel):
         given, codebook = self.cleaned_data, self.study.codebook
         asked: list[tuple[Question, str]] = []
         for name in given["questions"]:
-            if (stem := name.removeprefix(READY)) in ready.SETS and stem != name:
-                guidelines = reading.builtins()[stem].guidelines
-                asked += [(q.model_copy(update={"id": 0}), guidelines) for q in ready.questions(stem)]
+            if (stem := name.removeprefix(READY)) in question_sets.SETS and stem != name:
+                guidelines = codebook_files.builtins()[stem].guidelines
+                asked += [(q.model_copy(update={"id": 0}), guidelines) for q in question_sets.questions(stem)]
             else:
                 asked.append((codebook.named(name), codebook.guidelines))
         common = {name: given[name] for name in SETTINGS}
@@ -116,11 +119,13 @@ class NewJudge(WithModel):
         return [(self.cleaned_data, [self.study])]
 
     def estimate(self) -> str:
-        size, items = Size(), 0
+        size, items = UsageEstimate(), 0
         for question, how in self.planned:
             shown = Examples.of(question, examples.frozen(self.study, question, how), how)
             chosen = runs.chosen(self.study, question, self.cleaned_data["items"], self.cleaned_data["round"])
-            items = max(items, runs.measure(size, Judge(question, how, shown, Asker([], how, "")), chosen))
+            items = max(
+                items, runs.estimate_usage(size, Judge(question, how, shown, LlmClient([], how, "")), chosen)
+            )
         return _sized(size, items)
 
     def start(self) -> Job:
@@ -138,7 +143,7 @@ class NewJudge(WithModel):
         return runs.start(study, judges, given["items"], given["round"])
 
 
-class ApplyJudge(Task):
+class ApplyJudge(Operation):
     title, home = "Run a judge", "judges"
     about = "Have a judge go on to more items. It is not asked again about those that it has judged."
 
@@ -147,23 +152,23 @@ class ApplyJudge(Task):
     round = forms.ChoiceField(required=False)
 
     def prepare(self) -> None:
-        names = self.study.raters.filter(recipe=Rater.JUDGE).order_by("-pk").values_list("name", flat=True)
+        names = self.study.raters.prompted().order_by("-pk").values_list("name", flat=True)
         self.offer("judge", list(dict.fromkeys(names)))
         self.fields["judge"].help_text = ""
         self.offer("round", [round.name for round in self.study.rounds.all()], "All")
 
     @cached_property
     def judges(self) -> list[Rater]:
-        return list(
-            self.study.raters.filter(recipe=Rater.JUDGE, name=self.cleaned_data["judge"]).order_by("pk")
-        )
+        return list(self.study.raters.prompted().filter(name=self.cleaned_data["judge"]).order_by("pk"))
 
     def uses(self) -> list[Use]:
         return [(self.judges[0].settings, [self.study])]
 
     def estimate(self) -> str:
-        size, which = Size(), (self.cleaned_data["items"], self.cleaned_data["round"])
-        counts = [runs.measure(size, Judge.of(r, self.study), runs.waiting(r, *which)) for r in self.judges]
+        size, which = UsageEstimate(), (self.cleaned_data["items"], self.cleaned_data["round"])
+        counts = [
+            runs.estimate_usage(size, Judge.of(r, self.study), runs.waiting(r, *which)) for r in self.judges
+        ]
         return _sized(size, max(counts))
 
     def start(self) -> Job:

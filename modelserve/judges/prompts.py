@@ -7,13 +7,14 @@ from typing import Any
 
 import orjson
 
-from annotation.codebooks.spec import Question
-from annotation.kinds import kind_of
-from annotation.kinds.base import object_of
-from annotation.scenes import Cell, Scene, Turn, cells, letter
-from annotation.text import draw
-from modelserve.language.requests import Message, defused
-from modelserve.passages import Case
+from annotation.core.text import draw
+from annotation.schema.cells import Cell, cells
+from annotation.schema.codebook import Question
+from annotation.schema.kinds import kind_of
+from annotation.schema.kinds.base import object_of
+from annotation.schema.scenes import Scene, Turn, letter
+from modelserve.llm.requests import Message, escape_markers
+from modelserve.text.passages import Case
 
 # Of what came before a turn or a reply. A question about a whole dialogue gets all of it.
 CONTEXT_CHARACTERS = 6_000
@@ -24,7 +25,7 @@ TASK = (
 
 
 @dataclass
-class Matter:
+class PromptSubject:
     """What one prompt is about: one cell, or all of an item's candidates together."""
 
     case: Case
@@ -45,15 +46,15 @@ class Matter:
         return ["answer"] if len(self.cells) == 1 else list(map(letter, range(len(self.cells))))
 
 
-def matters(question: Question, case: Case, *, together: bool, seed: int) -> list[Matter]:
+def prompt_subjects(question: Question, case: Case, *, together: bool, seed: int) -> list[PromptSubject]:
     own, candidates = cells(question, case.scene), case.scene.candidates
     order = sorted(candidates, key=lambda each: draw(seed, case.group, each))
     if together and len(own) > 1 and own[0].candidate is not None:
-        return [Matter(case, [Cell(question.id, candidate=each) for each in order], order)]
-    return [Matter(case, [cell], order if cell.turn is cell.candidate is None else []) for cell in own]
+        return [PromptSubject(case, [Cell(question.id, candidate=each) for each in order], order)]
+    return [PromptSubject(case, [cell], order if cell.turn is cell.candidate is None else []) for cell in own]
 
 
-def material(question: Question, matter: Matter) -> str:
+def material(question: Question, matter: PromptSubject) -> str:
     scene, cell = matter.case.scene, matter.cells[0]
     turn = scene.turn if cell.turn is None else cell.turn
     if matter.order:
@@ -86,29 +87,29 @@ def _recent(turns: Sequence[Turn]) -> list[str]:
 
 
 def line(turn: Turn) -> str:
-    return f"{defused(' '.join(turn['role'].split()))}: {_quoted(turn['text'])}"
+    return f"{escape_markers(' '.join(turn['role'].split()))}: {_quoted(turn['text'])}"
 
 
 def _quoted(text: str) -> str:
     """As a JSON string, so that no line break or quotation mark in it can end it."""
-    return orjson.dumps(defused(text)).decode()
+    return orjson.dumps(escape_markers(text)).decode()
 
 
-def example(question: Question, matter: Matter, value: Any) -> str:
+def example(question: Question, matter: PromptSubject, value: Any) -> str:
     kind = kind_of(question)
     value = kind.reorder(value, {each: place for place, each in enumerate(matter.order)})
-    told = kind.tell(question, value, matter.shown)
-    return f"{material(question, matter)}\nLabel: {defused(orjson.dumps(told).decode())}"
+    told = kind.as_judge_output(question, value, matter.shown)
+    return f"{material(question, matter)}\nLabel: {escape_markers(orjson.dumps(told).decode())}"
 
 
-def schema(question: Question, matter: Matter, *, reasons: bool) -> dict[str, Any]:
+def schema(question: Question, matter: PromptSubject, *, reasons: bool) -> dict[str, Any]:
     value = kind_of(question).schema(question, matter.shown)
     return object_of(({"reason": {"type": "string"}} if reasons else {}) | dict.fromkeys(matter.names, value))
 
 
 def messages(
     question: Question,
-    matter: Matter,
+    matter: PromptSubject,
     examples: Sequence[str],
     *,
     guidelines: str,
@@ -130,22 +131,7 @@ def messages(
 
 def _described(question: Question) -> str:
     lines = [f"Question: {question.prompt or question.name.replace('_', ' ')}", question.help]
-    if question.scale:
-        lines.append("Answer with a whole number from {} to {}.".format(*question.scale))
-        lines += [f"- {point}: {meaning}" for point, meaning in sorted(question.anchors.items())]
-    elif question.options:
-        whose = f" of the {question.role}'s" * bool(question.role)
-        lines.append(
-            f"Quote the exact words{whose} that fit each option:"
-            if kind_of(question).level == "tokens"
-            else "Give every option that applies:"
-            if kind_of(question).many
-            else "Answer with one option's name:"
-        )
-    elif question.kind == "preference":
-        lines.append(
-            "Answer with the letter of the best reply, or both if they are equally good, or neither."
-        )
+    lines.append(kind_of(question).instruction(question))
     for option in question.offered:
         about = [option.definition, "It goes with no other." * option.exclusive]
         about += [f"For example: {' '.join(map(_quoted, option.examples))}"] * bool(option.examples)

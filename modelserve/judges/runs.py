@@ -9,19 +9,23 @@ import orjson
 from django.db.models import Exists, OuterRef, QuerySet
 from django.urls import reverse
 
-from annotation import raters, sql, storage
-from annotation.codebooks.spec import Question
-from annotation.errors import Refused
-from annotation.filters import counted
+from annotation.core import storage
+from annotation.core.errors import Refused
+from annotation.core.formatting import counted
+from annotation.db import sql
 from annotation.jobs import runner
 from annotation.jobs.runner import Run
+from annotation.labels import raters
 from annotation.models import Answer, Item, Job, Rater, Study, Suggestion
-from modelserve import passages, upkeep
-from modelserve.features import Features
+from annotation.schema.codebook import Question
+from annotation.schema.kinds import kind_of
+from modelserve.classifiers.progress import LabelledCount
 from modelserve.judges.verdicts import Judge
-from modelserve.language import asking
-from modelserve.language.requests import Size
-from modelserve.tally import Tally
+from modelserve.llm import client
+from modelserve.llm.requests import UsageEstimate
+from modelserve.text import passages
+from modelserve.text.features import Features
+from modelserve.training import scheduling
 from reviews.trust.summary import missing
 
 TRIAL, LABELLED, ALL = "trial", "labelled", "all"
@@ -43,7 +47,7 @@ def create(
 def chosen(study: Study, question: Question, which: str, round: str = "") -> QuerySet[Item]:
     rounds = study.rounds.filter(name=round) if round else study.rounds.all()
     items = Item.objects.filter(round__in=list(rounds))
-    if question.about == "candidate" or question.kind == "preference":
+    if question.about == "candidate" or kind_of(question).compares_candidates:
         items = items.exclude(candidates=[])
     if which != TRIAL:
         return items.filter(IS_ANSWERED) if which == LABELLED else items
@@ -60,7 +64,7 @@ def waiting(rater: Rater, which: str, round: str) -> QuerySet[Item]:
     return items.filter(~Exists(Suggestion.objects.filter(rater=rater, item=OuterRef("pk"))))
 
 
-def measure(size: Size, judge: Judge, items: QuerySet[Item]) -> int:
+def estimate_usage(size: UsageEstimate, judge: Judge, items: QuerySet[Item]) -> int:
     """Adds what these items would take, going by a sample of them, and gives their number."""
     count = items.count()
     some = items.filter(draw__lt=4 * SAMPLED / max(count, 1)).order_by("draw").values_list("pk", flat=True)
@@ -77,13 +81,14 @@ def start(study: Study, judges: Sequence[Rater], which: str, round: str) -> Job:
     return runner.start(study=study, kind="judge", params={"raters": ids, "items": which, "round": round})
 
 
-def run(run: Run) -> dict[str, Any]:
+@runner.job("judge", queue="long", title="Judging", resumable=True, adds_suggestions=True)
+def judge_items(run: Run[Any]) -> Any:
     study, which, round = run.job.study, run.job.params["items"], run.job.params["round"]
     judges = list(study.raters.filter(pk__in=run.job.params["raters"]).order_by("pk"))
     todo = [
         list(waiting(r, which, round).order_by("dialogue", "pk").values_list("pk", flat=True)) for r in judges
     ]
-    tally = Tally(run, sum(map(len, todo)))
+    tally = LabelledCount(run, sum(map(len, todo)))
     features = Features(study, lambda _: run.report(run.job.step, run.job.progress))
     # Held to the end, so that a local model is loaded once for all the questions.
     opened = [Judge.of(rater, study) for rater in judges]
@@ -97,13 +102,13 @@ def run(run: Run) -> dict[str, Any]:
             verdicts = judge.verdicts(cases, features, tally.stage("Judged", len(cases)))
             tally.save(rater, verdicts.said, verdicts.missing)
     if any(rater.live for rater in judges):
-        upkeep.reorder(study)
+        scheduling.reorder(study)
     return _outcome(study, judges, tally.done)
 
 
 def _outcome(study: Study, judges: list[Rater], total: int) -> dict[str, Any]:
     absent = sum(map(missing, judges), Counter[str]())
-    usage = asking.usage(study, *(f"rater {rater.pk}" for rater in judges))
+    usage = client.usage(study, *(f"rater {rater.pk}" for rater in judges))
     reasons = ", ".join(f"{count:,} {reason}" for reason, count in absent.most_common())
     sql.rows("ANALYZE (SKIP_LOCKED) annotation_suggestion")
     return {
@@ -111,7 +116,7 @@ def _outcome(study: Study, judges: list[Rater], total: int) -> dict[str, Any]:
             f"{judges[0].label} judged "
             f"{counted(total, 'item')}{', counted for each question' * (len(judges) > 1)}. "
         )
-        + f"Verdicts missing, over all its runs: {reasons or 'none'}. {asking.usage_in_words(usage)}",
+        + f"Verdicts missing, over all its runs: {reasons or 'none'}. {client.usage_in_words(usage)}",
         "raters": [rater.pk for rater in judges],
         "items": total,
         "missing": dict(absent),

@@ -6,21 +6,22 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
-from annotation import raters, storage
-from annotation.codebooks.spec import Question
-from annotation.errors import Refused
-from annotation.kinds import kind_of
+from annotation.core import storage
+from annotation.core.errors import Refused
+from annotation.labels import raters
 from annotation.models import Rater, Study
-from annotation.scenes import Scene
-from modelserve import versions
-from modelserve.features import Features
+from annotation.schema.codebook import Question
+from annotation.schema.kinds import kind_of
+from annotation.schema.scenes import Scene
+from modelserve.classifiers import versions
 from modelserve.judges import prompts
 from modelserve.judges.examples import Examples
-from modelserve.judges.prompts import Matter
-from modelserve.language import answers
-from modelserve.language.asking import Asker
-from modelserve.language.requests import TOO_LONG, UNREADABLE, Reply, Request
-from modelserve.passages import Case
+from modelserve.judges.prompts import PromptSubject
+from modelserve.llm import json_output
+from modelserve.llm.client import LlmClient
+from modelserve.llm.requests import TOO_LONG, UNREADABLE, Reply, Request
+from modelserve.text.features import Features
+from modelserve.text.passages import Case
 
 LONGEST_REASON = 2_000
 # What a judge said of one cell, or why it said nothing.
@@ -39,7 +40,7 @@ class Judge:
     question: Question
     settings: dict[str, Any]
     examples: Examples
-    asker: Asker
+    asker: LlmClient
 
     @classmethod
     def of(cls, rater: Rater, study: Study) -> Self:
@@ -47,7 +48,7 @@ class Judge:
         how = rater.settings
         question = rater.study.codebook_at(how["codebook_version"]).by_id[rater.question]
         examples = Examples.of(question, storage.snapshot(rater.folder), how)
-        return cls(question, how, examples, Asker(senders(rater, study), how, f"rater {rater.pk}"))
+        return cls(question, how, examples, LlmClient(studies_quoted(rater, study), how, f"rater {rater.pk}"))
 
     @cached_property
     def is_scored(self) -> bool:
@@ -55,11 +56,11 @@ class Judge:
         value = kind_of(self.question).schema(self.question, Scene([], {}))
         return self.asker.is_local and "enum" in value.get("items", value)
 
-    def matters(self, cases: Sequence[Case]) -> list[Matter]:
+    def matters(self, cases: Sequence[Case]) -> list[PromptSubject]:
         how = {name: self.settings[name] for name in ("together", "seed")}
-        return [matter for case in cases for matter in prompts.matters(self.question, case, **how)]
+        return [matter for case in cases for matter in prompts.prompt_subjects(self.question, case, **how)]
 
-    def requests(self, matters: Sequence[Matter], features: Features | None = None) -> list[Request]:
+    def requests(self, matters: Sequence[PromptSubject], features: Features | None = None) -> list[Request]:
         """One for each matter. Without features, the nearest examples give way to others of like size."""
         how, reasons = self.settings, self.settings["reasons"]
         picked = self.examples.pick(matters, features if how["examples"] == "nearest" else None)
@@ -103,12 +104,12 @@ class Judge:
         judged = (self._scored if self.is_scored else self._written)(matters, requests, report)
         found = Verdicts({case.item: {} for case in cases})
         for matter, request, (written, verdicts) in zip(matters, requests, judged, strict=True):
-            reason = answers.without_echo(written, request)
+            reason = json_output.without_echo(written, request)
             for place, (cell, verdict) in enumerate(zip(matter.cells, verdicts, strict=True)):
                 if isinstance(verdict, str):
                     found.missing.setdefault(matter.case.item, {})[cell.key] = verdict
                     continue
-                if self.question.kind == "preference":
+                if kind_of(self.question).compares_candidates:
                     verdict["value"] = kind_of(self.question).reorder(
                         verdict["value"], dict(enumerate(matter.order))
                     )
@@ -121,20 +122,20 @@ class Judge:
         return found
 
     def _written(
-        self, matters: list[Matter], requests: list[Request], report: Report
+        self, matters: list[PromptSubject], requests: list[Request], report: Report
     ) -> Iterator[tuple[str, list[Verdict]]]:
         for matter, reply in zip(matters, self.asker.ask(requests, report), strict=True):
-            given = answers.fields(reply.text, bare=bool(kind_of(self.question).level))
+            given = json_output.parse_fields(reply.text, bare=bool(kind_of(self.question).level))
             reason = given.get("reason")
             yield (
                 reason.replace("\0", "") if isinstance(reason, str) else "",
                 [reply.fault or self._heard(given.get(name.lower()), matter) for name in matter.names],
             )
 
-    def _heard(self, raw: object, matter: Matter) -> Verdict:
+    def _heard(self, raw: object, matter: PromptSubject) -> Verdict:
         question, kind = self.question, kind_of(self.question)
         try:
-            value = None if raw is None else kind.hear(question, raw, matter.shown)
+            value = None if raw is None else kind.parse_judge_output(question, raw, matter.shown)
         except Refused:
             return UNREADABLE
         if value is None or (
@@ -144,7 +145,7 @@ class Judge:
         return {"value": value, "confidence": None}
 
     def _scored(
-        self, matters: list[Matter], requests: list[Request], report: Report
+        self, matters: list[PromptSubject], requests: list[Request], report: Report
     ) -> Iterator[tuple[str, list[Verdict]]]:
         reasons = [Reply()] * len(matters)
         if self.settings["reasons"]:
@@ -162,7 +163,7 @@ class Judge:
                 [self._read_off(matter, each, [next(replies) for _ in each]) for each in own],
             )
 
-    def _probes(self, request: Request, matter: Matter, name: str, reason: str) -> list[Request]:
+    def _probes(self, request: Request, matter: PromptSubject, name: str, reason: str) -> list[Request]:
         """One that scores the options or, where several may apply, a yes or no for each."""
         before, whose = f"Reason: {reason}\n" * bool(reason), f" for reply {name}" * (name != "answer")
         asked = [
@@ -179,7 +180,7 @@ class Judge:
             for opening, options in asked
         ]
 
-    def _read_off(self, matter: Matter, probes: list[Request], replies: list[Reply]) -> Verdict:
+    def _read_off(self, matter: PromptSubject, probes: list[Request], replies: list[Reply]) -> Verdict:
         question, kind = self.question, kind_of(self.question)
         if any(reply.fault for reply in replies):
             return TOO_LONG
@@ -187,17 +188,17 @@ class Judge:
             plain = [option.id for option in question.offered if not option.exclusive]
             shares = {label: reply.probabilities[0] for label, reply in zip(plain, replies, strict=True)}
             rest = 1 - max(shares.values(), default=0)
-            return raters.said(
+            return raters.suggestion_cell(
                 question, {option.id: shares.get(option.id, rest) for option in question.offered}
             )
-        heard = [kind.hear(question, option, matter.shown) for option in probes[0].options]
+        heard = [kind.parse_judge_output(question, option, matter.shown) for option in probes[0].options]
         shares = dict(zip(heard, replies[0].probabilities, strict=True))
         if kind.labels(question):
-            return raters.said(question, shares)
+            return raters.suggestion_cell(question, shares)
         return {"value": kind.pick(question, shares), "confidence": round(max(shares.values()), 4)}
 
 
-def senders(rater: Rater, study: Study) -> list[Study]:
+def studies_quoted(rater: Rater, study: Study) -> list[Study]:
     """The studies whose text a judge's prompts hold."""
     return [study, *[rater.study] * (rater.study != study and bool(rater.settings["examples"]))]
 

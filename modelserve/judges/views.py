@@ -6,16 +6,16 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_POST
 
-from annotation.kinds import kind_of
+from annotation.access.permissions import Action, study_page
 from annotation.labelling import exposure
 from annotation.models import Item, Member, Rater
-from annotation.pages import page
-from annotation.studies.access import Action, study_page
-from modelserve import passages
+from annotation.schema.kinds import kind_of
+from annotation.web.pages import page
 from modelserve.judges import prompts, runs
 from modelserve.judges.verdicts import Judge
-from modelserve.language import asking, endpoints
+from modelserve.llm import client, endpoints
 from modelserve.models import Endpoint
+from modelserve.text import passages
 from reviews.trust.summary import missing
 
 MOST_ROWS = 30
@@ -24,9 +24,7 @@ MOST_ROWS = 30
 @study_page(Action.REVIEW)
 def judges(request: HttpRequest, member: Member) -> HttpResponse:
     study = member.study
-    raters = study.raters.filter(recipe__in=[Rater.JUDGE, Rater.IMPORTED]).annotate(
-        items=Count("suggestions")
-    )
+    raters = study.raters.judges().annotate(items=Count("suggestions"))
     return page(
         request,
         member,
@@ -49,7 +47,7 @@ def withdraw(request: HttpRequest, member: Member) -> HttpResponse:
 @study_page(Action.REVIEW)
 def judge(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
     study = member.study
-    rater = get_object_or_404(study.raters.filter(recipe__in=[Rater.JUDGE, Rater.IMPORTED]), pk=pk)
+    rater = get_object_or_404(study.raters.judges(), pk=pk)
     context = {
         "rater": rater,
         "question": study.codebook.by_id[rater.question],
@@ -59,9 +57,9 @@ def judge(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
         "items": rater.suggestions.count(),
         "missing": missing(rater).most_common(),
     }
-    if rater.recipe == Rater.JUDGE:
+    if rater.type.is_prompted:
         context |= _trial(member, rater) | {
-            "usage": asking.usage_in_words(asking.usage(study, f"rater {pk}"))
+            "usage": client.usage_in_words(client.usage(study, f"rater {pk}"))
         }
     return page(request, member, "judges/judge.html", **context)
 
@@ -82,7 +80,7 @@ def _trial(member: Member, rater: Rater) -> dict[str, Any]:
     stored = {each.item_id: each for each in rater.suggestions.filter(item__in=items)}
     rows = []
     for case in cases:
-        for matter in prompts.matters(question, case, together=False, seed=0):
+        for matter in prompts.prompt_subjects(question, case, together=False, seed=0):
             matter.order.sort()
             key, suggestion = matter.cells[0].key, stored[case.item]
             said = suggestion.values.get(key)

@@ -17,7 +17,7 @@ TUNING_ON = 1_000
 
 
 @dataclass
-class Task:
+class ReplayData:
     blocks: list[Inputs]
     views: Sequence[Sequence[float]]
     shares: Array
@@ -37,7 +37,9 @@ class Curve:
     order: list[int]
 
 
-def run(task: Task, strategy: str, *, most: int, seed: int, score: Callable[[Array, Array], float]) -> Curve:
+def run(
+    task: ReplayData, strategy: str, *, most: int, seed: int, score: Callable[[Array, Array], float]
+) -> Curve:
     """`score` takes the test rows and the labels chosen for them."""
     left, curve = np.random.default_rng(seed).permutation(task.pool), Curve([], [], [])
     tuning, leaning = left[:TUNING_ON], None
@@ -47,7 +49,7 @@ def run(task: Task, strategy: str, *, most: int, seed: int, score: Callable[[Arr
             known_so_far = (task.zero_shot if leaning is None else leaning)[left]
             pool = Pool(known_so_far, task.many, counts, partial(_vectors, task, left), BATCH, seed)
             choose = (
-                strategies.opening
+                strategies.cold_start_order
                 if leaning is None and strategy != "random"
                 else strategies.STRATEGIES[strategy]
             )
@@ -71,7 +73,7 @@ def run(task: Task, strategy: str, *, most: int, seed: int, score: Callable[[Arr
     return curve
 
 
-def _vectors(task: Task, rows: Array, some: Array) -> Array:
+def _vectors(task: ReplayData, rows: Array, some: Array) -> Array:
     return strategies.unit_vectors(task.blocks[0].dense[rows[some]])
 
 

@@ -91,7 +91,7 @@ def default(pool: Pool) -> list[int]:
     return list(alternate(orders))
 
 
-def opening(pool: Pool) -> list[int]:
+def cold_start_order(pool: Pool) -> list[int]:
     """Before any labels, where the probabilities come from the codebook: its likeliest units of each label,
     and varied ones."""
     likeliest = alternate(_ascending(-column) for column in pool.probabilities.T)

@@ -8,15 +8,22 @@ from typing import Any
 import numpy as np
 from django import forms
 
-from annotation import storage
-from annotation.errors import Refused, quoted
-from annotation.files import plain
-from annotation.files.sources import Source
-from annotation.measures import CONNECTION, Found, Series
-from annotation.scenes import side
-from annotation.text import folded, storable
-from modelserve.measures.base import SEEKER, SENTENCE_MODEL, SUPPORTER, Measure, Said, Work
-from modelserve.tasks import WithFile
+from annotation.core import storage
+from annotation.core.errors import Refused, quoted
+from annotation.core.text import folded, storable
+from annotation.imports import side_files
+from annotation.imports.sources import Source
+from annotation.labels.measures import CONNECTION, DialogueResult, Series
+from annotation.schema.scenes import side
+from modelserve.measures.base import (
+    SEEKER,
+    SENTENCE_MODEL,
+    SUPPORTER,
+    MeasureOperation,
+    MeasureRun,
+    Utterance,
+)
+from modelserve.operations.base import FileOperation
 from reviews.statistics.arrays import Floats
 
 # A language model wrote these, and they have not been validated.
@@ -28,7 +35,7 @@ MOST_STATEMENTS = 500
 Statement = tuple[str, str, int, str]
 
 
-class Alliance(Measure, WithFile):
+class Alliance(MeasureOperation, FileOperation):
     kind, title = "alliance", "Working alliance"
     about = "Task, bond and goal for each speaker, turn by turn, and the gap between the two."
 
@@ -49,7 +56,7 @@ class Alliance(Measure, WithFile):
         return super().settings() | dict(zip(("inventory", "inventory_name"), self.attached(), strict=True))
 
     @staticmethod
-    def measure(work: Work) -> dict[int, Found]:
+    def measure(work: MeasureRun) -> dict[int, DialogueResult]:
         from modelserve.engine.encoder import Encoder
 
         how, encoder, found = work.settings, Encoder(work.settings["encoder"], whole=True), {}
@@ -79,7 +86,7 @@ class Alliance(Measure, WithFile):
 
 def statements(source: Source) -> list[Statement]:
     found = []
-    for place, row in plain.records(source, needs="statement"):
+    for place, row in side_files.read_records(source, needs="statement"):
         text, scale, sign, speaker = (
             str(row.get(name) or "").strip() for name in ("statement", "scale", "sign", "speaker")
         )
@@ -116,11 +123,11 @@ def keys_of(own: Sequence[Statement], vectors: Floats) -> dict[str, Floats]:
     }
 
 
-def alliance(said: Sequence[Said], vectors: Floats, keys: dict[str, Floats]) -> Found:
+def alliance(said: Sequence[Utterance], vectors: Floats, keys: dict[str, Floats]) -> DialogueResult:
     """The gap is the mean absolute difference between each seeker's turn and the reply to it."""
     scores, found = (
         np.array([vector @ keys[each.side] for each, vector in zip(said, vectors, strict=True)]),
-        Found(),
+        DialogueResult(),
     )
     gaps = [
         np.abs(scores[place + 1] - scores[place]).mean()
@@ -128,7 +135,7 @@ def alliance(said: Sequence[Said], vectors: Floats, keys: dict[str, Floats]) -> 
         if each.side == SEEKER
     ]
     if len(gaps) < 2:
-        return Found(reason="too short, since it takes two turns of the seeker's, each with a reply")
+        return DialogueResult(reason="too short, since it takes two turns of the seeker's, each with a reply")
     for speaker in SPEAKERS:
         places = [place for place, each in enumerate(said) if each.side == speaker]
         for scale, column in zip(SCALES, scores[places].T, strict=True):

@@ -9,18 +9,20 @@ import orjson
 from django.db import transaction
 from django.urls import reverse
 
-from annotation import measures, sql
-from annotation.errors import Refused
-from annotation.filters import counted
+from annotation.core.errors import Refused
+from annotation.core.formatting import counted
+from annotation.db import sql
 from annotation.jobs import runner
 from annotation.jobs.runner import Run
-from annotation.measures import Found, Series
+from annotation.labels import measures
+from annotation.labels.measures import DialogueResult, Series
 from annotation.models import Job, Study
-from annotation.scenes import Turn, side
-from modelserve import engines, tasks
-from modelserve.fields import whole
-from modelserve.responders import posts
-from modelserve.tasks import Task
+from annotation.schema.scenes import Turn, side
+from modelserve.operations import base
+from modelserve.operations.base import Operation
+from modelserve.operations.fields import whole
+from modelserve.text import posts
+from modelserve.workers import engine_errors
 
 SEEKER, SUPPORTER = "seeker", "supporter"
 SENTENCE_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
@@ -29,7 +31,7 @@ DIALOGUES = """SELECT id, "group", reference, meta::text, turns::text FROM annot
 CHUNK = 64
 
 
-class Said(NamedTuple):
+class Utterance(NamedTuple):
     """All that one speaker says before the other speaks, at the last of those turns."""
 
     turn: int
@@ -38,7 +40,7 @@ class Said(NamedTuple):
 
 
 @dataclass
-class Talk:
+class Conversation:
     dialogue: int
     group: int
     reference: bool
@@ -46,7 +48,7 @@ class Talk:
     turns: list[Turn]
 
     @property
-    def said(self) -> list[Said]:
+    def said(self) -> list[Utterance]:
         """Whoever is not the supporter counts as the seeker."""
         spoken = [
             (t, side(turn["role"]) == SUPPORTER, turn["text"])
@@ -54,17 +56,17 @@ class Talk:
             if turn["text"].strip()
         ]
         return [
-            Said(own[-1][0], SUPPORTER if supports else SEEKER, " ".join(text for *_, text in own))
+            Utterance(own[-1][0], SUPPORTER if supports else SEEKER, " ".join(text for *_, text in own))
             for supports, run in groupby(spoken, lambda each: each[1])
             for own in [list(run)]
         ]
 
-    def of(self, speaker: str) -> list[Said]:
+    def of(self, speaker: str) -> list[Utterance]:
         return [each for each in self.said if each.side == speaker]
 
 
 @dataclass
-class Work:
+class MeasureRun:
     """A measure reads the dialogues from this, and fills in the last two fields."""
 
     study: Study
@@ -74,7 +76,7 @@ class Work:
     series: list[Series] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
-    def chunks(self) -> Iterator[tuple[list[Talk], Callable[[float], None]]]:
+    def chunks(self) -> Iterator[tuple[list[Conversation], Callable[[float], None]]]:
         """Each with what to tell how far it has come."""
         for start in range(0, len(self.ids), CHUNK):
             some = self.ids[start : start + CHUNK]
@@ -86,14 +88,14 @@ class Work:
             rows = sql.rows(DIALOGUES, [sql.as_array(some)])
             yield (
                 [
-                    Talk(pk, group, own, orjson.loads(meta), orjson.loads(turns))
+                    Conversation(pk, group, own, orjson.loads(meta), orjson.loads(turns))
                     for pk, group, own, meta, turns in rows
                 ],
                 report,
             )
 
 
-class Measure(Task):
+class MeasureOperation(Operation):
     # As `tasks.TASKS` has it.
     kind: ClassVar[str]
     home = "measures"
@@ -103,7 +105,7 @@ class Measure(Task):
     )
 
     @staticmethod
-    def measure(work: Work) -> dict[int, Found]:
+    def measure(work: MeasureRun) -> dict[int, DialogueResult]:
         """By dialogue id."""
         raise NotImplementedError
 
@@ -126,14 +128,15 @@ class Measure(Task):
         )
 
 
-def run(run: Run) -> dict[str, Any]:
+@runner.job("measure", queue="long", title="Measuring", resumable=True)
+def measure_dialogues(run: Run[Any]) -> Any:
     study, kind, settings = run.job.study, run.job.params["measure"], run.job.params["settings"]
-    measure = tasks.named(kind)
-    assert issubclass(measure, Measure)
-    work = Work(
+    measure = base.operation_named(kind)
+    assert issubclass(measure, MeasureOperation)
+    work = MeasureRun(
         study, settings, posts.choose(study, {"size": settings["size"]})[0], run.stage(measure.title, 0, 1)
     )
-    with engines.in_use():
+    with engine_errors.as_refusals():
         found = measure.measure(work)
     with transaction.atomic():
         measures.record(

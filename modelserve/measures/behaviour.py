@@ -6,11 +6,11 @@ from statistics import fmean
 
 from django import forms
 
-from annotation.errors import Refused
-from annotation.kinds import kind_of
-from annotation.measures import Found, Series
+from annotation.core.errors import Refused
+from annotation.labels.measures import DialogueResult, Series
+from annotation.schema.kinds import kind_of
 from modelserve.measures import labels
-from modelserve.measures.base import Talk, Work
+from modelserve.measures.base import Conversation, MeasureRun
 
 # By turn, each behaviour's share of the votes.
 Used = Mapping[int, Mapping[str, float]]
@@ -34,7 +34,7 @@ class Behaviour(labels.FromLabels):
         )
 
     @staticmethod
-    def measure(work: Work) -> dict[int, Found]:
+    def measure(work: MeasureRun) -> dict[int, DialogueResult]:
         wanted = work.settings["questions"]
         asked = [q for q in labels.about_turns(work.study) if q.options and (q.name in wanted or not wanted)]
         given, found = labels.shares(work, asked), {}
@@ -69,10 +69,10 @@ def _order(name: str) -> tuple[int, str]:
     return (0 if name.startswith("frequency of ") else 1 if name.startswith("first turn of ") else 2), name
 
 
-def profile(talk: Talk, used: Used) -> Found:
+def profile(talk: Conversation, used: Used) -> DialogueResult:
     """A behaviour counts as used, for its first turn and for what follows it, where at least half the votes give it."""
     if not used:
-        return Found(reason="none of its turns has been labelled")
+        return DialogueResult(reason="none of its turns has been labelled")
     shares, firsts = defaultdict[str, list[float]](list), dict[str, float]()
     for turn, own in sorted(used.items()):
         heard = (
@@ -86,4 +86,4 @@ def profile(talk: Talk, used: Used) -> Found:
                 firsts.setdefault(f"first turn of {name}", turn + 1)
             for cause in (cause for cause, strength in heard.items() if strength >= 0.5):
                 shares[f"after {cause}: {name}"].append(share)
-    return Found({name: fmean(own) for name, own in shares.items()} | firsts)
+    return DialogueResult({name: fmean(own) for name, own in shares.items()} | firsts)

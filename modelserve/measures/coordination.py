@@ -10,9 +10,16 @@ from statistics import fmean
 
 from django import forms
 
-from annotation.measures import Found, Series
-from modelserve.fields import whole
-from modelserve.measures.base import SEEKER, SENTENCE_MODEL, SUPPORTER, Measure, Said, Work
+from annotation.labels.measures import DialogueResult, Series
+from modelserve.measures.base import (
+    SEEKER,
+    SENTENCE_MODEL,
+    SUPPORTER,
+    MeasureOperation,
+    MeasureRun,
+    Utterance,
+)
+from modelserve.operations.fields import whole
 from reviews.statistics.arrays import Floats
 
 WORD = re.compile(r"\w+(?:['\u2019]\w+)?")
@@ -22,7 +29,7 @@ MOST_PAIRS = 50_000
 MOST_WORDS = 1_000
 
 
-class Coordination(Measure):
+class Coordination(MeasureOperation):
     kind, title = "coordination", "Linguistic coordination"
     about = (
         "How closely one speaker's words follow the other's: uCLiD and nCLiD, by the Word Mover's Distance."
@@ -40,7 +47,7 @@ class Coordination(Measure):
     )
 
     @staticmethod
-    def measure(work: Work) -> dict[int, Found]:
+    def measure(work: MeasureRun) -> dict[int, DialogueResult]:
         from threadpoolctl import threadpool_limits
 
         from modelserve.engine.encoder import Encoder
@@ -75,9 +82,9 @@ class Coordination(Measure):
 
 
 def coordination(
-    said: Sequence[Said], bags: Sequence[tuple[int, ...]], vectors: Floats, leader: str, window: int
-) -> Found:
-    from modelserve.learning import transport
+    said: Sequence[Utterance], bags: Sequence[tuple[int, ...]], vectors: Floats, leader: str, window: int
+) -> DialogueResult:
+    from modelserve.learning import word_movers
 
     first, second = (
         [place for place, each in enumerate(said) if (each.side == leader) is leads]
@@ -85,7 +92,7 @@ def coordination(
     )
     later = {a: own for a in first if (own := [b for b in second if b > a][:window])}
     if min(len(first), len(second)) < 2 or not later:
-        return Found(reason="too short, since it takes two turns of each speaker")
+        return DialogueResult(reason="too short, since it takes two turns of each speaker")
     among = [
         list(combinations(first, 2)),
         list(combinations(second, 2)),
@@ -93,9 +100,9 @@ def coordination(
     ]
     among = [random.Random(0).sample(own, MOST_PAIRS) if len(own) > MOST_PAIRS else own for own in among]
     wanted = [*((a, b) for a, own in later.items() for b in own), *(pair for own in among for pair in own)]
-    apart = transport.distances(vectors, bags, wanted)
+    apart = word_movers.distances(vectors, bags, wanted)
     nearest = [min(apart[a, b] for b in own) for a, own in later.items()]
-    found = Found({"uCLiD": fmean(nearest)})
+    found = DialogueResult({"uCLiD": fmean(nearest)})
     found.draw("Word distance", (said[a].turn for a in later), nearest)
     if usual := sum(fmean(map(apart.__getitem__, own)) for own in among):
         found.values["nCLiD"] = found.values["uCLiD"] / usual

@@ -7,11 +7,11 @@ from statistics import fmean
 import numpy as np
 from django import forms
 
-from annotation.measures import DISTRESS, Found, Series
+from annotation.labels.measures import DISTRESS, DialogueResult, Series
 from annotation.studies import metadata
 from modelserve.measures import labels
-from modelserve.measures.base import SEEKER, SENTENCE_MODEL, Work
-from reviews.helping.variables import AT_END, AT_START, ESTIMATED_START, OWN_FIELDS, number
+from modelserve.measures.base import SEEKER, SENTENCE_MODEL, MeasureRun
+from reviews.outcomes.variables import AT_END, AT_START, ESTIMATED_START, OWN_FIELDS, number
 
 FEWEST_TURNS = 3
 CHANGE, ESTIMATED_CHANGE = "change in distress", "estimated change in distress"
@@ -58,7 +58,7 @@ class Distress(labels.FromLabels):
         self.order_fields(["before", "after", "size", "question"])
 
     @staticmethod
-    def measure(work: Work) -> dict[int, Found]:
+    def measure(work: MeasureRun) -> dict[int, DialogueResult]:
         how, found = work.settings, {}
         names = [
             [how[end]] if how[end] else usual
@@ -83,9 +83,11 @@ class Distress(labels.FromLabels):
         return found
 
 
-def distress(before: float | None, after: float | None, turns: Sequence[tuple[int, float]]) -> Found:
+def distress(before: float | None, after: float | None, turns: Sequence[tuple[int, float]]) -> DialogueResult:
     """The estimate sets the last third of the seeker's turns against the first."""
-    found = Found({name: own for name, own in [(AT_START, before), (AT_END, after)] if own is not None})
+    found = DialogueResult(
+        {name: own for name, own in [(AT_START, before), (AT_END, after)] if own is not None}
+    )
     if before is not None and after is not None:
         found.values[CHANGE] = after - before
     if len(turns) < FEWEST_TURNS:
@@ -100,7 +102,7 @@ def distress(before: float | None, after: float | None, turns: Sequence[tuple[in
     return found
 
 
-def _by_likeness(work: Work) -> dict[int, list[tuple[int, float]]]:
+def _by_likeness(work: MeasureRun) -> dict[int, list[tuple[int, float]]]:
     from modelserve.engine.encoder import Encoder
 
     encoder, found = Encoder(work.settings["encoder"], whole=True), dict[int, list[tuple[int, float]]]()
@@ -120,7 +122,7 @@ def _by_likeness(work: Work) -> dict[int, list[tuple[int, float]]]:
     return found
 
 
-def _rated(work: Work) -> dict[int, list[tuple[int, float]]]:
+def _rated(work: MeasureRun) -> dict[int, list[tuple[int, float]]]:
     question = work.study.codebook.named(work.settings["question"])
     assert question.scale
     work.notes.append(f"Distress is estimated by each turn's rating of {question.name}.")

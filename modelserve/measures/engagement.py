@@ -8,20 +8,20 @@ from typing import Any
 import numpy as np
 from django import forms
 
-from annotation.filters import counted, figure
-from annotation.measures import Found, Series
-from modelserve.fields import prose, whole
+from annotation.core.formatting import counted, figure
+from annotation.labels.measures import DialogueResult, Series
 from modelserve.judges import prompts
-from modelserve.language import choosing
-from modelserve.language.asking import Asker
-from modelserve.language.requests import Request, Size
-from modelserve.measures.base import SEEKER, Measure, Talk, Work
-from modelserve.responders import posts
-from modelserve.tasks import Use, WithModel
-from reviews.helping.variables import Variables, outcome_names
-from reviews.scope import Scope
+from modelserve.llm import multiple_choice
+from modelserve.llm.client import LlmClient
+from modelserve.llm.requests import Request, UsageEstimate
+from modelserve.measures.base import SEEKER, Conversation, MeasureOperation, MeasureRun
+from modelserve.operations.base import ModelOperation, Use
+from modelserve.operations.fields import prose, whole
+from modelserve.text import posts
+from reviews.outcomes.variables import Variables, outcome_names
 from reviews.statistics import omega
 from reviews.statistics.arrays import Bools, Floats, Ints
+from reviews.votes.scope import Scope
 
 STATEMENTS = """The seeker takes an active part.
 The seeker shares personal details freely.
@@ -48,7 +48,7 @@ KEPT, FOLDS, FEWEST_WITH_OUTCOME = 8, 5, 20
 TASK = f"{prompts.TASK} Rate how true a statement is of the conversation, from 0 (not at all) to 100 (wholly), in tens."
 
 
-class Engagement(Measure, WithModel):
+class Engagement(MeasureOperation, ModelOperation):
     kind, title = "engagement", "Engagement"
     about = f"A language model rates each statement from 0 to 100. The {KEPT} that best track an outcome are averaged."
     folded_from = "statements"
@@ -85,9 +85,9 @@ class Engagement(Measure, WithModel):
             if how["outcome"]
             else ""
         )
-        talks, _ = next(Work(self.study, how, ids, lambda _: None).chunks())
-        size = Size().add(
-            [each for talk in talks for each in _requests(Asker([], how, ""), talk, how)],
+        talks, _ = next(MeasureRun(self.study, how, ids, lambda _: None).chunks())
+        size = UsageEstimate().add(
+            [each for talk in talks for each in _requests(LlmClient([], how, ""), talk, how)],
             len(ids) / len(talks),
         )
         shared = " A worker reads each dialogue only once." * (not how["endpoint"])
@@ -97,18 +97,18 @@ class Engagement(Measure, WithModel):
         )
 
     @staticmethod
-    def measure(work: Work) -> dict[int, Found]:
-        how, found, rated = work.settings, dict[int, Found](), []
-        asker = Asker([work.study], how, f"engagement by {how['endpoint']} {how['model']}")
+    def measure(work: MeasureRun) -> dict[int, DialogueResult]:
+        how, found, rated = work.settings, dict[int, DialogueResult](), []
+        asker = LlmClient([work.study], how, f"engagement by {how['endpoint']} {how['model']}")
         for talks, report in work.chunks():
             long = [talk for talk in talks if len(talk.of(SEEKER)) > 1]
             found |= {
-                talk.dialogue: Found(reason="too short, since it takes two turns of the seeker's")
+                talk.dialogue: DialogueResult(reason="too short, since it takes two turns of the seeker's")
                 for talk in talks
             }
             replies = iter(asker.ask([each for talk in long for each in _requests(asker, talk, how)], report))
             for talk in long:
-                shares = [choosing.shares(next(replies), POINTS) for _ in how["statements"]]
+                shares = [multiple_choice.shares(next(replies), POINTS) for _ in how["statements"]]
                 found[talk.dialogue].reason = "a rating was unreadable, refused or too long" * (
                     None in shares
                 )
@@ -120,16 +120,16 @@ class Engagement(Measure, WithModel):
         if rated:
             scores = _scored(work, [talk for talk, _ in rated], np.array([own for _, own in rated]))
             found |= {
-                talk.dialogue: Found({"engagement": score})
+                talk.dialogue: DialogueResult({"engagement": score})
                 for (talk, _), score in zip(rated, scores, strict=True)
             }
         return found
 
 
-def _requests(asker: Asker, talk: Talk, how: dict[str, Any]) -> list[Request]:
+def _requests(asker: LlmClient, talk: Conversation, how: dict[str, Any]) -> list[Request]:
     transcript = "\n".join(map(prompts.line, posts.recent(talk.turns, how["context"])))
     return [
-        choosing.request(
+        multiple_choice.request(
             asker,
             [
                 {"role": "system", "content": TASK},
@@ -142,7 +142,7 @@ def _requests(asker: Asker, talk: Talk, how: dict[str, Any]) -> list[Request]:
     ]
 
 
-def _scored(work: Work, talks: Sequence[Talk], ratings: Floats) -> Floats:
+def _scored(work: MeasureRun, talks: Sequence[Conversation], ratings: Floats) -> Floats:
     how, variables = work.settings, Variables(Scope(work.study))
     outcome = np.full(len(talks), np.nan)
     if own := how["outcome"] and variables.outcome(how["outcome"]):

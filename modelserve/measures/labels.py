@@ -5,19 +5,20 @@ from collections.abc import Sequence
 
 from django import forms
 
-from annotation.codebooks.spec import Question
-from annotation.kinds import kind_of
 from annotation.models import Study
-from annotation.scenes import cell_of, side
-from modelserve.measures.base import SUPPORTER, Measure, Talk, Work
-from reviews.scope import Scope, rater_names
+from annotation.schema.cells import cell_of
+from annotation.schema.codebook import Question
+from annotation.schema.kinds import kind_of
+from annotation.schema.scenes import side
+from modelserve.measures.base import SUPPORTER, Conversation, MeasureOperation, MeasureRun
 from reviews.statistics.arrays import Floats
 from reviews.trust import page as trust
+from reviews.votes.scope import Scope, rater_names
 
 WHOLE = -1
 
 
-class FromLabels(Measure):
+class FromLabels(MeasureOperation):
     rater = forms.ChoiceField(label="Labels by", required=False)
 
     def prepare(self) -> None:
@@ -30,11 +31,11 @@ def about_turns(study: Study) -> list[Question]:
     return [q for q in study.codebook.in_use if q.about in subjects and kind_of(q).labels(q)]
 
 
-def is_seeker(talk: Talk, turn: int) -> bool:
+def is_seeker(talk: Conversation, turn: int) -> bool:
     return side(talk.turns[turn]["role"]) != SUPPORTER
 
 
-def shares(work: Work, questions: Sequence[Question]) -> dict[int, dict[int, dict[int, Floats]]]:
+def shares(work: MeasureRun, questions: Sequence[Question]) -> dict[int, dict[int, dict[int, Floats]]]:
     """By question, dialogue and turn (or WHOLE): each label's share of the votes. A later round's replace an
     earlier one's."""
     study = work.study

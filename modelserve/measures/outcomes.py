@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from annotation.errors import Refused
-from annotation.kinds import kind_of
-from annotation.measures import CONNECTION, DISTRESS, SAFETY, Found, Series
-from annotation.text import folded
+from annotation.core.errors import Refused
+from annotation.core.text import folded
+from annotation.labels.measures import CONNECTION, DISTRESS, SAFETY, DialogueResult, Series
+from annotation.schema.kinds import kind_of
 from modelserve.measures import labels
-from modelserve.measures.base import Work
+from modelserve.measures.base import MeasureRun
 
 STAGES = ["precontemplation", "contemplation", "preparation", "action", "maintenance"]
 SATISFACTION, CLARITY = "stated satisfaction", "actual clarity"
@@ -35,12 +35,12 @@ class Outcomes(labels.FromLabels):
     )
 
     @staticmethod
-    def measure(work: Work) -> dict[int, Found]:
+    def measure(work: MeasureRun) -> dict[int, DialogueResult]:
         known = work.study.codebook.by_name
         asked = {
             name: known[name] for name in READ if name in known and kind_of(known[name]).labels(known[name])
         }
-        given, found = labels.shares(work, list(asked.values())), {pk: Found() for pk in work.ids}
+        given, found = labels.shares(work, list(asked.values())), {pk: DialogueResult() for pk in work.ids}
         for name, question in asked.items():
             (series, worth), names = READ[name], kind_of(question).labels(question)
             # Whatever a rating's scale, it is read as running from 1 to 5.

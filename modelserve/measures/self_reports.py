@@ -4,12 +4,12 @@ import re
 
 from django import forms
 
-from annotation import measures
-from annotation.measures import CONNECTION, DISTRESS, SAFETY, SELF_REPORTS
+from annotation.access.permissions import Action
+from annotation.labels import measures
+from annotation.labels.measures import CONNECTION, DISTRESS, SAFETY, SELF_REPORTS
 from annotation.studies import metadata
-from annotation.studies.access import Action
-from modelserve.tasks import Task
-from reviews.helping.variables import number
+from modelserve.operations.base import Operation
+from reviews.outcomes.variables import number
 
 AXES = {"connection": CONNECTION, "safety": SAFETY, "distress": DISTRESS}
 RULE = re.compile(r"\A(-?\d{1,9}(?:\.\d{1,9})?) or (more|less)\Z")
@@ -30,7 +30,7 @@ def _rule(axis: str, initial: str | None) -> forms.RegexField:
     )
 
 
-class SelfReports(Task):
+class SelfReports(Operation):
     title, home, needs = "Choose self-reports", "measures", Action.REVIEW
     about = (
         "Where the metadata holds a seeker's own rating of an axis, it takes the place of any other measure. "

@@ -5,19 +5,20 @@ from typing import Any
 from django import forms
 from django.db.models import Q
 
-from annotation.errors import Refused
-from annotation.files.records import MOST_CANDIDATES, MOST_TURNS
-from annotation.filters import counted
+from annotation.core.errors import Refused
+from annotation.core.formatting import counted
+from annotation.imports.records import MOST_CANDIDATES, MOST_TURNS
 from annotation.jobs import runner
 from annotation.models import Job, Rater, Responder
+from annotation.schema.kinds import kind_of
 from annotation.studies import candidates, metadata
-from modelserve import rating
-from modelserve.fields import prose, real, whole
-from modelserve.judges.verdicts import senders
-from modelserve.language.requests import Request, Size
-from modelserve.responders import generating, posts, records, sources
-from modelserve.responders.writing import Writer
-from modelserve.tasks import Task, Use, WithModel
+from modelserve.judges.verdicts import studies_quoted
+from modelserve.llm.requests import Request, UsageEstimate
+from modelserve.operations.base import ModelOperation, Operation, Use
+from modelserve.operations.fields import prose, real, whole
+from modelserve.responders import generating, rating, records, sources
+from modelserve.responders.writing import ReplyWriter
+from modelserve.text import posts
 
 SYSTEM = (
     "Someone has written to you about a difficulty. Reply as a supportive person would, in a few sentences."
@@ -26,7 +27,7 @@ SAMPLED = 200
 NARROWING = ("round", "field", "value", "ids")
 
 
-class Named(Task):
+class Named(Operation):
     """A task that makes a responder."""
 
     def clean_name(self) -> str:
@@ -38,7 +39,7 @@ class Named(Task):
         return name
 
 
-class NewResponder(WithModel, Named):
+class NewResponder(ModelOperation, Named):
     title, home, folded_from = "Add a responder", "responders", "temperature"
     about = "A language model with a system prompt and decoding settings, which stay on record."
     field_order = ["name"]
@@ -59,7 +60,7 @@ class NewResponder(WithModel, Named):
         self.study.responders.create(name=settings.pop("name"), settings=settings)
 
 
-class WithResponders(Task):
+class WithResponders(Operation):
     """A task that may use a responder or a rater of any study that its user owns."""
 
     @cached_property
@@ -90,9 +91,9 @@ class WithResponders(Task):
 
     def judges_used(self) -> list[Use]:
         return [
-            (rater.settings, senders(rater, self.study))
+            (rater.settings, studies_quoted(rater, self.study))
             for rater in self.chosen_raters()
-            if not rater.is_trained
+            if not rater.type.is_trained
         ]
 
     def responder_in(self, field: str) -> Responder:
@@ -174,7 +175,8 @@ class Respond(WithDialogues):
     def estimate(self) -> str:
         responder, count = self.responder_in("responder"), self.cleaned_data["count"]
         if not any(
-            q.about in ("candidate", "reply") or q.kind == "preference" for q in self.study.codebook.in_use
+            q.about in ("candidate", "reply") or kind_of(q).compares_candidates
+            for q in self.study.codebook.in_use
         ):
             raise Refused(
                 "The codebook asks nothing about candidates. Add a preference, or a question about each reply."
@@ -186,7 +188,7 @@ class Respond(WithDialogues):
         source, own_source = self.cleaned_data["responder"], self.params["own_source"]
         sources.check_replies(self.study, source, own_source)
         ids, _ = posts.choose(self.study, self.dialogues)
-        writer = Writer(responder, self.study)
+        writer = ReplyWriter(responder, self.study)
         # By dialogue, the turn that holds its own reply.
         reply_turns: dict[int, int] = {}
         usable = 0
@@ -207,7 +209,7 @@ class Respond(WithDialogues):
             raise Refused(generating.left_out(len(ids), own_source))
         if not to_reply:
             raise Refused(f"{source} has replied to these already.")
-        size = Size().add(requests, to_reply / min(to_reply, SAMPLED))
+        size = UsageEstimate().add(requests, to_reply / min(to_reply, SAMPLED))
         sentences = [
             f"This replies to {counted(to_reply, 'dialogue')}: {size}.",
             "Each reply follows the seeker's last turn that has an answer, and the screen ends there."

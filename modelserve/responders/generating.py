@@ -8,17 +8,19 @@ from urllib.parse import urlencode
 from django.urls import reverse
 
 from annotation.codebooks import editing
-from annotation.errors import Refused
-from annotation.filters import counted
+from annotation.core.errors import Refused
+from annotation.core.formatting import counted
+from annotation.jobs import runner
 from annotation.jobs.runner import Run
 from annotation.models import Responder, Round, Study
-from annotation.scenes import Turn
+from annotation.schema.scenes import Turn
 from annotation.studies import candidates
-from modelserve.language import asking
-from modelserve.responders import posts, records, refusals, sources, writing
-from modelserve.responders.posts import Post
-from modelserve.responders.writing import Writer
-from reviews.strata import SOURCE
+from modelserve.llm import client
+from modelserve.responders import records, refusals, sources, writing
+from modelserve.responders.writing import ReplyWriter
+from modelserve.text import posts
+from modelserve.text.posts import Post
+from reviews.votes.strata import SOURCE
 
 CHUNK = 256
 REFUSALS_NAMED = 10
@@ -48,13 +50,14 @@ def lacking(post: Post, source: str, count: int) -> list[int]:
     return [sample for sample in range(count) if sample + 1 not in have]
 
 
-def run(run: Run) -> dict[str, Any]:
+@runner.job("respond", queue="long", title="Writing replies", resumable=True)
+def generate_replies(run: Run[Any]) -> Any:
     study, params = run.job.study, run.job.params
     if "round" in run.job.result:
         return dict(run.job.result)
     responder = Responder.objects.get(pk=params["responder"])
     source = records.key_of(responder, study)
-    writer, (ids, sampling) = Writer(responder, study), posts.choose(study, params["dialogues"])
+    writer, (ids, sampling) = ReplyWriter(responder, study), posts.choose(study, params["dialogues"])
     replies, faults = defaultdict[int, list[Turn]](list), Counter[str]()
     refused_keys: list[str] = []
     unusable = len(ids)
@@ -93,7 +96,7 @@ def run(run: Run) -> dict[str, Any]:
         sources.check_replies(study, source, params["own_source"])
         added = candidates.append(replies, params["own_source"])
         round = _round(study, responder, params["dialogues"], list(added), sampling)
-        usage = asking.usage(study, writer.asker.owner)
+        usage = client.usage(study, writer.asker.owner)
         total = sum(map(len, added.values()))
         findings = (
             f"{reverse('findings', args=[study.slug])}?{urlencode({'round': round.name, 'by': SOURCE})}"
@@ -103,7 +106,7 @@ def run(run: Run) -> dict[str, Any]:
                 f"Added {total:,} replies to {counted(len(added), 'dialogue')}, "
                 f"in the round {round.name}.{notes} "
             )
-            + asking.usage_in_words(usage),
+            + client.usage_in_words(usage),
             "round": round.name,
             "replies": total,
             "refusals": len(refused_keys),
@@ -151,5 +154,5 @@ def _round(
         return candidates.new_round(
             study, f"Replies of {responder.name}", sampling, ids, questions=round.questions
         )
-    candidates.widen(round, ids)
+    candidates.show_all_candidates(round, ids)
     return round

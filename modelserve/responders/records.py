@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from annotation import storage
+from annotation.core import storage
 from annotation.models import Responder, Study
 
 

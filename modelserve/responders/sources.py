@@ -1,11 +1,11 @@
 """A source names one writer. Findings compare replies by source, so two writers must never share one."""
 
-from annotation.errors import Refused, quoted
+from annotation.core.errors import Refused, quoted
+from annotation.core.text import folded
 from annotation.jobs import runner
 from annotation.models import Job, Study
 from annotation.studies import candidates
-from annotation.text import folded
-from reviews.strata import MISSING
+from reviews.votes.strata import MISSING
 
 
 def check_new_responder(study: Study, name: str, *, made_by: Job | None = None) -> None:

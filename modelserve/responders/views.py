@@ -1,11 +1,11 @@
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404
 
+from annotation.access.permissions import Action, study_page
 from annotation.models import Member
-from annotation.pages import page
-from annotation.studies.access import Action, study_page
-from modelserve import download
-from modelserve.language import asking
+from annotation.web.pages import page
+from modelserve.llm import client
+from modelserve.training import download
 
 JOBS = ["respond", "tune", "compare", "exam", "simulate"]
 JOBS_SHOWN = 12
@@ -15,8 +15,8 @@ JOBS_SHOWN = 12
 def responders(request: HttpRequest, member: Member) -> HttpResponse:
     study = member.study
     own = list(study.responders.order_by("-pk"))
-    usages = asking.usages(study, [f"responder {responder.pk}" for responder in own])
-    listed = list(zip(own, map(asking.usage_in_words, usages.values()), strict=True))
+    usages = client.usages(study, [f"responder {responder.pk}" for responder in own])
+    listed = list(zip(own, map(client.usage_in_words, usages.values()), strict=True))
     jobs = list(study.jobs.filter(kind__in=JOBS).order_by("-pk")[:JOBS_SHOWN])
     return page(
         request,

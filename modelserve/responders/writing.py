@@ -6,26 +6,27 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from annotation.models import Responder, Study
-from annotation.scenes import Turn
-from modelserve.language.asking import Asker
-from modelserve.language.requests import CUT_OFF, UNREADABLE, Message, Reply, Request, conversation
-from modelserve.responders import posts, refusals
-from modelserve.responders.posts import Post
+from annotation.schema.scenes import Turn
+from modelserve.llm.client import LlmClient
+from modelserve.llm.requests import CUT_OFF, UNREADABLE, Message, Reply, Request, conversation
+from modelserve.responders import refusals
+from modelserve.text import posts
+from modelserve.text.posts import Post
 
 DECODING = ("max_tokens", "temperature", "top_p")
 WHOLE_SENTENCES = re.compile(r""".*[^\W\d][)"'\u201d]*[.!?\u3002]+[)"'\u201d]*(?=\s|\Z)""", re.S)
 
 
 @dataclass
-class Writer:
+class ReplyWriter:
     responder: Responder
     # Whose text it reads.
     study: Study
 
     @cached_property
-    def asker(self) -> Asker:
+    def asker(self) -> LlmClient:
         responder = self.responder
-        return Asker([self.study], responder.settings, f"responder {responder.pk}", responder.folder)
+        return LlmClient([self.study], responder.settings, f"responder {responder.pk}", responder.folder)
 
     @property
     def longest(self) -> str:

@@ -6,18 +6,17 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from annotation import locks
-from annotation.api.base import StudyView, described
-from annotation.browsing.looking import item_of
-from annotation.jobs.api import JobShape
-from annotation.labelling import notes, queue
-from annotation.models import Decision, Note
-from annotation.studies.access import Action
-from reviews.adjudication import bulk, case, claims, decisions, disputes
-from reviews.scope import Scope
+from annotation.access.permissions import Action
+from annotation.browsing.visibility import item_of
+from annotation.jobs.api import JobSerializer
+from annotation.labelling import notes
+from annotation.models import Decision, Note, locks
+from annotation.web.api import StudyView, described
+from reviews.adjudication import actions, bulk, case, claims, disputes
+from reviews.votes.scope import Scope
 
 
-class Verdict(serializers.Serializer[Any]):
+class DecisionRequest(serializers.Serializer[Any]):
     seen = serializers.CharField(help_text="As the case gave it.")
     values = serializers.DictField()
     ambiguous = serializers.ListField(child=serializers.CharField(), default=list)
@@ -25,11 +24,11 @@ class Verdict(serializers.Serializer[Any]):
     example = serializers.CharField(default="", help_text="The cell to quote in the codebook.")
 
 
-class Naming(serializers.Serializer[Any]):
+class CaseQuery(serializers.Serializer[Any]):
     names = serializers.BooleanField(required=False, help_text="Names are hidden unless this is true.")
 
 
-class Message(serializers.Serializer[Any]):
+class MessageRequest(serializers.Serializer[Any]):
     text = serializers.CharField(max_length=500, allow_blank=True, default="")
     to = serializers.ChoiceField(["reviewers", "annotators", "another"], default="reviewers")
 
@@ -37,30 +36,30 @@ class Message(serializers.Serializer[Any]):
 class CaseView(StudyView):
     needs = Action.REVIEW
 
-    @described("An item with its answers, decisions and discussion", query=Naming)
+    @described("An item with its answers, decisions and discussion", query=CaseQuery)
     def get(self, request: Request, slug: str, pk: int) -> Response:
         return Response(
-            case.of(
+            case.case_data(
                 self.member,
                 item_of(self.member, pk),
                 names=request.query_params.get("names", "").lower() in ("1", "true"),
             )
         )
 
-    @described("Decide an item", body=Verdict)
+    @described("Decide an item", body=DecisionRequest)
     def put(self, request: Request, slug: str, pk: int) -> Response:
-        item, verdict, done = item_of(self.member, pk), self.read(Verdict), "Decided."
+        item, verdict, done = item_of(self.member, pk), self.read(DecisionRequest), "Decided."
         gold, example = verdict.pop("gold"), verdict.pop("example")
         with transaction.atomic():
-            decisions.decide(member=self.member, item=item, **verdict)
+            actions.decide(member=self.member, item=item, **verdict)
             if example:
-                done = decisions.make_example(item=item, key=example)
+                done = actions.make_example(item=item, key=example)
             elif gold:
-                done = decisions.make_gold(item=item)
+                done = actions.make_gold(item=item)
         return Response({"detail": done})
 
 
-class ItemList(serializers.Serializer[Any]):
+class ClaimRequest(serializers.Serializer[Any]):
     items = serializers.ListField(
         child=serializers.IntegerField(min_value=0, max_value=2**62),
         max_length=disputes.QUEUED,
@@ -68,7 +67,7 @@ class ItemList(serializers.Serializer[Any]):
     )
 
 
-class Claimed(serializers.Serializer[Any]):
+class ClaimResponse(serializers.Serializer[Any]):
     item = serializers.IntegerField(allow_null=True)
 
 
@@ -77,34 +76,34 @@ class ClaimView(StudyView):
 
     @described(
         "Claim the first of these items that is undecided and that no other reviewer has open",
-        body=ItemList,
-        gives=Claimed,
+        body=ClaimRequest,
+        gives=ClaimResponse,
     )
     def post(self, request: Request, slug: str) -> Response:
         return Response(
-            {"item": claims.claim_next(member=self.member, item_ids=self.read(ItemList)["items"])}
+            {"item": claims.claim_next(member=self.member, item_ids=self.read(ClaimRequest)["items"])}
         )
 
 
 class MessageView(StudyView):
     needs = Action.REVIEW
 
-    @described("Discuss an item, or send it back", body=Message)
+    @described("Discuss an item, or send it back", body=MessageRequest)
     def post(self, request: Request, slug: str, pk: int) -> Response:
-        item, message, done = item_of(self.member, pk), self.read(Message), "Noted."
+        item, message, done = item_of(self.member, pk), self.read(MessageRequest), "Noted."
         if message["to"] == "reviewers":
             with transaction.atomic():
-                queue.lock(self.member)
+                locks.lock_member(self.member)
                 locks.require_item(item)
                 notes.add(member=self.member, item=item, kind=Note.Kind.DISCUSSION, text=message["text"])
         else:
-            done = decisions.send_back(
+            done = actions.send_back(
                 member=self.member, item=item, message=message["text"], to_new=message["to"] == "another"
             )
         return Response({"detail": done})
 
 
-class Acceptance(serializers.Serializer[Any]):
+class BatchRequest(serializers.Serializer[Any]):
     rule = serializers.ChoiceField([Decision.Rule.UNANIMOUS, Decision.Rule.MAJORITY])
     question = serializers.CharField(default="")
     round = serializers.CharField(default="")
@@ -115,13 +114,13 @@ class BatchesView(StudyView):
 
     @described(
         "Accept unanimous or majority answers in bulk. It returns once they are decided",
-        body=Acceptance,
-        gives=JobShape,
+        body=BatchRequest,
+        gives=JobSerializer,
     )
     def post(self, request: Request, slug: str) -> Response:
-        given = self.read(Acceptance)
+        given = self.read(BatchRequest)
         return Response(
-            JobShape(
+            JobSerializer(
                 bulk.start(
                     member=self.member,
                     rule=given.pop("rule"),

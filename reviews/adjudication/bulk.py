@@ -7,18 +7,19 @@ from typing import Any
 import orjson
 from django.db import transaction
 
-from annotation import decisions, sql
-from annotation.codebooks.spec import Codebook
-from annotation.decisions import Accepted, Tally
-from annotation.errors import Refused
-from annotation.filters import counted
+from annotation.core.errors import Refused
+from annotation.core.formatting import counted
+from annotation.db import sql
 from annotation.jobs import runner
+from annotation.labels import decisions
+from annotation.labels.decisions import Accepted, Tally
 from annotation.models import Job, Member, Round
-from annotation.scenes import cell_of
+from annotation.schema.cells import cell_of
+from annotation.schema.codebook import Codebook
 from annotation.studies import setup
-from reviews import results
 from reviews.adjudication import disputes
-from reviews.scope import Scope
+from reviews.figures import cache
+from reviews.votes.scope import Scope
 
 ANSWERED = """SELECT DISTINCT item_id FROM annotation_slot
               WHERE round_id = %s AND member_id IS NOT NULL AND expires_at IS NULL ORDER BY 1"""
@@ -46,14 +47,15 @@ def start(*, member: Member, scope: Scope, rule: str, for_page: bool = True) -> 
     question = member.study.codebook.named(scope.question).id if scope.question else None
     params = {"member": member.pk, "round": scope.chosen_round.pk, "rule": rule, "question": question}
     job = runner.start(study=member.study, kind="accept", params=params)
-    if not for_page or results.is_quick(member.study, for_page=True):
+    if not for_page or cache.is_quick(member.study, for_page=True):
         runner.execute(job.pk)
         # A worker may have claimed it first.
         runner.wait(job)
     return job
 
 
-def run(run: runner.Run) -> dict[str, Any]:
+@runner.job("accept", queue="default", title="Accepting in bulk")
+def accept_in_bulk(run: runner.Run[Any]) -> Any:
     """Never replaces a decision. What a cancelled run has accepted stays, and can be undone like any batch."""
     job, study, rule = run.job, run.job.study, run.job.params["rule"]
     round = study.rounds.get(pk=job.params["round"])

@@ -3,22 +3,23 @@
 from collections.abc import Iterator
 from typing import Any
 
-from annotation.browsing import tables
-from annotation.kinds import kind_of
-from annotation.labelling import exposure, leases, screen
-from annotation.labelling.sheet import Sheet
+from annotation.browsing import answer_tables
+from annotation.core.text import draw
+from annotation.labelling import exposure, screen
 from annotation.models import Decision, Item, Member, Note
-from annotation.scenes import cell_of
-from annotation.text import draw
-from reviews.adjudication import claims, decisions
+from annotation.queue import leases
+from annotation.schema.cells import cell_of
+from annotation.schema.kinds import kind_of
+from annotation.schema.sheet import Sheet
+from reviews.adjudication import actions, claims
 
 
-def of(member: Member, item: Item, *, names: bool) -> dict[str, Any]:
+def case_data(member: Member, item: Item, *, names: bool) -> dict[str, Any]:
     """Without `names`, people are numbered afresh for each item, so that a number gives no one away."""
     study = member.study
     # Read first, so that any change while the rest is being read makes a decision on it outdated.
-    state = decisions.state(item)
-    sheet = decisions.sheet_of(item)
+    state = actions.state(item)
+    sheet = actions.sheet_of(item)
     exposure.record(member, [item])
     answers = sorted(
         item.answers.exclude(slot=None).select_related("member"), key=lambda a: draw(item.pk, a.member_id)
@@ -98,7 +99,7 @@ def _decision(sheet: Sheet, item: Item, decision: Decision) -> tuple[Any, dict[s
         said = kind_of(question).describe(question, decision.value, item.scene)
     how = "" if decision.rule == Decision.Rule.REVIEWER else f" ({decision.rule})"
     text = (
-        f"{tables.cell_name(sheet.codebook, cell_of(decision.key))}: "
+        f"{answer_tables.cell_name(sheet.codebook, cell_of(decision.key))}: "
         f"{said}{how}{'' if decision.current else ', since changed'}"
     )
     return decision.created_at, {"name": decision.member.name if decision.member else "A file", "text": text}

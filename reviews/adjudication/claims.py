@@ -7,8 +7,8 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.db.models.functions import Now
 
-from annotation import sql
-from annotation.decisions import Tally
+from annotation.db import sql
+from annotation.labels.decisions import Tally
 from annotation.models import Item, Member
 from reviews.adjudication import disputes
 from reviews.models import Claim

@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from annotation import sql
-from annotation.kinds import kind_of
-from annotation.labelling import queue
+from annotation.db import sql
 from annotation.models import Round, Study
-from reviews import ballots
-from reviews.adjudication import doubts
-from reviews.ballots import Ballots
-from reviews.scope import Scope
+from annotation.queue import dispatch
+from annotation.schema.kinds import kind_of
+from reviews.adjudication import label_errors
 from reviews.statistics.arrays import Bools, Floats
+from reviews.votes import ballots
+from reviews.votes.ballots import Ballots
+from reviews.votes.scope import Scope
 
 QUEUED = 1_000
 SENT_OUT = """
@@ -30,7 +30,7 @@ REOPENED = 1.0
 
 def sent_out(round: Round) -> set[int]:
     """The items that await one more opinion, or a second look from someone who is able to give it."""
-    able = [member.pk for member in round.study.members.all() if not queue.barred(member)]
+    able = [member.pk for member in round.study.members.all() if not dispatch.barred(member)]
     return {item for (item,) in sql.rows(SENT_OUT, {"round": round.pk, "members": able})}
 
 
@@ -76,7 +76,7 @@ def summary(scope: Scope) -> dict[str, Any]:
             given.item[given.units[0]][disputed].tolist(), apart[disputed].tolist(), strict=True
         ):
             badness[item] += amount
-        for item, amount in doubts.of(scope.study, given, ~decided):
+        for item, amount in label_errors.doubt_by_item(scope.study, given, ~decided):
             doubted[item] = max(doubted.get(item, 0), amount)
         counts = {
             "answered": len(apart),

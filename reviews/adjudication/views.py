@@ -3,15 +3,16 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_POST
 
-from annotation.filters import counted
+from annotation.access.permissions import Action, study_page
+from annotation.core.formatting import counted
 from annotation.labelling import screen
 from annotation.models import Decision, Member, Study
-from annotation.pages import page, refusals
 from annotation.studies import changes
-from annotation.studies.access import Action, study_page
-from reviews import results, views
+from annotation.web.pages import page, refusals
+from reviews import views
 from reviews.adjudication import bulk
-from reviews.scope import Scope
+from reviews.figures import cache
+from reviews.votes.scope import Scope
 
 
 class AcceptForm(forms.Form):
@@ -56,7 +57,7 @@ def decide(request: HttpRequest, member: Member) -> HttpResponse:
         items = [int(wanted[:18])]
     elif form.is_valid():
         with refusals(request):
-            found = results.fetch(member.study, "disputes", form.settings()).data or {}
+            found = cache.fetch(member.study, "disputes", form.settings()).data or {}
             items = found.get("doubted" if "doubted" in request.GET else "items", [])
     if not items:
         return redirect("adjudicate", member.study.slug)

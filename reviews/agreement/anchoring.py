@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from annotation import sql
-from annotation.filters import interval, point
-from reviews import blocks
-from reviews.blocks import Block
-from reviews.scope import Scope
+from annotation.core.formatting import interval, point
+from annotation.db import sql
+from reviews.figures import blocks
+from reviews.figures.blocks import Block
 from reviews.statistics import contrasts, rates
+from reviews.votes.scope import Scope
 
 MATCHES = """
 SELECT substring(said.key, '^\\d+')::int, (NOT l.withheld)::int, i.dialogue_id,

@@ -4,17 +4,17 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from annotation import sql
-from annotation.filters import figure
-from annotation.kinds import kind_of
+from annotation.core.formatting import figure
+from annotation.db import sql
+from annotation.schema.kinds import kind_of
 from annotation.studies import workload
-from reviews import blocks as make
 from reviews.agreement import anchoring, summary, weights
-from reviews.ballots import Ballots
-from reviews.blocks import Block, Cell
-from reviews.scope import Scope
-from reviews.statistics import consensus, monitor, rates
+from reviews.figures import blocks as make
+from reviews.figures.blocks import Block, Cell
+from reviews.statistics import change_detection, dawid_skene, rates
 from reviews.statistics.estimate import Estimate
+from reviews.votes.ballots import Ballots
+from reviews.votes.scope import Scope
 
 MOST_LABELS = 12
 MOST_PEOPLE = 200
@@ -34,7 +34,7 @@ def blocks(scope: Scope) -> list[Block]:
 def _overview(scope: Scope) -> Iterator[Block]:
     gold = np.array(sql.rows(GOLD, [list(scope.names)]), dtype=np.float64).reshape(-1, 3)
     rows = []
-    for work in workload.of(scope.study):
+    for work in workload.by_member(scope.study):
         own = gold[gold[:, 0] == work.member.pk]
         accuracy = (
             make.estimate(rates.rate(own[:, 2], own[:, 1].astype(np.int64)), ".0%")
@@ -52,8 +52,8 @@ def _overview(scope: Scope) -> Iterator[Block]:
 
 
 def _of_question(scope: Scope, given: Ballots) -> Iterator[Block]:
-    name, weighed = given.question.name, weights.of(given, scope.weights)
-    with_rest = monitor.with_the_rest(given.votes, weighed.kappa)
+    name, weighed = given.question.name, weights.for_ballots(given, scope.weights)
+    with_rest = change_detection.kappa_against_rest(given.votes, weighed.kappa)
     ids, counts = np.unique(given.member, return_counts=True)
     people = sorted(
         np.argsort(-counts)[:MOST_PEOPLE].tolist(), key=lambda place: scope.names[int(ids[place])]
@@ -114,7 +114,7 @@ def _share(value: float, support: float) -> Cell | str:
 
 
 def _confusions(given: Ballots, labels: list[str], people: list[int], names: list[str]) -> Block:
-    fit = consensus.dawid_skene(given.votes, len(labels))
+    fit = dawid_skene.fit_consensus(given.votes, len(labels))
     rows = [
         [
             f"{names[person]}, when it is {label}",
@@ -132,7 +132,9 @@ def _confusions(given: Ballots, labels: list[str], people: list[int], names: lis
 
 
 def _by_option(given: Ballots, options: list[tuple[int, str]], people: list[int], names: list[str]) -> Block:
-    fits = [(name, consensus.dawid_skene(given.votes.relabel(given.marks[:, c]), 2)) for c, name in options]
+    fits = [
+        (name, dawid_skene.fit_consensus(given.votes.relabel(given.marks[:, c]), 2)) for c, name in options
+    ]
     rows = [
         [
             f"{names[person]}, on {option}",

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from annotation.kinds import kind_of
-from annotation.scenes import Scene
-from reviews import blocks
-from reviews.ballots import Ballots
-from reviews.blocks import Block
-from reviews.scope import Scope
+from annotation.schema.kinds import kind_of
+from annotation.schema.scenes import Scene
+from reviews.figures import blocks
+from reviews.figures.blocks import Block
 from reviews.statistics import kappa
+from reviews.votes.ballots import Ballots
+from reviews.votes.scope import Scope
 
 SHOWN = 8
 

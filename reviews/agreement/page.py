@@ -5,17 +5,17 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any
 
-from annotation.filters import counted, interval, point
-from annotation.kinds import kind_of
-from reviews import blocks as make
-from reviews import charts
-from reviews.agreement import confusions, summary, watch
-from reviews.ballots import Ballots
-from reviews.blocks import Block, Cell
-from reviews.charts import Point
-from reviews.scope import Scope
-from reviews.statistics import precision
+from annotation.core.formatting import counted, interval, point
+from annotation.schema.kinds import kind_of
+from reviews.agreement import confusions, drift_alerts, summary
+from reviews.figures import blocks as make
+from reviews.figures import charts
+from reviews.figures.blocks import Block, Cell
+from reviews.figures.charts import Point
+from reviews.statistics import sample_size
 from reviews.statistics.estimate import Estimate
+from reviews.votes.ballots import Ballots
+from reviews.votes.scope import Scope
 
 Figures = dict[str, Any]
 # Krippendorff's (2004) thresholds for alpha.
@@ -31,7 +31,7 @@ def blocks(scope: Scope) -> list[Block]:
 
 
 def _of_question(scope: Scope, given: Ballots) -> Iterator[Block]:
-    name, figures = given.question.name, summary.of_question(scope, given)
+    name, figures = given.question.name, summary.summarise_question(scope, given)
     yield make.heading(name)
     if not figures["pairs"]:
         kind = "clean answers" if scope.clean else "answers"
@@ -41,7 +41,7 @@ def _of_question(scope: Scope, given: Ballots) -> Iterator[Block]:
     items = len(set(given.shared.item.tolist())) if by_words else figures["alpha"]["n"]
     yield make.text(_sentence(name, figures, items), "lead")
     if not by_words:
-        yield from (make.text(alert, "note") for alert in watch.alerts(scope, given))
+        yield from (make.text(alert, "note") for alert in drift_alerts.alerts(scope, given))
     yield from _chart(name, figures["trend"])
     yield _coefficients(scope, given, figures)
     yield from _remarks(scope, figures)
@@ -116,7 +116,7 @@ def _remarks(scope: Scope, figures: Figures) -> Iterator[Block]:
                 "quiet",
             )
             break
-    if (more := precision.more_needed(Estimate(**figures["alpha"]), scope.width)) is not None:
+    if (more := sample_size.more_needed(Estimate(**figures["alpha"]), scope.width)) is not None:
         wanted = f"narrow alpha's interval to a width of {scope.width:g}"
         amount = counted(more, f"more doubly labelled {figures['unit']}")
         text = f"About {amount} would {wanted}."

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from annotation.kinds import kind_of
+from annotation.schema.kinds import kind_of
 from reviews.agreement import weights
 from reviews.agreement.weights import Weights
-from reviews.ballots import Ballots
-from reviews.scope import Scope
-from reviews.statistics import distances, group, icc, kappa, scores
+from reviews.statistics import distances, f1, icc, kappa, multi_rater
 from reviews.statistics.votes import Votes
+from reviews.votes.ballots import Ballots
+from reviews.votes.scope import Scope
 
 WINDOWS, FEWEST_IN_WINDOW = 10, 15
 PAIRS_IN_TREND = 6
@@ -19,11 +19,11 @@ PAIRS_IN_TREND = 6
 MOST_POINTS = 11
 
 
-def of(scope: Scope) -> dict[str, Any]:
+def summarise(scope: Scope) -> dict[str, Any]:
     return {
         "answers": scope.answers,
         "round": scope.chosen_round.name,
-        "questions": {given.question.name: of_question(scope, given) for given in comparable(scope)},
+        "questions": {given.question.name: summarise_question(scope, given) for given in comparable(scope)},
     }
 
 
@@ -31,19 +31,22 @@ def comparable(scope: Scope) -> Iterator[Ballots]:
     return (weights.comparable(given) for given in scope.asked if kind_of(given.question).level)
 
 
-def of_question(scope: Scope, given: Ballots) -> dict[str, Any]:
+def summarise_question(scope: Scope, given: Ballots) -> dict[str, Any]:
     # A lone vote would still count towards Fleiss's and Gwet's chance, on items that n leaves out.
     given = given.shared
-    weighed, original = weights.of(given, scope.weights), scope.study.codebook.by_id[given.question.id]
+    weighed, original = (
+        weights.for_ballots(given, scope.weights),
+        scope.study.codebook.by_id[given.question.id],
+    )
     figures = {"rule": weighed.rule, **_figures(scope, given.votes, weighed), "options": {}}
-    by_words = figures["unit"] = "word" if kind_of(original).level == "tokens" else "item"
+    by_words = figures["unit"] = "word" if kind_of(original).marks_text else "item"
     for name, votes in _options(given):
         own = _figures(scope, votes, weights.for_one_option(), pairs=kind_of(given.question).many)
         figures["options"][name] = own | ({"f1": _f1(votes)} if by_words == "word" else {})
-    if kind_of(given.question).level == "ordinal":
+    if kind_of(given.question).is_ordered:
         figures["icc"] = {name: vars(value) for name, value in icc.icc(given.votes).items()}
         figures["interval_alpha"] = vars(
-            group.krippendorff_alpha(given.votes, distances.quadratic(len(given.values)))
+            multi_rater.krippendorff_alpha(given.votes, distances.quadratic(len(given.values)))
         )
     if scope.by:
         strata = scope.splitter.split(given, scope.by)
@@ -67,10 +70,10 @@ def _options(given: Ballots) -> Iterator[tuple[str, Votes]]:
 def _figures(scope: Scope, votes: Votes, weighed: Weights, *, pairs: bool = True) -> dict[str, Any]:
     return {
         **({"pairs": _pairs(scope, votes, weighed)} if pairs else {}),
-        "alpha": vars(group.krippendorff_alpha(votes, weighed.alpha)),
-        "fleiss": vars(group.fleiss_kappa(votes, weighed.kappa)),
-        "ac": vars(group.gwet_ac(votes, weighed.kappa)),
-        "agreement": vars(group.raw_agreement(votes, distances.nominal(len(weighed.kappa)))),
+        "alpha": vars(multi_rater.krippendorff_alpha(votes, weighed.alpha)),
+        "fleiss": vars(multi_rater.fleiss_kappa(votes, weighed.kappa)),
+        "ac": vars(multi_rater.gwet_ac(votes, weighed.kappa)),
+        "agreement": vars(multi_rater.raw_agreement(votes, distances.nominal(len(weighed.kappa)))),
     }
 
 
@@ -90,19 +93,20 @@ def _pairs(scope: Scope, votes: Votes, weighed: Weights) -> list[dict[str, Any]]
 
 def _of_stratum(scope: Scope, given: Ballots) -> dict[str, Any]:
     alphas = {
-        name: vars(group.krippendorff_alpha(votes, distances.nominal(2))) for name, votes in _options(given)
+        name: vars(multi_rater.krippendorff_alpha(votes, distances.nominal(2)))
+        for name, votes in _options(given)
     }
-    return _figures(scope, given.votes, weights.of(given, scope.weights)) | {"options": alphas}
+    return _figures(scope, given.votes, weights.for_ballots(given, scope.weights)) | {"options": alphas}
 
 
 def _f1(votes: Votes) -> dict[str, Any]:
     """Of one person's marked words against another's, over every two people who marked the same item."""
     couples = votes.design.couples
     if not len(couples.first):
-        return vars(group.NO_OVERLAP)
+        return vars(multi_rater.NO_OVERLAP)
     one, other = (votes.label[side, None].astype(bool) for side in (couples.first, couples.second))
     rows = couples.first
-    return vars(scores.f1_by_label(one, other, np.ones(len(rows)), votes.dialogue[rows], votes.unit[rows])[0])
+    return vars(f1.f1_by_label(one, other, np.ones(len(rows)), votes.dialogue[rows], votes.unit[rows])[0])
 
 
 def _trend(scope: Scope, given: Ballots, pairs: list[dict[str, Any]]) -> list[dict[str, Any]]:
@@ -120,12 +124,12 @@ def _trend(scope: Scope, given: Ballots, pairs: list[dict[str, Any]]) -> list[di
     points, of_vote = [], window[design.unit]
     for number in range(count):
         part = given.where(np.flatnonzero(of_vote == number))
-        weighed, mask = weights.of(part, scope.weights), np.isin(part.member, followed)
+        weighed, mask = weights.for_ballots(part, scope.weights), np.isin(part.member, followed)
         own = _pairs(scope, part.votes if mask.all() else part.votes.where(mask), weighed)
         points.append(
             {
                 "time": int(part.time.max()),
-                "alpha": vars(group.krippendorff_alpha(part.votes, weighed.alpha)),
+                "alpha": vars(multi_rater.krippendorff_alpha(part.votes, weighed.alpha)),
                 "pairs": [pair for pair in own if pair["annotators"] in busiest],
             }
         )

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from annotation.kinds import kind_of
-from reviews import recoding
-from reviews.ballots import Ballots
+from annotation.schema.kinds import kind_of
 from reviews.statistics import distances
 from reviews.statistics.arrays import Floats
+from reviews.votes import recoding
+from reviews.votes.ballots import Ballots
 
 GRADED = {"linear": distances.linear, "quadratic": distances.quadratic}
 
@@ -19,10 +19,10 @@ class Weights:
 
 
 def comparable(given: Ballots) -> Ballots:
-    return recoding.by_token(given) if kind_of(given.question).level == "tokens" else given
+    return recoding.by_token(given) if kind_of(given.question).marks_text else given
 
 
-def of(given: Ballots, asked: str = "") -> Weights:
+def for_ballots(given: Ballots, asked: str = "") -> Weights:
     """Graded weights may be asked for on a choice too, whose options are then taken to be in order."""
     level, k = kind_of(given.question).level, len(given.values)
     plain = distances.nominal(k)

@@ -17,11 +17,11 @@ from django.db import DataError, IntegrityError, models, transaction
 from django.db.models import Count, OuterRef, Q, Value, Window
 from django.db.models.functions import RowNumber
 
-from annotation import decisions, sql, storage
-from annotation.codebooks import reading
-from annotation.errors import Refused
-from annotation.files import sources
-from annotation.labelling import checks
+from annotation.core import storage
+from annotation.core.errors import Refused
+from annotation.db import sql
+from annotation.imports import sources
+from annotation.labels import decisions
 from annotation.models import (
     Answer,
     CodebookVersion,
@@ -42,6 +42,8 @@ from annotation.models import (
     Study,
     Suggestion,
 )
+from annotation.queue import checks
+from annotation.schema import codebook_files
 from annotation.studies import setup
 from reviews.exports.dialogues import Export
 from reviews.exports.streams import Sink
@@ -170,7 +172,7 @@ class _Restorer:
                     self._insert(model, [self._moved(model, row) for row in rows])
         study = Study.objects.get(pk=self.ids[Study][1][0])
         for codebook in study.codebook_versions.all():
-            reading.from_data(codebook.spec)
+            codebook_files.from_data(codebook.spec)
         for model, folder in FOLDERS.items():
             for old, new in zip(*self.ids[model], strict=True):
                 self._copy_files(f"{folder}/{old}", f"{folder}/{new}")

@@ -9,12 +9,12 @@ from typing import Any
 
 import orjson
 
-from annotation import sql
-from annotation.files.readers.native import MEASURED, SHOWN
-from annotation.kinds import kind_of
+from annotation.core.text import draw
+from annotation.db import sql
+from annotation.imports.readers.native import MEASURED, SHOWN
 from annotation.models import Study
-from annotation.scenes import cell_of
-from annotation.text import draw
+from annotation.schema.cells import cell_of
+from annotation.schema.kinds import kind_of
 
 BATCH = 1_000
 VALIDATION_SHARE = 0.1
@@ -81,7 +81,7 @@ class Export:
                     }
 
 
-def of(export: Export, *, parsed: bool = True) -> Iterator[dict[str, Any]]:
+def native_dialogues(export: Export, *, parsed: bool = True) -> Iterator[dict[str, Any]]:
     """Unless `parsed`, texts and metadata stay as JSON that only orjson can write out, which is quicker."""
     study, entries = export.study, _Entries(export)
     readers: list[tuple[str, Any]] = [(ANSWERS, entries.answers)]

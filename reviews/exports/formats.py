@@ -8,15 +8,16 @@ from typing import NamedTuple
 import orjson
 from django.db import connection, transaction
 
-from annotation import sql
+from annotation.db import sql
 from reviews.exports import archive, dialogues, pairs, sheets, streams, training
 from reviews.exports.dialogues import Export
-from reviews.exports.long import TABLES
+from reviews.exports.long_tables import TABLES
 
 
 def _jsonl(export: Export) -> Iterator[bytes]:
     lines = (
-        orjson.dumps(each, option=orjson.OPT_APPEND_NEWLINE) for each in dialogues.of(export, parsed=False)
+        orjson.dumps(each, option=orjson.OPT_APPEND_NEWLINE)
+        for each in dialogues.native_dialogues(export, parsed=False)
     )
     while chunk := b"".join(islice(lines, sheets.AT_ONCE)):
         yield chunk

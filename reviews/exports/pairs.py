@@ -7,14 +7,15 @@ from typing import Any, NamedTuple
 
 import orjson
 
-from annotation.codebooks.spec import Question
-from annotation.errors import Refused, quoted
-from annotation.files.readers.native import SHOWN
-from annotation.scenes import side
-from reviews import ranking
-from reviews.exports import dialogues, long, training
+from annotation.core.errors import Refused, quoted
+from annotation.imports.readers.native import SHOWN
+from annotation.schema.codebook import Question
+from annotation.schema.kinds import kind_of
+from annotation.schema.scenes import side
+from reviews.exports import dialogues, long_tables, training
 from reviews.exports.dialogues import Export
-from reviews.exports.long import Dialogue, Row
+from reviews.exports.long_tables import Dialogue, Row
+from reviews.votes import candidate_scores
 
 
 class Rule(NamedTuple):
@@ -32,24 +33,26 @@ def rule_of(export: Export) -> Rule:
         if not judged:
             raise Refused(f"The study has no rater called {quoted(export.rater)}.")
         asked = [question for question in asked if question.id in judged]
-    found = [question for question in asked if question.kind == "preference"]
+    found = [question for question in asked if kind_of(question).compares_candidates]
     if len(found) == 1 and not export.weights:
         return Rule(found[0], {})
     if (export.weights or not (found or export.question)) and (
-        weights := ranking.weights(codebook, export.weights)
+        weights := candidate_scores.weights(codebook, export.weights)
     ):
         return Rule(None, weights)
-    names = ", ".join(question.name for question in codebook.questions if question.kind == "preference")
+    names = ", ".join(
+        question.name for question in codebook.questions if kind_of(question).compares_candidates
+    )
     raise Refused(
         f"Pairs come from one preference question, or from weights on ratings. The codebook has: {names or 'none'}."
     )
 
 
-def of(export: Export, *, reference: bool = False) -> Iterator[tuple[Dialogue, int, int]]:
+def preference_pairs(export: Export, *, reference: bool = False) -> Iterator[tuple[Dialogue, int, int]]:
     """Each with the places of its chosen and its rejected candidate. Those of reference dialogues are only for
     tests of a model."""
     rule, main = rule_of(export), export.study.rounds.get(number=1).name
-    for dialogue in (each for each in dialogues.of(export) if each["reference"] == reference):
+    for dialogue in (each for each in dialogues.native_dialogues(export) if each["reference"] == reference):
         rows = _values(dialogue, export.rater, averaged=rule.question is None)
         found = (
             _preferred(dialogue, rows, rule.question, main) if rule.question else _ranked(rows, rule.weights)
@@ -63,9 +66,11 @@ def _values(dialogue: Dialogue, rater: str, *, averaged: bool) -> list[Row]:
     """A rater's value, or the decision, or else people's majority or their mean."""
     if rater:
         return [each for each in dialogue.get("suggestions", []) if each["rater"].lower() == rater.lower()]
-    votes, rows = long.votes(dialogue), list(training.settled(dialogue))
+    votes, rows = long_tables.votes(dialogue), list(training.settled(dialogue))
     for row in rows:
-        given = [each["value"] for each in votes.get(long.place_of(row), []) if type(each["value"]) is int]
+        given = [
+            each["value"] for each in votes.get(long_tables.place_of(row), []) if type(each["value"]) is int
+        ]
         row["value"] = (
             row["decision"] if row["decided"] else fmean(given) if averaged and given else row["majority"]
         )
@@ -92,13 +97,13 @@ def _ranked(rows: list[Row], weights: dict[str, float]) -> Iterator[tuple[int, i
         if row.get("candidate") is not None:
             ratings[row.get("round"), row.get("turn")][row["candidate"]][row["question"]] = row["value"]
     for own in ratings.values():
-        if len({*(totals := ranking.totals(own, weights)).values()}) > 1:
+        if len({*(totals := candidate_scores.totals(own, weights)).values()}) > 1:
             yield max(totals, key=totals.__getitem__), min(totals, key=totals.__getitem__)
 
 
 def write(export: Export) -> Iterator[bytes]:
     """As TRL loads them."""
-    for dialogue, *places in of(export):
+    for dialogue, *places in preference_pairs(export):
         chosen, rejected = (dialogue["candidates"][place] for place in places)
         pair = {
             "prompt": [

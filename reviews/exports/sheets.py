@@ -8,13 +8,13 @@ from itertools import count, islice
 from tempfile import TemporaryDirectory, TemporaryFile
 from typing import Any
 
-from annotation.errors import Refused
-from annotation.files.readers.tables import FORMULA
+from annotation.core.errors import Refused
+from annotation.imports.readers.tables import FORMULA
 from reviews.exports import dialogues
 from reviews.exports.dialogues import Export
-from reviews.exports.long import TABLES, Table
+from reviews.exports.long_tables import TABLES, Table
+from reviews.exports.native_table import NativeTable
 from reviews.exports.streams import Sink, chunks
-from reviews.exports.table import NativeTable
 
 AT_ONCE = 500
 FORMULA_STARTS = set("'=+-@\t\r\n")
@@ -30,7 +30,7 @@ def _table(export: Export, name: str) -> NativeTable | Table:
 
 def _rows(export: Export, name: str) -> Iterator[list[Any]]:
     yield list((table := _table(export, name)).columns)
-    for dialogue in dialogues.of(export):
+    for dialogue in dialogues.native_dialogues(export):
         yield from table.rows(dialogue, export.study.codebook)
 
 
@@ -63,7 +63,7 @@ def as_workbook(export: Export) -> Iterator[bytes]:
             for table, sheet, _ in sheets:
                 sheet.freeze_panes(1, 0)
                 _write_row(sheet, 0, table.columns)
-            for dialogue in dialogues.of(export):
+            for dialogue in dialogues.native_dialogues(export):
                 for table, sheet, numbers in sheets:
                     for row in table.rows(dialogue, export.study.codebook):
                         _write_row(sheet, next(numbers), row)

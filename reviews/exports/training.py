@@ -10,12 +10,12 @@ from typing import Any
 import yaml
 from django.template.loader import render_to_string
 
-from annotation.codebooks.spec import Codebook
-from annotation.errors import Refused
-from annotation.kinds import kind_of
-from reviews.exports import dialogues, long
+from annotation.core.errors import Refused
+from annotation.schema.codebook import Codebook
+from annotation.schema.kinds import kind_of
+from reviews.exports import dialogues, long_tables
 from reviews.exports.dialogues import Export
-from reviews.exports.long import Dialogue, Row, Table
+from reviews.exports.long_tables import Dialogue, Row, Table
 from reviews.exports.sheets import Parquet
 from reviews.exports.streams import Sink
 
@@ -25,8 +25,8 @@ CONTEXT_TURNS = 10
 def settled(dialogue: Dialogue) -> Iterator[Row]:
     """For each thing asked: its decision and its majority, apart. Either may be missing."""
     decisions, votes = (
-        {long.place_of(each): each for each in dialogue.get("decisions", [])},
-        long.votes(dialogue),
+        {long_tables.place_of(each): each for each in dialogue.get("decisions", [])},
+        long_tables.votes(dialogue),
     )
     for place in {**votes, **decisions}:
         given = [answer["value"] for answer in votes.get(place, [])]
@@ -54,17 +54,17 @@ def _labels(dialogue: Dialogue, codebook: Codebook) -> Iterator[Row]:
 
 LABELS = Table(
     "Each thing asked, with its text, the turns before it, its decision and its majority answer.",
-    long.PLACE | {"context": str, "text": str, "decision": str, "majority": str, "votes": int},
+    long_tables.PLACE | {"context": str, "text": str, "decision": str, "majority": str, "votes": int},
     _labels,
 )
 
 
 def as_dataset(export: Export) -> Iterator[bytes]:
     """A zip of the folder, with a Parquet file for each table and split that has rows."""
-    study, tables = export.study, {"labels": LABELS, **long.TABLES}
+    study, tables = export.study, {"labels": LABELS, **long_tables.TABLES}
     with TemporaryDirectory() as name:
         folder, writers = Path(name), dict[tuple[str, str], Parquet]()
-        for dialogue in dialogues.of(export):
+        for dialogue in dialogues.native_dialogues(export):
             for title, table in tables.items():
                 for row in table.rows(dialogue, study.codebook):
                     if (key := (title, dialogue["split"])) not in writers:

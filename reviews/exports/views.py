@@ -4,9 +4,9 @@ from django import forms
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponseBase, StreamingHttpResponse
 
+from annotation.access.permissions import Action, study_page
 from annotation.models import Member
-from annotation.pages import page, refusals
-from annotation.studies.access import Action, study_page
+from annotation.web.pages import page, refusals
 from reviews.exports import formats
 from reviews.exports.dialogues import Export
 from reviews.exports.formats import FORMATS, TABLE_NAMES

@@ -6,8 +6,9 @@ from itertools import combinations
 
 import numpy as np
 
-from reviews import blocks
-from reviews.blocks import Block
+from annotation.schema.kinds import kind_of
+from reviews.figures import blocks
+from reviews.figures.blocks import Block
 from reviews.findings.sample import Outcome, Sample
 from reviews.statistics import contrasts, regression
 from reviews.statistics.arrays import Bools
@@ -30,7 +31,7 @@ class Comparison:
 def compare(sample: Sample) -> list[Comparison]:
     outcomes = sample.outcomes
     # The second of two exclusive labels would repeat the first one's test.
-    if len(outcomes) == 2 and sample.given.question.kind == "choice":
+    if len(outcomes) == 2 and kind_of(sample.given.question).picks_one_option:
         outcomes = outcomes[1:]
     found = [
         Comparison(outcome, within, groups, contrast)

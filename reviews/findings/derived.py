@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from annotation.codebooks.spec import Codebook, Option, Question
-from annotation.kinds import kind_of
-from annotation.scenes import Cell, cell_of
-from reviews import ranking
-from reviews.ballots import Ballots
-from reviews.scope import Scope
+from annotation.schema.cells import Cell, cell_of
+from annotation.schema.codebook import Codebook, Option, Question
+from annotation.schema.kinds import kind_of
+from reviews.votes import candidate_scores
+from reviews.votes.ballots import Ballots
+from reviews.votes.scope import Scope
 
 # No question of a codebook has this id.
 ID = 0
@@ -41,11 +41,11 @@ def counted_labels(question: Question) -> dict[int, str]:
     }
 
 
-def of(scope: Scope) -> Iterator[Derived]:
+def derived_findings(scope: Scope) -> Iterator[Derived]:
     codebook = scope.study.codebook
     for name, counted in combined(codebook).items():
         yield from _rate(scope, name, counted)
-    if weighed := ranking.weights(codebook, scope.ranking):
+    if weighed := candidate_scores.weights(codebook, scope.ranking):
         yield from _ranked(scope, weighed)
 
 
@@ -102,7 +102,7 @@ def _ranked(scope: Scope, weighed: dict[str, float]) -> Iterator[Derived]:
                 where.setdefault((item, member), vote)
     rows = []
     for subject, own in ratings.items():
-        if len(totals := ranking.totals(own, weighed)) == len(own) > 1:
+        if len(totals := candidate_scores.totals(own, weighed)) == len(own) > 1:
             best = [candidate for candidate, total in totals.items() if total == max(totals.values())]
             rows.append((where[subject], Cell(ID), best[0] if len(best) == 1 else "both"))
     if rows:

@@ -2,31 +2,31 @@
 
 from collections.abc import Iterator
 
-from annotation.codebooks.spec import Question
-from annotation.filters import counted, interval, point
-from annotation.kinds import kind_of
-from reviews import blocks as make
-from reviews import charts
-from reviews.ballots import Ballots
-from reviews.blocks import Block
-from reviews.charts import Point
-from reviews.findings import comparisons, derived, pool, together
+from annotation.core.formatting import counted, interval, point
+from annotation.schema.codebook import Question
+from annotation.schema.kinds import kind_of
+from reviews.figures import blocks as make
+from reviews.figures import charts
+from reviews.figures.blocks import Block
+from reviews.figures.charts import Point
+from reviews.findings import comparisons, cooccurrence, derived, pool_prevalence
 from reviews.findings.comparisons import Comparison
 from reviews.findings.sample import Sample
-from reviews.scope import Scope
 from reviews.trust import page as trust
+from reviews.votes.ballots import Ballots
+from reviews.votes.scope import Scope
 
 MOST_DOTS = 40
 SIGNIFICANT = 0.05
 
 
 def has_rates(given: Ballots) -> bool:
-    return bool(kind_of(given.question).labels(given.question)) or given.question.kind == "preference"
+    return bool(kind_of(given.question).labels(given.question)) or kind_of(given.question).compares_candidates
 
 
 def blocks(scope: Scope) -> list[Block]:
     found: list[Block] = []
-    for each in derived.of(scope):
+    for each in derived.derived_findings(scope):
         if not scope.question or scope.study.codebook.named(scope.question) in each.parts:
             found += _of_question(scope, each.votes, each.parts, each.rule)
     return found + [
@@ -55,8 +55,8 @@ def _of_question(scope: Scope, votes: Ballots, parts: list[Question], rule: str 
         yield comparisons.table(sample, compared)
         yield from comparisons.interaction(sample)
     if not (sample.is_preference or rule or scope.rater):
-        yield from pool.estimates(sample)
-        yield from together.table(scope, votes)
+        yield from pool_prevalence.estimates(sample)
+        yield from cooccurrence.table(scope, votes)
 
 
 def _sentence(sample: Sample, compared: list[Comparison]) -> str:

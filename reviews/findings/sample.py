@@ -5,18 +5,18 @@ from functools import cached_property
 
 import numpy as np
 
-from annotation import sql
-from annotation.kinds import kind_of
-from annotation.scenes import cell_of
-from reviews import recoding
+from annotation.db import sql
+from annotation.schema.cells import cell_of
+from annotation.schema.kinds import kind_of
 from reviews.agreement.summary import MOST_POINTS
-from reviews.ballots import Ballots, Ints
 from reviews.findings import derived
-from reviews.scope import Scope
 from reviews.statistics import rates
 from reviews.statistics.arrays import Bools, Floats
 from reviews.statistics.estimate import Estimate
-from reviews.strata import Strata
+from reviews.votes import recoding
+from reviews.votes.ballots import Ballots, Ints
+from reviews.votes.scope import Scope
+from reviews.votes.strata import Strata
 
 # Replies to one post may be dialogues of their own. A longer dialogue's opening line makes it no post.
 POSTS = """SELECT id, CASE WHEN jsonb_array_length(turns) <= 2 THEN hashtextextended(turns -> 0 ->> 'text', 0)
@@ -59,7 +59,7 @@ class Sample:
     def __init__(self, scope: Scope, votes: Ballots) -> None:
         self.scope = scope
         given, self.is_decided = scope.settled(votes)
-        self.is_preference = votes.question.kind == "preference"
+        self.is_preference = kind_of(votes.question).compares_candidates
         self.is_combined = votes.question.id == derived.ID and not self.is_preference
         self.given = recoding.by_source(given) if self.is_preference else given
         self.first = self.given.units[0]

@@ -11,17 +11,17 @@ from django.template.loader import render_to_string
 from django.utils.text import slugify
 
 from annotation.models import Member, Study
-from reviews import blocks as make
 from reviews.agreement import anchoring
 from reviews.agreement import page as agreement
-from reviews.blocks import Block
-from reviews.feelings import page as feelings
+from reviews.emotion_naming import page as feelings
+from reviews.figures import blocks as make
+from reviews.figures.blocks import Block
 from reviews.findings import page as findings
-from reviews.helping import page as helping
+from reviews.outcomes import page as helping
 from reviews.report import methods, tables
-from reviews.scope import Scope
-from reviews.strata import SOURCE
 from reviews.trust import page as trust
+from reviews.votes.scope import Scope
+from reviews.votes.strata import SOURCE
 
 
 def blocks(scope: Scope) -> list[Block]:
@@ -66,7 +66,7 @@ def render(
         "style": style,
         "standalone": True,
     }
-    return render_to_string("figures/report.html", context)
+    return render_to_string("report/report.html", context)
 
 
 def response(

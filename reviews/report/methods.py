@@ -6,14 +6,14 @@ from collections.abc import Iterator
 import numpy as np
 from django.db.models import Count, Q
 
-from annotation import sql
-from annotation.filters import counted
-from annotation.labelling import checks
+from annotation.core.formatting import counted
+from annotation.db import sql
 from annotation.models import Answer, Lease
-from reviews import blocks as make
-from reviews.blocks import Block
-from reviews.scope import Scope
-from reviews.strata import ANSWER, VERSION
+from annotation.queue import checks
+from reviews.figures import blocks as make
+from reviews.figures.blocks import Block
+from reviews.votes.scope import Scope
+from reviews.votes.strata import ANSWER, VERSION
 
 ITEMS = """
 SELECT i.id, i.dialogue_id, d.reference::int, coalesce(a.answers, 0), coalesce(l.skipped, 0)
@@ -87,7 +87,7 @@ def blocks(scope: Scope) -> Iterator[Block]:
 
 
 def _checks(scope: Scope) -> Iterator[str]:
-    uses = Counter(checks.of(scope.study).values_list("use", flat=True))
+    uses = Counter(checks.all_checks(scope.study).values_list("use", flat=True))
     if uses["practice"]:
         yield f"They began with {counted(uses['practice'], 'practice item')}."
     if uses["qualifying"]:

@@ -3,8 +3,8 @@
 import csv
 import io
 
-from reviews.blocks import Block, Cell
 from reviews.exports.sheets import as_text
+from reviews.figures.blocks import Block, Cell
 
 LATEX = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}

@@ -7,9 +7,9 @@ import numpy as np
 from scipy.special import betainc, chdtrc
 
 from reviews.statistics.arrays import Floats, Ints
-from reviews.statistics.compared import Compared
 from reviews.statistics.estimate import Estimate
 from reviews.statistics.fisher import fisher
+from reviews.statistics.group_rates import GroupRates
 
 FEWEST_EXPECTED = 5
 DIFFERENCE = "difference in rates"
@@ -38,7 +38,7 @@ def independent(share: Floats, group: Ints, dialogue: Ints) -> Contrast:
     dialogues = len(np.unique(dialogue, return_counts=True)[0])
     if dialogues < 2:
         return _undefined(name, n, ONE_DIALOGUE)
-    rates = Compared(share, group, dialogue)
+    rates = GroupRates(share, group, dialogue)
     if not share.any() or (share == 1).all():
         reason = "every answer gave this label" if share.any() else "no answer gave this label"
         if groups > 2:
@@ -74,7 +74,7 @@ def paired(first: Floats, second: Floats, dialogue: Ints) -> Contrast:
     change = np.asarray(second, np.float64) - first
     # Losses against gains: pairs that are alike then add no variance, and having none still leaves doubt.
     moves = np.maximum(np.concatenate([-change, change]), 0)
-    effect = Compared(moves, np.repeat([0, 1], n), np.tile(cluster, 2)).difference(n)
+    effect = GroupRates(moves, np.repeat([0, 1], n), np.tile(cluster, 2)).difference(n)
 
     sums = np.round(np.bincount(cluster, change), 12)
     p = 1.0

@@ -9,7 +9,7 @@ from reviews.statistics.arrays import Bools, Floats
 from reviews.statistics.clusters import QUANTILE
 from reviews.statistics.distances import quadratic
 from reviews.statistics.estimate import Estimate
-from reviews.statistics.group import NO_OVERLAP, krippendorff_alpha
+from reviews.statistics.multi_rater import NO_OVERLAP, krippendorff_alpha
 from reviews.statistics.votes import Votes
 
 NAMES = ("ICC(1,1)", "ICC(2,1)", "ICC(3,1)")

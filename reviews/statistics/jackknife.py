@@ -8,12 +8,12 @@ from reviews.statistics.estimate import Estimate
 
 
 @dataclass(frozen=True)
-class LeftOut:
+class Jackknife:
     value: float
     without: Floats
 
-    def __sub__(self, other: "LeftOut") -> "LeftOut":
-        return LeftOut(self.value - other.value, self.without - other.without)
+    def __sub__(self, other: "Jackknife") -> "Jackknife":
+        return Jackknife(self.value - other.value, self.without - other.without)
 
     def estimate(self, dialogue: Ints) -> Estimate:
         influence = (len(self.without) - 1) * (self.without.mean() - self.without)

@@ -38,7 +38,7 @@ class Votes:
 
 
 @dataclass(frozen=True, eq=False)
-class Couples:
+class VotePairs:
     """Every two votes on one unit, as rows of `Votes`, ordered by their pair of annotators."""
 
     first: Ints
@@ -59,7 +59,7 @@ class Design:
         self.dialogue[self.unit] = dialogue
 
     @cached_property
-    def couples(self) -> Couples:
+    def couples(self) -> VotePairs:
         annotators = self.annotator.max(initial=0) + 1
         order = np.argsort(self.unit * annotators + self.annotator)
         position = np.arange(len(order))
@@ -71,7 +71,9 @@ class Design:
             raise ValueError("An annotator has two votes on one unit.")
         key = self.annotator[first] * annotators + self.annotator[second]
         by_pair = np.argsort(key, kind="stable")
-        return Couples(first[by_pair], second[by_pair], np.cumsum(np.diff(key[by_pair], prepend=-1) > 0) - 1)
+        return VotePairs(
+            first[by_pair], second[by_pair], np.cumsum(np.diff(key[by_pair], prepend=-1) > 0) - 1
+        )
 
     @cached_property
     def unit_clusters(self) -> Clusters:

@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from annotation.models import Rater
-from reviews import blocks as make
-from reviews import charts
-from reviews.blocks import Block, Cell
-from reviews.charts import Point
-from reviews.scope import Scope
+from reviews.figures import blocks as make
+from reviews.figures import charts
+from reviews.figures.blocks import Block, Cell
+from reviews.figures.charts import Point
 from reviews.trust import summary
+from reviews.votes.scope import Scope
 
 # Those with the most items. The API and the command give everyone.
 MOST_PEOPLE = 4
@@ -20,7 +20,7 @@ MOST_DOTS = 40
 def blocks(scope: Scope) -> list[Block]:
     return [
         block
-        for name, own in summary.of(scope)["questions"].items()
+        for name, own in summary.summarise(scope)["questions"].items()
         for block in _of_question(scope, name, own)
     ]
 
@@ -30,7 +30,7 @@ def caveat(scope: Scope, rater: Rater, what: str = "This rests") -> Block:
     name = scope.study.codebook.by_id[rater.question].name
     found = summary.figures(scope, [rater])["questions"][name]["judges"][rater.label]
     absent = f" {sum(found['missing'].values()):,} of its verdicts are missing." * bool(found["missing"])
-    kind = "classifier" if rater.is_trained else "judge"
+    kind = rater.type.noun
     return make.text(f"{what} on a {kind}, not on people. {found['sentence']}{absent}", "note")
 
 

@@ -3,10 +3,10 @@
 import numpy as np
 import orjson
 
-from annotation import sql
-from annotation.codebooks.spec import Question
-from annotation.kinds import kind_of
+from annotation.db import sql
 from annotation.models import Rater
+from annotation.schema.codebook import Question
+from annotation.schema.kinds import kind_of
 from reviews.statistics import means
 from reviews.statistics.estimate import Estimate
 
@@ -19,7 +19,7 @@ WHERE s.rater_id = %s AND (s."values" @? '$.*.place' OR s."values" @? '$.*.order
 def bias(rater: Rater, question: Question) -> dict[str, Estimate]:
     """Empty for one that saw no candidates side by side, or whose order is not known."""
     kind, found = kind_of(question), dict[str, list[tuple[int, float]]]()
-    for dialogue, text in sql.rows(PLACED, [rater.pk]) if rater.recipe == Rater.JUDGE else []:
+    for dialogue, text in sql.rows(PLACED, [rater.pk]) if rater.type.is_prompted else []:
         said = sorted(orjson.loads(text).values(), key=lambda each: each.get("place", 0))
         if order := said[0].get("order"):
             if said[0]["value"] in order:

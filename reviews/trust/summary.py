@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from annotation import sql
-from annotation.kinds import kind_of
+from annotation.db import sql
 from annotation.models import Rater
-from reviews import ballots
+from annotation.schema.kinds import kind_of
 from reviews.agreement import weights
-from reviews.ballots import Ballots
-from reviews.scope import LIVE, Scope
-from reviews.statistics import kappa, means, substitution
-from reviews.statistics.substitution import FEWEST_ITEMS, Duel
+from reviews.statistics import alt_test, kappa, means
+from reviews.statistics.alt_test import FEWEST_ITEMS, JudgeComparison
 from reviews.trust import position
+from reviews.votes import ballots
+from reviews.votes.ballots import Ballots
+from reviews.votes.scope import LIVE, Scope
 
 MISSING = """SELECT reason.value, count(*) FROM annotation_suggestion, jsonb_each_text(missing) reason
              WHERE rater_id = %s AND missing IS NOT NULL GROUP BY 1"""
@@ -26,14 +26,10 @@ def missing(rater: Rater) -> Counter[str]:
     return Counter(dict(sql.rows(MISSING, [rater.pk])))
 
 
-def of(scope: Scope) -> dict[str, Any]:
+def summarise(scope: Scope) -> dict[str, Any]:
     """For the named rater, or for every judge, whether it ran here or came in a file."""
     named = [rater for rater in scope.raters.values() if scope.rater in (rater.name, LIVE)]
-    raters = (
-        named
-        if scope.rater
-        else list(scope.study.raters.filter(recipe__in=[Rater.JUDGE, Rater.IMPORTED]).order_by("pk"))
-    )
+    raters = named if scope.rater else list(scope.study.raters.judges().order_by("pk"))
     if scope.question:
         raters = [
             rater for rater in raters if rater.question == scope.study.codebook.named(scope.question).id
@@ -54,23 +50,23 @@ def figures(scope: Scope, raters: Sequence[Rater]) -> dict[str, Any]:
 
 def _of_question(scope: Scope, given: Ballots, raters: list[Rater]) -> dict[str, Any]:
     # A prompt is tuned by looking at the items that it was tried on, and so is every later prompt.
-    trials = scope.study.raters.filter(question=given.question.id, recipe=Rater.JUDGE)
+    trials = scope.study.raters.prompted().filter(question=given.question.id)
     keys = {key for scores in trials.values_list("scores", flat=True) for key in scores.get("tried", [])}
     tried = list(scope.study.dialogues.filter(key__in=keys).values_list("pk", flat=True))
     people = weights.comparable(given.where(given.member > 0))
     return {
-        "rule": weights.of(people).rule["kappa"],
+        "rule": weights.for_ballots(people).rule["kappa"],
         "people": [
             {
                 "annotators": sorted([scope.names[pair.first], scope.names[pair.second]]),
                 "kappa": vars(pair.kappa),
             }
-            for pair in kappa.pairwise(people.votes, weights.of(people).kappa)
+            for pair in kappa.pairwise(people.votes, weights.for_ballots(people).kappa)
         ],
         "judges": {
             rater.label: _of_rater(
                 scope,
-                given.where(~np.isin(given.dialogue, tried)) if rater.recipe == Rater.JUDGE else given,
+                given.where(~np.isin(given.dialogue, tried)) if rater.type.is_prompted else given,
                 rater,
             )
             for rater in raters
@@ -87,11 +83,12 @@ def _of_rater(scope: Scope, given: Ballots, rater: Rater) -> dict[str, Any]:
     people, own = both.where(both.member > 0), both.where(both.member == me)
     order = np.argsort(own.unit)
     said = own.label[order[np.searchsorted(own.unit, people.unit, sorter=order)]]
-    weighed = weights.of(both)
-    distance = weighed.alpha if kind_of(question).level == "set" else weighed.kappa
+    weighed = weights.for_ballots(both)
+    distance = weighed.alpha if kind_of(question).many else weighed.kappa
     commonest = np.full_like(said, np.bincount(people.label, minlength=1).argmax())
     duels, idle = (
-        substitution.duels(people.votes, each, distance, scope.margin) for each in (said, commonest)
+        alt_test.compare_with_annotators(people.votes, each, distance, scope.margin)
+        for each in (said, commonest)
     )
     found = {
         "id": rater.pk,
@@ -115,24 +112,26 @@ def _of_rater(scope: Scope, given: Ballots, rater: Rater) -> dict[str, Any]:
     return found
 
 
-def _test(scope: Scope, duels: list[Duel]) -> dict[str, Any]:
+def _test(scope: Scope, duels: list[JudgeComparison]) -> dict[str, Any]:
     return {
-        "passes": substitution.passes(duels) if duels else None,
+        "passes": alt_test.passes(duels) if duels else None,
         "annotators": [vars(duel) | {"annotator": scope.names[duel.annotator]} for duel in duels],
     }
 
 
-def _sentence(judge: str, question: str, duels: list[Duel], idle: list[Duel], margin: float) -> str:
+def _sentence(
+    judge: str, question: str, duels: list[JudgeComparison], idle: list[JudgeComparison], margin: float
+) -> str:
     unknown = f"It is not known whether {judge} can stand in for a person on {question}"
     if not duels:
         return (
             f"{unknown}: the test needs three annotators who each share {FEWEST_ITEMS} items with it and with "
             "someone else."
         )
-    if substitution.passes(duels) and substitution.passes(idle):
+    if alt_test.passes(duels) and alt_test.passes(idle):
         return f"{unknown}: it passes the test, but so does always giving the commonest label."
     record = f"{sum(duel.won for duel in duels)} of {len(duels)} annotators, within a margin of {margin:g}"
-    if substitution.passes(duels):
+    if alt_test.passes(duels):
         return f"{judge} can stand in for a person on {question}: it was shown to be as good as {record}."
     return (
         f"{judge} should not stand in for a person on {question}: it was shown to be as good as {record}, "

@@ -1,4 +1,4 @@
-import { byId, make } from "./dom.js";
+import { byId, make } from "./lib/dom.js";
 
 for (const nav of document.querySelectorAll(".tabs")) {
   const tabs = [...nav.querySelectorAll("a")].filter((tab) => location.pathname.startsWith(tab.pathname));

@@ -26,7 +26,7 @@ def main():
     django.setup()
     from django.core.management import call_command
 
-    from annotation.config import postgres
+    from annotation.hosting import postgres
 
     with postgres.running(), redirect_stdout(sys.stderr):
         call_command("migrate", verbosity=0)

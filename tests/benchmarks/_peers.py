@@ -19,7 +19,7 @@ import requests
 import yaml
 from django.db import connection
 
-from annotation.config import folder
+from annotation.hosting import folder
 from tests.benchmarks import _synthetic
 from tests.support.site import Browser, free_port, until
 

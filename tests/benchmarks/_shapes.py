@@ -5,8 +5,9 @@ from itertools import chain, islice
 
 from django.db import transaction
 
-from annotation import measures, sql
-from annotation.measures import Found, Series
+from annotation.db import sql
+from annotation.labels import measures
+from annotation.labels.measures import DialogueResult, Series
 from tests.benchmarks import _synthetic
 from tests.benchmarks._synthetic import CODEBOOK, answered, dialogues
 
@@ -62,7 +63,7 @@ def study(shape):
         made.responders.create(
             name=f"responder {number}", settings={"endpoint": "", "model": "a/b", "max_tokens": 9}
         )
-    found = {pk: Found({"length": pk % 7}) for pk in made.dialogues.values_list("pk", flat=True)}
+    found = {pk: DialogueResult({"length": pk % 7}) for pk in made.dialogues.values_list("pk", flat=True)}
     with transaction.atomic():
         measures.record(
             study=made, kind="made up", settings={}, series=[Series("length")], notes=[], found=found

@@ -7,12 +7,12 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import ndtr, ndtri, softmax
 
-from annotation.files.reference import SHARE
-from annotation.labelling.leases import WITHHELD_SHARE
-from annotation.labelling.queue import REFERENCE_ONE_IN
+from annotation.imports.reference import SHARE
 from annotation.models import Study
+from annotation.queue.dispatch import REFERENCE_ONE_IN
+from annotation.queue.leases import WITHHELD_SHARE
 from modelserve.learning import strategies
-from modelserve.upkeep import FIRST_AFTER
+from modelserve.training.scheduling import FIRST_AFTER
 from reviews.statistics import distances
 from reviews.statistics.votes import Votes
 

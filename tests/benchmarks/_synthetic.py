@@ -9,10 +9,10 @@ import numpy as np
 import orjson
 from django.conf import settings
 
-from annotation.files import uploads
-from annotation.files.mapping import Mapping
-from annotation.text import hash64
-from modelserve.features import Features
+from annotation.core.text import hash64
+from annotation.imports import uploads
+from annotation.imports.mapping import Mapping
+from modelserve.text.features import Features
 from tests.support import cast
 
 CODEBOOK = """

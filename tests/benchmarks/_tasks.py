@@ -9,12 +9,12 @@ from pathlib import Path
 
 import numpy as np
 
-from annotation.codebooks import reading
-from annotation.codebooks.spec import Question
-from annotation.text import hash64
+from annotation.core.text import hash64
+from annotation.schema import codebook_files
+from annotation.schema.codebook import Question
+from modelserve.classifiers.snapshots import Snapshot
 from modelserve.engine import encoder
-from modelserve.passages import CONTEXT_CHARACTERS, Passage, Unit
-from modelserve.snapshots import Snapshot
+from modelserve.text.passages import CONTEXT_CHARACTERS, Passage, Unit
 from tests.support.data import table
 
 LEVELS = """
@@ -98,7 +98,7 @@ def load(name):
     codebook = (
         f"questions:\n- name: {name}\n  kind: {'multi' if many else 'choice'}\n  options:{OPTIONS[name]}"
     )
-    [question] = reading.from_yaml(codebook.encode()).questions
+    [question] = codebook_files.from_yaml(codebook.encode()).questions
     names, units, shares, groups = [option.name for option in question.options], [], [], []
     for group, before, text, votes in {"therapist_behaviour": _annomi, "positive_frames": _frames}.get(
         name, _epitome

@@ -4,7 +4,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from annotation import sql
+from annotation.db import sql
 from tests.benchmarks import _shapes
 from tests.support.site import manage
 

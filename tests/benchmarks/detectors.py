@@ -7,9 +7,11 @@ import os
 
 import numpy as np
 
-from modelserve import recipes, replay, snapshots, upkeep
+from modelserve.active_learning import replay
+from modelserve.classifiers import recipes, snapshots
 from modelserve.learning.calibration import Calibration
-from reviews.statistics import scores
+from modelserve.training import scheduling
+from reviews.statistics import f1
 from tests.benchmarks import _tasks
 
 TASKS = ("emotional_reactions", "explorations", "therapist_behaviour")
@@ -18,7 +20,7 @@ TASKS = ("emotional_reactions", "explorations", "therapist_behaviour")
 def trained(name, train, test, vectors):
     """Its score within the training part, and its estimate on the test part."""
     fitted = recipes.named(name).fit(
-        train, vectors, upkeep.settings_of(upkeep.params_for(name)), lambda *_: None
+        train, vectors, scheduling.settings_of(scheduling.params_for(name)), lambda *_: None
     )
     unseen = ~np.isnan(fitted.held_out[:, 0])
     calibration = Calibration.fit(fitted.held_out[unseen], train.shares[unseen], many=False)
@@ -29,8 +31,8 @@ def trained(name, train, test, vectors):
     )
     unit, label = np.nonzero(test.shares)
     truth = np.eye(len(test.labels), dtype=bool)[label]
-    estimate = scores.macro_f1(truth, chosen[unit], test.shares[unit, label], test.groups[unit], unit)
-    return scores.expected_macro_f1(train.shares[unseen], calibration.chosen(held_out)), estimate
+    estimate = f1.macro_f1(truth, chosen[unit], test.shares[unit, label], test.groups[unit], unit)
+    return f1.expected_macro_f1(train.shares[unseen], calibration.chosen(held_out)), estimate
 
 
 def run():

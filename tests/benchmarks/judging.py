@@ -5,14 +5,14 @@ import time
 import numpy as np
 import torch
 
-from annotation.codebooks import reading
 from annotation.jobs import runner
+from annotation.schema import codebook_files
 from annotation.studies import setup
-from modelserve import passages
 from modelserve.judges.verdicts import Judge
-from modelserve.language import local
-from reviews.scope import Scope
+from modelserve.llm import local
+from modelserve.text import passages
 from reviews.trust import summary
+from reviews.votes.scope import Scope
 from tests.support import cast
 from tests.support.data import table
 from tests.support.models import SMOL
@@ -60,14 +60,14 @@ def run():
     model.module.generate(torch.ones(1, 50, dtype=torch.long), max_new_tokens=2)
     rows = list({row["rp_id"]: row for row in table("epitome/emotional-reactions-reddit.csv")}.values())
     rows = [rows[place] for place in np.random.default_rng(0).permutation(len(rows))[:SCORED]]
-    study = setup.create(slug="posts", codebook=reading.find("epitome"), mode="blind")
+    study = setup.create(slug="posts", codebook=codebook_files.find("epitome"), mode="blind")
     how = {"name": "people.csv", "questions": {QUESTION: "level"}, "id": "rp_id"}
     cast.load(study, cast.as_csv(rows[:TIMED]), **how)
     speedup, same, rate, tokens = side_by_side(study, QUESTION)
 
     cast.load(study, cast.as_csv(rows[TIMED:]), **how)
     cast.run(study, "apply-judge", judge="small")
-    [kappa] = summary.of(Scope(study))["questions"][QUESTION]["judges"]["small"]["kappa"].values()
+    [kappa] = summary.summarise(Scope(study))["questions"][QUESTION]["judges"]["small"]["kappa"].values()
 
     long = cast.study(
         codebook="questions: [{name: validating_emotions, kind: rating, scale: [1, 5]}]", slug="long"

@@ -13,10 +13,12 @@ from itertools import chain
 
 import requests
 
-from annotation import raters, sql
+from annotation.db import sql
 from annotation.jobs import runner
+from annotation.labels import raters
 from annotation.models import Item
-from modelserve import ranking, upkeep
+from modelserve.active_learning import ranking
+from modelserve.training import scheduling
 from tests.benchmarks import _peers, _shapes, _synthetic
 from tests.support import cast
 from tests.support.site import Browser, Site, until
@@ -80,7 +82,7 @@ def ours():
     with Site.on_this_database() as site:
         until(study.raters.filter(live=True).exists, 300)
         found = measured("congruence", partial(annotator, site.url, study))
-        tuning = upkeep.retrain(study=study, recipe="finetune", epochs=20)
+        tuning = scheduling.retrain(study=study, recipe="finetune", epochs=20)
         until(
             study.jobs.filter(pk=tuning.pk, state="running", step__contains=": ", progress__gt=0).exists,
             300,

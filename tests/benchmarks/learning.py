@@ -8,7 +8,7 @@ from sklearn.linear_model import LogisticRegression
 from threadpoolctl import threadpool_limits
 
 from annotation.models import Study
-from modelserve import replay
+from modelserve.active_learning import replay
 from modelserve.learning.replay import BATCH, Curve
 from tests.benchmarks import _tasks
 

@@ -10,16 +10,16 @@ from functools import cache
 
 import numpy as np
 
-from annotation.codebooks import reading
-from annotation.files import uploads
-from annotation.files.mapping import Mapping
+from annotation.imports import uploads
+from annotation.imports.mapping import Mapping
 from annotation.models import Study
+from annotation.schema import codebook_files
 from annotation.studies import setup
-from reviews.feelings import lexicon, page
-from reviews.helping import tracking
-from reviews.helping.variables import AT_END, Variables
-from reviews.scope import Scope
-from reviews.statistics import separation
+from reviews.emotion_naming import lexicon, page
+from reviews.outcomes import correlations
+from reviews.outcomes.variables import AT_END, Variables
+from reviews.statistics import rank_tests
+from reviews.votes.scope import Scope
 from tests.support import cast
 from tests.support.data import DATA, table
 from tests.support.models import SMOL
@@ -29,7 +29,7 @@ JUDGED, CHARACTERS = 40, 1_200
 
 
 def imported(slug, codebook, *names, **mapping):
-    study = setup.create(slug=slug, codebook=reading.find(codebook), mode="blind")
+    study = setup.create(slug=slug, codebook=codebook_files.find(codebook), mode="blind")
     for name in names:
         uploads.import_now(study=study, paths=[DATA / name], mapping=Mapping(**mapping))
     return study
@@ -64,7 +64,7 @@ def separations(study, *kinds):
         if each.kind in kinds and not each.series.is_detail:
             known = ~np.isnan(each.values)
             found |= flat(
-                f"auc {name}", separation.auc(each.values[known], is_high[known], variables.cluster[known])
+                f"auc {name}", rank_tests.auc(each.values[known], is_high[known], variables.cluster[known])
             )
     return found
 
@@ -75,7 +75,7 @@ def relations(study, *kinds):
         if (
             each.kind in kinds
             and not each.series.is_detail
-            and (own := tracking.relation(variables, each, variables.outcomes[AT_END]))
+            and (own := correlations.relation(variables, each, variables.outcomes[AT_END]))
         ):
             found |= flat(f"r {name}", own[0])
     return found

@@ -12,7 +12,7 @@ from unittest import mock
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from annotation import sql
+from annotation.db import sql
 from annotation.jobs import broker, runner
 from annotation.models import Item
 from tests.benchmarks import _shapes, _writes

@@ -9,9 +9,11 @@ import transformers
 
 from annotation.jobs import runner
 from annotation.models import Item, Job, Slot
-from modelserve import prelabels, upkeep, versions
+from modelserve.active_learning import prelabels
+from modelserve.classifiers import versions
 from modelserve.engine import classifier
-from modelserve.features import Features
+from modelserve.text.features import Features
+from modelserve.training import scheduling
 from tests.benchmarks import _synthetic
 from tests.support import cast
 from tests.support.data import table
@@ -48,7 +50,7 @@ def speed():
     records = list(replies())
     study = cast.study(records[SCORED:], CODEBOOK, slug="speed", mode="blind")
     rater = study.raters.get(
-        pk=runner.wait(upkeep.retrain(study=study, recipe="finetune", epochs=3, rate=1e-4))["raters"][0]
+        pk=runner.wait(scheduling.retrain(study=study, recipe="finetune", epochs=3, rate=1e-4))["raters"][0]
     )
     cast.load(study, records[:SCORED])
     items = [cast.item_numbered(study, number).pk for number in range(SCORED)]
@@ -77,7 +79,7 @@ def speed():
     logits = np.array(
         [[each["score"] for each in sorted(row, key=lambda each: each["label"])] for row in found]
     )
-    calibration = versions.reopen(rater).calibration
+    calibration = versions.load_version(rater).calibration
     theirs = calibration.chosen(calibration.probabilities(logits)).argmax(axis=1) + 1
     stored = dict(rater.suggestions.values_list("item", "values"))
     said = np.array([stored[item]["1"]["value"] for item in items])
@@ -104,7 +106,7 @@ def refresh():
         until(done.exists, 120)
         for trained in range(1, 6):
             [item], new = labeller.post("queue")["items"], 0
-            while new < upkeep.step(answers):
+            while new < scheduling.step(answers):
                 began, new, answers = time.perf_counter(), new + 1, answers + 1
                 [item] = labeller.post(f"leases/{item['id']}/answer", values={"1": [1 + new % 4]}, next={})[
                     "items"

@@ -10,14 +10,14 @@ from functools import cache
 
 import numpy as np
 
-from annotation.codebooks import reading
+from annotation.core.text import draw
 from annotation.jobs import runner
+from annotation.schema import codebook_files
 from annotation.studies import setup
-from annotation.text import draw
-from modelserve import upkeep
-from modelserve.comparing.changes import Comparison
-from modelserve.seekers import simulating
-from reviews.statistics.jackknife import LeftOut
+from modelserve.responders.evaluation.rate_changes import Comparison
+from modelserve.responders.simulation import job
+from modelserve.training import scheduling
+from reviews.statistics.jackknife import Jackknife
 from tests.support import cast
 from tests.support.data import DATA, table
 from tests.support.models import SMOL
@@ -46,9 +46,9 @@ def exchange(key, post, reply, reference=False, **labels):
 
 
 def new_study(slug, records):
-    data = reading.find("muffin").stored
+    data = codebook_files.find("muffin").stored
     data["questions"].append({"name": "reaction", "kind": "rating", "about": "reply", "scale": [0, 2]})
-    study = setup.create(slug=slug, codebook=reading.from_data(data), mode="blind")
+    study = setup.create(slug=slug, codebook=codebook_files.from_data(data), mode="blind")
     cast.load(study, records)
     return study
 
@@ -89,7 +89,7 @@ def raters(part):
                 exchange(f"{transcript} {turn}", before["utterance_text"], row["utterance_text"], skill=skill)
             )
     study = new_study(f"raters-{part}", records)
-    runner.wait(upkeep.retrain(study=study))
+    runner.wait(scheduling.retrain(study=study))
     study.jobs.update(state="cancelled")
     return {question.name: f"{study.slug}:{question.name}:1" for question in study.codebook.questions}
 
@@ -136,7 +136,7 @@ def muffin():
     changes, wording = compared("base", "muffin", "2", *facets)
     said = changes["Unhelpful"].said
     total = said.sum(axis=0)
-    ratio = LeftOut(total[1] / total[0], (total[1] - said[:, 1]) / (total[0] - said[:, 0]))
+    ratio = Jackknife(total[1] / total[0], (total[1] - said[:, 1]) / (total[0] - said[:, 0]))
     return {
         **flat("muffin_unhelpful_ratio", ratio.estimate(np.arange(len(said)))),
         "muffin_n": len(said),
@@ -209,7 +209,7 @@ def dpo():
         }
         for both in zip(*sides, strict=True)
     ]
-    study = setup.create(slug="pairs", codebook=reading.find("affective-hallucination"))
+    study = setup.create(slug="pairs", codebook=codebook_files.find("affective-hallucination"))
     cast.load(study, records)
     cast.run(study, "responder", name="base", **BASE | {"context": 100, "max_tokens": 64})
     found = cast.run(
@@ -230,7 +230,7 @@ def emotion_reward():
     study, talk = cast.study(slug="talks"), {"seeker": "base", "rounds": 2}
     cast.run(study, "responder", name="base", **BASE | {"context": 2_000})
     cast.run(study, "emotion-reward", responder="base", name="tuned", epochs=1, rate=1e-3, **talk)
-    found = simulating.figures(
+    found = job.figures(
         cast.run(study, "simulate", responders=["base", "tuned"], part="held-out", count=4, **talk)["job"]
     )
     emotions = flat("reward_before", found["base"]["course"][-1]) | flat(

@@ -4,14 +4,14 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from modelserve.tasks import TASKS
+from modelserve.operations.base import OPERATIONS
 from tests.support import cast
 from tests.support.browser import press
 from tests.test_roles import ROUTES, World
 
 NOT_PAGES = ("api-", "health", "codebook-file", "new-sample", "report", "weights", "adapter", "oidc")
 # Tasks share one template, and these have every kind of control between them.
-NOT_PAGES += tuple(f"run-{name}" for name in TASKS if name not in ("judge", "exam"))
+NOT_PAGES += tuple(f"run-{name}" for name in OPERATIONS if name not in ("judge", "exam"))
 PAGES = [
     name for name, (_, methods, _) in ROUTES.items() if "get" in methods and not name.startswith(NOT_PAGES)
 ]

@@ -3,8 +3,8 @@
 import pytest
 from playwright.sync_api import expect
 
+from annotation.access import members
 from annotation.models import Answer, Lease, Note
-from annotation.studies import members
 from tests.support import browser, cast
 from tests.support.browser import expect_answered, lease_on, press
 from tests.support.cast import MILD, SEVERE

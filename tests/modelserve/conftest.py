@@ -3,7 +3,7 @@ from functools import cache
 import pytest
 
 from annotation.jobs import runner
-from modelserve import upkeep
+from modelserve.training import scheduling
 from tests.support import cast, servers
 
 WORDS = {"Mild": "a small worry about the late bus", "Severe": "my father died and I cannot stop crying"}
@@ -35,7 +35,7 @@ def drain(study):
 
 def train(study, **asked):
     study.refresh_from_db()
-    result = runner.wait(upkeep.retrain(study=study, **asked))
+    result = runner.wait(scheduling.retrain(study=study, **asked))
     drain(study)
     return study.raters.get(pk=result["raters"][0])
 

@@ -20,16 +20,19 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from annotation import raters, sql
+from annotation.access import members
 from annotation.care import choices
 from annotation.codebooks import editing
-from annotation.errors import Outdated, Refused
-from annotation.files import undoing
-from annotation.labelling import answers, queue, screen
+from annotation.core.errors import Outdated, Refused
+from annotation.db import sql
+from annotation.erasure import removal
+from annotation.imports import undoing
+from annotation.labelling import answers, screen
+from annotation.labels import raters
 from annotation.models import Item, Member, Role, Slot, Study
-from annotation.studies import members, removal
-from reviews.adjudication import bulk, case, decisions, disputes
-from reviews.scope import Scope
+from annotation.queue import dispatch
+from reviews.adjudication import actions, bulk, case, disputes
+from reviews.votes.scope import Scope
 from tests.sequences.model import CODEBOOK, OPTIONS, VALUES, Answer, Dialogue, Model
 from tests.support import cast
 
@@ -197,7 +200,7 @@ class Team(RuleBasedStateMachine):
 
     def serve(self, name, want):
         with attempt():
-            served = queue.serve(member=self.member(name), want=want).leases
+            served = dispatch.serve(member=self.member(name), want=want).leases
         assert not (served and name in self.model.paused)
         for lease in served:
             key = lease.item.dialogue.key
@@ -263,7 +266,7 @@ class Team(RuleBasedStateMachine):
     @only_if(lambda self: self.model.dialogues)
     def open_case(self, index):
         key, member = pick(self.model.dialogues, index), self.member(REVIEWER)
-        seen = case.of(member, self.item(key, member), names=False)["seen"]
+        seen = case.case_data(member, self.item(key, member), names=False)["seen"]
         self.model.dialogues[key].exposed.add(REVIEWER)
         self.opened.append((key, seen, self.stored_state(key)))
 
@@ -290,9 +293,9 @@ class Team(RuleBasedStateMachine):
         ]
         try:
             with attempt():
-                decisions.decide(member=member, item=self.item(key, member), seen=seen, values=by_id(named))
+                actions.decide(member=member, item=self.item(key, member), seen=seen, values=by_id(named))
         except Outdated:
-            assert seen != decisions.state(self.item(key))
+            assert seen != actions.state(self.item(key))
         except Refused:
             assert self.is_retired(named, earlier)
         else:
@@ -308,7 +311,7 @@ class Team(RuleBasedStateMachine):
         able -= self.model.paused
         is_refused = dialogue.extra_opinion != "not asked" if to_new else not able
         with attempt(is_refused and Refused):
-            decisions.send_back(member=member, item=self.item(key, member), message="", to_new=to_new)
+            actions.send_back(member=member, item=self.item(key, member), message="", to_new=to_new)
         if not is_refused and to_new:
             dialogue.extra_opinion = "asked"
         elif not is_refused:
@@ -358,7 +361,7 @@ class Team(RuleBasedStateMachine):
     def assist(self):
         study, question = self.study, self.study.codebook.questions[0]
         rater = raters.register(study=study, question=question, recipe="quick")
-        said = {"1": raters.said(question, {1: 0.2, 2: 0.7, 3: 0.1})}
+        said = {"1": raters.suggestion_cell(question, {1: 0.2, 2: 0.7, 3: 0.1})}
         raters.suggest(rater=rater, suggestions=[(self.item(key).pk, said) for key in self.model.dialogues])
         raters.go_live(rater=rater)
         raters.assist(study=study, heads={})

@@ -11,19 +11,20 @@ from django.contrib.auth.models import User
 from django.test import Client
 from django.utils import timezone
 
-from annotation.api.base import initial_of
+from annotation.access import members
 from annotation.care import choices
-from annotation.codebooks import reading
-from annotation.files import uploads
-from annotation.files.mapping import Mapping
+from annotation.imports import uploads
+from annotation.imports.mapping import Mapping
 from annotation.jobs import runner
 from annotation.models import Item, Role, Slot
-from annotation.studies import members, setup
-from modelserve import tasks
+from annotation.schema import codebook_files
+from annotation.studies import setup
+from annotation.web.api import initial_of
+from modelserve.operations import base
 from reviews.agreement import summary
 from reviews.exports import formats
 from reviews.exports.dialogues import Export
-from reviews.scope import Scope
+from reviews.votes.scope import Scope
 
 CONCERN = "questions:\n  - {name: concern, kind: choice, options: [Mild, Severe]}\n"
 EXAMPLE = """
@@ -86,7 +87,7 @@ def load(study, content, name="file.jsonl", **mapping):
 
 
 def study(records=None, codebook=CONCERN, slug="study", **settings):
-    created = setup.create(slug=slug, codebook=reading.from_yaml(codebook.encode()), **settings)
+    created = setup.create(slug=slug, codebook=codebook_files.from_yaml(codebook.encode()), **settings)
     if records:
         load(created, records)
     return created
@@ -188,7 +189,7 @@ def edit_codebook(study, change):
 
 def agreement(study, **scope):
     study.refresh_from_db()
-    return summary.of(Scope(study, **scope))["questions"]
+    return summary.summarise(Scope(study, **scope))["questions"]
 
 
 def tables(person, page, **query):
@@ -206,7 +207,7 @@ def tables(person, page, **query):
 def launch(study, task, **given):
     """Starts a task as its command would, and gives its job if it has one."""
     study.refresh_from_db()
-    form = tasks.named(task)(initial_of(tasks.named(task)) | given, study, None)
+    form = base.operation_named(task)(initial_of(base.operation_named(task)) | given, study, None)
     assert form.is_valid(), form.errors
     form.estimate()
     return form.launch(agree=True)

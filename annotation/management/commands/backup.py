@@ -2,7 +2,7 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from annotation.config import backups
+from annotation.hosting import backups
 from annotation.management import base
 
 

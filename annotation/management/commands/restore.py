@@ -5,8 +5,8 @@ from typing import Any
 
 from django.core.management import call_command
 
-from annotation.config import backups, folder
-from annotation.errors import Refused
+from annotation.core.errors import Refused
+from annotation.hosting import backups, folder
 from annotation.management import base
 from annotation.models import Study
 

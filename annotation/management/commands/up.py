@@ -6,7 +6,7 @@ from django.core.management.base import BaseCommand
 from django.db import connection
 
 from annotation.accounts import invitations
-from annotation.config import folder, launcher
+from annotation.hosting import folder, launcher
 
 
 class Command(BaseCommand):

@@ -4,8 +4,7 @@ from typing import Any
 from annotation.jobs import runner
 from annotation.management import base
 from annotation.studies import setup
-from modelserve import upkeep
-from modelserve.pages import overview
+from modelserve.training import overview_blocks, scheduling
 
 
 class Command(base.Command):
@@ -17,9 +16,11 @@ class Command(base.Command):
         parser.add_argument("--json", action="store_true")
 
     def handle(self, *args: Any, slug: str, question: str, **options: Any) -> None:
-        study = setup.named(slug)
-        found = runner.wait(upkeep.replay(study=study, question=study.codebook.named(question)))["strategies"]
-        rows = [overview.SAVINGS, *overview.savings(found)]
+        study = setup.study_by_slug(slug)
+        found = runner.wait(scheduling.replay(study=study, question=study.codebook.named(question)))[
+            "strategies"
+        ]
+        rows = [overview_blocks.SAVINGS, *overview_blocks.savings(found)]
         self.show(
             options,
             {"strategies": found},

@@ -5,13 +5,14 @@ from typing import Any
 from django import forms
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from annotation.api.base import initial_of
-from annotation.errors import Refused
-from annotation.files import plain
+from annotation.core.errors import Refused
+from annotation.imports import side_files
 from annotation.jobs import runner
 from annotation.management import base
 from annotation.studies import setup
-from modelserve import outcomes, tasks
+from annotation.web.api import initial_of
+from modelserve.operations.base import OPERATIONS, operation_named
+from modelserve.responders import result_views
 
 
 class Command(base.Command):
@@ -19,8 +20,8 @@ class Command(base.Command):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         actions = parser.add_subparsers(dest="task", required=True)
-        for name in tasks.TASKS:
-            task = tasks.named(name)
+        for name in OPERATIONS:
+            task = operation_named(name)
             action = actions.add_parser(name, help=task.title.lower(), description=task.about)
             action.add_argument("slug")
             for key, field in (
@@ -46,10 +47,10 @@ class Command(base.Command):
             action.add_argument("--json", action="store_true")
 
     def handle(self, *args: Any, task: str, slug: str, **options: Any) -> None:
-        kind = tasks.named(task)
+        kind = operation_named(task)
         given = {name: options[name] for name in kind.base_fields if options.get(name) is not None}
         files = {"file": _opened(Path(given["file"]))} if "file" in given else None
-        form = kind(initial_of(kind) | given, setup.named(slug), None, files=files)
+        form = kind(initial_of(kind) | given, setup.study_by_slug(slug), None, files=files)
         if not form.is_valid():
             raise Refused(
                 " ".join(_problem(form, name, str(errors[0])) for name, errors in form.errors.items())
@@ -67,7 +68,7 @@ class Command(base.Command):
         if job and plan["estimate"]:
             self.stderr.write(plan["estimate"], style_func=str)
         result = runner.wait(job) if job else {"message": "Done."}
-        found = outcomes.blocks(job) if job and job.kind in outcomes.PAGES else []
+        found = result_views.blocks(job) if job and job.kind in result_views.PAGES else []
         lines = [result["message"], *(block["text"] for block in found if block["type"] == "text")]
         self.show(options, result | ({"figures": found} if found else {}), "\n".join(lines))
 
@@ -75,7 +76,7 @@ class Command(base.Command):
 def _opened(path: Path) -> SimpleUploadedFile:
     try:
         with path.open("rb") as file:
-            return SimpleUploadedFile(path.name, file.read(plain.MOST_BYTES + 1))
+            return SimpleUploadedFile(path.name, file.read(side_files.MOST_BYTES + 1))
     except OSError as error:
         raise Refused(f"Cannot read {path}: {error.strerror}.") from None
 

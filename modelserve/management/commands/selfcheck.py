@@ -2,9 +2,9 @@ import time
 from argparse import ArgumentParser
 from typing import Any
 
-from annotation.errors import Refused
+from annotation.core.errors import Refused
 from annotation.management import base
-from modelserve import selfcheck
+from modelserve.workers import selfcheck
 
 LINE = "{device}. Each second it trains on {trains_per_second:,} texts, or pre-labels {labels_per_second:,}."
 

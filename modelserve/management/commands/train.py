@@ -1,13 +1,14 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from annotation.errors import Refused
-from annotation.filters import figure
+from annotation.core.errors import Refused
+from annotation.core.formatting import figure
 from annotation.jobs import runner
 from annotation.management import base
 from annotation.studies import setup
-from modelserve import recipes, scoreboard, upkeep
-from modelserve.forms import TrainForm
+from modelserve.classifiers import recipes
+from modelserve.training import scheduling, scoreboard
+from modelserve.training.forms import TrainForm
 
 SETTINGS = ("epochs", "rate", "context", "seed")
 
@@ -25,10 +26,10 @@ class Command(base.Command):
         parser.add_argument("--json", action="store_true")
 
     def handle(self, *args: Any, slug: str, question: str, recipe: str, **options: Any) -> None:
-        study = setup.named(slug)
+        study = setup.study_by_slug(slug)
         recipes.checked(recipe)
         given = {name: options[name] for name in ("models", *SETTINGS)}
-        named = upkeep.checked(study, study.codebook.named(question)).name
+        named = scheduling.require_trainable(study, study.codebook.named(question)).name
         form = TrainForm(given | {"question": named, "recipe": recipe}, study, admin=True)
         if not form.is_valid():
             raise Refused(" ".join(f"--{name}: {errors[0]}" for name, errors in form.errors.items()))

@@ -2,11 +2,11 @@ from argparse import ArgumentParser
 from collections.abc import Iterator
 from typing import Any
 
-from annotation.filters import figure
+from annotation.core.formatting import figure
 from annotation.management import base
 from annotation.studies import setup
 from reviews.agreement import summary
-from reviews.scope import Scope
+from reviews.votes.scope import Scope
 
 
 class Command(base.Command):
@@ -24,7 +24,9 @@ class Command(base.Command):
 
     def handle(self, *args: Any, slug: str, all_answers: bool, **options: Any) -> None:
         given = {name: options[name] for name in ("round", "by", "weights")}
-        result = summary.of(Scope(setup.named(slug), answers="all" if all_answers else "clean", **given))
+        result = summary.summarise(
+            Scope(setup.study_by_slug(slug), answers="all" if all_answers else "clean", **given)
+        )
         self.show(options, result, "\n".join(_lines(result)))
 
 

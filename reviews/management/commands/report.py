@@ -4,12 +4,12 @@ from typing import Any
 
 from django.utils import timezone
 
+from annotation.core.output import whole_or_not_at_all
 from annotation.management import base
-from annotation.management.output import whole_or_not_at_all
 from annotation.studies import setup
-from reviews import strata
 from reviews.report import document
-from reviews.scope import Scope
+from reviews.votes import strata
+from reviews.votes.scope import Scope
 
 
 class Command(base.Command):
@@ -29,7 +29,7 @@ class Command(base.Command):
     def handle(
         self, *args: Any, slug: str, output: Path, round: str, by: str | None, within: str, **options: Any
     ) -> None:
-        study = setup.named(slug)
+        study = setup.study_by_slug(slug)
         names = options["names"]
         chosen = (
             strata.suggested(study, strata.fields(study)) if by is None and not within else [by or "", within]

@@ -6,15 +6,16 @@ from typing import Any
 
 from django.db import transaction
 
-from annotation.codebooks import reading
-from annotation.errors import Refused
-from annotation.files import drawing, undoing, uploads
-from annotation.files.mapping import OPTIONS, Mapping, pairs
-from annotation.files.sources import Source
+from annotation.core.errors import Refused
+from annotation.core.output import whole_or_not_at_all
+from annotation.erasure import removal
+from annotation.imports import codebook_inference, undoing, uploads
+from annotation.imports.mapping import OPTIONS, Mapping, pairs
+from annotation.imports.sources import Source
 from annotation.management import base
-from annotation.management.output import whole_or_not_at_all
 from annotation.models import Study
-from annotation.studies import removal, setup
+from annotation.schema import codebook_files
+from annotation.studies import setup
 from reviews.exports import archive, formats
 from reviews.exports.dialogues import Export
 
@@ -94,9 +95,11 @@ class Command(base.Command):
     def _create(self, slug: str, codebook: str | None, files: list[Path] | None, **options: Any) -> Outcome:
         given = {name: options[name] for name in ("name", "overlap", "mode", "seed")}
         if not files:
-            setup.create(slug=slug, codebook=reading.find(codebook or ""), **given)
+            setup.create(slug=slug, codebook=codebook_files.find(codebook or ""), **given)
             return {"slug": slug}, f"Created the study {slug}."
-        drawn = drawing.codebook([Source(path.name, path) for path in files], _mapping(options))
+        drawn = codebook_inference.infer_codebook(
+            [Source(path.name, path) for path in files], _mapping(options)
+        )
         with transaction.atomic():
             study = setup.create(slug=slug, codebook=drawn, **given)
             result = uploads.import_now(study=study, paths=files, mapping=_mapping(options))
@@ -107,11 +110,15 @@ class Command(base.Command):
         }, f"Created the study {slug}, with the questions {questions}.\n{result['message']}"
 
     def _import(self, slug: str, files: list[Path], **options: Any) -> Outcome:
-        result = uploads.import_now(study=setup.named(slug), paths=files, mapping=_mapping(options))
+        result = uploads.import_now(study=setup.study_by_slug(slug), paths=files, mapping=_mapping(options))
         return result, result["message"]
 
     def _undo(self, slug: str, **options: Any) -> Outcome:
-        done = setup.named(slug).jobs.filter(kind="import", state="done").exclude(result__has_key="undone")
+        done = (
+            setup.study_by_slug(slug)
+            .jobs.filter(kind="import", state="done")
+            .exclude(result__has_key="undone")
+        )
         if (job := done.order_by("finished_at").last()) is None:
             raise Refused("The study has no import to undo.")
         about_models = undoing.undo(job=job)
@@ -121,7 +128,7 @@ class Command(base.Command):
 
     def _export(self, slug: str, format: str, output: Path, **options: Any) -> Outcome:
         export = Export(
-            setup.named(slug),
+            setup.study_by_slug(slug),
             **{name: options[name] for name in ("names", "table", "question", "rater", "weights")},
         )
         as_folder = format == "dataset" and output.suffix != ".zip"
@@ -139,7 +146,7 @@ class Command(base.Command):
         return {"slug": slug}, f"Restored the study {slug}. Invite its members again under Team."
 
     def _erase(self, slug: str, id: str, **options: Any) -> Outcome:
-        remaining = removal.erase(study=setup.named(slug), key=id)
+        remaining = removal.erase(study=setup.study_by_slug(slug), key=id)
         return dict(remaining), removal.summary(remaining)
 
 

@@ -2,11 +2,11 @@ from argparse import ArgumentParser
 from collections.abc import Iterator
 from typing import Any
 
-from annotation.filters import figure
+from annotation.core.formatting import figure
 from annotation.management import base
 from annotation.studies import setup
-from reviews.scope import Scope
 from reviews.trust import summary
+from reviews.votes.scope import Scope
 
 
 class Command(base.Command):
@@ -27,7 +27,7 @@ class Command(base.Command):
 
     def handle(self, *args: Any, slug: str, **options: Any) -> None:
         given = {name: options[name] for name in ("question", "rater", "round", "margin")}
-        result = summary.of(Scope(setup.named(slug), **given))
+        result = summary.summarise(Scope(setup.study_by_slug(slug), **given))
         self.show(options, result, "\n".join(_lines(result)) or "The study has no judge.")
 
 

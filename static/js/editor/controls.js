@@ -1,4 +1,4 @@
-import { make } from "../dom.js";
+import { make } from "../lib/dom.js";
 
 /** Controls that write into the codebook's data. Each tells the page by its ordinary `input` event. */
 const labelled = (label, control) => make("label", { className: "field" }, make("span", {}, label), control);

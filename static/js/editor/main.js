@@ -1,16 +1,16 @@
-import { call } from "../api.js";
-import { byId } from "../dom.js";
-import { Form, loadKinds } from "../form.js";
-import { Shelf } from "../shelf.js";
+import { call } from "../lib/api.js";
+import { byId } from "../lib/dom.js";
+import { Form, loadKinds } from "../lib/form.js";
+import { BrowserStorage } from "../lib/storage.js";
 import { Outline } from "./outline.js";
 
 const PREVIEW_AFTER_MS = 200;
 
 const setup = JSON.parse(byId("setup").textContent);
-const shelf = new Shelf(`${setup.store}:editor`);
+const storage = new BrowserStorage(`${setup.store}:editor`);
 const saved = JSON.stringify(setup.spec);
 // Unsaved changes outlive a reload, with the version that they were made to.
-const edit = shelf.get("draft") ?? { spec: setup.spec, version: setup.version };
+const edit = storage.get("draft") ?? { spec: setup.spec, version: setup.version };
 let timer;
 let latest = 0;
 let form;
@@ -35,8 +35,8 @@ async function preview() {
 
 function onChange() {
   const changed = JSON.stringify(edit.spec) !== saved;
-  if (changed) shelf.set("draft", edit);
-  else shelf.remove("draft");
+  if (changed) storage.set("draft", edit);
+  else storage.remove("draft");
   byId("state").textContent = changed ? "Preview of unsaved changes" : `Preview of version ${setup.version}`;
   byId("discard").hidden = !changed;
   clearTimeout(timer);
@@ -44,7 +44,7 @@ function onChange() {
 }
 
 function startAfresh() {
-  shelf.remove("draft");
+  storage.remove("draft");
   location.reload();
 }
 

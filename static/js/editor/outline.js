@@ -1,4 +1,4 @@
-import { make } from "../dom.js";
+import { make } from "../lib/dom.js";
 import { button, lines, number, pick, property, row, text, tick } from "./controls.js";
 
 const KINDS = { choice: "One option", multi: "Several options", rating: "Rating", preference: "Preferred reply", span: "Marked words", text: "Free text" };

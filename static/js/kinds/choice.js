@@ -1,4 +1,4 @@
-import { oneOf } from "../options.js";
+import { oneOf } from "../lib/options.js";
 
 export default ({ question, change }) => oneOf(question.options, change);
 

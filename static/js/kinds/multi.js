@@ -1,4 +1,4 @@
-import { optionList } from "../options.js";
+import { optionList } from "../lib/options.js";
 
 export default function ({ question, value, change }) {
   const find = (id) => question.options.find((option) => option.id === id);

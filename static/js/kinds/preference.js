@@ -1,5 +1,5 @@
-import { replyName } from "../conversation.js";
-import { oneOf } from "../options.js";
+import { replyName } from "../lib/conversation.js";
+import { oneOf } from "../lib/options.js";
 
 export default function ({ form, change }) {
   const replies = form.item.candidates.map((_, id) => ({ id, name: replyName(id) }));

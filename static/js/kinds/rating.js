@@ -1,5 +1,5 @@
-import { make } from "../dom.js";
-import { KEYS, oneOf } from "../options.js";
+import { make } from "../lib/dom.js";
+import { KEYS, oneOf } from "../lib/options.js";
 
 export default function ({ question, change }) {
   const [low, high] = question.scale;

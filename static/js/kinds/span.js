@@ -1,5 +1,5 @@
-import { keyCap, make } from "../dom.js";
-import { KEYS, keyOf, meaningOf } from "../options.js";
+import { keyCap, make } from "../lib/dom.js";
+import { KEYS, keyOf, meaningOf } from "../lib/options.js";
 
 // Browsers count UTF-16 units, and stored spans count code points.
 const toPoints = (text, units) => [...text.slice(0, units)].length;

@@ -1,4 +1,4 @@
-import { make } from "../dom.js";
+import { make } from "../lib/dom.js";
 
 export default function ({ question, change }) {
   const input = make("textarea", { rows: 2, maxLength: 10_000, ariaLabel: question.prompt });

@@ -5,9 +5,9 @@ from pytest import approx
 from reviews.statistics import distances, kappa
 from reviews.statistics.distances import nominal, quadratic
 from reviews.statistics.estimate import Estimate
-from reviews.statistics.group import fleiss_kappa, gwet_ac, krippendorff_alpha, raw_agreement
 from reviews.statistics.icc import icc
 from reviews.statistics.kappa import confusion, pairwise
+from reviews.statistics.multi_rater import fleiss_kappa, gwet_ac, krippendorff_alpha, raw_agreement
 from reviews.statistics.votes import Votes
 from tests.reviews.statistics.tables import from_annotators, from_table
 

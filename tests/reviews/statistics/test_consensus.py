@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from reviews.statistics.consensus import dawid_skene
+from reviews.statistics.dawid_skene import fit_consensus
 from reviews.statistics.votes import Votes
 from tests.reviews.statistics.tables import from_table, read
 
@@ -11,7 +11,7 @@ pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 def test_dawid_and_skenes_patients_have_their_published_prevalence():
     rows = read("agreement/anesthesia.csv")
     unit, annotator, label = np.array([list(row.values()) for row in rows], float).astype(np.int64).T
-    found = dawid_skene(Votes(unit, annotator, label - 1, unit), 4)
+    found = fit_consensus(Votes(unit, annotator, label - 1, unit), 4)
     assert found.prevalence == pytest.approx([0.40, 0.42, 0.11, 0.07], abs=0.02)
 
 
@@ -23,7 +23,7 @@ def test_confusions_are_recovered_and_the_consensus_beats_the_majority():
     table = (rng.random((5, len(truth), 1)) > confusions[:, truth].cumsum(axis=2)).sum(axis=2).T
     table[:, 1:][rng.random((len(truth), 4)) < 0.2] = -1
     votes = from_table(table)
-    found = dawid_skene(votes.where(rng.permutation(len(votes.unit))), 3)
+    found = fit_consensus(votes.where(rng.permutation(len(votes.unit))), 3)
     majority = np.argmax([(table == label).sum(axis=1) for label in range(3)], axis=0)
     assert found.confusions == pytest.approx(confusions, abs=0.06)
     assert found.support == pytest.approx((table >= 0).T @ found.posterior)
@@ -31,12 +31,12 @@ def test_confusions_are_recovered_and_the_consensus_beats_the_majority():
 
 
 def test_a_label_that_nobody_gave_has_no_support():
-    found = dawid_skene(from_table([[0, 0], [0, -1], [2, 2]]), 3)
+    found = fit_consensus(from_table([[0, 0], [0, -1], [2, 2]]), 3)
     assert found.posterior.argmax(axis=1).tolist() == [0, 0, 2]
     assert found.support[:, 1] == pytest.approx(0)
     assert found.confusions.sum(axis=2) == pytest.approx(1)
 
 
 def test_no_votes_give_empty_tables():
-    found = dawid_skene(from_table(np.zeros((0, 2))), 3)
+    found = fit_consensus(from_table(np.zeros((0, 2))), 3)
     assert (found.posterior.shape, found.confusions.shape) == ((0, 3), (0, 3, 3))

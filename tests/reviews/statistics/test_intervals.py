@@ -5,11 +5,11 @@ import pytest
 
 from reviews.statistics import distances
 from reviews.statistics.estimate import Estimate
-from reviews.statistics.group import fleiss_kappa, gwet_ac, krippendorff_alpha, raw_agreement
+from reviews.statistics.f1 import f1_by_label, macro_f1
 from reviews.statistics.icc import icc
 from reviews.statistics.kappa import pairwise
+from reviews.statistics.multi_rater import fleiss_kappa, gwet_ac, krippendorff_alpha, raw_agreement
 from reviews.statistics.rates import rate
-from reviews.statistics.scores import f1_by_label, macro_f1
 from tests.reviews.statistics.simulation import Study
 from tests.reviews.statistics.tables import from_table
 

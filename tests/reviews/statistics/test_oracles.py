@@ -10,10 +10,10 @@ from statsmodels.stats import inter_rater
 from statsmodels.stats.proportion import proportion_confint
 
 from reviews.statistics import distances
-from reviews.statistics.group import fleiss_kappa, gwet_ac, krippendorff_alpha
+from reviews.statistics.f1 import f1_by_label, macro_f1
 from reviews.statistics.kappa import pairwise
+from reviews.statistics.multi_rater import fleiss_kappa, gwet_ac, krippendorff_alpha
 from reviews.statistics.rates import rate
-from reviews.statistics.scores import f1_by_label, macro_f1
 from tests.reviews.statistics.tables import from_table
 
 K = 5

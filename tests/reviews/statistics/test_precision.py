@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from reviews.statistics.estimate import Estimate
-from reviews.statistics.group import krippendorff_alpha
-from reviews.statistics.precision import more_needed
+from reviews.statistics.multi_rater import krippendorff_alpha
+from reviews.statistics.sample_size import more_needed
 from tests.reviews.statistics.simulation import Study
 
 

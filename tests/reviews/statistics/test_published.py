@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from reviews.statistics import distances
-from reviews.statistics.group import fleiss_kappa, gwet_ac, krippendorff_alpha, raw_agreement
 from reviews.statistics.icc import icc
 from reviews.statistics.kappa import pairwise
+from reviews.statistics.multi_rater import fleiss_kappa, gwet_ac, krippendorff_alpha, raw_agreement
 from reviews.statistics.votes import Votes
 from tests.reviews.statistics.tables import from_annotators, from_table, read
 

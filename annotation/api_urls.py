@@ -1,0 +1,58 @@
+from django.urls import include, path
+
+from annotation.accounts import api as accounts
+from annotation.browsing import api as browsing
+from annotation.care import api as care
+from annotation.codebooks import views as codebooks
+from annotation.imports import api as files
+from annotation.jobs import api as jobs
+from annotation.labelling import api
+from annotation.studies import api as studies
+from annotation.team import api as team
+from annotation.web import openapi
+
+study_api = [
+    path("queue", api.QueueView.as_view(), name="api-queue"),
+    path("leases/<int:pk>/answer", api.AnswerView.as_view(), name="api-answer"),
+    path("leases/<int:pk>", api.LeaseView.as_view(), name="api-lease"),
+    path("leases/<int:pk>/skip", api.SkipView.as_view(), name="api-skip"),
+    path("leases/<int:pk>/draft", api.DraftView.as_view(), name="api-draft"),
+    path("leases/<int:pk>/note", api.NoteView.as_view(), name="api-note"),
+    path("history", api.HistoryView.as_view(), name="api-history"),
+    path("codebook", api.CodebookView.as_view(), name="api-codebook"),
+    path("codebook/spec", codebooks.SpecView.as_view(), name="api-spec"),
+    path("codebook/preview", codebooks.PreviewView.as_view(), name="api-preview"),
+    path("items/<int:pk>/check", browsing.CheckView.as_view(), name="api-check"),
+    path("settings", studies.SettingsView.as_view(), name="api-settings"),
+    path("progress", studies.ProgressView.as_view(), name="api-progress"),
+    path("events", studies.EventsView.as_view(), name="api-events"),
+    path("rounds", studies.RoundsView.as_view(), name="api-rounds"),
+    path("rounds/<int:pk>", studies.RoundView.as_view(), name="api-round"),
+    path("care", care.CareView.as_view(), name="api-care"),
+    path("consent", care.ConsentView.as_view(), name="api-consent"),
+    path("members", team.MembersView.as_view(), name="api-members"),
+    path("members/<int:pk>", team.MemberView.as_view(), name="api-member"),
+    path("members/<int:pk>/link", team.MemberLinkView.as_view(), name="api-member-link"),
+    path("invitations", team.InvitationsView.as_view(), name="api-invitations"),
+    path("invitations/<int:pk>", team.InvitationView.as_view(), name="api-invitation"),
+    path("prolific", team.ProlificView.as_view(), name="api-prolific"),
+    path("dialogues", browsing.DialoguesView.as_view(), name="api-dialogues"),
+    path("dialogues/<int:pk>", browsing.DialogueView.as_view(), name="api-dialogue"),
+    path("erasures", browsing.ErasuresView.as_view(), name="api-erasures"),
+    path("flags", browsing.FlagsView.as_view(), name="api-flags"),
+    path("flags/<int:pk>", browsing.FlagView.as_view(), name="api-flag"),
+    path("imports", files.ImportsView.as_view(), name="api-imports"),
+    path("imports/<int:pk>", files.ImportView.as_view(), name="api-import"),
+    path("imports/<int:pk>/preview", files.ImportPreviewView.as_view(), name="api-import-preview"),
+    path("jobs", jobs.JobsView.as_view(), name="api-jobs"),
+    path("jobs/<int:pk>", jobs.JobView.as_view(), name="api-job"),
+]
+urlpatterns = [
+    path("studies/<slug:slug>/", include(study_api)),
+    path("studies", studies.StudiesView.as_view(), name="api-studies"),
+    path("sample", studies.SampleView.as_view(), name="api-sample"),
+    path("tokens", accounts.TokensView.as_view(), name="api-tokens"),
+    path("tokens/<int:pk>", accounts.TokenView.as_view(), name="api-token"),
+    path("schema", openapi.document, name="api-schema"),
+    path("", openapi.browser, name="api-docs"),
+]

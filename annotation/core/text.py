@@ -1,0 +1,45 @@
+"""How names and texts that people type are compared and checked."""
+
+import hashlib
+import re
+from collections.abc import Callable
+from functools import lru_cache
+from itertools import count
+
+from annotation.core.errors import Refused
+
+UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+
+
+@lru_cache(maxsize=4_096)
+def folded(name: str) -> str:
+    """Names match whatever their letter case, spacing, hyphens and underscores."""
+    # A leading hyphen is a minus sign.
+    name = name.strip()
+    return " ".join((name[:1] + name[1:].replace("-", " ")).replace("_", " ").casefold().split())
+
+
+def storable(text: str) -> str:
+    if UNSTORABLE.search(text):
+        raise Refused("the text holds a NUL character or half of a surrogate pair")
+    return text
+
+
+def hash_of(data: bytes) -> int:
+    """A signed 64-bit hash that is the same on every machine."""
+    return int.from_bytes(hashlib.blake2b(data, digest_size=8).digest(), signed=True)
+
+
+def hash64(*parts: object) -> int:
+    return hash_of("\x1f".join(map(str, parts)).encode(errors="replace"))
+
+
+def draw(*parts: object) -> float:
+    """A seeded random number in [0, 1)."""
+    return hash64(*parts) % 2**48 / 2**48
+
+
+def unused(stem: str, is_taken: Callable[[str], object], numbered: str = "{} {}") -> str:
+    """The stem itself, or else with the lowest number from 2 that makes it free."""
+    names = (numbered.format(stem, number) if number > 1 else stem for number in count(1))
+    return next(name for name in names if not is_taken(name))

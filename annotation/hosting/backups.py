@@ -1,0 +1,132 @@
+"""A whole site as one zip: a dump of the database, the stored files and the secret key."""
+
+import os
+import shutil
+import subprocess
+import zipfile
+from collections.abc import Iterable
+from pathlib import Path, PurePosixPath
+from tempfile import TemporaryDirectory
+
+import orjson
+from django.conf import settings
+from django.core.files.storage import default_storage
+from django.db import connection
+from django.db.migrations.loader import MigrationLoader
+from django.db.migrations.recorder import MigrationRecorder
+
+from annotation.core import storage
+from annotation.core.errors import Refused
+from annotation.core.output import whole_or_not_at_all
+from annotation.db import sql
+from annotation.hosting import binaries, folder
+from annotation.imports import sources
+
+VERSION = 1
+MANIFEST, DUMP, KEY, FILES = "backup.json", "database.dump", "secret-key", "files/"
+# Uploads are unmasked text that is about to be deleted, and checkpoints are of no use without their running job.
+KEPT_FOLDERS = ("raters", "responders", "attachments")
+# Responses to forms serve only to answer a repeat.
+LEFT_OUT = "--exclude-table-data=annotation_submission"
+
+
+def refuse_newer(applied: Iterable[tuple[str, str]], what: str) -> None:
+    known = MigrationLoader(None).disk_migrations
+    if unknown := sorted(set(applied) - known.keys()):
+        raise Refused(
+            f"{what} is from a newer release of Congruence (it has {'.'.join(unknown[-1])}). "
+            "Upgrade first. Nothing was changed."
+        )
+
+
+def write(output: Path, *, files: bool = True) -> None:
+    """The database is of one moment, so people can go on labelling."""
+    manifest = {
+        "format": "congruence-backup",
+        "version": VERSION,
+        "migrations": sorted(MigrationRecorder(connection).applied_migrations()),
+    }
+    with whole_or_not_at_all(output) as partial:
+        partial.touch(mode=0o600)
+        with zipfile.ZipFile(partial, "w") as archive:
+            archive.writestr(MANIFEST, orjson.dumps(manifest))
+            archive.writestr(KEY, settings.SECRET_KEY)
+            _run("pg_dump", "--format=custom", LEFT_OUT, f"--file={partial.with_name(DUMP)}")
+            archive.write(partial.with_name(DUMP), DUMP)
+            for name in _stored() if files else []:
+                with (
+                    default_storage.open(name) as stored,
+                    archive.open(FILES + name, "w", force_zip64=True) as copy,
+                ):
+                    shutil.copyfileobj(stored, copy)
+    # In plain SQL, since this also runs before the database is migrated.
+    sql.rows(
+        """INSERT INTO annotation_event (study_id, actor, action, detail, created_at)
+           SELECT id, '', 'backup', %s, now() FROM annotation_study""",
+        [str(output.resolve())],
+    )
+
+
+def _stored() -> list[str]:
+    present = default_storage.listdir("")[0]
+    return [f"{top}/{name}" for top in KEPT_FOLDERS if top in present for name in storage.names(top)]
+
+
+def restore(path: Path) -> None:
+    """Into a site that has no user and no study. The caller migrates."""
+    tables = connection.introspection.table_names()
+    if any(
+        table in tables and sql.rows(f"SELECT 1 FROM {table} LIMIT 1")
+        for table in ("auth_user", "annotation_study")
+    ):
+        raise Refused(
+            "This site has users or studies already. Restore into an empty data folder, or an empty database."
+        )
+    try:
+        with zipfile.ZipFile(path) as archive, TemporaryDirectory() as scratch:
+            manifest = orjson.loads(archive.read(MANIFEST))
+            newer = [("backup", f"version {manifest['version']}")] * (manifest["version"] > VERSION)
+            refuse_newer([*map(tuple, manifest["migrations"]), *newer], path.name)
+            if damaged := archive.testzip():
+                raise Refused(f"{path.name} is damaged, at {damaged}. Nothing was changed.")
+            key, dump = archive.read(KEY), archive.extract(DUMP, scratch)
+            for name in (name for name in archive.namelist() if name.startswith(FILES)):
+                if (parts := PurePosixPath(name).parts)[1] not in KEPT_FOLDERS or ".." in parts:
+                    raise Refused(f"{path.name} holds a file that no backup has: {name}.")
+                with archive.open(name) as file:
+                    storage.replace(name.removeprefix(FILES), file)
+            for table in tables:
+                sql.rows(f"DROP TABLE IF EXISTS {connection.ops.quote_name(table)} CASCADE")
+            _run("pg_restore", "--single-transaction", "--no-owner", "--no-privileges", dump)
+    except OSError as error:
+        raise Refused(f"Cannot restore {path}: {error.strerror}.") from None
+    except (*sources.DAMAGED, LookupError, TypeError, ValueError):
+        raise Refused(
+            f"{path.name} is not a whole backup. A study's archive is opened by `study restore`."
+        ) from None
+    (folder.private("secrets") / "key").write_bytes(key)
+    sql.rows(
+        "UPDATE annotation_job SET state = 'cancelled', finished_at = now() WHERE state IN ('draft', "
+        "'queued', 'running')"
+    )
+    sql.rows(
+        "UPDATE annotation_job SET params = params - 'stored', result = result - 'checkpoint' - 'digest'"
+    )
+    sql.rows("ANALYZE")
+
+
+def _run(program: str, *arguments: str) -> None:
+    given = connection.settings_dict
+    names = {"PGHOST": "HOST", "PGPORT": "PORT", "PGUSER": "USER", "PGPASSWORD": "PASSWORD"}
+    environment = os.environ | {name: str(given[key]) for name, key in names.items() if given[key]}
+    environment |= {
+        f"PG{name.upper()}": str(value) for name, value in given["OPTIONS"].items() if name.startswith("ssl")
+    }
+    done = subprocess.run(
+        [binaries.program(program), f"--dbname={given['NAME']}", *arguments],
+        env=environment,
+        capture_output=True,
+        text=True,
+    )
+    if done.returncode:
+        raise Refused(f"{program} failed: {(done.stderr.strip().splitlines() or [''])[0]}")

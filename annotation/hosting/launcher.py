@@ -1,0 +1,199 @@
+"""Keeps Redis, the web server and the workers running until it is told to stop."""
+
+import fcntl
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Collection, Iterable
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from urllib.error import URLError
+from urllib.request import ProxyHandler, Request, build_opener
+
+import psutil
+from django.conf import settings
+
+from annotation.core.errors import Refused
+from annotation.core.text import hash64
+from annotation.hosting import binaries, folder, postgres
+from annotation.hosting.watchdog import Watchdog
+from annotation.jobs.broker import QUEUES
+
+PARTS = ("web", *QUEUES)
+GRACE_SECONDS = 5
+CELERY = [sys.executable, "-m", "celery", "--app=annotation.jobs.celery_app"]
+
+
+def serve(*, host: str, port: int, parts: Collection[str], on_ready: Callable[[str], None]) -> None:
+    """`on_ready` gets the site's address, which is empty if the web server is not among the parts."""
+    if set(parts) != set(PARTS) and (settings.PRIVATE_POSTGRES or settings.PRIVATE_REDIS):
+        raise Refused(
+            "To run only some parts here, set DATABASE_URL and REDIS_URL to the servers that all of them share."
+        )
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(folder.locked(folder.private("run") / "up", fcntl.LOCK_EX | fcntl.LOCK_NB))
+        except BlockingIOError:
+            raise Refused(f"Congruence is already running on the data in {folder.DATA}.") from None
+        stop = threading.Event()
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            signal.signal(number, lambda *_: stop.set())
+        _end(_left_behind())
+        listener = stack.enter_context(_listen(host, port)) if "web" in parts else None
+        children, address = Children(listener, parts), ""
+        stack.callback(children.end)
+        if listener:
+            address = f"http://{'127.0.0.1' if host == '0.0.0.0' else host}:{listener.getsockname()[1]}"
+            children.start("web")
+        while listener and not _answers(address):
+            if children.dead():
+                raise Refused(f"The web server did not start. See {folder.DATA / 'logs' / 'web.log'}.")
+        for name in children.commands.keys() - {"web"}:
+            children.start(name)
+        on_ready(address)
+        watchdog = Watchdog({f"worker-{queue}": _worker_name(queue) for queue in QUEUES})
+        while not stop.wait(1):
+            if settings.PRIVATE_POSTGRES and not postgres.alive():
+                postgres.start()
+            for name in watchdog.hung(children.running):
+                print(f"{name} has stopped responding.", file=sys.stderr)
+                _signal_group(children.running[name], signal.SIGKILL)
+            for name in children.dead():
+                print(f"Restarting {name}. See {folder.DATA / 'logs' / name}.log.", file=sys.stderr)
+                children.start(name)
+
+
+class Children:
+    def __init__(self, listener: socket.socket | None, parts: Collection[str]) -> None:
+        self.listener = listener
+        self.commands = _commands(listener, parts)
+        self.running: dict[str, psutil.Popen] = {}
+
+    def start(self, name: str) -> None:
+        if name in self.running:
+            _signal_group(self.running[name], signal.SIGKILL)
+        source = os.pathsep.join(filter(None, [str(Path(__file__).parents[2]), os.environ.get("PYTHONPATH")]))
+        with (folder.private("logs") / f"{name}.log").open("ab") as log:
+            self.running[name] = psutil.Popen(
+                self.commands[name],
+                cwd=folder.private("run"),
+                env=os.environ | {"CONGRUENCE_DATA": str(folder.DATA), "PYTHONPATH": source},
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                pass_fds=[self.listener.fileno()] if self.listener and name == "web" else [],
+                process_group=0,
+            )
+        _record().write_text(json.dumps([[p.pid, p.create_time()] for p in self.running.values()]))
+
+    def dead(self) -> list[str]:
+        return [name for name, process in self.running.items() if process.poll() is not None]
+
+    def end(self) -> None:
+        redis = [self.running.pop("redis")] if "redis" in self.running else []
+        _end(self.running.values())
+        _end(redis)
+        _record().unlink(missing_ok=True)
+
+
+def _commands(listener: socket.socket | None, parts: Collection[str]) -> dict[str, list[str]]:
+    commands = {"beat": [*CELERY, "beat"]} if "default" in parts else {}
+    if listener:
+        commands["web"] = [
+            *(sys.executable, "-m", "gunicorn", "annotation.config.wsgi", f"--bind=fd://{listener.fileno()}"),
+            *(
+                f"--workers={min((os.cpu_count() or 2) + 2, 8)}",
+                "--threads=4",
+                "--preload",
+                "--no-control-socket",
+            ),
+            "--graceful-timeout=3",
+        ]
+    for queue in set(parts) - {"web"}:
+        # Niced, so that people who are labelling come before training.
+        commands[f"worker-{queue}"] = [
+            *(
+                "nice",
+                "-n19",
+                *CELERY,
+                "worker",
+                f"--queues={queue}",
+                f"--concurrency={1 + (queue == 'default')}",
+            ),
+            *(f"--hostname={_worker_name(queue)}", "--without-gossip", "--without-mingle"),
+        ]
+    if settings.PRIVATE_REDIS:
+        commands["redis"] = [
+            *(str(binaries.program("valkey-server")), "--port", "0", "--save", ""),
+            *("--unixsocket", "redis.sock", "--unixsocketperm", "700", "--maxmemory-policy", "noeviction"),
+        ]
+    return commands
+
+
+def _worker_name(queue: str) -> str:
+    name = f"{queue}@{socket.gethostname()}"
+    # One machine can hold several workers of a queue, each with a data folder of its own.
+    return name if settings.PRIVATE_REDIS else f"{name}-{hash64(folder.DATA) % 16**4:04x}"
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server((host, port), backlog=1024)
+    except (OSError, OverflowError) as error:
+        raise Refused(f"Cannot listen on port {port} ({error}). Choose another with --port.") from error
+
+
+def _answers(address: str) -> bool:
+    try:
+        build_opener(ProxyHandler({})).open(
+            Request(f"{address}/health", headers={"Host": "localhost"}), timeout=1
+        ).close()
+    except (URLError, OSError):
+        time.sleep(0.1)
+        return False
+    return True
+
+
+def _record() -> Path:
+    return folder.private("run") / "children.json"
+
+
+def _left_behind() -> list[psutil.Process]:
+    """The children of a launcher that was killed. Start times tell them from strangers with the same pid."""
+    found = []
+    with suppress(FileNotFoundError, json.JSONDecodeError):
+        for pid, started in json.loads(_record().read_text()):
+            with suppress(psutil.NoSuchProcess):
+                if abs((process := psutil.Process(pid)).create_time() - started) < 2:
+                    found.append(process)
+    return found
+
+
+def _end(leaders: Iterable[psutil.Process]) -> None:
+    leaders = list(leaders)
+    for leader in leaders:
+        with suppress(psutil.NoSuchProcess):
+            leader.terminate()
+    deadline = time.monotonic() + GRACE_SECONDS
+    while any(map(_working, leaders)) and time.monotonic() < deadline:
+        time.sleep(0.05)
+    for leader in leaders:
+        _signal_group(leader, signal.SIGKILL)
+    while any(map(_working, leaders)):
+        time.sleep(0.01)
+
+
+def _working(process: psutil.Process) -> bool:
+    with suppress(psutil.NoSuchProcess):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+def _signal_group(leader: psutil.Process, number: int) -> None:
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(leader.pid, number)

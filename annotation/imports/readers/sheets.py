@@ -1,0 +1,79 @@
+"""Rows of text from what is not a text table: workbooks, Parquet, and flat JSON objects."""
+
+import zipfile
+from collections.abc import Iterable, Iterator
+from datetime import datetime, time
+from typing import Any
+
+import orjson
+import python_calamine
+
+from annotation.core.errors import Refused
+from annotation.imports import sources
+from annotation.imports.records import Problem
+from annotation.imports.sources import Source
+
+Row = tuple[int, list[str]]
+WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".ods"}
+# A workbook is read whole.
+LARGEST_WORKBOOK = 200 * 1024**2
+
+
+def as_cell(value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    if value is None or value != value:
+        return ""
+    if isinstance(value, float) and value.is_integer():
+        # Past 15 digits a float has lost some. It is written so that an id column will refuse it.
+        return str(int(value)) if abs(value) < 1e15 else f"{value:.14E}"
+    if isinstance(value, datetime) and value.time() == time():
+        return value.date().isoformat()
+    if isinstance(value, list | dict | bool):
+        return orjson.dumps(value, default=str).decode()
+    return value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
+
+
+def workbook(source: Source) -> dict[str, list[Row]]:
+    """The rows of each sheet that has any."""
+    if source.size > LARGEST_WORKBOOK:
+        raise Refused(f"A workbook may be {LARGEST_WORKBOOK // 1024**2} MB at most. Save it as CSV.")
+    if zipfile.is_zipfile(source.path):
+        sources.opened_zip(source).close()
+    try:
+        with source.path.open("rb") as file:
+            book = python_calamine.CalamineWorkbook.from_filelike(file)
+            sheets = {
+                name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
+                for name in book.sheet_names
+            }
+    except python_calamine.CalamineError as error:
+        raise Refused(f"{source.name} cannot be opened as a workbook ({error}).") from None
+    return {
+        name: [(n, list(map(as_cell, row))) for n, row in enumerate(rows, 1)]
+        for name, rows in sheets.items()
+        if rows
+    }
+
+
+def parquet(source: Source) -> Iterator[dict[str, Any]]:
+    import pyarrow
+    import pyarrow.parquet
+
+    try:
+        with pyarrow.parquet.ParquetFile(source.path) as file:
+            groups = map(file.metadata.row_group, range(file.num_row_groups))
+            if sum(group.total_byte_size for group in groups) > sources.most_unpacked(source.size):
+                raise sources.too_large()
+            for batch in file.iter_batches(1_000):
+                yield from batch.to_pylist()
+    except (pyarrow.ArrowException, OSError) as error:
+        raise Refused(f"{source.name} cannot be read as Parquet ({error}).") from None
+
+
+def of_objects(objects: Iterable[Any], header: list[str]) -> Iterator[Row]:
+    yield 0, header
+    for number, each in enumerate(objects, 1):
+        if isinstance(each, Problem):
+            raise Refused(f"{each.place.capitalize()}: {each.message}.")
+        yield number, [as_cell(each[1].get(name)) for name in header]

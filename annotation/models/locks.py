@@ -1,0 +1,54 @@
+"""The order in which a transaction takes its locks. Keeping to it is what prevents deadlocks.
+
+1. The study's row.
+2. The study's gate, an advisory lock that newcomers and starting jobs pass through.
+3. Members' rows, in order of id.
+4. Jobs, dialogues, items and slots.
+
+Every write about an item locks its author's row before it looks at the item (`lock_member`). So whoever holds
+every member's row has the study's items to themselves, and labelling pays nothing for that.
+"""
+
+from django.db.models import QuerySet
+from django.http import Http404
+
+from annotation.db import prepared, sql
+from annotation.models import Item, Member, Study
+
+# The first half of the gate's key, as 1 is for form submissions. The second half is the study's id.
+GATE = 2
+# What another request of the same member may have changed while this one waited.
+REREAD = ["state", "served", "answered", "qualified", "consented_at", "declined", "day_began", "day_seconds"]
+
+
+def lock_study(study: Study) -> None:
+    """Waits for other changes to the study, and reads it afresh. Labelling is not held up."""
+    study.refresh_from_db(from_queryset=Study.objects.select_for_update(no_key=True))
+
+
+def lock_team(study: Study) -> None:
+    """Waits for the writes that members have under way, and holds off any more until the transaction ends."""
+    lock_study(study)
+    sql.rows("SELECT pg_advisory_xact_lock(%s, %s::int)", [GATE, study.pk])
+    lock_members(study.members.all())
+
+
+def lock_members(members: QuerySet[Member]) -> list[Member]:
+    return list(members.select_for_update(no_key=True).order_by("pk"))
+
+
+def lock_member(member: Member) -> None:
+    """One member's requests take turns, so two tabs cannot race each other."""
+    query = f"SELECT {', '.join(REREAD)} FROM annotation_member WHERE id = %s FOR NO KEY UPDATE"
+    vars(member).update(zip(REREAD, prepared.rows(query, [member.pk])[0], strict=True))
+
+
+def pass_gate(study_id: int) -> None:
+    """Waits while the team is locked. For a new member or a starting job, which `lock_team` could not have seen."""
+    sql.rows("SELECT pg_advisory_xact_lock_shared(%s, %s::int)", [GATE, study_id])
+
+
+def require_item(item: Item) -> None:
+    """For an item that was read before the lock was taken, and may have been removed during the wait."""
+    if not Item.objects.filter(pk=item.pk).exists():
+        raise Http404("This item is no longer in the study.")

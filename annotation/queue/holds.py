@@ -1,0 +1,140 @@
+"""Taking, keeping and giving up slots. docs/architecture.md states the locking rules."""
+
+from datetime import timedelta
+from typing import Any
+
+from annotation.db import prepared
+from annotation.models import Member
+from annotation.queue.slots import STARTED
+
+HOLD = timedelta(minutes=20)
+
+# OFFSET 0 keeps each look-up a probe of one index entry, whatever the planner believes about sizes.
+ELIGIBLE = """
+    NOT %(member)s = ANY(s.passed)
+    AND NOT EXISTS (SELECT FROM annotation_slot mine
+                    WHERE mine.member_id = %(member)s AND mine.item_id = s.item_id OFFSET 0)
+    AND NOT EXISTS (SELECT FROM annotation_lease l
+                    WHERE l.member_id = %(member)s AND l.item_id = s.item_id AND l.state <> 'open' OFFSET 0)
+"""
+TAKE = """
+    UPDATE annotation_slot SET member_id = %(member)s, expires_at = now() + %(hold)s, on_screen = %(on_screen)s
+    WHERE id = (SELECT s.id FROM annotation_slot s WHERE {which} LIMIT 1 FOR UPDATE {wait})
+    RETURNING id, item_id, priority
+"""
+OPEN = TAKE.format(
+    which=f"round_id = %(round)s AND sampled = %(sampled)s AND member_id IS NULL AND {ELIGIBLE} ORDER BY priority",
+    wait="SKIP LOCKED",
+)
+PRELOADED = TAKE.format(
+    which=f"round_id = %(round)s AND expires_at IS NOT NULL AND NOT on_screen AND NOT surplus AND {ELIGIBLE}",
+    wait="SKIP LOCKED",
+)
+OWN = TAKE.format(which="member_id = %(member)s AND item_id = %(item)s AND expires_at IS NOT NULL", wait="")
+AGAIN = TAKE.format(
+    which="""item_id = %(item)s AND (member_id IS NULL OR expires_at < now() AND NOT surplus)
+             AND NOT EXISTS (SELECT FROM annotation_slot WHERE member_id = %(member)s AND item_id = %(item)s)
+             ORDER BY member_id NULLS FIRST""",
+    wait="",
+)
+RELEASE = """
+    WITH freed AS (SELECT id, surplus FROM annotation_slot WHERE expires_at IS NOT NULL AND {which}),
+    dropped AS (DELETE FROM annotation_slot WHERE id IN (SELECT id FROM freed WHERE surplus)),
+    opened AS (UPDATE annotation_slot SET member_id = NULL, expires_at = NULL, on_screen = false
+               WHERE id = ANY(ARRAY(SELECT id FROM freed WHERE NOT surplus)))
+"""
+OPEN_SIBLINGS = """ANY(ARRAY(
+    SELECT id FROM annotation_slot WHERE item_id = %(item)s AND member_id IS NULL FOR UPDATE SKIP LOCKED))"""
+FINISH = f"""
+    WITH own AS (
+        UPDATE annotation_slot SET expires_at = NULL, on_screen = true
+        WHERE member_id = %(member)s AND item_id = %(item)s AND expires_at IS NOT NULL RETURNING id, tiebreak),
+    siblings AS (
+        UPDATE annotation_slot SET priority = least(priority, %(priority)s), passed = passed || %(member)s::bigint
+        WHERE EXISTS (SELECT FROM own) AND id = {OPEN_SIBLINGS})
+    SELECT * FROM own
+"""
+HELD = (
+    RELEASE.format(which="round_id = ANY(%(rounds)s) AND expires_at < now() FOR UPDATE SKIP LOCKED")
+    + """,
+    held AS MATERIALIZED (SELECT * FROM annotation_slot WHERE round_id = ANY(%(rounds)s) AND expires_at >= now())
+    SELECT item_id FROM held WHERE member_id = %(member)s ORDER BY on_screen DESC, expires_at, id
+"""
+)
+
+
+def _take(statement: str, member: Member, *, on_screen: bool = True, **params: Any) -> tuple[Any, ...] | None:
+    found = prepared.rows(statement, {"member": member.pk, "hold": HOLD, "on_screen": on_screen, **params})
+    return found[0] if found else None
+
+
+def take_next(member: Member, round_id: int, *, sampled: bool, on_screen: bool) -> tuple[int, float] | None:
+    """Holds the best slot that the member may have, and gives its item and priority."""
+    slot = _take(OPEN, member, round=round_id, sampled=sampled, on_screen=on_screen) or _take(
+        OPEN, member, round=round_id, sampled=not sampled, on_screen=on_screen
+    )
+    return (slot[1], slot[2]) if slot else None
+
+
+def take_preloaded(member: Member, round_id: int) -> tuple[int, float] | None:
+    slot = _take(PRELOADED, member, round=round_id)
+    return (slot[1], slot[2]) if slot else None
+
+
+def keep(member: Member, item_id: int) -> int | None:
+    """Renews the member's hold on an item, or takes it again if a slot is free. Gives the slot's id."""
+    slot = _take(OWN, member, item=item_id) or _take(AGAIN, member, item=item_id)
+    return slot[0] if slot else None
+
+
+def finish(member: Member, item_id: int, draw: float) -> tuple[int | None, bool]:
+    """Marks the member's slot done, taking one again if their hold has gone, and moves the item's open slots to
+    the front. Gives the slot, if there is one, and whether it breaks a tie."""
+    params = {"item": item_id, "member": member.pk, "priority": STARTED + draw}
+    found = prepared.rows(FINISH, params) or (
+        _take(AGAIN, member, item=item_id) and prepared.rows(FINISH, params)
+    )
+    return found[0] if found else (None, False)
+
+
+def pass_over(member: Member, item_id: int) -> None:
+    params = {"member": member.pk, "item": item_id}
+    prepared.rows(
+        RELEASE.format(which="member_id = %(member)s AND item_id = %(item)s FOR UPDATE") + "SELECT", params
+    )
+    prepared.rows(
+        f"UPDATE annotation_slot SET passed = passed || %(member)s::bigint WHERE id = {OPEN_SIBLINGS}", params
+    )
+
+
+def offer_again(member: Member, item_ids: list[int]) -> None:
+    prepared.rows(
+        "UPDATE annotation_slot SET passed = array_remove(passed, %s) WHERE item_id = ANY(%s) AND %s = ANY(passed)",
+        [member.pk, item_ids, member.pk],
+    )
+
+
+def release_all(member: Member) -> None:
+    prepared.rows(RELEASE.format(which="member_id = %s FOR UPDATE") + "SELECT", [member.pk])
+
+
+def held_by(member: Member, round_ids: list[int]) -> list[int]:
+    """The items that the member holds, the one on screen first. Anyone's holds that have lapsed are released."""
+    return [item_id for (item_id,) in prepared.rows(HELD, {"rounds": round_ids, "member": member.pk})]
+
+
+def may_come_free(member: Member, round_ids: list[int]) -> int:
+    """How many items the member could still get. An empty claim alone does not mean that none is left."""
+    count: int = prepared.rows(
+        f"""
+        SELECT count(DISTINCT item_id) FROM (
+            SELECT item_id FROM annotation_slot s
+            WHERE round_id = ANY(%(rounds)s) AND expires_at IS NOT NULL AND NOT surplus AND {ELIGIBLE}
+            UNION ALL
+            (SELECT item_id FROM annotation_slot s
+             WHERE round_id = ANY(%(rounds)s) AND member_id IS NULL AND {ELIGIBLE} LIMIT 1)
+        ) waiting
+        """,
+        {"member": member.pk, "rounds": round_ids},
+    )[0][0]
+    return count

@@ -1,0 +1,56 @@
+from collections.abc import Container, Iterable, Mapping, Sequence
+
+import orjson
+
+from annotation.core.text import draw
+from annotation.db import sql
+from annotation.models import Round
+from annotation.schema.cells import scenes
+from annotation.schema.scenes import Turn
+
+
+def add(
+    round: Round,
+    dialogues: Iterable[tuple[int, str, list[Turn], list[Turn]]],
+    present: Container[tuple[int, int | None]] = (),
+) -> None:
+    """Makes the items of dialogues, given as (id, key, turns, candidates). They get slots when reconciled."""
+    study = round.study
+    unit, questions = study.codebook.unit, study.codebook.asked(round.questions)
+    rows = (
+        (
+            round.pk,
+            pk,
+            scene.turn,
+            sql.as_array(scene.candidates),
+            draw(f"{study.seed} {key} {scene.turn}"),
+        )
+        for pk, key, turns, candidates in dialogues
+        for scene in scenes(unit, questions, turns, candidates)
+        if (pk, scene.turn) not in present
+    )
+    sql.copy("annotation_item", "round_id, dialogue_id, turn, candidates, draw", rows)
+
+
+def add_stored(round: Round, dialogue_ids: list[int]) -> None:
+    """Adds whichever items of these dialogues the round lacks."""
+    present = set(round.items.values_list("dialogue", "turn"))
+    query = "SELECT id, key, turns::text, candidates::text FROM annotation_dialogue WHERE id = ANY(%s) ORDER BY id"
+    for batch in sql.batches(query, [dialogue_ids]):
+        add(
+            round,
+            ((pk, key, orjson.loads(turns), orjson.loads(rest)) for pk, key, turns, rest in batch),
+            present,
+        )
+
+
+def set_candidates(round: Round, shown: Mapping[int, Sequence[int]]) -> None:
+    """Sets which of each dialogue's candidates the round shows. No one may have been given these items."""
+    sql.rows(
+        """UPDATE annotation_item i SET candidates = ARRAY(
+               SELECT place::smallint FROM jsonb_array_elements_text(own.value) place
+               WHERE i.turn IS NULL OR i.turn = (d.candidates -> place::int ->> 'after')::int ORDER BY 1)
+           FROM jsonb_each(%s::jsonb) own JOIN annotation_dialogue d ON d.id = own.key::bigint
+           WHERE i.dialogue_id = d.id AND i.round_id = %s""",
+        [sql.as_json({str(pk): list(own) for pk, own in shown.items()}), round.pk],
+    )

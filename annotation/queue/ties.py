@@ -1,0 +1,83 @@
+"""One more opinion on an item whose answers have no majority."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+import orjson
+
+from annotation.db import sql
+from annotation.models import Study
+from annotation.queue.slots import STARTED
+from annotation.schema.cells import cell_of
+from annotation.schema.codebook import Codebook
+from annotation.schema.kinds import kind_of
+
+# Items whose ordinary slots are all done, with their answers.
+FINISHED = """
+SELECT s.item_id, json_agg(a."values")::text FROM annotation_slot s
+LEFT JOIN annotation_answer a ON a.slot_id = s.id
+WHERE {which} AND NOT s.tiebreak GROUP BY s.item_id HAVING count(a.id) = count(*) AND count(*) > 1
+"""
+ADD = """
+INSERT INTO annotation_slot (item_id, round_id, priority, tiebreak, passed)
+SELECT i.id, i.round_id, %(started)s + i.draw, true,
+       ARRAY(SELECT member_id FROM annotation_answer WHERE item_id = i.id)
+FROM annotation_item i
+WHERE i.id = ANY(%(items)s) AND i.use = ''
+  AND NOT EXISTS (SELECT FROM annotation_slot WHERE item_id = i.id AND tiebreak)
+FOR KEY SHARE OF i
+"""
+DROP = """
+DELETE FROM annotation_slot WHERE id = ANY(ARRAY(
+    SELECT id FROM annotation_slot WHERE tiebreak AND member_id IS NULL AND {which} FOR UPDATE SKIP LOCKED))
+"""
+
+
+def is_tied(codebook: Codebook, answers: Iterable[dict[str, Any]]) -> bool:
+    """Spans and text never match exactly, so they make no tie."""
+    votes = defaultdict(list)
+    for values in answers:
+        for key, value in values.items():
+            votes[key].append(value)
+    for key, given in votes.items():
+        question = codebook.by_id[cell_of(key).question]
+        kind = kind_of(question)
+        if kind.level and not kind.marks_text and not question.retired:
+            support = max(sum(kind.agree(question, one, other) for other in given) for one in given)
+            if 2 * support <= len(given):
+                return True
+    return False
+
+
+def lock(item_id: int) -> None:
+    """Two people who finish an item at once would each miss the other's answer."""
+    sql.rows("SELECT pg_advisory_xact_lock(%s)", [-item_id])
+
+
+def review(study: Study, item_id: int) -> None:
+    _settle(study, sql.rows(FINISHED.format(which="s.item_id = %s"), [item_id]))
+
+
+def review_all(study: Study) -> None:
+    rounds = list(study.rounds.values_list("pk", flat=True))
+    for batch in (
+        sql.batches(FINISHED.format(which="s.round_id = ANY(%s)"), [rounds]) if study.tiebreak else []
+    ):
+        _settle(study, batch)
+
+
+def drop_all(study: Study) -> None:
+    sql.rows(DROP.format(which="round_id = ANY(%s)"), [list(study.rounds.values_list("pk", flat=True))])
+
+
+def ask_again(item_ids: list[int]) -> None:
+    sql.rows(ADD, {"started": STARTED, "items": item_ids})
+
+
+def _settle(study: Study, finished: list[tuple[Any, ...]]) -> None:
+    tied = {item: is_tied(study.codebook, orjson.loads(answers)) for item, answers in finished}
+    if any(tied.values()):
+        ask_again([item for item in tied if tied[item]])
+    if not all(tied.values()):
+        sql.rows(DROP.format(which="item_id = ANY(%s)"), [[item for item in tied if not tied[item]]])

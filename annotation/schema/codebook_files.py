@@ -1,0 +1,136 @@
+"""Turns YAML, or the editor's JSON, into a checked codebook."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from functools import cache
+from pathlib import Path
+
+import yaml
+from pydantic import ValidationError
+
+from annotation.core.errors import Refused, quoted
+from annotation.core.text import folded
+from annotation.schema.codebook import Codebook, Option, Question
+from annotation.schema.kinds import KINDS, kind_of
+
+BUILTIN = Path(__file__).with_name("builtin")
+LARGEST_BYTES = 1_000_000
+# The native table has a column for each question, beside these.
+RESERVED = {"dialogue id", "role", "text", "turn", "annotator", "candidate", "source", "reference", "clean"}
+RESERVED |= {"round", "split"}
+
+
+class TextLoader(yaml.BaseLoader):
+    """Reads every scalar as text, so that options such as Yes, None and 1.0 stay as they were typed."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[object, object]:
+        keys = Counter(key.value for key, _ in node.value if isinstance(key, yaml.ScalarNode))
+        for key, count in keys.items():
+            if count > 1:
+                raise Refused(
+                    f"The codebook gives {quoted(key)} twice, from line {node.start_mark.line + 1}."
+                )
+        return {**super().construct_mapping(node, deep)}
+
+
+@cache
+def builtins() -> dict[str, Codebook]:
+    return {path.stem: from_yaml(path.read_bytes()) for path in sorted(BUILTIN.glob("*.yaml"))}
+
+
+def find(name_or_file: str) -> Codebook:
+    names = {folded(path.stem): path for path in sorted(BUILTIN.glob("*.yaml"))}
+    path = Path(name_or_file) if Path(name_or_file).is_file() else names.get(folded(name_or_file))
+    if path is None:
+        known = ", ".join(path.stem for path in names.values())
+        raise Refused(f"{quoted(name_or_file)} is neither a file nor a built-in codebook ({known}).")
+    with path.open("rb") as file:
+        return from_yaml(file.read(LARGEST_BYTES + 1))
+
+
+def from_yaml(content: bytes) -> Codebook:
+    if len(content) > LARGEST_BYTES:
+        raise Refused("A codebook may be 1 MB at most.")
+    try:
+        return from_data(yaml.load(content, TextLoader))
+    except yaml.reader.ReaderError as error:
+        raise Refused("The codebook is not UTF-8 text. Save it with the UTF-8 encoding.") from error
+    except (yaml.YAMLError, RecursionError) as error:
+        raise Refused(f"The codebook is not valid YAML: {' '.join(str(error).split())}") from error
+
+
+def from_data(data: object, earlier: Codebook | None = None) -> Codebook:
+    """New parts get ids that neither this codebook nor the `earlier` version uses."""
+    if not isinstance(data, dict):
+        raise Refused("A codebook is a mapping with a list of `questions`.")
+    try:
+        codebook = Codebook.model_validate(data)
+    except ValidationError as error:
+        problems = [f"{_place(e['loc'])}: {e['msg']}" for e in error.errors()]
+    else:
+        known = earlier.by_id if earlier else {}
+        _number(codebook.questions, known)
+        for question in codebook.questions:
+            _number(question.options, known[question.id].by_id if question.id in known else {})
+        problems = list(_problems(codebook))
+    if problems:
+        raise Refused.listing("The codebook cannot be used:", problems)
+    return codebook
+
+
+def _place(location: Sequence[str | int]) -> str:
+    return " ".join(str(part + 1 if isinstance(part, int) else part) for part in location)
+
+
+def _number(parts: Sequence[Question] | Sequence[Option], used: Collection[int]) -> None:
+    for part in parts:
+        part.id = part.id or max([*used, *(other.id for other in parts)]) + 1
+
+
+def _repeats(parts: Sequence[Question] | Sequence[Option]) -> list[str]:
+    names, ids = Counter(folded(part.name) for part in parts), Counter(part.id for part in parts)
+    return sorted({part.name for part in parts if names[folded(part.name)] > 1 or ids[part.id] > 1})
+
+
+def _problems(codebook: Codebook) -> Iterator[str]:
+    yield from (f"two questions are called {quoted(name)}" for name in _repeats(codebook.questions))
+    if not codebook.asked([]):
+        yield "every question is retired or asked only on request"
+    for position, question in enumerate(codebook.questions):
+        try:
+            _check(question, codebook, codebook.questions[:position])
+        except Refused as refusal:
+            yield f"question {quoted(question.name)}: {refusal}"
+
+
+def _check(question: Question, codebook: Codebook, earlier: list[Question]) -> None:
+    if question.kind not in KINDS:
+        raise Refused(f"its kind must be one of {', '.join(KINDS)}")
+    if folded(question.name) in RESERVED:
+        raise Refused("tables use this name for a column of their own, so choose another")
+    if repeats := _repeats(question.options):
+        raise Refused(f"two options are called {quoted(repeats[0])}")
+    for option in question.options:
+        target = question.by_id.get(option.merged_into or 0)
+        if option.merged_into is not None and (target is None or target.merged_into is not None):
+            raise Refused(f"{quoted(option.name)} must be merged into an option that is itself unmerged")
+    if question.role and not kind_of(question).marks_text and "turn" not in (question.about, codebook.unit):
+        raise Refused("a role needs `about: turn` or `unit: turn`")
+    if question.counts_as and not question.scale:
+        raise Refused("`counts_as` goes on an option, unless the question is a rating")
+    kind_of(question).check(question)
+    if question.when:
+        parent = next((q for q in earlier if folded(q.name) == folded(question.when.question)), None)
+        if parent is None or not kind_of(parent).labels(parent):
+            raise Refused("`when` must name an earlier choice, multi or rating question")
+        if parent.about not in ("item", question.about) and (parent.about, question.about) != (
+            "reply",
+            "item",
+        ):
+            raise Refused("`when` must name a question about the item, or about the same thing as this one")
+        if parent.retired and not question.retired:
+            raise Refused(f"it depends on {quoted(parent.name)}, which is retired")
+        if parent.on_request and not question.on_request:
+            raise Refused(f"it depends on {quoted(parent.name)}, which is asked only on request")
+        for value in question.when.values:
+            kind_of(parent).label_named(parent, value)

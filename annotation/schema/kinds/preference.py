@@ -1,0 +1,50 @@
+from collections.abc import Mapping
+from typing import Any
+
+from annotation.core.errors import Refused, quoted
+from annotation.schema.codebook import Question
+from annotation.schema.kinds.base import Kind, whole_number
+from annotation.schema.scenes import Scene, letter
+
+TIES = ("both", "neither")
+
+
+class Preference(Kind):
+    """The best candidate, by its position in the dialogue, or "both" or "neither"."""
+
+    level = "nominal"
+    compares_candidates = True
+
+    def check(self, question: Question) -> None:
+        super().check(question)
+        if question.about != "item":
+            raise Refused("a preference is about the item")
+
+    def clean(self, question: Question, raw: object, scene: Scene) -> int | str:
+        if isinstance(raw, str) and raw.strip().lower() in TIES:
+            return raw.strip().lower()
+        if (candidate := whole_number(raw)) not in scene.candidates:
+            raise Refused(f"{quoted(raw)} is not a candidate's number, both or neither")
+        return candidate
+
+    def schema(self, question: Question, scene: Scene) -> dict[str, Any]:
+        return {"type": "string", "enum": [*map(letter, scene.candidates), *TIES]}
+
+    def instruction(self, question: Question) -> str:
+        return "Answer with the letter of the best reply, or both if they are equally good, or neither."
+
+    def parse_judge_output(self, question: Question, raw: object, scene: Scene) -> int | str:
+        named: dict[str, int | str] = {letter(each).lower(): each for each in scene.candidates}
+        named |= {tie: tie for tie in TIES}
+        if (name := str(raw).strip().lower().removeprefix("reply ")) not in named:
+            raise Refused(f"{quoted(raw)} is not a candidate's letter, both or neither")
+        return named[name]
+
+    def as_judge_output(self, question: Question, value: int | str, scene: Scene) -> str:
+        return value if isinstance(value, str) else letter(value)
+
+    def describe(self, question: Question, value: int | str, scene: Scene) -> str:
+        return value.capitalize() if isinstance(value, str) else f"Reply {letter(value)}"
+
+    def reorder(self, value: int | str, positions: Mapping[int, int]) -> int | str:
+        return value if isinstance(value, str) else positions[value]

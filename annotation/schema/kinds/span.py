@@ -1,0 +1,140 @@
+from operator import itemgetter
+from typing import Any
+
+import orjson
+
+from annotation.core.errors import Refused, quoted
+from annotation.schema.codebook import Question
+from annotation.schema.kinds.base import WithOptions, object_of
+from annotation.schema.scenes import Scene
+
+FIELDS = ("turn", "start", "end", "option")
+MOST_SPANS = 1_000
+Spans = list[dict[str, Any]]
+
+
+class Span(WithOptions):
+    """Stretches of turns, each with an option. Offsets count Unicode code points."""
+
+    level = "tokens"
+    many = True
+    fewest_options = 1
+    tolerance = 0.5
+    marks_text = True
+    label_path = ".option"
+
+    def check(self, question: Question) -> None:
+        super().check(question)
+        if question.about != "item":
+            raise Refused("a span question is about the item; give it a role to limit the turns")
+
+    def clean(self, question: Question, raw: object, scene: Scene) -> Spans:
+        turns, found = scene.turns_for(question), set()
+        for span in _shaped(raw):
+            turn, start, end = span["turn"], span["start"], span["end"]
+            if type(turn) is not int or turn not in turns:
+                raise Refused(f"turn {quoted(turn)} cannot be marked")
+            length = len(scene.turns[turn]["text"])
+            if not (type(start) is type(end) is int and 0 <= start < end <= length):
+                raise Refused(f"{quoted(start)} to {quoted(end)} is not within turn {turn} ({length} long)")
+            found.add((turn, start, end, question.option(span["option"]).id))
+        return [dict(zip(FIELDS, span, strict=True)) for span in sorted(found)]
+
+    def read(self, question: Question, raw: object, scene: Scene) -> Spans:
+        try:
+            spans = _shaped(orjson.loads(raw) if isinstance(raw, str) else raw)
+        except orjson.JSONDecodeError:
+            raise Refused(f"{quoted(raw)} is not a list of spans in JSON") from None
+        return self.clean(
+            question, [s | {"option": question.option_named(s["option"]).id} for s in spans], scene
+        )
+
+    def schema(self, question: Question, scene: Scene) -> dict[str, Any]:
+        span = object_of({"quote": {"type": "string"}, "option": super().schema(question, scene)})
+        return {"type": "array", "items": span}
+
+    def instruction(self, question: Question) -> str:
+        whose = f" of the {question.role}'s" if question.role else ""
+        return f"Quote the exact words{whose} that fit each option:"
+
+    def containing(self, label: int) -> object:
+        return [{"option": label}]
+
+    def parse_judge_output(self, question: Question, raw: object, scene: Scene) -> Spans:
+        """A model cannot count characters, so it quotes. A quote stands for the first place that has those words."""
+        if not isinstance(raw, list) or not all(isinstance(each, dict) for each in raw):
+            raise Refused("it takes a list of quotes")
+        spans = []
+        for each in raw:
+            quote = each.get("quote") if isinstance(each.get("quote"), str) else ""
+            turn = next(
+                (t for t in scene.turns_for(question) if quote and quote in scene.turns[t]["text"]), None
+            )
+            if turn is None:
+                raise Refused(f"{quoted(quote)} is not in the conversation")
+            start = scene.turns[turn]["text"].index(quote)
+            spans.append(
+                {"turn": turn, "start": start, "end": start + len(quote), "option": each.get("option")}
+            )
+        return self.read(question, spans, scene)
+
+    def as_judge_output(self, question: Question, value: Spans, scene: Scene) -> Spans:
+        return [
+            {
+                "quote": scene.turns[span["turn"]]["text"][span["start"] : span["end"]],
+                "option": span["option"],
+            }
+            for span in self.write(question, value)
+        ]
+
+    def write(self, question: Question, value: Spans) -> Spans:
+        return [
+            {field: span[field] for field in FIELDS} | {"option": question.option(span["option"]).name}
+            for span in self.current(question, value)
+        ]
+
+    def current(self, question: Question, value: Spans) -> Spans:
+        spans = {(s["turn"], s["start"], s["end"], question.option(s["option"]).id) for s in value}
+        return [dict(zip(FIELDS, span, strict=True)) for span in sorted(spans)]
+
+    def unmerged(self, question: Question, value: Spans, earlier: Spans) -> Spans:
+        kept = [span for span in earlier if self.current(question, [span])[0] in value]
+        kept_as_shown = self.current(question, kept)
+        added = [span for span in value if span not in kept_as_shown]
+        return sorted(kept + added, key=itemgetter(*FIELDS))
+
+    def without_retired(self, question: Question, value: Spans) -> Spans | None:
+        offered = [span for span in value if not question.option(span["option"]).retired]
+        return None if value and not offered else offered
+
+    def distance(self, question: Question, a: Spans, b: Spans) -> float:
+        """1 - F1 over the characters marked with each option."""
+        one, other = (
+            {(s["turn"], s["option"], at) for s in spans for at in range(s["start"], s["end"])}
+            for spans in (a, b)
+        )
+        return len(one ^ other) / max(len(one) + len(other), 1)
+
+    def describe(self, question: Question, value: Spans, scene: Scene) -> str:
+        quotes = (
+            f"\u201c{span['quote']}\u201d ({span['option']})"
+            for span in self.as_judge_output(question, value, scene)
+        )
+        return "; ".join(quotes) or "(nothing marked)"
+
+    def labels(self, question: Question) -> dict[int, str]:
+        return {}
+
+    def marked(self, value: Spans) -> list[int]:
+        return sorted({span["option"] for span in value})
+
+    def category(self, value: Spans) -> frozenset[tuple[int, ...]]:
+        return frozenset(tuple(span[field] for field in FIELDS) for span in value)
+
+
+def _shaped(raw: object) -> Spans:
+    if not isinstance(raw, list) or not all(isinstance(s, dict) and s.keys() >= {*FIELDS} for s in raw):
+        raise Refused("it takes a list of spans, each with a turn, start, end and option")
+    if len(raw) > MOST_SPANS:
+        raise Refused(f"it takes {MOST_SPANS:,} spans at most")
+    return raw

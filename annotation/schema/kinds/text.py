@@ -1,0 +1,18 @@
+from annotation.core.errors import Refused, quoted
+from annotation.core.text import storable
+from annotation.schema.codebook import Question
+from annotation.schema.kinds.base import Kind
+from annotation.schema.scenes import Scene
+
+LONGEST = 10_000
+
+
+class Text(Kind):
+    """Free text."""
+
+    def clean(self, question: Question, raw: object, scene: Scene) -> str:
+        if not isinstance(raw, str) or not raw.strip():
+            raise Refused(f"{quoted(raw)} is not text")
+        if len(raw) > LONGEST:
+            raise Refused(f"it takes {LONGEST:,} characters at most")
+        return storable(raw)

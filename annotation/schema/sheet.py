@@ -1,0 +1,146 @@
+"""The questions of one item as one person sees them, and the checking of what they send back.
+
+People see candidates in their own shuffled order and never learn the stored one, which could give the
+source away. So a sheet numbers candidates as shown, and translates in both directions.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from annotation.core.errors import Refused, quoted
+from annotation.schema.cells import Cell, cells
+from annotation.schema.codebook import Codebook, Condition, Option, Question
+from annotation.schema.kinds import kind_of
+from annotation.schema.scenes import Scene, letter
+
+Values = dict[str, Any]
+
+
+class Field(NamedTuple):
+    question: Question
+    cell: Cell
+    # Asked only when the field with this key gives one of these labels.
+    when: tuple[str, list[int]] | None
+
+    def is_asked(self, labels_by_key: Mapping[str, list[int]]) -> bool:
+        """Given the labels of the fields above it."""
+        return self.when is None or bool({*self.when[1]} & {*labels_by_key.get(self.when[0], [])})
+
+
+def condition_of(codebook: Codebook, when: Condition) -> tuple[Question, list[int]]:
+    """The question that another depends on, and the labels after which the other is asked."""
+    parent = codebook.named(when.question)
+    return parent, [kind_of(parent).label_named(parent, name) for name in when.values]
+
+
+class WrongAnswer(Refused):
+    def __init__(self, message: str, key: str) -> None:
+        super().__init__(message)
+        self.key = key
+
+
+@dataclass
+class Sheet:
+    codebook: Codebook
+    scene: Scene
+    order: Sequence[int]
+    fields: list[Field]
+    # Stored values that are on the screen: first those being changed, then any that are shown beside them.
+    earlier: Sequence[Values] = ()
+
+    @classmethod
+    def build(
+        cls,
+        codebook: Codebook,
+        only: list[int],
+        stored: Scene,
+        order: Sequence[int],
+        earlier: Sequence[Values] = (),
+    ) -> "Sheet":
+        scene = stored._replace(
+            candidates={shown: stored.candidates[each] for shown, each in enumerate(order)}
+        )
+        fields: dict[Cell, Field] = {}
+        for question in codebook.asked(only):
+            for cell in cells(question, scene):
+                if not question.when:
+                    fields[cell] = Field(question, cell, None)
+                    continue
+                parent, labels = condition_of(codebook, question.when)
+                if above := fields.get(cell._replace(question=parent.id)) or fields.get(Cell(parent.id)):
+                    fields[cell] = Field(question, cell, (above.cell.key, labels))
+        return cls(codebook, scene, order, list(fields.values()), earlier)
+
+    def stored_key(self, cell: Cell) -> str:
+        return (cell if cell.candidate is None else cell._replace(candidate=self.order[cell.candidate])).key
+
+    def shown(self, stored: Mapping[str, Any]) -> Values:
+        positions = {each: shown for shown, each in enumerate(self.order)}
+        return {
+            cell.key: kind.reorder(kind.current(question, stored[key]), positions)
+            for question, cell, _ in self.fields
+            for kind in [kind_of(question)]
+            if (key := self.stored_key(cell)) in stored
+        }
+
+    @property
+    def last_turn(self) -> int:
+        """The last that is shown. Turns after the one in question, or after the candidates, could give an answer or
+        a source away."""
+        scene = self.scene
+        if scene.candidates:
+            return int(max([scene.candidates[0]["after"], *(field.cell.turn or 0 for field in self.fields)]))
+        return len(scene.turns) - 1 if scene.turn is None else scene.turn
+
+    def retired_options(self, field: Field) -> list[Option]:
+        """Those that the earlier values give this field. They stay in view there, and can be given again."""
+        question, kind = field.question, kind_of(field.question)
+        key = self.stored_key(field.cell)
+        values = [kind.current(question, each[key]) for each in self.earlier if key in each]
+        ids = {label for value in values for label in kind.marked(value)} if question.options else set()
+        return [option for option in question.options if option.retired and option.id in ids]
+
+    def clean(self, raw: Mapping[str, object], *, partial: bool = False) -> Values:
+        """Checks a whole answer, and gives it as it is stored."""
+        if unknown := raw.keys() - {field.cell.key for field in self.fields}:
+            raise Refused(f"This item has no question {quoted(min(unknown))}.")
+        replaced = self.earlier[0] if self.earlier else {}
+        marked: dict[str, list[int]] = {}
+        stored = {}
+        for field in self.fields:
+            question, cell, kind = field.question, field.cell, kind_of(field.question)
+            if partial and cell.key not in raw:
+                continue
+            try:
+                value = self._value(field, raw.get(cell.key), marked)
+            except Refused as refusal:
+                raise WrongAnswer(f"{self._name(field)}: {refusal}.", cell.key) from None
+            if value is not None:
+                marked[cell.key] = kind.marked(value)
+                key = self.stored_key(cell)
+                value = kind.reorder(value, dict(enumerate(self.order)))
+                stored[key] = kind.unmerged(question, value, replaced[key]) if key in replaced else value
+        return stored
+
+    def _value(self, field: Field, raw: object, marked: Mapping[str, list[int]]) -> Any:
+        question, kind = field.question, kind_of(field.question)
+        blank = raw is None or raw == [] or (isinstance(raw, str) and not raw.strip())
+        if not field.is_asked(marked):
+            if not blank:
+                raise Refused("it is not asked after the answers above it")
+            return None
+        if blank:
+            if not question.optional:
+                raise Refused("it needs an answer")
+            return [] if kind.many else None
+        value = kind.clean(question, raw, self.scene)
+        for option in map(question.option, kind.marked(value) if question.options else []):
+            if option.retired and option not in self.retired_options(field):
+                raise Refused(f"{option.name} is no longer in use")
+        return value
+
+    def _name(self, field: Field) -> str:
+        if field.cell.candidate is not None:
+            return f"{field.question.name} (reply {letter(field.cell.candidate)})"
+        return field.question.name + ("" if field.cell.turn is None else f" (turn {field.cell.turn + 1})")

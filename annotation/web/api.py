@@ -1,0 +1,165 @@
+"""What every API view shares: the permission check, the schema, paging and the shape of an error."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from django import forms
+from django.core.exceptions import RequestDataTooBig
+from django.db.models import QuerySet
+from drf_spectacular.utils import extend_schema
+from rest_framework import pagination, serializers, views
+from rest_framework.exceptions import ValidationError
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from annotation.access.permissions import Action, member_for
+from annotation.core.errors import Refused
+from annotation.models import Member
+
+SerializerClass = type[serializers.Serializer[Any]]
+Handler = TypeVar("Handler", bound=Callable[..., Any])
+
+
+class Pagination(pagination.LimitOffsetPagination):
+    default_limit, max_limit = 100, 1_000
+
+    def get_offset(self, request: Request) -> int:
+        return min(super().get_offset(request), 2**31)
+
+
+class OtherUser(Refused):
+    status = 409
+
+    def __init__(self) -> None:
+        super().__init__("Someone else has signed in since this page was opened. Reload it to go on as them.")
+        self.state = "other-user"
+
+
+class View(views.APIView):
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        """A page names the user that it was made for, since all of a browser's tabs share one sign-in."""
+        super().initial(request, *args, **kwargs)
+        if request.headers.get("Congruence-User") not in (None, str(request.user.pk)):
+            raise OtherUser
+
+    def read(self, shape: SerializerClass, *, partial: bool = False) -> dict[str, Any]:
+        serializer = shape(data=self.request.data, partial=partial)
+        serializer.is_valid(raise_exception=True)
+        return dict(serializer.validated_data)
+
+    def cleaned(self, form: forms.Form) -> dict[str, Any]:
+        """The API checks its input with the pages' own forms."""
+        if not form.is_valid():
+            raise ValidationError({name: list(map(str, errors)) for name, errors in form.errors.items()})
+        return dict(form.cleaned_data)
+
+    def paged(self, rows: QuerySet[Any], shape: SerializerClass) -> Response:
+        pages = Pagination()
+        return pages.get_paginated_response(
+            shape(pages.paginate_queryset(rows, self.request), many=True).data
+        )
+
+
+class StudyView(View):
+    needs: Action
+    # For any method but GET, where that takes more.
+    to_change: Action | None = None
+    member: Member
+
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        super().initial(request, *args, **kwargs)
+        changes = self.to_change and request.method not in ("GET", "HEAD", "OPTIONS")
+        self.member = member_for(
+            request.user, kwargs["slug"], self.to_change if self.to_change and changes else self.needs
+        )
+        self.study = self.member.study
+
+
+def serializer_for(form: type[forms.Form], name: str = "", **extra: Any) -> SerializerClass:
+    """A serializer with a form's fields and their types, for the schema and to turn JSON into what the form expects."""
+    fields: dict[str, Any] = {}
+    for key, field in form.base_fields.items():
+        text = " ".join(str(part) for part in (field.label and f"{field.label}.", field.help_text) if part)
+        common: dict[str, Any] = {
+            "required": field.required and field.initial is None,
+            "help_text": text or None,
+        }
+        if isinstance(field, forms.MultipleChoiceField):
+            child = (
+                serializers.IntegerField()
+                if isinstance(field, forms.TypedMultipleChoiceField)
+                else serializers.CharField()
+            )
+            fields[key] = serializers.ListField(child=child, **common)
+        elif isinstance(field, forms.BooleanField):
+            fields[key] = serializers.BooleanField(
+                allow_null=isinstance(field, forms.NullBooleanField), **common
+            )
+        elif isinstance(field, forms.FloatField):
+            fields[key] = serializers.FloatField(**common)
+        elif isinstance(field, forms.IntegerField | forms.ModelChoiceField | forms.TypedChoiceField):
+            fields[key] = serializers.IntegerField(
+                allow_null=not field.required, min_value=0, max_value=2**62, **common
+            )
+        elif isinstance(field, forms.ChoiceField) and (choices := [value for value, _ in field.choices]):  # type: ignore[misc, union-attr]
+            fields[key] = serializers.ChoiceField(choices, **common)
+        elif not isinstance(field, forms.FileField):
+            fields[key] = serializers.CharField(allow_blank=not field.required, **common)
+    return type(name or form.__name__.removesuffix("Form"), (serializers.Serializer,), fields | extra)
+
+
+def initial_of(form: type[forms.Form]) -> dict[str, Any]:
+    return {name: field.initial for name, field in form.base_fields.items() if field.initial is not None}
+
+
+def described(
+    summary: str, *, body: Any = None, query: Any = None, gives: Any = dict, many: bool = False
+) -> Callable[[Handler], Handler]:
+    """For the schema. `many` is a page of what it `gives`."""
+    if many:
+        links = {name: serializers.CharField(allow_null=True) for name in ("next", "previous")}
+        fields = {"count": serializers.IntegerField(), **links, "results": gives(many=True)}
+        gives, query = type(f"{gives.__name__}Page", (serializers.Serializer,), fields), Paging
+    responses = {200: gives} if gives else {204: None}
+    return extend_schema(
+        summary=summary,
+        request=body,
+        parameters=[query] if query else [],
+        responses=responses | {"4XX": Problem},
+    )
+
+
+class Paging(serializers.Serializer[Any]):
+    limit = serializers.IntegerField(required=False, help_text="100 by default, and 1,000 at most.")
+    offset = serializers.IntegerField(required=False)
+
+
+class Problem(serializers.Serializer[Any]):
+    detail = serializers.CharField()
+
+
+def handle_exception(error: Exception, context: dict[str, Any]) -> Response | None:
+    """Every error is {"detail": one message}. One about an answer also has the "key" of its field."""
+    if isinstance(error, Refused):
+        return _problem(str(error), error.status, **vars(error))
+    if isinstance(error, ValidationError):
+        return _problem(" ".join(_messages(error.detail)))
+    if isinstance(error, RecursionError | RequestDataTooBig):
+        return _problem("The JSON is too large, or nested too deeply.")
+    return views.exception_handler(error, context)
+
+
+def _problem(message: str, status: int = 400, **more: Any) -> Response:
+    return Response({"detail": message.encode(errors="replace").decode(), **more}, status=status)
+
+
+def _messages(detail: Any, place: str = "") -> list[str]:
+    if isinstance(detail, dict):
+        return [
+            m
+            for name, inner in detail.items()
+            for m in _messages(inner, place + f"{name}: " * (name != "__all__"))
+        ]
+    if isinstance(detail, list):
+        return [m for inner in detail for m in _messages(inner, place)]
+    return [f"{place}{detail}"]

@@ -1,0 +1,44 @@
+"""What every page shares."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from django import forms
+from django.conf import settings
+from django.contrib import messages
+from django.forms.renderers import TemplatesSetting
+from django.http import HttpRequest, HttpResponse, QueryDict
+from django.shortcuts import render
+
+from annotation.core.errors import Refused
+from annotation.models import Member
+
+
+class FormRenderer(TemplatesSetting):
+    form_template_name = "parts/form.html"
+
+
+def page(request: HttpRequest, member: Member, template: str, **context: Any) -> HttpResponse:
+    return render(request, template, {"member": member, "study": member.study, **context})
+
+
+def posted(request: HttpRequest) -> QueryDict | None:
+    return request.POST if request.method == "POST" else None
+
+
+@contextmanager
+def refusals(shown_on: forms.BaseForm | HttpRequest) -> Iterator[None]:
+    """Shows a refusal on the form, which keeps what was typed, or at the top of the next page."""
+    try:
+        yield
+    except Refused as refusal:
+        if isinstance(shown_on, HttpRequest):
+            messages.error(shown_on, str(refusal))
+        else:
+            shown_on.add_error(None, str(refusal))
+
+
+def absolute_url(request: HttpRequest, path: str) -> str:
+    """An address to give to someone else."""
+    return (settings.PUBLIC_URL or f"{request.scheme}://{request.get_host()}") + path

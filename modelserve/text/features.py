@@ -1,0 +1,83 @@
+"""Encodes each text once."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from django.conf import settings
+from numpy.typing import NDArray
+
+from annotation.core.text import hash64
+from annotation.db import sql
+from annotation.jobs import runner
+from annotation.models import Study
+from modelserve.models import Feature
+from modelserve.text import passages
+from modelserve.workers import engine_errors
+
+CHUNK = 256
+FORGOTTEN_AT_ONCE = 2_000
+
+
+@dataclass
+class Features:
+    study: Study
+    # Called with the share of new texts that is done. It may raise to stop the work.
+    report: Callable[[float], None] = lambda share: None
+    # Off for texts that are in no dialogue, since no erasure would find their vectors.
+    keep: bool = True
+
+    def of(self, encoder: str, texts: Sequence[str]) -> NDArray[np.float32]:
+        digests = [hash64(encoder, text) for text in texts]
+        vectors = self._cached(list(set(digests)))
+        missing = [
+            (d, text) for d, text in dict(zip(digests, texts, strict=True)).items() if d not in vectors
+        ]
+        missing.sort(key=lambda pair: len(pair[1]))
+        for start in range(0, len(missing), CHUNK):
+            self.report(start / len(missing))
+            keys, new = zip(*missing[start : start + CHUNK], strict=True)
+            encoded = [vector.tobytes() for vector in _encode(encoder, new)]
+            if self.keep:
+                self._store(list(keys), encoded)
+            vectors.update(zip(keys, encoded, strict=True))
+        if not texts:
+            return np.empty((0, 0), dtype=np.float32)
+        flat = np.frombuffer(b"".join(vectors[digest] for digest in digests), dtype=np.float16)
+        return flat.reshape(len(texts), -1).astype(np.float32)
+
+    def _cached(self, digests: list[int]) -> dict[int, bytes]:
+        query = """SELECT f.* FROM unnest(%s::bigint[]) wanted, LATERAL (
+                       SELECT digest, vector FROM modelserve_feature
+                       WHERE study_id = %s AND digest = wanted OFFSET 0) f"""
+        return dict(sql.rows(query, [sql.as_array(digests), self.study.pk]))
+
+    def _store(self, digests: list[int], vectors: list[bytes]) -> None:
+        query = """INSERT INTO modelserve_feature (study_id, digest, vector)
+                   SELECT %s, * FROM unnest(%s::bigint[], %s::bytea[]) ON CONFLICT DO NOTHING"""
+        with runner.unless_interrupted():
+            sql.rows(query, [self.study.pk, digests, vectors])
+
+
+def forget(study: Study, item_ids: list[int]) -> None:
+    """Drops the vectors of every passage that a model could have read in these items."""
+    cached = Feature.objects.filter(study=study)
+    encoders = {settings.ENCODER, *(rater.settings.get("encoder") for rater in study.raters.all())} - {None}
+    for start in range(0, len(item_ids), FORGOTTEN_AT_ONCE):
+        if not cached.exists():
+            return
+        cases = list(passages.cases(item_ids[start : start + FORGOTTEN_AT_ONCE]))
+        texts = {
+            text
+            for question in study.codebook.questions
+            for unit in passages.units_of(question, cases)
+            for text in unit.passage
+        }
+        cached.filter(digest__in=[hash64(encoder, text) for encoder in encoders for text in texts]).delete()
+
+
+def _encode(name: str, texts: Sequence[str]) -> NDArray[np.float16]:
+    with engine_errors.as_refusals():
+        from modelserve.engine import encoder
+
+        return encoder.load(name).encode(texts)

@@ -1,0 +1,120 @@
+"""Which answers a page of figures is about, and how it splits them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+from urllib.parse import urlencode
+
+from django.urls import reverse
+
+from annotation.core.errors import Refused, quoted
+from annotation.models import Rater, Round, Study
+from reviews.votes import ballots
+from reviews.votes.ballots import Ballots
+from reviews.votes.strata import Splitter
+
+LIVE = "(the live raters)"
+
+
+@dataclass
+class Scope:
+    study: Study
+    answers: str = "clean"
+    # A round's name. Empty for the one with the most answers.
+    round: str = ""
+    question: str = ""
+    # Strata, named as in reviews.votes.strata.
+    by: str = ""
+    within: str = ""
+    # plain, linear or quadratic. Empty for quadratic on ratings and plain on the rest.
+    weights: str = ""
+    # The width of interval that the reader would be content with.
+    width: float = 0.1
+    # A rater's name, whose suggestions then take the place of people's answers, or LIVE.
+    rater: str = ""
+    # How far a judge may trail a person and still stand in for one.
+    margin: float = 0.15
+    # The ratings that rank candidates, as reviews.votes.candidate_scores reads them.
+    ranking: str = ""
+    # What measures are held against. Empty for all that the study has.
+    outcome: str = ""
+    # Whether people go by their pseudonyms, as in an export.
+    pseudonyms: bool = False
+
+    @property
+    def clean(self) -> bool:
+        return self.answers == "clean"
+
+    @cached_property
+    def chosen_round(self) -> Round:
+        if not self.round:
+            return ballots.busiest_round(self.study, list(self.raters.values()))
+        if found := self.study.rounds.filter(name__iexact=self.round).first():
+            return found
+        raise Refused(f"The study has no round called {quoted(self.round)}.")
+
+    @cached_property
+    def raters(self) -> dict[int, Rater]:
+        """By question. Where the named rater does not answer one, the live rater does."""
+        if not self.rater:
+            return {}
+        named = list(self.study.raters.filter(name=self.rater))
+        if not named and self.rater != LIVE:
+            raise Refused(f"The study has no rater called {quoted(self.rater)}.")
+        return {rater.question: rater for rater in (*self.study.raters.filter(live=True), *named)}
+
+    @cached_property
+    def people(self) -> dict[int, Ballots]:
+        return ballots.load(self.study, clean=self.clean, round=self.chosen_round)
+
+    @cached_property
+    def loaded(self) -> dict[int, Ballots]:
+        if self.rater:
+            return ballots.of_raters(self.study, list(self.raters.values()), self.chosen_round)
+        return self.people
+
+    @cached_property
+    def splitter(self) -> Splitter:
+        return Splitter(self.study, self.people)
+
+    def settled(self, votes: Ballots) -> tuple[Ballots, bool]:
+        """The decisions if the whole sample is decided, and otherwise the votes. No decision stands in for a rater."""
+        decided, is_decided = (votes, False) if self.rater else ballots.with_decisions(self.study, votes)
+        return decided if is_decided else votes, is_decided
+
+    @cached_property
+    def names(self) -> dict[int, str]:
+        return {
+            member.pk: member.pseudonym if self.pseudonyms else member.name
+            for member in self.study.members.all()
+        }
+
+    @property
+    def asked(self) -> list[Ballots]:
+        """The chosen question, or all that are in use or have answers."""
+        if self.question:
+            return [self.loaded[self.study.codebook.named(self.question).id]]
+        in_use = [] if self.rater else self.study.codebook.asked(self.chosen_round.questions)
+        return [each for each in self.loaded.values() if len(each) or each.question in in_use]
+
+    @cached_property
+    def _browse(self) -> str:
+        return (
+            f"{reverse('browse', args=[self.study.slug])}?round={self.chosen_round.pk}"
+            + "&clean_only=1" * self.clean
+        )
+
+    def link(self, given: Ballots, label: int | None = None, **filters: Any) -> str:
+        """To the items behind a figure."""
+        if given.question.id not in self.study.codebook.by_id:
+            return ""
+        if rater := self.raters.get(given.question.id):
+            filters.setdefault("rater", rater.pk)
+        answer = f"{given.question.id}" + ("" if label is None else f":{label}")
+        return f"{self._browse}&{urlencode({'answer': answer} | filters)}"
+
+
+def rater_names(study: Study, *, live: bool = False) -> list[str]:
+    """Of judges and imported raters, newest first. `live` adds LIVE, if it stands for any."""
+    named = study.raters.exclude(name="").order_by("-pk").values_list("name", flat=True)
+    return [*dict.fromkeys(named), *[LIVE] * (live and study.raters.filter(live=True).exists())]

@@ -1,0 +1,202 @@
+import { Conversation, replyName } from "./conversation.js";
+import { isTyping, keyCap, make } from "./dom.js";
+
+const kinds = {};
+
+/**
+ * A kind's script exports a function from a field's context to { element, show, key, describe }. One whose values
+ * name options also exports mapOptions(value, map), which leaves out those that map to undefined.
+ */
+export async function loadKinds(codebook) {
+  const names = new Set(Object.values(codebook.questions).map((question) => question.kind));
+  await Promise.all([...names].map(async (name) => (kinds[name] = await import(`../kinds/${name}.js`))));
+}
+
+/** Options that this item's stored answers give come last once retired, so that they move no key. */
+function withRetired(question, retired = []) {
+  const missing = retired.filter(({ id }) => !question.options.some((option) => option.id === id));
+  return { ...question, options: [...question.options, ...missing.map((option) => ({ ...option, name: `${option.name} (retired)` }))] };
+}
+
+/** A draft can outlast an option. The form holds only what it shows, so that nothing is submitted unseen. */
+function showable(question, value) {
+  const { mapOptions } = kinds[question.kind];
+  if (value === undefined || !mapOptions) return value;
+  return mapOptions(value, (id) => question.options.find((option) => option.id === (question.merged[id] ?? id))?.id);
+}
+
+const isBlank = (value) => value === undefined || value.length === 0 || value.trim?.() === "";
+
+/** One item's conversation and questions, and the answer that is being given. */
+export class Form {
+  constructor({ conversation, questions, item, codebook, values, onChange = () => {} }) {
+    Object.assign(this, { root: questions, item, onChange, values: {} });
+    this.conversation = new Conversation(conversation, item);
+    const asked = item.fields.filter((field) => codebook.questions[field.question]);
+    this.fields = inReadingOrder(asked).map((field) => this.#build(field, withRetired(codebook.questions[field.question], field.retired)));
+    for (const { key, question } of this.fields) {
+      const value = showable(question, values[key]);
+      if (value !== undefined) this.values[key] = value;
+    }
+    this.byKey = new Map(this.fields.map((field) => [field.key, field]));
+    const parts = this.fields.flatMap((field, index) => {
+      const name = subjectOf(field, item);
+      const changed = name !== (index ? subjectOf(this.fields[index - 1], item) : "");
+      return changed ? [make("h2", {}, name || "Overall"), field.element] : [field.element];
+    });
+    questions.replaceChildren(...parts);
+    questions.scrollTop = 0;
+    // A touch leaves :hover behind, so only a mouse brings up definitions.
+    questions.onpointerover = ({ pointerType }) => questions.classList.toggle("by-mouse", pointerType === "mouse");
+    this.fields.forEach((field) => field.control.show(this.values[field.key]));
+    this.#refresh();
+  }
+
+  #build(given, question) {
+    const field = { ...given, question };
+    const change = (field.change = (value, { advance = false } = {}) => this.#set(field, value, advance));
+    const value = () => this.values[field.key];
+    field.control = kinds[question.kind].default({ question, field, form: this, value, change });
+    const guess = this.item.suggestion?.[field.key];
+    const guessed = guess && field.control.describe(guess.value);
+    field.accept = guessed && (() => change(structuredClone(guess.value), { advance: true }));
+    const verdict = this.item.feedback?.cells[field.key];
+    field.element = make(
+      "fieldset",
+      { className: "question", tabIndex: -1 },
+      make("legend", {}, question.prompt, question.optional && make("span", { className: "quiet" }, " (optional)")),
+      question.help && make("p", { className: "quiet" }, question.help),
+      field.control.element,
+      verdict &&
+        make(
+          "p",
+          { className: verdict.right ? "verdict" : "verdict wrong" },
+          verdict.right ? "✓ As expected" : `✗ Expected: ${field.control.describe(verdict.value) || "none"}`,
+        ),
+      guessed &&
+        make(
+          "button",
+          { type: "button", className: "guess", onclick: field.accept },
+          `Model's guess: ${guessed} ${guess.confidence === null ? "" : `(${Math.round(guess.confidence * 100)}%) `}`,
+          keyCap("a"),
+        ),
+    );
+    field.element.dataset.key = field.key;
+    field.element.addEventListener("focusin", () => this.active !== field && this.activate(field, { focus: false }));
+    return field;
+  }
+
+  #set(field, value, advance) {
+    if (value === undefined) delete this.values[field.key];
+    else this.values[field.key] = value;
+    field.control.show(value);
+    this.#refresh();
+    if (advance) this.activate(this.#after(field)[0] ?? field);
+    this.onChange();
+  }
+
+  #isAsked({ when }) {
+    if (!when) return true;
+    const [key, labels] = when;
+    const parent = this.byKey.get(key);
+    return parent && this.#isAsked(parent) && [this.values[key]].flat().some((label) => labels.includes(label));
+  }
+
+  #refresh() {
+    this.asked = this.fields.filter((field) => !(field.element.hidden = !this.#isAsked(field)));
+  }
+
+  #after(field) {
+    return this.asked.slice(this.asked.indexOf(field) + 1);
+  }
+
+  start({ focus = true } = {}) {
+    const first = this.missing() ?? this.asked[0];
+    if (first) this.activate(first, { focus, scroll: first !== this.asked[0] });
+  }
+
+  activate(field, { focus = true, scroll = true } = {}) {
+    this.active?.element.classList.remove("active");
+    this.active?.control.leave?.();
+    this.active = field;
+    field.element.classList.add("active");
+    this.conversation.point(field, { scroll });
+    if (focus) (field.control.input ?? field.element).focus({ preventScroll: true });
+    if (focus && scroll) field.element.scrollIntoView({ block: "nearest" });
+    field.control.enter?.();
+  }
+
+  /** Another answer to this item, in words. */
+  describe(values) {
+    const answered = this.fields.filter(({ key }) => key in values);
+    return answered.map(({ key, control }) => control.describe(values[key]) || "none").join("; ");
+  }
+
+  toggleDefinitions() {
+    this.root.classList.toggle("explained");
+  }
+
+  /** Where Enter leads. With no such field, it submits. */
+  get next() {
+    const { active, item } = this;
+    const waiting = !active || (!active.question.optional && this.#isOpen(active));
+    if (waiting || (item.use && item.state === "answered")) return undefined;
+    return this.#after(active).find((field) => this.#isOpen(field));
+  }
+
+  /** A field that is `excused` may stay blank. */
+  #isOpen(field) {
+    return !field.excused && isBlank(this.values[field.key]);
+  }
+
+  missing() {
+    return this.asked.find((field) => !field.question.optional && this.#isOpen(field));
+  }
+
+  /** Answers to questions that are hidden stay in the draft, in case they are asked again. */
+  answer() {
+    const given = this.asked.filter((field) => !isBlank(this.values[field.key]));
+    return Object.fromEntries(given.map(({ key }) => [key, this.values[key]]));
+  }
+
+  /** Handles a key, and gives true if it did, or "submit" once the answer is ready to go. */
+  key(event) {
+    const { active } = this;
+    const typing = isTyping(event);
+    if (event.key === "Enter") {
+      if (event.ctrlKey || event.metaKey) return "submit";
+      if (event.target.matches("button, a, summary") || (typing && event.shiftKey)) return false;
+      if (!this.next) return "submit";
+      this.activate(this.next);
+      return true;
+    }
+    if (!active || event.ctrlKey || event.metaKey || event.altKey) return false;
+    if (typing) return event.key === "Escape" && !active.element.focus();
+    if (active.control.key(event)) return true;
+    const step = event.target.matches("input") ? 0 : { ArrowDown: 1, ArrowUp: -1 }[event.key];
+    const key = event.key.toLowerCase();
+    if (step) this.activate(this.asked[this.asked.indexOf(active) + step] ?? active);
+    else if (key === "backspace") this.#set(active, undefined, false);
+    else if (key === "a" && active.accept) active.accept();
+    else if (key === "d") this.toggleDefinitions();
+    else if (key === "j" || key === "k") this.conversation.scroll(key === "j" ? 1 : -1);
+    else return false;
+    return true;
+  }
+}
+
+function subjectOf(field, item) {
+  if (field.candidate !== null) return replyName(field.candidate);
+  return field.turn === null || item.focus !== null ? "" : `Turn ${field.turn + 1}, ${item.turns[field.turn].role}`;
+}
+
+/** Within a run of questions about turns or replies, all that is asked about one comes before the next. */
+function inReadingOrder(fields) {
+  const about = (field) => (field.candidate !== null ? "candidate" : field.turn !== null ? "turn" : "item");
+  const runs = [];
+  for (const field of fields) {
+    if (runs.length && about(runs.at(-1)[0]) === about(field)) runs.at(-1).push(field);
+    else runs.push([field]);
+  }
+  return runs.flatMap((run) => run.sort((a, b) => (a.candidate ?? a.turn) - (b.candidate ?? b.turn)));
+}

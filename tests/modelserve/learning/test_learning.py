@@ -1,0 +1,81 @@
+import numpy as np
+import pytest
+from scipy import sparse, special
+from sklearn.linear_model import Ridge
+from sklearn.metrics import f1_score
+
+from modelserve.learning import replay, ridge, strategies
+from modelserve.learning.calibration import Calibration
+from modelserve.learning.inputs import Inputs
+from reviews.statistics import f1
+
+PROBABILITIES = np.array([[0.9, 0.09, 0.01], [0.5, 0.49, 0.01], [0.1, 0.1, 0.8], [0.45, 0.3, 0.25]])
+
+
+def pool(counts=(4, 3, 3), probabilities=PROBABILITIES, *, many=False, vectors=None, wanted=1):
+    vectors = np.eye(len(probabilities)) if vectors is None else vectors
+    return strategies.Pool(probabilities, many, np.array(counts), vectors.__getitem__, wanted)
+
+
+def test_each_strategy_puts_its_own_kind_first():
+    assert strategies.margin(pool()) == [1, 3, 2, 0]
+    assert strategies.entropy(pool()) == [3, 1, 2, 0]
+    assert strategies.rare(pool((9, 5, 1)))[:2] == [2, 3]
+
+
+def test_default_hunts_a_label_only_while_it_is_scarce():
+    assert strategies.default(pool((12, 7, 6))) == [3, 1, 2, 0]
+    assert strategies.default(pool((12, 7, 1))) == [3, 2, 1, 0]
+
+
+def test_diversity_takes_one_from_each_cluster():
+    vectors = np.eye(2)[[0, 0, 0, 1]]
+    assert sorted(vectors[strategies.diversity(pool(vectors=vectors, wanted=2))[:2], 1]) == [0, 1]
+
+
+@pytest.mark.parametrize("name", strategies.STRATEGIES)
+@pytest.mark.parametrize("many", [False, True])
+def test_every_strategy_gives_every_row_once(name, many):
+    assert sorted(strategies.STRATEGIES[name](pool((5, 0, 1), many=many))) == [0, 1, 2, 3]
+
+
+def problem(count):
+    random = np.random.default_rng(0)
+    x = random.normal(size=(count, 6)).astype(np.float32)
+    y = np.eye(3)[(x[:, :3] + random.normal(size=(count, 3)) + [1, 0, 0]).argmax(axis=1)]
+    return x, y, [Inputs(x[:, :4], sparse.csr_matrix(x[:, 4:]))]
+
+
+@pytest.mark.parametrize("exact", [True, False])
+def test_ridge_and_its_held_out_scores_match_refitting_in_scikit_learn(exact, monkeypatch):
+    if not exact:
+        monkeypatch.setattr(ridge, "MOST_EXACT", 50)
+        monkeypatch.setattr(ridge, "CHOOSING_ON", 50)
+    (x, y, blocks), groups = problem(120), np.arange(120) % ridge.FOLDS
+    found, centred = ridge.fit(blocks, [(1.0,)], y, groups), y - y.mean(axis=0)
+    oracle = Ridge(ridge.PENALTY, fit_intercept=False)
+    close = {"abs": 1e-3 if exact else 0.05}
+    assert found.scores(blocks) - found.bias == pytest.approx(oracle.fit(x, centred).predict(x), **close)
+    without = oracle.fit(x[groups > 0], centred[groups > 0]).predict(x[groups == 0])
+    assert (found.held_out - found.bias)[groups == 0] == pytest.approx(without, **close)
+
+
+@pytest.mark.parametrize("many", [False, True])
+def test_overconfident_scores_are_calibrated_and_thresholds_help_the_rare_label(many):
+    random = np.random.default_rng(0)
+    logits = random.normal([1, 0, -3], size=(6_000, 3))
+    true = special.expit(logits) if many else special.softmax(logits, axis=1)
+    y = 1.0 * (random.random(true.shape) < true if many else random.multinomial(1, true))
+    calibration = Calibration.fit(5 * logits + 2, y, many=many)
+    found = calibration.probabilities(5 * logits + 2)
+    assert np.abs(found - true).mean() < 0.015
+    before = f1_score(y, calibration.chosen(found), average="macro")
+    calibration.tune(found)
+    after = f1_score(y, calibration.chosen(found), average="macro")
+    assert after > before + 0.02
+    assert f1.expected_macro_f1(y, calibration.chosen(found)) == pytest.approx(after)
+
+
+def test_first_crossing_is_interpolated():
+    assert replay.labels_to_reach([100, 200, 300], [0.5, 0.7, 0.6], 0.6) == pytest.approx(150)
+    assert replay.labels_to_reach([100, 200], [0.5, 0.55], 0.6) is None

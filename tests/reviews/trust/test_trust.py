@@ -1,0 +1,140 @@
+import numpy as np
+import pytest
+from scipy import stats
+from sklearn.metrics import cohen_kappa_score
+
+from annotation.imports import uploads
+from annotation.imports.mapping import Mapping
+from annotation.schema import codebook_files
+from annotation.studies import setup
+from reviews.statistics import alt_test, distances, means
+from reviews.statistics.votes import Votes
+from reviews.trust import summary
+from reviews.votes.scope import Scope
+from tests.support import cast, data
+
+pytestmark = pytest.mark.django_db
+EXPERTS, JUDGES = ["expert1", "expert2", "expert3"], ["gpt", "claude", "gemini"]
+
+
+def load(study, name, **mapping):
+    uploads.import_now(study=study, paths=[data.DATA / name], mapping=Mapping(**mapping))
+
+
+@data.needs_data
+def test_three_llms_beside_three_experts():
+    tables = {
+        who: {row["conversation_id"]: row for row in data.table(f"lend-an-ear/{who}_ratings.csv")}
+        for who in EXPERTS + JUDGES
+    }
+    questions = list(data.table("lend-an-ear/expert1_ratings.csv")[0])[1:]
+    study = cast.study(
+        codebook="questions:\n"
+        + "".join(f"- {{name: {q}, kind: rating, scale: [1, 5]}}\n" for q in questions)
+    )
+    load(study, "lend-an-ear/conversations.csv")
+    for who in tables:
+        load(study, f"lend-an-ear/{who}_ratings.csv", **{"rater" if who in JUDGES else "annotator": who})
+    owner = cast.owner(study)
+    found, page = (
+        owner.client.get(f"{owner.api}trust").json()["data"]["questions"],
+        cast.tables(owner, "models/trust"),
+    )
+
+    def ratings(question, *names):
+        ids = [
+            pk for pk in tables["expert1"] if all(tables[name].get(pk, {}).get(question) for name in names)
+        ]
+        return np.array([[int(float(tables[name][pk][question])) for pk in ids] for name in names])
+
+    for question in questions:
+        for judge in JUDGES:
+            own = found[question]["judges"][judge]
+            for expert in EXPERTS:
+                expected = cohen_kappa_score(
+                    *ratings(question, judge, expert), labels=range(1, 6), weights="quadratic"
+                )
+                cell = page[f"Kappa with each person on {question}"][f"{judge} (a machine)"][expert]
+                assert own["kappa"][expert]["value"] == cell["numbers"]["value"] == pytest.approx(expected)
+            its, *theirs = ratings(question, judge, *EXPERTS)
+            if len(its) < own["n"]:
+                continue
+            assert own["pearson"]["value"] == pytest.approx(stats.pearsonr(its, np.mean(theirs, axis=0))[0])
+            assert own["mean_absolute_error"]["value"] == pytest.approx(
+                np.abs(its - np.mean(theirs, axis=0)).mean()
+            )
+            for place, duel in enumerate(own["test"]["annotators"]):
+                rest = np.delete(theirs, place, axis=0)
+                person, machine = (
+                    np.sqrt(((each - rest) ** 2).mean(axis=0)) for each in (theirs[place], its)
+                )
+                lead = 1.0 * (person <= machine) - (machine <= person)
+                assert duel["p"] == pytest.approx(stats.ttest_1samp(lead, 0.15, alternative="less").pvalue)
+    assert {own["test"]["passes"] for each in found.values() for own in each["judges"].values()} == {
+        True,
+        False,
+    }
+
+
+@data.needs_data
+@pytest.mark.parametrize(("name", "rate", "mean"), [("before", 0.404, 3.202), ("after", 0.006, 5.128)])
+def test_affective_hallucination_rate_of_ahabench(name, rate, mean):
+    study = setup.create(slug="aha", codebook=codebook_files.find("affective-hallucination"))
+    load(study, f"ahabench/llama_{name}.json", questions={"score": "rating"}, after="Rating:", rater="judge")
+    tables = cast.tables(cast.owner(study), "findings", rater="judge")
+    assert tables["Rates of Hallucinates"]["All"]["Hallucinates"]["numbers"]["value"] == pytest.approx(rate)
+    assert tables["Rates of score"]["All"]["Mean"]["numbers"]["value"] == pytest.approx(mean)
+
+
+def sentence(truth, judge, people="ABC"):
+    """Each person errs on every ninth item, and no two on the same one."""
+    other = {"Mild": "Severe", "Severe": "Mild"}
+    given = {
+        name: [other[v] if n % 9 == place else v for n, v in enumerate(truth)]
+        for place, name in enumerate(people)
+    }
+    records = cast.labelled(**given)
+    for record, value in zip(records, judge, strict=True):
+        record["suggestions"] = [{"rater": "J", "question": "concern", "value": value}]
+    return summary.summarise(Scope(cast.study(records)))["questions"]["concern"]["judges"]["J"]["sentence"]
+
+
+EVEN = ["Mild", "Severe"] * 30
+
+
+@pytest.mark.parametrize(
+    ("truth", "judge", "people", "verdict"),
+    [
+        (EVEN, EVEN, "ABC", "J can stand in for a person on concern: it was shown to be as good as 3 of 3"),
+        (EVEN, sorted(EVEN), "ABC", "J should not stand in"),
+        (EVEN, EVEN, "AB", "needs three annotators"),
+        (EVEN[:29], EVEN[:29], "ABC", "needs three annotators who each share 30 items"),
+        (["Mild"] * 60, ["Mild"] * 60, "ABC", "so does always giving the commonest label"),
+    ],
+)
+def test_sentence_says_whether_the_judge_can_stand_in(truth, judge, people, verdict):
+    assert verdict in sentence(truth, judge, people)
+
+
+def test_items_of_one_dialogue_are_not_independent_evidence():
+    rng, unit = np.random.default_rng(0), np.repeat(np.arange(200), 3)
+    label, judge = (
+        rng.integers(2, size=(10, 3)).repeat(20, axis=0).ravel(),
+        rng.integers(2, size=10).repeat(60),
+    )
+    apart, together = (
+        alt_test.compare_with_annotators(
+            Votes(unit, np.tile([1, 2, 3], 200), label, dialogue), judge, distances.nominal(2), 0.2
+        )
+        for dialogue in (unit, unit // 20)
+    )
+    assert all(abs(a.p - 0.5) > abs(b.p - 0.5) for a, b in zip(apart, together, strict=True))
+
+
+def test_interval_of_a_correlation_holds_the_truth_with_clustered_units():
+    rng, dialogue, held = np.random.default_rng(0), np.repeat(np.arange(40), 5), 0
+    for _ in range(400):
+        a, b = rng.normal(size=(2, 40)).repeat(5, axis=1) + rng.normal(size=(2, 200))
+        found = means.correlation(a, 0.6 * a + 0.8 * b, dialogue)
+        held += found.low <= 0.6 <= found.high
+    assert 0.91 < held / 400 < 0.99
