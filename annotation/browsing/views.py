@@ -71,8 +71,14 @@ def erase(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
     if "sure" not in request.POST:
         return redirect("dialogue", member.study.slug, pk)
     with refusals(request):
-        text = removal.summary(removal.erase(study=member.study, key=key, actor=member.name))
-        return page(request, member, "notice.html", title="Erased", text=text)
+        notice = removal.erase(study=member.study, key=key, actor=member.name)
+        return page(
+            request,
+            member,
+            "browsing/erased.html",
+            paragraphs=removal.paragraphs(notice),
+            next_duplicate=member.study.dialogues.filter(key__in=notice["duplicates"][:1]).first(),
+        )
     return redirect("browse", member.study.slug)
 
 

@@ -91,13 +91,11 @@ def _labelled_cells(job: Job) -> set[tuple[int, str]]:
 
 def _about_models(going: removal.Removal) -> str:
     withdrawn = [removal.describe(rater) for rater in going.raters if rater.is_trained and not rater.pruned]
-    sentences = [
-        removal.sentence(
-            "These versions had learnt from it, so their weights and pre-labels are gone", withdrawn
-        ),
-        removal.sentence("These models also learnt from it, and are still in use", going.other_models()),
-    ]
-    return " ".join(filter(None, sentences))
+    lists = {
+        "These versions had learnt from it, so their weights and pre-labels are gone": withdrawn,
+        "These models also learnt from it, and are still in use": going.other_models(),
+    }
+    return " ".join(removal.sentence(words, names) for words, names in lists.items() if names)
 
 
 def _take_back_answers(job: Job) -> None:

@@ -171,16 +171,19 @@ def run(run: runner.Run) -> dict[str, Any]:
 
 @transaction.atomic
 def discard(jobs: QuerySet[Job]) -> list[str]:
-    """Deletes these imports' files, and gives the names of those not yet imported. A queued import is cancelled."""
+    """Deletes these imports' files, and gives the names of those not yet imported, whose imports are cancelled."""
     names: list[str] = []
     for job in (
         jobs.filter(kind="import", params__has_key="stored").select_for_update(no_key=True).order_by("pk")
     ):
-        runner.cancel(job=job)
         for stored in job.params.pop("stored"):
             transaction.on_commit(partial(default_storage.delete, stored))
         job.save(update_fields=["params"])
-        names += job.params["names"] if job.state != Job.State.DONE else []
+        if job.state != Job.State.DONE:
+            names += job.params["names"]
+            Job.objects.filter(pk=job.pk, finished_at=None).update(
+                state=Job.State.CANCELLED, finished_at=Now()
+            )
     return names
 
 

@@ -226,26 +226,25 @@ def _scrub_import_messages(study: Study) -> None:
         job.save(update_fields=["result"])
 
 
+def paragraphs(notice: Notice) -> list[tuple[str, list[str]]]:
+    """Each is a sentence without its full stop, and the names that it introduces."""
+    lists = {
+        "These dialogues have the same post or the same turns, and are still here": notice["duplicates"],
+        "These models were trained on it, or had it as an example": notice["models"],
+        "These copies were made while it was here, and you must deal with them yourself": notice["copies"],
+        "These uploads could have held it, so they were deleted before being imported": notice["uploads"],
+    }
+    opening = [
+        "The dialogue is erased, with its answers, notes and cached features, and what language models said of it"
+    ]
+    if not (notice["models"] or notice["copies"]):
+        opening.append("No model, export or backup is known to carry it")
+    return [(words, []) for words in opening] + [(words, names) for words, names in lists.items() if names]
+
+
 def summary(notice: Notice) -> str:
-    remaining = [
-        sentence("These models were trained on it, or had it as an example", notice["models"]),
-        sentence(
-            "These copies were made while it was here, and you must deal with them yourself", notice["copies"]
-        ),
-        sentence(
-            "These dialogues have the same post or the same turns, and are still here", notice["duplicates"]
-        ),
-    ]
-    lines = [
-        "Erased, with its answers, notes and cached features, and what language models said of it.",
-        sentence(
-            "These uploads could have held it, so they were deleted before being imported", notice["uploads"]
-        ),
-        *(remaining if any(remaining) else ["No model, export or backup is known to carry it."]),
-    ]
-    return "\n".join(filter(None, lines))
+    return "\n".join(sentence(words, names) for words, names in paragraphs(notice))
 
 
 def sentence(words: str, names: list[str]) -> str:
-    """Empty where there are no names."""
-    return f"{words}: {'; '.join(names)}." if names else ""
+    return f"{words}: {'; '.join(names)}." if names else f"{words}."

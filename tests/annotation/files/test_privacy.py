@@ -227,7 +227,7 @@ def test_notice_says_that_waiting_uploads_went_too(study):
     )
     assert b"Uploads that are waiting" in owner.get(f"dialogues/{dialogue.pk}").content
     notice = owner.send(f"dialogues/{dialogue.pk}/erase", sure="").content.decode()
-    assert "deleted before being imported: draft.csv; next.csv." in notice
+    assert "deleted before being imported:" in notice and "<li>draft.csv</li><li>next.csv</li>" in notice
     queued.refresh_from_db()
     assert queued.state == "cancelled" and not uploads.waiting(study).exists()
 
