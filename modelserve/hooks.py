@@ -12,6 +12,7 @@ import modelserve.responders.evaluation.exam
 import modelserve.responders.evaluation.replies
 import modelserve.responders.generating
 import modelserve.responders.simulation.job
+import modelserve.responders.tuning.checkpoints
 import modelserve.responders.tuning.job
 import modelserve.training.borrowing
 import modelserve.training.erasure

@@ -3,10 +3,14 @@ from django.urls import include, path
 from modelserve.judges import views as judges
 from modelserve.llm import api as endpoint_api
 from modelserve.llm import views as endpoints
+from modelserve.operations import api as operation_api
+from modelserve.operations import views as operations
 from modelserve.operations.base import OPERATIONS
+from modelserve.responders import api as responder_api
 from modelserve.responders import result_views
 from modelserve.responders import views as responders
 from modelserve.training import api, views
+from modelserve.workers import views as workers
 
 study_pages = [
     path("models", views.models, name="models"),
@@ -24,20 +28,23 @@ study_pages = [
     path("models/responders/<int:pk>/adapter", responders.adapter, name="adapter"),
     path("models/responders/runs/<int:pk>", result_views.outcome, name="outcome"),
     path("models/responders/runs/<int:pk>/send", result_views.send, name="send-blind"),
-    *(path(f"models/run/{name}", views.task_page(name), name=f"run-{name}") for name in OPERATIONS),
+    *(path(f"models/run/{name}", operations.task_page(name), name=f"run-{name}") for name in OPERATIONS),
 ]
 study_api = [
     path("raters", api.RatersView.as_view(), name="api-raters"),
     path("raters/<int:pk>", api.RaterView.as_view(), name="api-rater"),
-    path("responders", api.RespondersView.as_view(), name="api-responders"),
-    path("outcomes/<int:pk>", api.OutcomeView.as_view(), name="api-outcome"),
+    path("responders", responder_api.RespondersView.as_view(), name="api-responders"),
+    path("outcomes/<int:pk>", responder_api.OutcomeView.as_view(), name="api-outcome"),
     path("endpoint-agreements", endpoint_api.AgreementsView.as_view(), name="api-endpoint-agreements"),
-    *(path(f"run/{name}", api.task_view(name).as_view(), name=f"api-run-{name}") for name in OPERATIONS),
+    *(
+        path(f"run/{name}", operation_api.task_view(name).as_view(), name=f"api-run-{name}")
+        for name in OPERATIONS
+    ),
 ]
 urlpatterns = [
     path("api/studies/<slug:slug>/", include(study_api)),
     path("studies/<slug:slug>/", include(study_pages)),
-    path("workers", views.workers, name="workers"),
+    path("workers", workers.workers, name="workers"),
     path("endpoints", endpoints.index, name="endpoints"),
     path("endpoints/<int:pk>", endpoints.change, name="endpoint"),
     path("api/endpoints", endpoint_api.EndpointsView.as_view(), name="api-endpoints"),

@@ -14,7 +14,6 @@ from annotation.labels import raters
 from annotation.models import Job, Rater, Study, Suggestion
 from annotation.queue import slots
 from modelserve.models import Completion
-from modelserve.responders.tuning import checkpoints
 from modelserve.text import features
 from modelserve.training import scheduling
 
@@ -30,7 +29,6 @@ def forget(removal: Removal) -> None:
     study = removal.study
     if removal.dialogue_ids:
         features.forget(study, removal.item_ids)
-        checkpoints.forget(study)
         sql.rows(STORED_REPLIES, [study.pk, sql.as_array(removal.dialogue_ids)])
         _forget_reasons(_judges_shown(removal))
     if removal.is_undo:

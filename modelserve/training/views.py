@@ -1,31 +1,24 @@
-from collections import Counter
-from datetime import timedelta
-from functools import partial
 from typing import Any
 
 from django.contrib import messages
 from django.db.models import Q
-from django.db.models.functions import Now
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_POST
 
-from annotation.access.permissions import Action, View, admin_page, studies_of, study_page
-from annotation.core.text import hash64
-from annotation.jobs import broker, runner
+from annotation.access.permissions import Action, studies_of, study_page
+from annotation.jobs import broker
 from annotation.models import Job, Member, Rater, Role, Study
 from annotation.schema.codebook import Question
 from annotation.schema.kinds import kind_of
 from annotation.web.pages import page, posted, refusals
 from modelserve.classifiers import recipes
-from modelserve.operations import base
 from modelserve.training import borrowing, download, overview_blocks, scheduling
 from modelserve.training import version_blocks as shown
 from modelserve.training.forms import MappingForm, StrategyForm, TrainForm, ViewForm
 from modelserve.training.scoreboard import Scoreboard
-from modelserve.workers import selfcheck
 
-VERSIONS_SHOWN, JOBS_SHOWN, FAILED_SHOWN = 8, 50, timedelta(days=7)
+VERSIONS_SHOWN = 8
 
 
 @study_page(Action.REVIEW)
@@ -178,60 +171,3 @@ def lend(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
                 )
                 return redirect("models", study.slug)
     return page(request, member, "training/lend.html", rater=rater, targets=targets, target=target, form=form)
-
-
-@admin_page
-def workers(request: HttpRequest) -> HttpResponse:
-    if request.method == "POST":
-        selfcheck.start()
-        return redirect("workers")
-    active = list(
-        Job.objects.filter(state__in=runner.ACTIVE).select_related("study").order_by("-state", "pk")
-    )
-    failed = Job.objects.filter(state=Job.State.FAILED, finished_at__gt=Now() - FAILED_SHOWN).select_related(
-        "study"
-    )
-    served = broker.workers()
-    queues = [
-        {
-            "name": name,
-            "workers": served.get(name, []),
-            **Counter(job.state for job in active if job.queue == name),
-        }
-        for name in broker.QUEUES
-    ]
-    jobs = [*active[:JOBS_SHOWN], *failed.order_by("-pk")[:JOBS_SHOWN]]
-    return render(
-        request, "workers/workers.html", {"reports": selfcheck.reports(), "queues": queues, "jobs": jobs}
-    )
-
-
-def task_page(name: str) -> View:
-    return study_page(base.operation_named(name).needs)(partial(_task, name=name))
-
-
-def _task(request: HttpRequest, member: Member, name: str) -> HttpResponse:
-    """Shows the size of the work first, and starts only what was shown."""
-    form = base.operation_named(name)(
-        posted(request), member.study, member.user, files=request.FILES or None, initial=request.GET.dict()
-    )
-    plan: dict[str, Any] = {}
-    if form.is_valid():
-        with refusals(form):
-            shown = {"estimate": form.estimate(), "warning": form.warning()}
-            plan = shown | {"seal": str(hash64(shown)), "preview": form.preview()}
-            if not shown["estimate"] or request.POST.get("start") == plan["seal"]:
-                job = form.launch(agree="agree" in request.POST)
-                return (
-                    redirect("job", member.study.slug, job.pk)
-                    if job
-                    else redirect(form.home, member.study.slug)
-                )
-    return page(
-        request,
-        member,
-        "operations/operation.html",
-        form=form,
-        plan=plan,
-        asks_first=type(form).estimate is not base.Operation.estimate,
-    )

@@ -7,6 +7,7 @@ from typing import Any
 from django.utils import timezone
 
 from annotation.core import storage
+from annotation.erasure.removal import ON_REMOVAL, Removal
 from annotation.jobs.runner import Run
 from annotation.models import Job, Study
 
@@ -44,6 +45,8 @@ def sweep(study: Study) -> None:
         drop(job)
 
 
-def forget(study: Study) -> None:
-    for job in study.jobs.filter(kind="tune", result__has_key="checkpoint"):
-        drop(job)
+@ON_REMOVAL.register
+def forget(removal: Removal) -> None:
+    if removal.dialogue_ids:
+        for job in removal.study.jobs.filter(kind="tune", result__has_key="checkpoint"):
+            drop(job)
