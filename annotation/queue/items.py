@@ -6,12 +6,12 @@ from annotation.core.text import draw
 from annotation.db import sql
 from annotation.models import Round
 from annotation.schema.cells import scenes
-from annotation.schema.scenes import Turn
+from annotation.schema.scenes import Candidate, Turn
 
 
 def add(
     round: Round,
-    dialogues: Iterable[tuple[int, str, list[Turn], list[Turn]]],
+    dialogues: Iterable[tuple[int, str, list[Turn], list[Candidate]]],
     present: Container[tuple[int, int | None]] = (),
 ) -> None:
     """Makes the items of dialogues, given as (id, key, turns, candidates). They get slots when reconciled."""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from annotation.schema.codebook import Question
 from annotation.schema.kinds import kind_of
-from annotation.schema.scenes import Scene, Turn
+from annotation.schema.scenes import Candidate, Scene, Turn
 
 KEY = re.compile(r"(\d+)(?:t(\d+)|c(\d+))?")
 
@@ -43,7 +43,7 @@ def cells(question: Question, scene: Scene) -> list[Cell]:
 
 
 def scenes(
-    unit: str, questions: Sequence[Question], turns: list[Turn], candidates: list[Turn]
+    unit: str, questions: Sequence[Question], turns: list[Turn], candidates: list[Candidate]
 ) -> Iterator[Scene]:
     """The items of a dialogue: those of its screens on which something is asked."""
     for turn in [None] if unit == "dialogue" else range(len(turns)):

@@ -2,21 +2,38 @@
 
 from collections.abc import Iterable
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NotRequired, TypedDict
 
 from annotation.core.text import folded
 from annotation.schema.codebook import Question
 
-Turn = dict[str, Any]
-
+# A candidate is shown under one letter of the alphabet.
+MAX_CANDIDATES = 26
 # A codebook written for supporters and seekers also fits data that calls them something else.
 SIDES = {
     **dict.fromkeys(["seeker", "client", "patient", "user", "usr", "speaker", "human", "poster"], "seeker"),
     **dict.fromkeys(["supporter", "therapist", "counsellor", "counselor", "assistant", "sys"], "supporter"),
     **dict.fromkeys(["listener", "helper", "gpt", "responder", "bot"], "supporter"),
 }
-# In the metadata of a candidate that repeats the dialogue's own reply.
+# A candidate that repeats the dialogue's own reply has that turn's index under this key of its metadata.
 COPY = "copy_of_turn"
+
+
+class Turn(TypedDict):
+    role: str
+    text: str
+    # Whatever else the imported file said about the turn.
+    meta: NotRequired[dict[str, Any]]
+
+
+class Candidate(TypedDict):
+    """An alternative reply."""
+
+    source: str
+    text: str
+    # The index of the turn that it replies to.
+    after: int
+    meta: NotRequired[dict[str, Any]]
 
 
 @lru_cache(maxsize=1024)
@@ -31,17 +48,21 @@ def letter(candidate: int) -> str:
 class Scene(NamedTuple):
     turns: list[Turn]
     # The item's candidates, by their position in the dialogue.
-    candidates: dict[int, Turn]
+    candidates: dict[int, Candidate]
+    # The turn in question, or None when the item is the whole dialogue.
     turn: int | None = None
 
     @classmethod
-    def of(cls, turns: list[Turn], candidates: list[Turn], turn: int | None, shown: Iterable[int]) -> "Scene":
-        """It ends before a turn that one of its candidates repeats, which would give that one's source away."""
-        own = {index: candidates[index] for index in shown}
-        for candidate in own.values():
+    def of(
+        cls, turns: list[Turn], candidates: list[Candidate], turn: int | None, positions: Iterable[int]
+    ) -> "Scene":
+        """The scene with the candidates at `positions`. If one of them repeats a turn of the dialogue, the scene
+        ends before that turn, which would give the candidate's source away."""
+        candidate_by_position = {position: candidates[position] for position in positions}
+        for candidate in candidate_by_position.values():
             if candidate.get("meta", {}).get(COPY) == candidate["after"] + 1:
                 turns = turns[: candidate["after"] + 1]
-        return cls(turns, own, turn)
+        return cls(turns, candidate_by_position, turn)
 
     def turns_for(self, question: Question) -> list[int]:
         """The turns in question that belong to the question's role."""

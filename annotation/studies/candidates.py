@@ -6,10 +6,9 @@ from itertools import takewhile
 from annotation.core.errors import Refused
 from annotation.core.text import folded
 from annotation.db import sql
-from annotation.imports.records import MOST_CANDIDATES
 from annotation.models import Answer, Dialogue, Lease, Round, Slot, Study, Suggestion
 from annotation.queue import items, slots
-from annotation.schema.scenes import COPY, Turn, side
+from annotation.schema.scenes import COPY, MAX_CANDIDATES, Candidate, Turn, side
 from annotation.studies import rounds
 
 BATCH = 500
@@ -41,7 +40,11 @@ WHERE EXISTS (SELECT FROM annotation_slot WHERE item_id = showing.id AND member_
 
 
 def reply_point(
-    turns: Sequence[Turn], candidates: Sequence[Turn], latest: int | None = None, *, answered: bool = False
+    turns: Sequence[Turn],
+    candidates: Sequence[Candidate],
+    latest: int | None = None,
+    *,
+    answered: bool = False,
 ) -> int | None:
     """The turn to reply after: where the candidates are, or else the seeker's last up to `latest`.
 
@@ -62,7 +65,7 @@ def own_reply(turns: Sequence[Turn], after: int) -> str:
     return "\n".join(turn["text"] for turn in following).strip()
 
 
-def append(replies: Mapping[int, Sequence[Turn]], own_source: str = "") -> dict[int, list[int]]:
+def append(replies: Mapping[int, Sequence[Candidate]], own_source: str = "") -> dict[int, list[int]]:
     """By dialogue id. With a source for it, a dialogue's own reply becomes a candidate too.
 
     Gives where each reply now stands among its dialogue's candidates. The caller locks the study.
@@ -77,8 +80,8 @@ def append(replies: Mapping[int, Sequence[Turn]], own_source: str = "") -> dict[
             if own and all(each["text"].strip() != own for each in have):
                 have.append({"source": own_source, "text": own, "after": after, "meta": {COPY: after + 1}})
             have += [reply for reply in new if reply not in have]
-            if len(have) > MOST_CANDIDATES:
-                raise Refused(f"The dialogue {dialogue.key} would have over {MOST_CANDIDATES} candidates.")
+            if len(have) > MAX_CANDIDATES:
+                raise Refused(f"The dialogue {dialogue.key} would have over {MAX_CANDIDATES} candidates.")
             places[dialogue.pk] = [have.index(reply) for reply in new]
         sql.rows(
             """UPDATE annotation_dialogue d SET candidates = own.value FROM jsonb_each(%s::jsonb) own

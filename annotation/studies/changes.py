@@ -1,7 +1,7 @@
 """Changes that go through all of a study's items. On a large study, a page hands them to a job."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, TypedDict, TypeVar
 
 from django.contrib import messages
 from django.db import transaction
@@ -9,26 +9,49 @@ from django.db.models.functions import Now
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
-from django.utils.module_loading import import_string
 
+from annotation.core.hooks import Registry
 from annotation.imports import undoing
 from annotation.jobs import broker, runner
 from annotation.models import Job, Study
 from annotation.studies import rounds, setup
 
+# A change takes the study and keyword arguments that can be stored as JSON, and returns a sentence on what it did.
+Change = TypeVar("Change", bound=Callable[..., str])
+CHANGES = Registry[Callable[..., str]]()
 
-def configure(study: Study, **given: Any) -> str:
-    setup.configure(study=study, **given)
+
+class ChangeParams(TypedDict):
+    # The change's name in `CHANGES`.
+    change: str
+    # Its keyword arguments.
+    given: Mapping[str, object]
+    # The name of the route to go back to.
+    back: str
+
+
+def register(change: Change) -> Change:
+    """Lets a job make this change. Jobs store the function's name, so renaming it takes a data migration."""
+    CHANGES.register(change.__name__)(change)
+    return change
+
+
+@register
+def configure(study: Study, **fields: Any) -> str:
+    setup.configure(study=study, **fields)
     return "Saved."
 
 
-def new_round(study: Study, again: int | None, **given: Any) -> str:
-    round = rounds.create(study=study, again=study.rounds.get(pk=again) if again else None, **given)
+@register
+def new_round(study: Study, again: int | None, **fields: Any) -> str:
+    round = rounds.create(study=study, again=study.rounds.get(pk=again) if again else None, **fields)
     return f"{round.name} is open, with {round.sampling}."
 
 
-def change_round(study: Study, pk: int, **given: Any) -> str:
-    rounds.change(round=(round := study.rounds.get(pk=pk)), **given)
+@register
+def change_round(study: Study, pk: int, **fields: Any) -> str:
+    round = study.rounds.get(pk=pk)
+    rounds.change(round=round, **fields)
     return f"{round.name} is {'open' if round.is_open else 'paused'}, with overlap {round.overlap}."
 
 
@@ -40,26 +63,27 @@ def make(
     request: HttpRequest,
     study: Study,
     change: Callable[..., str],
-    given: dict[str, Any],
+    arguments: Mapping[str, object],
     *,
     back: str,
     slow: bool = True,
 ) -> HttpResponse:
-    """`change` takes the study and what is `given`, and says what it did. `back` names the page to go on to."""
+    """Makes a registered change, in a job if it is `slow` and the study is large. `back` names the next page."""
     if slow and setup.is_large(study) and "default" in broker.workers():
-        params = {"change": f"{change.__module__}.{change.__name__}", "given": given, "back": back}
-        return redirect("job", study.slug, runner.start(study=study, kind="change", params=params).pk)
-    messages.success(request, change(study, **given))
+        params = ChangeParams(change=change.__name__, given=arguments, back=back)
+        return redirect("job", study.slug, make_change.start(study=study, params=params).pk)
+    messages.success(request, change(study, **arguments))
     return redirect(back, study.slug)
 
 
 @runner.job("change", queue="default", title="Changing the study", restarts_on_removal=False)
 @transaction.atomic
-def make_change(run: runner.Run[Any]) -> Any:
-    study, params = run.job.study, run.job.params
+def make_change(run: runner.Run[ChangeParams]) -> runner.JobResult:
+    study = run.job.study
+    params = run.params
     run.report("Going through the items", 0)
-    result = {
-        "message": import_string(params["change"])(study, **params["given"]),
+    result: runner.JobResult = {
+        "message": CHANGES[params["change"]](study, **params["given"]),
         "links": [["Go back", reverse(params["back"], args=[study.slug])]],
     }
     run.confirm()

@@ -1,7 +1,7 @@
 """What every API view shares: the permission check, the schema, paging and the shape of an error."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_origin, is_typeddict
 
 from django import forms
 from django.core.exceptions import RequestDataTooBig
@@ -15,6 +15,7 @@ from rest_framework.response import Response
 from annotation.access.permissions import Action, member_for
 from annotation.core.errors import Refused
 from annotation.models import Member
+from annotation.web.response_types import TypedResponse
 
 SerializerClass = type[serializers.Serializer[Any]]
 Handler = TypeVar("Handler", bound=Callable[..., Any])
@@ -115,17 +116,26 @@ def initial_of(form: type[forms.Form]) -> dict[str, Any]:
 def described(
     summary: str, *, body: Any = None, query: Any = None, gives: Any = dict, many: bool = False
 ) -> Callable[[Handler], Handler]:
-    """For the schema. `many` is a page of what it `gives`."""
+    """Describes a handler in the OpenAPI schema.
+
+    `gives` is a serializer, a type such as a TypedDict or a list of them, or None for a response with no body.
+    `many` says that the response is one page of a serializer's objects.
+    """
     if many:
         links = {name: serializers.CharField(allow_null=True) for name in ("next", "previous")}
         fields = {"count": serializers.IntegerField(), **links, "results": gives(many=True)}
         gives, query = type(f"{gives.__name__}Page", (serializers.Serializer,), fields), Paging
-    responses = {200: gives} if gives else {204: None}
+    if gives is None:
+        success: dict[int, object] = {204: None}
+    elif is_typeddict(gives) or get_origin(gives):
+        success = {200: TypedResponse(gives)}
+    else:
+        success = {200: gives}
     return extend_schema(
         summary=summary,
         request=body,
         parameters=[query] if query else [],
-        responses=responses | {"4XX": Problem},
+        responses=success | {"4XX": Problem},
     )
 
 
