@@ -19,4 +19,5 @@ import modelserve.training.erasure
 import modelserve.training.job
 import modelserve.training.rescoring
 import modelserve.training.scheduling
+import modelserve.training.scoreboard
 import modelserve.workers.selfcheck

@@ -1,41 +1,52 @@
 from django.urls import include, path
 
-from reviews import api as figures
-from reviews import views
-from reviews.adjudication import api
-from reviews.adjudication import views as adjudication
-from reviews.exports import views as exports
+from reviews.adjudication import api as adjudication_api
+from reviews.adjudication import views as adjudication_views
+from reviews.agreement import api as agreement_api
+from reviews.agreement import views as agreement_views
+from reviews.emotion_naming import api as emotion_naming_api
+from reviews.emotion_naming import views as emotion_naming_views
+from reviews.exports import api as exports_api
+from reviews.exports import views as exports_views
+from reviews.findings import api as findings_api
+from reviews.findings import views as findings_views
+from reviews.outcomes import api as outcomes_api
+from reviews.outcomes import views as outcomes_views
+from reviews.report import api as report_api
+from reviews.report import views as report_views
+from reviews.trust import api as trust_api
+from reviews.trust import views as trust_views
 
 study_pages = [
-    path("agreement", views.agreement, name="agreement"),
-    path("annotators", views.annotators, name="annotators"),
-    path("findings", views.findings, name="findings"),
-    path("findings/report", views.report, name="report"),
-    path("findings/measures", views.measured, name="measures"),
-    path("findings/measures/send", views.send_parted, name="send-parted"),
-    path("findings/feelings", views.feelings, name="feelings"),
-    path("models/trust", views.trust, name="trust"),
-    path("adjudicate", adjudication.overview, name="adjudicate"),
-    path("adjudicate/queue", adjudication.decide, name="decide"),
-    path("adjudicate/batches/<int:pk>/undo", adjudication.undo, name="undo-batch"),
-    path("export", exports.export, name="export"),
+    path("agreement", agreement_views.agreement, name="agreement"),
+    path("annotators", agreement_views.annotators, name="annotators"),
+    path("findings", findings_views.findings, name="findings"),
+    path("findings/report", report_views.report, name="report"),
+    path("findings/measures", outcomes_views.measured, name="measures"),
+    path("findings/measures/send", outcomes_views.send_parted, name="send-parted"),
+    path("findings/feelings", emotion_naming_views.feelings, name="feelings"),
+    path("models/trust", trust_views.trust, name="trust"),
+    path("adjudicate", adjudication_views.overview, name="adjudicate"),
+    path("adjudicate/queue", adjudication_views.decide, name="decide"),
+    path("adjudicate/batches/<int:pk>/undo", adjudication_views.undo, name="undo-batch"),
+    path("export", exports_views.export, name="export"),
 ]
 study_api = [
-    path("agreement", figures.AgreementView.as_view(), name="api-agreement"),
-    path("diagnosis", figures.DiagnosisView.as_view(), name="api-diagnosis"),
-    path("annotators", figures.AnnotatorsView.as_view(), name="api-annotators"),
-    path("findings", figures.FindingsView.as_view(), name="api-findings"),
-    path("trust", figures.TrustView.as_view(), name="api-trust"),
-    path("measures", figures.MeasuresView.as_view(), name="api-measures"),
-    path("feelings", figures.FeelingsView.as_view(), name="api-feelings"),
-    path("disputes", figures.DisputesView.as_view(), name="api-disputes"),
-    path("report", figures.ReportView.as_view(), name="api-report"),
-    path("export", figures.ExportView.as_view(), name="api-export"),
-    path("batches", api.BatchesView.as_view(), name="api-batches"),
-    path("batches/<int:pk>", api.BatchView.as_view(), name="api-batch"),
-    path("claim", api.ClaimView.as_view(), name="api-claim"),
-    path("items/<int:pk>/case", api.CaseView.as_view(), name="api-case"),
-    path("items/<int:pk>/messages", api.MessageView.as_view(), name="api-message"),
+    path("agreement", agreement_api.AgreementView.as_view(), name="api-agreement"),
+    path("diagnosis", agreement_api.DiagnosisView.as_view(), name="api-diagnosis"),
+    path("annotators", agreement_api.AnnotatorsView.as_view(), name="api-annotators"),
+    path("findings", findings_api.FindingsView.as_view(), name="api-findings"),
+    path("trust", trust_api.TrustView.as_view(), name="api-trust"),
+    path("measures", outcomes_api.MeasuresView.as_view(), name="api-measures"),
+    path("feelings", emotion_naming_api.FeelingsView.as_view(), name="api-feelings"),
+    path("disputes", adjudication_api.DisputesView.as_view(), name="api-disputes"),
+    path("report", report_api.ReportView.as_view(), name="api-report"),
+    path("export", exports_api.ExportView.as_view(), name="api-export"),
+    path("batches", adjudication_api.BatchesView.as_view(), name="api-batches"),
+    path("batches/<int:pk>", adjudication_api.BatchView.as_view(), name="api-batch"),
+    path("claim", adjudication_api.ClaimView.as_view(), name="api-claim"),
+    path("items/<int:pk>/case", adjudication_api.CaseView.as_view(), name="api-case"),
+    path("items/<int:pk>/messages", adjudication_api.MessageView.as_view(), name="api-message"),
 ]
 urlpatterns = [
     path("studies/<slug:slug>/", include(study_pages)),

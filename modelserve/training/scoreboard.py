@@ -11,6 +11,7 @@ from reviews.figures import cache
 from reviews.votes.scope import Scope
 
 
+@cache.computation("versions")
 def compute(scope: Scope) -> dict[str, dict[str, Any]]:
     """By rater id."""
     scores_by_rater: dict[str, dict[str, Any]] = {}
@@ -26,7 +27,7 @@ class Scoreboard:
     """Reading it starts a job for any version that has yet to label some of the reference items."""
 
     def __init__(self, study: Study, *, for_page: bool = True) -> None:
-        self.fetched = cache.fetch(study, "versions", {}, for_page=for_page)
+        self.fetched = cache.fetch(study, compute, {}, for_page=for_page)
         self._scores_by_rater: dict[str, dict[str, Any]] = self.fetched.data or {}
         lagging = [pk for pk, scores in self._scores_by_rater.items() if "lacking" in scores]
         if lagging and not self.fetched.stale:

@@ -13,7 +13,14 @@ from annotation.labelling import notes
 from annotation.models import Decision, Note, locks
 from annotation.web.api import StudyView, described
 from reviews.adjudication import actions, bulk, case, claims, disputes
+from reviews.figures.api import FiguresSerializer, FiguresView, ScopeSerializer
 from reviews.votes.scope import Scope
+
+
+class DisputesView(FiguresView):
+    @described("The items to adjudicate, worst first", query=ScopeSerializer, gives=FiguresSerializer)
+    def get(self, request: Request, slug: str) -> Response:
+        return self.figures(disputes.summary)
 
 
 class DecisionRequest(serializers.Serializer[Any]):

@@ -10,6 +10,7 @@ from annotation.models import Round, Study
 from annotation.queue import dispatch
 from annotation.schema.kinds import kind_of
 from reviews.adjudication import label_errors
+from reviews.figures.cache import computation
 from reviews.statistics.arrays import Bools, Floats
 from reviews.votes import ballots
 from reviews.votes.ballots import Ballots
@@ -61,6 +62,7 @@ def _units_among(query: str, study: Study, given: Ballots) -> Bools:
     return np.array([(item, given.keys[cell]) in cells for item, cell in units], dtype=bool)
 
 
+@computation("disputes", fields=("question", "round"))
 def summary(scope: Scope) -> dict[str, Any]:
     """The queue, worst first, and each question's standing. Every counted answer is in view, clean or not."""
     loaded = ballots.load(scope.study, clean=False, round=scope.chosen_round)

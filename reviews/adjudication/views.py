@@ -9,9 +9,10 @@ from annotation.labelling import screen
 from annotation.models import Decision, Member, Study
 from annotation.studies import changes
 from annotation.web.pages import page, refusals
-from reviews import views
-from reviews.adjudication import bulk
+from reviews.adjudication import bulk, disputes
 from reviews.figures import cache
+from reviews.figures.forms import ScopeForm
+from reviews.figures.pages import figures_context
 from reviews.votes.scope import Scope
 
 
@@ -24,7 +25,7 @@ class AcceptForm(forms.Form):
 @study_page(Action.REVIEW)
 def overview(request: HttpRequest, member: Member) -> HttpResponse:
     study = member.study
-    context = views.figures(request, member, "disputes")
+    context = figures_context(request, member, disputes.summary)
     if request.method == "POST":
         if (accept := AcceptForm(request.POST)).is_valid() and context["form"].is_valid():
             scope = Scope(study, **context["form"].settings())
@@ -45,6 +46,7 @@ def undo(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
     return redirect("adjudicate", member.study.slug)
 
 
+@changes.register
 def undo_accepting(study: Study, member: int, pk: int) -> str:
     count = bulk.undo(member=study.members.get(pk=member), job=study.jobs.get(pk=pk))
     return f"Undid {counted(count, 'decision')}."
@@ -52,12 +54,12 @@ def undo_accepting(study: Study, member: int, pk: int) -> str:
 
 @study_page(Action.REVIEW)
 def decide(request: HttpRequest, member: Member) -> HttpResponse:
-    form, items = views.ScopeForm(request.GET, member.study, views.FIELDS["disputes"]), []
+    form, items = ScopeForm(request.GET, member.study, disputes.summary.fields), []
     if (wanted := request.GET.get("item", "")).isascii() and wanted.isdigit():
         items = [int(wanted[:18])]
     elif form.is_valid():
         with refusals(request):
-            found = cache.fetch(member.study, "disputes", form.settings()).data or {}
+            found = cache.fetch(member.study, disputes.summary, form.settings()).data or {}
             items = found.get("doubted" if "doubted" in request.GET else "items", [])
     if not items:
         return redirect("adjudicate", member.study.slug)

@@ -11,6 +11,7 @@ from annotation.studies import workload
 from reviews.agreement import anchoring, summary, weights
 from reviews.figures import blocks as make
 from reviews.figures.blocks import Block, Cell
+from reviews.figures.cache import computation
 from reviews.statistics import change_detection, dawid_skene, rates
 from reviews.statistics.estimate import Estimate
 from reviews.votes.ballots import Ballots
@@ -23,6 +24,7 @@ GOLD = """SELECT a.member_id, i.dialogue_id, a.score FROM annotation_answer a JO
 FIT = "The Dawid-Skene model's estimates, which have no interval. n is the number of items that it puts in the class."
 
 
+@computation("annotators", fields=("question", "answers", "round"))
 def blocks(scope: Scope) -> list[Block]:
     found = list(_overview(scope))
     for given in summary.comparable(scope):

@@ -11,6 +11,7 @@ from reviews.agreement import confusions, drift_alerts, summary
 from reviews.figures import blocks as make
 from reviews.figures import charts
 from reviews.figures.blocks import Block, Cell
+from reviews.figures.cache import computation
 from reviews.figures.charts import Point
 from reviews.statistics import sample_size
 from reviews.statistics.estimate import Estimate
@@ -26,6 +27,7 @@ MOST_IN_MATRIX = 12
 MOST_MATRICES = 8
 
 
+@computation("agreement", fields=("question", "by", "answers", "round", "weights", "width"))
 def blocks(scope: Scope) -> list[Block]:
     return [block for given in summary.comparable(scope) for block in _of_question(scope, given)]
 

@@ -8,6 +8,7 @@ import numpy as np
 from annotation.schema.kinds import kind_of
 from reviews.agreement import weights
 from reviews.agreement.weights import Weights
+from reviews.figures.cache import computation
 from reviews.statistics import distances, f1, icc, kappa, multi_rater
 from reviews.statistics.votes import Votes
 from reviews.votes.ballots import Ballots
@@ -19,6 +20,7 @@ PAIRS_IN_TREND = 6
 MOST_POINTS = 11
 
 
+@computation("agreement-data", fields=("question", "by", "answers", "round", "weights", "width"))
 def summarise(scope: Scope) -> dict[str, Any]:
     return {
         "answers": scope.answers,

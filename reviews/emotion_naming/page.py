@@ -14,6 +14,7 @@ from reviews.emotion_naming.scores import Guess, Scores
 from reviews.figures import blocks as make
 from reviews.figures import charts
 from reviews.figures.blocks import Block
+from reviews.figures.cache import computation
 from reviews.figures.charts import Point
 from reviews.findings.sample import Sample
 from reviews.statistics import rates
@@ -59,6 +60,7 @@ def scores(study: Study, words: lexicon.Lexicon) -> dict[str, Scores]:
     }
 
 
+@computation("feelings", reads_every_dialogue=lambda study: True)
 def blocks(scope: Scope) -> list[Block]:
     study = scope.study
     if (measure := masked_sets.measure_of(study)) is None:

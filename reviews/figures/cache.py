@@ -1,113 +1,155 @@
-"""Figures for pages: worked out on the spot while that is quick, and otherwise by a job."""
+"""Stores computed figures, and refreshes them: during the request while that is quick, and otherwise by a job."""
 
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import Any
+from typing import Any, Generic, TypedDict, TypeVar
 
 import orjson
 from django.db.models import Max, Sum
 from django.utils import timezone
-from django.utils.module_loading import import_string
 
+from annotation.core.hooks import Registry
 from annotation.core.text import hash64
 from annotation.erasure.removal import ON_REMOVAL, Removal
 from annotation.jobs import broker, runner
+from annotation.jobs.runner import JobResult, Run
 from annotation.models import Job, Member, Study
 from annotation.schema.kinds import kind_of
 from annotation.studies import setup
 from reviews.models import Result
-from reviews.votes.scope import Scope
+from reviews.votes.scope import Scope, ScopeSettings
 
-# Each takes a Scope, and gives what JSON can hold.
-COMPUTATIONS = {
-    "agreement": "reviews.agreement.page.blocks",
-    "agreement-data": "reviews.agreement.summary.summarise",
-    "annotators": "reviews.agreement.annotators.blocks",
-    "disputes": "reviews.adjudication.disputes.summary",
-    "findings": "reviews.findings.page.blocks",
-    "trust": "reviews.trust.page.blocks",
-    "trust-data": "reviews.trust.summary.summarise",
-    "measures": "reviews.outcomes.page.blocks",
-    "feelings": "reviews.emotion_naming.page.blocks",
-    "versions": "modelserve.training.scoreboard.compute",
-    "report": "reviews.report.document.blocks",
-}
-SMALL_ANSWERS, SMALL_DIALOGUES = 30_000, 10_000
-# How long a small study's figures may take on the spot: for a page that a worker can relieve, and otherwise.
-PAGE_SECONDS, QUICK_SECONDS = 0.2, 1.5
-# What a first look may hold and still take no longer than a page should. A person costs as much as 200 answers.
-TINY_VOTES, PERSON = 30_000, 200
-# A result that took long is left alone for this many times as long, so that jobs never crowd out labelling.
-REST = 5
-KEPT = timedelta(days=7)
+# A study above these sizes always has its figures computed by a job.
+SMALL_ANSWERS = 30_000
+SMALL_DIALOGUES = 10_000
+# How long a computation may hold up a page that a worker could relieve, and how long it may hold up any request.
+PAGE_SECONDS = 0.2
+QUICK_SECONDS = 1.5
+# With no earlier timing to go by, this many votes are taken to fit in PAGE_SECONDS.
+PAGE_VOTES = 30_000
+# Each annotator adds as much work as this many answers do.
+ANSWERS_PER_ANNOTATOR = 200
+# A result is not refreshed for this many times as long as it took, so that jobs never crowd out labelling.
+REFRESH_WAIT_FACTOR = 5
+MAX_RESULT_AGE = timedelta(days=7)
+
+Data = TypeVar("Data")
+
+
+@dataclass(frozen=True)
+class Computation(Generic[Data]):
+    """A function from a `Scope` to figures that JSON can hold. Calling it bypasses the cache."""
+
+    # As jobs' parameters and the keys of stored results have it.
+    name: str
+    function: Callable[[Scope], Data]
+    # The fields of `ScopeForm` that a reader can set.
+    fields: tuple[str, ...]
+    # Whether it reads every dialogue of the study, however few have answers.
+    reads_every_dialogue: Callable[[Study], bool]
+    # How many pages' worth of work it is.
+    pages: int
+
+    def __call__(self, scope: Scope) -> Data:
+        return self.function(scope)
+
+
+COMPUTATIONS = Registry[Computation[Any]]()
+
+
+def computation(
+    name: str,
+    *,
+    fields: tuple[str, ...] = (),
+    reads_every_dialogue: Callable[[Study], bool] = lambda study: False,
+    pages: int = 1,
+) -> Callable[[Callable[[Scope], Data]], Computation[Data]]:
+    """Declares a computation for `fetch`. Import its module in the app's hooks.py, so that a worker finds it."""
+
+    def declare(function: Callable[[Scope], Data]) -> Computation[Data]:
+        declared = Computation(name, function, fields, reads_every_dialogue, pages)
+        COMPUTATIONS.register(name)(declared)
+        return declared
+
+    return declare
+
+
+class FiguresParams(TypedDict):
+    name: str
+    settings: ScopeSettings
 
 
 @dataclass
-class Fetched:
-    data: Any
+class Fetched(Generic[Data]):
+    # None until the first job has finished.
+    data: Data | None
     computed_at: datetime | None = None
     # Whether the study has changed since, and the job that is catching up with it.
     stale: bool = False
     job: Job | None = None
 
 
-def is_quick(study: Study, *, for_page: bool, seconds: float | None = None, times: int = 1) -> bool:
-    """Whether to work on the spot. `seconds` is what it took before, and `times` how many pages' work it is.
+def is_quick(study: Study, *, for_page: bool, seconds: float | None = None, pages: int = 1) -> bool:
+    """Whether to compute during the request. `seconds` is how long the same computation took last time.
 
-    A page follows a job by itself, so it waits only where no worker could relieve it. A program would rather wait.
+    A page can follow a job, so it waits longer only when no worker is running. An API client would rather wait.
     """
-    counts = list(study.members.filter(answered__gt=0).values_list("answered", flat=True))
-    if sum(counts) > SMALL_ANSWERS or (seconds or 0) >= QUICK_SECONDS:
+    answer_counts = list(study.members.filter(answered__gt=0).values_list("answered", flat=True))
+    if sum(answer_counts) > SMALL_ANSWERS or (seconds or 0) >= QUICK_SECONDS:
         return False
-    labels = sum(
-        max(len(kind_of(question).labels(question)), 2) * (20 if question.about == "turn" else 1)
-        for question in study.codebook.in_use
-    )
-    votes = times * labels * (sum(counts) + PERSON * len(counts))
-    fits_a_page = (
-        votes <= TINY_VOTES and not setup.is_large(study) if seconds is None else seconds < PAGE_SECONDS
-    )
+    if seconds is None:
+        votes_per_answer = sum(
+            max(len(kind_of(question).labels(question)), 2) * (20 if question.about == "turn" else 1)
+            for question in study.codebook.in_use
+        )
+        votes = pages * votes_per_answer * (sum(answer_counts) + ANSWERS_PER_ANNOTATOR * len(answer_counts))
+        fits_a_page = votes <= PAGE_VOTES and not setup.is_large(study)
+    else:
+        fits_a_page = seconds < PAGE_SECONDS
     return fits_a_page or not for_page or "default" not in broker.workers()
 
 
-def fetch(study: Study, name: str, settings: dict[str, Any], *, for_page: bool = True) -> Fetched:
-    params = {"name": name, "settings": settings}
+def fetch(
+    study: Study, computation: Computation[Data], settings: ScopeSettings, *, for_page: bool = True
+) -> Fetched[Data]:
+    params: FiguresParams = {"name": computation.name, "settings": settings}
     stored = study.results.filter(key=_key(params)).first()
     if stored and stored.stamp == _stamp(study):
         return Fetched(orjson.loads(stored.data), stored.computed_at)
-    # These read every dialogue, however few have answers.
-    reads_all = (
-        settings.get("rater")
-        or name in ("measures", "feelings")
-        or (name == "report" and study.measures.exists())
-    )
-    seconds, times = stored.seconds if stored else None, 6 if name == "report" else 1
-    is_large = reads_all and study.dialogue_count > SMALL_DIALOGUES
-    if not is_large and is_quick(study, for_page=for_page, seconds=seconds, times=times):
-        return Fetched(_compute(study, params), timezone.now())
-    job = study.jobs.filter(kind="figures", params=params).order_by("pk").last()
-    # A job whose result has been thrown away earns no rest.
-    ends = [
-        stored and stored.computed_at,
-        job and (stored or job.state != Job.State.DONE) and job.finished_at,
-    ]
-    since = timezone.now() - timedelta(seconds=REST * (stored.seconds if stored else 2))
-    if not (job and job.active) and not any(end and end > since for end in ends):
-        job = runner.start(study=study, kind="figures", params=params)
+    # A rater's suggestions may cover every dialogue.
+    reads_every_dialogue = settings.get("rater") or computation.reads_every_dialogue(study)
+    is_large = reads_every_dialogue and study.dialogue_count > SMALL_DIALOGUES
+    seconds = stored.seconds if stored else None
+    if not is_large and is_quick(study, for_page=for_page, seconds=seconds, pages=computation.pages):
+        return Fetched(_compute_and_store(study, computation, params), timezone.now())
+    job = study.jobs.filter(kind=compute_figures.name, params=params).order_by("pk").last()
+    if _is_refresh_due(stored, job):
+        job = compute_figures.start(study=study, params=params)
     if stored is None:
         return Fetched(None, stale=True, job=job)
     return Fetched(orjson.loads(stored.data), stored.computed_at, stale=True, job=job)
 
 
+def _is_refresh_due(stored: Result | None, last_job: Job | None) -> bool:
+    """Recompute at once when the stored result was deleted; otherwise wait between refreshes."""
+    if last_job and last_job.active:
+        return False
+    finish_times = [stored.computed_at] if stored else []
+    if last_job and last_job.finished_at and (stored or last_job.state != Job.State.DONE):
+        finish_times.append(last_job.finished_at)
+    wait = timedelta(seconds=REFRESH_WAIT_FACTOR * (stored.seconds if stored else 2))
+    return all(finished_at <= timezone.now() - wait for finished_at in finish_times)
+
+
 @runner.job("figures", queue="default", title="Working out the figures")
-def compute_figures(run: runner.Run[Any]) -> Any:
+def compute_figures(run: Run[FiguresParams]) -> JobResult:
     study = run.job.study
     run.report("Reading the answers", 0)
-    _compute(study, run.job.params)
-    study.results.filter(computed_at__lt=timezone.now() - KEPT).delete()
-    study.jobs.filter(kind="figures", params=run.job.params, pk__lt=run.job.pk).delete()
+    _compute_and_store(study, COMPUTATIONS[run.params["name"]], run.params)
+    study.results.filter(computed_at__lt=timezone.now() - MAX_RESULT_AGE).delete()
+    study.jobs.filter(kind=run.job.kind, params=run.params, pk__lt=run.job.pk).delete()
     return {"message": "The figures are up to date."}
 
 
@@ -116,15 +158,16 @@ def forget(removal: Removal) -> None:
     removal.study.results.all().delete()
 
 
-def _compute(study: Study, params: dict[str, Any]) -> Any:
-    compute: Callable[[Scope], Any] = import_string(COMPUTATIONS[params["name"]])
-    stamp, now, began = _stamp(study), timezone.now(), time.monotonic()
-    data = compute(Scope(study, **params["settings"]))
+def _compute_and_store(study: Study, computation: Computation[Data], params: FiguresParams) -> Data:
+    stamp = _stamp(study)
+    computed_at = timezone.now()
+    started = time.monotonic()
+    data = computation(Scope(study, **params["settings"]))
     fields = {
         "stamp": stamp,
         "data": orjson.dumps(data).decode(),
-        "computed_at": now,
-        "seconds": time.monotonic() - began,
+        "computed_at": computed_at,
+        "seconds": time.monotonic() - started,
     }
     with runner.unless_interrupted():
         Result.objects.bulk_create(
@@ -136,17 +179,17 @@ def _compute(study: Study, params: dict[str, Any]) -> Any:
     return data
 
 
-def _key(params: dict[str, Any]) -> int:
+def _key(params: FiguresParams) -> int:
     return hash64(orjson.dumps(params, option=orjson.OPT_SORT_KEYS))
 
 
 def _stamp(study: Study) -> str:
-    labelling = study.jobs.filter(kind__in=runner.kinds_where(lambda kind: kind.adds_suggestions))
-    labelled_at = labelling.aggregate(last=Max("finished_at"))["last"]
-    newest = study.raters.aggregate(last=Max("pk"))["last"]
-    live = sorted(study.raters.filter(live=True).values_list("pk", flat=True))
+    """A string that changes whenever something that figures depend on does."""
+    suggesting_jobs = study.jobs.filter(kind__in=runner.kinds_where(lambda kind: kind.adds_suggestions))
+    suggested_at = suggesting_jobs.aggregate(last=Max("finished_at"))["last"]
+    newest_rater = study.raters.aggregate(last=Max("pk"))["last"]
+    live_raters = sorted(study.raters.filter(live=True).values_list("pk", flat=True))
     # The adjudication queue depends on who is able to look at an item again.
-    able = study.members.filter(state=Member.State.ACTIVE, consented_at__isnull=False).aggregate(
-        ids=Sum("pk")
-    )
-    return f"{setup.change_count(study)}:{labelled_at}:{newest}:{live}:{able['ids']}"
+    active_members = study.members.filter(state=Member.State.ACTIVE, consented_at__isnull=False)
+    member_id_sum = active_members.aggregate(ids=Sum("pk"))["ids"]
+    return f"{setup.change_count(study)}:{suggested_at}:{newest_rater}:{live_raters}:{member_id_sum}"

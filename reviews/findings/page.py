@@ -8,6 +8,7 @@ from annotation.schema.kinds import kind_of
 from reviews.figures import blocks as make
 from reviews.figures import charts
 from reviews.figures.blocks import Block
+from reviews.figures.cache import computation
 from reviews.figures.charts import Point
 from reviews.findings import comparisons, cooccurrence, derived, pool_prevalence
 from reviews.findings.comparisons import Comparison
@@ -24,6 +25,7 @@ def has_rates(given: Ballots) -> bool:
     return bool(kind_of(given.question).labels(given.question)) or kind_of(given.question).compares_candidates
 
 
+@computation("findings", fields=("question", "by", "within", "answers", "round", "rater", "ranking"))
 def blocks(scope: Scope) -> list[Block]:
     found: list[Block] = []
     for each in derived.derived_findings(scope):

@@ -9,11 +9,13 @@ from annotation.labels.measures import SELF_REPORTS
 from annotation.models import Study
 from reviews.figures import blocks as make
 from reviews.figures.blocks import Block
+from reviews.figures.cache import computation
 from reviews.outcomes import axes, correlations, groups
 from reviews.outcomes.variables import Variables
 from reviews.votes.scope import Scope
 
 
+@computation("measures", fields=("by", "outcome", "round"), reads_every_dialogue=lambda study: True)
 def blocks(scope: Scope) -> list[Block]:
     if not scope.study.measures.filter(~Q(series=[]) | Q(kind=SELF_REPORTS) & ~Q(settings={})).exists():
         return []

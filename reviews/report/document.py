@@ -16,6 +16,7 @@ from reviews.agreement import page as agreement
 from reviews.emotion_naming import page as feelings
 from reviews.figures import blocks as make
 from reviews.figures.blocks import Block
+from reviews.figures.cache import computation
 from reviews.findings import page as findings
 from reviews.outcomes import page as helping
 from reviews.report import methods, tables
@@ -24,6 +25,12 @@ from reviews.votes.scope import Scope
 from reviews.votes.strata import SOURCE
 
 
+@computation(
+    "report",
+    fields=("by", "within", "round", "rater", "ranking", "names"),
+    reads_every_dialogue=lambda study: study.measures.exists(),
+    pages=6,
+)
 def blocks(scope: Scope) -> list[Block]:
     # Agreement is split by what describes the post, as Mild against Severe does.
     by_post = replace(scope, rater="", by=scope.within if scope.by == SOURCE else scope.by)

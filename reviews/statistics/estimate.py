@@ -1,5 +1,16 @@
 from dataclasses import dataclass
-from typing import Self
+from typing import Self, TypedDict, cast
+
+
+class StoredEstimate(TypedDict):
+    """An `Estimate` as JSON holds it."""
+
+    value: float | None
+    low: float | None
+    high: float | None
+    n: int
+    reason: str
+    error: float | None
 
 
 @dataclass(frozen=True)
@@ -16,3 +27,6 @@ class Estimate:
     @classmethod
     def undefined(cls, *, n: int, reason: str) -> Self:
         return cls(None, None, None, n, reason)
+
+    def stored(self) -> StoredEstimate:
+        return cast(StoredEstimate, dict(vars(self)))

@@ -8,6 +8,7 @@ from annotation.models import Rater
 from reviews.figures import blocks as make
 from reviews.figures import charts
 from reviews.figures.blocks import Block, Cell
+from reviews.figures.cache import computation
 from reviews.figures.charts import Point
 from reviews.trust import summary
 from reviews.votes.scope import Scope
@@ -17,6 +18,7 @@ MOST_PEOPLE = 4
 MOST_DOTS = 40
 
 
+@computation("trust", fields=("question", "rater", "round", "margin"))
 def blocks(scope: Scope) -> list[Block]:
     return [
         block

@@ -10,6 +10,7 @@ from annotation.db import sql
 from annotation.models import Rater
 from annotation.schema.kinds import kind_of
 from reviews.agreement import weights
+from reviews.figures.cache import computation
 from reviews.statistics import alt_test, kappa, means
 from reviews.statistics.alt_test import FEWEST_ITEMS, JudgeComparison
 from reviews.trust import position
@@ -26,6 +27,7 @@ def missing(rater: Rater) -> Counter[str]:
     return Counter(dict(sql.rows(MISSING, [rater.pk])))
 
 
+@computation("trust-data", fields=("question", "rater", "round", "margin"))
 def summarise(scope: Scope) -> dict[str, Any]:
     """For the named rater, or for every judge, whether it ran here or came in a file."""
     named = [rater for rater in scope.raters.values() if scope.rater in (rater.name, LIVE)]

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, TypedDict
 from urllib.parse import urlencode
 
 from django.urls import reverse
@@ -14,6 +14,23 @@ from reviews.votes.ballots import Ballots
 from reviews.votes.strata import Splitter
 
 LIVE = "(the live raters)"
+
+
+class ScopeSettings(TypedDict, total=False):
+    """The fields of a `Scope` that differ from their defaults, as a job's parameters store them."""
+
+    answers: str
+    round: str
+    question: str
+    by: str
+    within: str
+    weights: str
+    width: float
+    rater: str
+    margin: float
+    ranking: str
+    outcome: str
+    pseudonyms: bool
 
 
 @dataclass
