@@ -69,7 +69,7 @@ async function follow(element) {
     element.dataset.live = fresh.dataset.live ?? "";
     if (essence(fresh) === shown) continue;
     shown = essence(fresh);
-    const folds = () => [...element.querySelectorAll("details")].map((each) => [each.firstElementChild.textContent, each]);
+    const folds = () => [...element.querySelectorAll("details")].map((details) => [details.firstElementChild.textContent, details]);
     const before = new Map(folds());
     element.replaceChildren(...fresh.childNodes);
     for (const [title, details] of folds()) details.open = (before.get(title) ?? details).open;

@@ -55,10 +55,10 @@ async function open(kept, said = "") {
   const ambiguous = kept ? ambiguousIn(kept) : item.ambiguous;
   form = new Form({ conversation: byId("conversation"), questions: byId("questions"), item, codebook, values: kept?.values ?? item.values, onChange: redraw });
   for (const field of form.fields) {
-    const given = item.votes.filter((vote) => field.key in vote.values);
-    field.votes = given.map((vote) => vote.values[field.key]);
+    const fieldVotes = item.votes.filter((vote) => field.key in vote.values);
+    field.votes = fieldVotes.map((vote) => vote.values[field.key]);
     field.ambiguous = ambiguous.includes(field.key);
-    field.element.querySelector("legend").after(drawVotes(field, given));
+    field.element.querySelector("legend").after(drawVotes(field, fieldVotes));
   }
   redraw();
   form.start();
@@ -72,8 +72,8 @@ async function open(kept, said = "") {
 
 const ambiguousIn = ({ fields }) => fields.filter((field) => field.ambiguous).map((field) => field.key);
 
-function drawVotes(field, given) {
-  const groups = Map.groupBy(given, (vote) => JSON.stringify(vote.values[field.key]));
+function drawVotes(field, fieldVotes) {
+  const groups = Map.groupBy(fieldVotes, (vote) => JSON.stringify(vote.values[field.key]));
   const chips = [...groups].map(([value, votes]) =>
     make(
       "button",
@@ -91,7 +91,7 @@ function redraw() {
     field.ambiguous &&= !(field.key in form.values);
     field.mark.hidden = !field.ambiguous;
     // Only a disagreement that is still open needs the reviewer.
-    field.excused = field.ambiguous || !field.votes.length || field.question.kind === "text" || (field.question.optional && field.votes.every((vote) => same(vote, field.votes[0])));
+    field.excused = field.ambiguous || !field.votes.length || field.control.isFreeText || (field.question.optional && field.votes.every((vote) => same(vote, field.votes[0])));
   }
 }
 

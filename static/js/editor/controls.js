@@ -20,7 +20,7 @@ export function number(label, value, set) {
 
 /** `choices` are [value, text]. */
 export function pick(label, choices, value, set, disabled = false) {
-  const options = choices.map(([each, name]) => make("option", { selected: each === value }, name));
+  const options = choices.map(([choice, name]) => make("option", { selected: choice === value }, name));
   const control = make("select", { disabled, oninput: () => set(choices[control.selectedIndex][0]) }, options);
   return labelled(label, control);
 }

@@ -20,10 +20,10 @@ function complain(text) {
 }
 
 async function preview() {
-  const own = ++latest;
+  const request = ++latestRequest;
   const { ok, data } = await call("POST", `${setup.api}codebook/preview`, edit);
   if (ok) await loadKinds(data.codebook);
-  if (own !== latest) return;
+  if (request !== latestRequest) return;
   complain(ok ? (data.item ? "" : "No question applies to the dialogues tried. Check the roles.") : data.detail);
   if (!data.item) return;
   const { scrollTop } = byId("questions");
@@ -48,14 +48,15 @@ function startAfresh() {
   location.reload();
 }
 
-new Outline(byId("outline"), edit.spec, { fixed: setup.fixed, kinds: setup.kinds, onChange });
+const kindEntries = await Promise.all(setup.kinds.map(async (name) => [name, (await import(`../kinds/${name}.js`)).editing]));
+new Outline(byId("outline"), edit.spec, { fixed: setup.fixed, kinds: Object.fromEntries(kindEntries), onChange });
 onChange();
 byId("discard").onclick = startAfresh;
 byId("save").onclick = async () => {
   // Until the reload, or a second click would be refused as someone else's change.
   byId("save").disabled = true;
   clearTimeout(timer);
-  latest++;
+  latestRequest++;
   const { ok, data } = await call("PUT", `${setup.api}codebook/spec`, edit);
   if (ok) return startAfresh();
   byId("save").disabled = false;

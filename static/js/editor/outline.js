@@ -1,17 +1,15 @@
 import { make } from "../lib/dom.js";
 import { button, lines, number, pick, property, row, text, tick } from "./controls.js";
 
-const KINDS = { choice: "One option", multi: "Several options", rating: "Rating", preference: "Preferred reply", span: "Marked words", text: "Free text" };
 const SUBJECTS = [["item", "The item"], ["turn", "Each turn"], ["candidate", "Each candidate reply"], ["reply", "Each candidate, or else the item"]];
-const WITH_OPTIONS = ["choice", "multi", "span"];
-const MOST_ANCHORS = 11;
+const MAX_ANCHORS = 11;
 
 const newOption = (name) => ({ name, definition: "", examples: [] });
 const unused = (stem, parts) => parts.map((_, n) => `${stem}${parts.length + n + 1}`).concat(`${stem}1`).find((name) => parts.every((part) => part.name !== name));
 const labelsOf = ({ scale, options }) =>
   scale ? Array.from({ length: Math.min(Math.max(scale[1] - scale[0] + 1, 0), 101) }, (_, n) => String(scale[0] + n)) : options.map((option) => option.name);
 
-/** The codebook as a form. With `fixed`, the study has dialogues, and what is saved can only be retired. */
+/** The codebook as a form. With `fixed`, the study has dialogues, and what is saved can only be retired. `kinds` has each kind's `editing`, by name. */
 export class Outline {
   #open = new Set();
 
@@ -33,7 +31,7 @@ export class Outline {
     const add = () => this.#add(spec.questions, { name: unused("question_", spec.questions), kind: "choice", about: "item", anchors: {}, options: [newOption("Yes"), newOption("No")] });
     this.root.replaceChildren(
       this.#card(spec, () => "Guidelines and layout", general),
-      ...spec.questions.map((question) => this.#card(question, () => `${question.name} · ${KINDS[question.kind] ?? question.kind}${question.retired ? " · retired" : ""}`, () => this.#question(question))),
+      ...spec.questions.map((question) => this.#card(question, () => `${question.name} · ${this.kinds[question.kind].title}${question.retired ? " · retired" : ""}`, () => this.#question(question))),
       button("Add a question", add, ""),
     );
     controls()[focused]?.focus({ preventScroll: true });
@@ -81,6 +79,8 @@ export class Outline {
   }
 
   #question(question) {
+    const kind = this.kinds[question.kind];
+    const kindChoices = Object.entries(this.kinds).map(([name, { title }]) => [name, title]);
     const settled = this.fixed && Boolean(question.id);
     const dependants = this.#dependants(question);
     const rename = (name) => {
@@ -90,17 +90,17 @@ export class Outline {
     const role = property("Only turns of the role", question, "role");
     role.lastChild.disabled = settled;
     return [
-      row(text("Name in files", question.name, rename), pick("Kind", this.kinds.map((kind) => [kind, KINDS[kind] ?? kind]), question.kind, (kind) => this.#change(() => setKind(question, kind)), settled)),
+      row(text("Name in files", question.name, rename), pick("Kind", kindChoices, question.kind, (name) => this.#change(() => setKind(question, name, this.kinds[name])), settled)),
       property("Question", question, "prompt"),
       property("Help", question, "help"),
-      row(pick("About", SUBJECTS, question.about, (about) => this.#change(() => (question.about = about)), settled), (question.role || question.kind === "span" || [question.about, this.spec.unit].includes("turn")) && role),
+      row(pick("About", SUBJECTS, question.about, (about) => this.#change(() => (question.about = about)), settled), (question.role || kind.marksText || [question.about, this.spec.unit].includes("turn")) && role),
       ...this.#condition(question),
       ...(question.scale ? this.#scale(question) : []),
       ...question.options.map((option) => this.#card(option, () => optionTitle(question, option), () => this.#option(question, option))),
       this.#tools(
         this.spec.questions,
         question,
-        WITH_OPTIONS.includes(question.kind) && button("Add an option", () => this.#add(question.options, newOption(unused("Option ", question.options))), ""),
+        kind.hasOptions && button("Add an option", () => this.#add(question.options, newOption(unused("Option ", question.options))), ""),
         tick("Optional", question.optional, (on) => (question.optional = on)),
         tick("Only for judges, and rounds that name it", question.on_request, (on) => (question.on_request = on)),
       ),
@@ -108,12 +108,12 @@ export class Outline {
   }
 
   #condition(question) {
-    const earlier = this.spec.questions.slice(0, this.spec.questions.indexOf(question)).filter((each) => each.kind !== "span" && labelsOf(each).length);
-    const parent = earlier.find((each) => each.name === question.when?.question) ?? null;
+    const earlier = this.spec.questions.slice(0, this.spec.questions.indexOf(question)).filter((other) => !this.kinds[other.kind].marksText && labelsOf(other).length);
+    const parent = earlier.find((other) => other.name === question.when?.question) ?? null;
     const depend = (on) => this.#change(() => (question.when = on && { question: on.name, is: labelsOf(on).slice(0, 1) }));
-    const toggle = (label) => (on) => (question.when.is = on ? [...question.when.is, label] : question.when.is.filter((each) => each !== label));
+    const toggle = (label) => (on) => (question.when.is = on ? [...question.when.is, label] : question.when.is.filter((other) => other !== label));
     return [
-      (earlier.length > 0 || question.when) && pick("Asked", [[null, "Always"], ...earlier.map((each) => [each, `Only after certain answers to ${each.name}`])], parent, depend),
+      (earlier.length > 0 || question.when) && pick("Asked", [[null, "Always"], ...earlier.map((other) => [other, `Only after certain answers to ${other.name}`])], parent, depend),
       parent && make("div", {}, labelsOf(parent).map((label) => tick(label, question.when.is.includes(label), toggle(label)))),
     ];
   }
@@ -121,7 +121,7 @@ export class Outline {
   #scale(question) {
     const end = (label, index) => Object.assign(number(label, question.scale[index], (value) => (question.scale[index] = value)), { onchange: () => this.#change(() => trimAnchors(question)) });
     const points = labelsOf(question);
-    const shown = points.filter((point, index) => points.length <= MOST_ANCHORS || point in question.anchors || [0, points.length - 1].includes(index));
+    const shown = points.filter((point, index) => points.length <= MAX_ANCHORS || point in question.anchors || [0, points.length - 1].includes(index));
     const anchor = (point) => (meaning) => (meaning ? (question.anchors[point] = meaning) : delete question.anchors[point]);
     return [row(end("From", 0), end("To", 1)), ...shown.map((point) => text(`What ${point} means`, question.anchors[point], anchor(point))), ...this.#counted(question, points)];
   }
@@ -135,12 +135,13 @@ export class Outline {
     };
     const toggle = (point) => (on) => (on ? (counted[point] = name) : delete counted[point]);
     const ticks = make("div", {}, points.map((point) => tick(point, point in counted, toggle(point))));
-    return points.length > MOST_ANCHORS ? [] : [text("The points ticked below count towards the combined rate called", name, rename), ticks];
+    return points.length > MAX_ANCHORS ? [] : [text("The points ticked below count towards the combined rate called", name, rename), ticks];
   }
 
   #option(question, option) {
+    const kind = this.kinds[question.kind];
     const rename = (name) => {
-      for (const { when } of this.#dependants(question)) when.is = when.is.map((each) => (each === option.name ? name : each));
+      for (const { when } of this.#dependants(question)) when.is = when.is.map((label) => (label === option.name ? name : label));
       option.name = name;
     };
     const targets = question.options.filter((other) => other.id && other !== option && !other.merged_into);
@@ -153,8 +154,8 @@ export class Outline {
       row(text("Name", option.name, rename), this.fixed && option.id && pick("Merge into", [[null, "Nothing"], ...targets.map((other) => [other.id, other.name])], option.merged_into ?? null, merge)),
       property("Definition", option, "definition", 2),
       lines("Examples, one a line", option, "examples"),
-      question.kind !== "span" && property("Counts towards the combined rate called", option, "counts_as"),
-      this.#tools(question.options, option, question.kind === "multi" && tick("Excludes the others", option.exclusive, (on) => (option.exclusive = on))),
+      !kind.marksText && property("Counts towards the combined rate called", option, "counts_as"),
+      this.#tools(question.options, option, kind.hasExclusiveOptions && tick("Excludes the others", option.exclusive, (on) => (option.exclusive = on))),
     ];
   }
 }
@@ -164,10 +165,10 @@ function optionTitle(question, { name, retired, merged_into }) {
   return name + (target ? ` · merged into ${target.name}` : retired ? " · retired" : "");
 }
 
-function setKind(question, kind) {
+function setKind(question, name, { hasOptions, scale, onlyAboutItem }) {
   const options = question.options.length ? question.options : [newOption("Yes"), newOption("No")];
-  Object.assign(question, { kind, options: WITH_OPTIONS.includes(kind) ? options : [], scale: kind === "rating" ? [1, 5] : null, anchors: {}, counts_as: {} });
-  if (["span", "preference"].includes(kind)) question.about = "item";
+  Object.assign(question, { kind: name, options: hasOptions ? options : [], scale: scale ? [...scale] : null, anchors: {}, counts_as: {} });
+  if (onlyAboutItem) question.about = "item";
 }
 
 function trimAnchors(question) {

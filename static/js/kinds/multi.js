@@ -11,3 +11,5 @@ export default function ({ question, value, change }) {
 }
 
 export const mapOptions = (value, map) => [...new Set(value.map(map))].filter((id) => id !== undefined);
+
+export const editing = { title: "Several options", hasOptions: true, hasExclusiveOptions: true };

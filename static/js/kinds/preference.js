@@ -6,3 +6,5 @@ export default function ({ form, change }) {
   const [both, neither] = replies.length > 2 ? ["All equally", "None of them"] : ["Both", "Neither"];
   return oneOf([...replies, { id: "both", name: both }, { id: "neither", name: neither }], change);
 }
+
+export const editing = { title: "Preferred reply", onlyAboutItem: true };

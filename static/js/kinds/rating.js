@@ -28,3 +28,5 @@ function typed({ prompt, scale: [min, max], anchors }, change) {
     key: () => false,
   };
 }
+
+export const editing = { title: "Rating", scale: [1, 5] };

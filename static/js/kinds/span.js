@@ -27,8 +27,8 @@ export default function ({ question, field, form, value, change }) {
   function paint() {
     for (const turn of turns) {
       const text = textOf(turn);
-      const own = listening ? spans().filter((span) => span.turn === turn) : [];
-      const marks = own.map((span) => ({ start: toUnits(text, span.start), end: toUnits(text, span.end) }));
+      const turnSpans = listening ? spans().filter((span) => span.turn === turn) : [];
+      const marks = turnSpans.map((span) => ({ start: toUnits(text, span.start), end: toUnits(text, span.end) }));
       const here = cursor?.turn === turn ? [cursor] : [];
       const cuts = [...new Set([0, text.length, ...[...marks, ...here].flatMap((m) => [m.start, m.end])])];
       cuts.sort((a, b) => a - b);
@@ -92,10 +92,10 @@ export default function ({ question, field, form, value, change }) {
   function onClick({ target, clientX, clientY }) {
     let complete = readSelection();
     if (!complete) {
-      const turn = turns.find((each) => conversation.textOf(each).contains(target));
+      const turn = turns.find((index) => conversation.textOf(index).contains(target));
       const caret = turn !== undefined && document.caretPositionFromPoint(clientX, clientY);
       const at = caret && offsetIn(turn, caret.offsetNode, caret.offset);
-      const word = caret && pieces(textOf(turn), "word").find((each) => each.end >= at);
+      const word = caret && pieces(textOf(turn), "word").find((piece) => piece.end >= at);
       if (!word) return;
       complete = tapped && cursor.turn === turn;
       const other = complete ? cursor : word;
@@ -119,7 +119,7 @@ export default function ({ question, field, form, value, change }) {
   const hint = "Drag over words, or tap the first and the last. By keyboard: ← → for words, comma and full stop for sentences, Shift to extend, then the option's key.";
   return {
     element: make("div", {}, make("p", { className: "quiet" }, hint), make("div", { className: "options" }, buttons), list),
-    describe: (given) => given.map((span) => `“${quote(span)}”`).join(", "),
+    describe: (marked) => marked.map((span) => `“${quote(span)}”`).join(", "),
     show() {
       const rows = spans().map((span) => {
         const remove = () => (change(spans().filter((other) => other !== span)), field.element.focus());
@@ -155,3 +155,5 @@ export default function ({ question, field, form, value, change }) {
 
 export const mapOptions = (spans, map) =>
   spans.map((span) => ({ ...span, option: map(span.option) })).filter((span) => span.option !== undefined);
+
+export const editing = { title: "Marked words", hasOptions: true, marksText: true, onlyAboutItem: true };

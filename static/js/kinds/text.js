@@ -6,9 +6,12 @@ export default function ({ question, change }) {
   input.oninput = () => change(input.value.toWellFormed() || undefined);
   return {
     input,
+    isFreeText: true,
     element: input,
     show: (value = "") => input.value === value || (input.value = value),
     describe: String,
     key: () => false,
   };
 }
+
+export const editing = { title: "Free text" };

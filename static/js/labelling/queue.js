@@ -121,7 +121,7 @@ export class Queue {
     this.items = [
       ...this.items.filter((item) => !data.lost.includes(item.id) || this.listener.keeps(item)),
       // Until the server knows what cannot be read, it may send more of the same.
-      ...data.items.filter((item) => !known.has(item.id) && !this.unsent.some((each) => each.body.cannot_read)),
+      ...data.items.filter((item) => !known.has(item.id) && !this.unsent.some((waiting) => waiting.body.cannot_read)),
     ];
     this.state = data.state;
   }

@@ -38,7 +38,7 @@ export class Conversation {
 
   /** Scrolls the conversation alone. On a phone, scrollIntoView would move the page too. */
   reveal(element) {
-    const [inner, outer] = [element, this.root].map((each) => each.getBoundingClientRect());
+    const [inner, outer] = [element, this.root].map((box) => box.getBoundingClientRect());
     const down = Math.min(inner.bottom - outer.bottom + 24, inner.top - outer.top - 24);
     this.root.scrollTop += inner.top < outer.top ? inner.top - outer.top - 24 : Math.max(down, 0);
   }

@@ -5,7 +5,8 @@ const kinds = {};
 
 /**
  * A kind's script exports a function from a field's context to { element, show, key, describe }. One whose values
- * name options also exports mapOptions(value, map), which leaves out those that map to undefined.
+ * name options also exports mapOptions(value, map), which leaves out those that map to undefined. Its `editing` tells
+ * the codebook editor what to call the kind, and which controls to offer.
  */
 export async function loadKinds(codebook) {
   const names = new Set(Object.values(codebook.questions).map((question) => question.kind));
@@ -52,8 +53,8 @@ export class Form {
     this.#refresh();
   }
 
-  #build(given, question) {
-    const field = { ...given, question };
+  #build(served, question) {
+    const field = { ...served, question };
     const change = (field.change = (value, { advance = false } = {}) => this.#set(field, value, advance));
     const value = () => this.values[field.key];
     field.control = kinds[question.kind].default({ question, field, form: this, value, change });
@@ -155,8 +156,8 @@ export class Form {
 
   /** Answers to questions that are hidden stay in the draft, in case they are asked again. */
   answer() {
-    const given = this.asked.filter((field) => !isBlank(this.values[field.key]));
-    return Object.fromEntries(given.map(({ key }) => [key, this.values[key]]));
+    const answered = this.asked.filter((field) => !isBlank(this.values[field.key]));
+    return Object.fromEntries(answered.map(({ key }) => [key, this.values[key]]));
   }
 
   /** Handles a key, and gives true if it did, or "submit" once the answer is ready to go. */
