@@ -188,8 +188,8 @@ def test_codebook_is_edited_with_a_live_preview_and_reaches_an_open_desk(window,
 
     press(labelling, "1 Enter")
     expect_answered(labelling, 1)
-    press(labelling, "2 Enter")
-    expect_answered(labelling, 2)
     expect(labelling.locator("#notice")).to_contain_text("The codebook has changed")
     expect(labelling.locator("#questions")).to_contain_text("Grave")
+    press(labelling, "2 Enter")
+    expect_answered(labelling, 2)
     assert answers() == [MILD, SEVERE]

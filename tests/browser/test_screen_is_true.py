@@ -80,11 +80,10 @@ def test_keys_that_have_moved_stop_the_work_until_that_is_read(desk, study, a):
     cast.edit_option(study, 0, retired=True)
     press(page, "2 Enter")
     expect_answered(page, 1)
-    press(page, "2 Enter")
     expect(page.locator("#changed")).to_contain_text("1 is now Severe, 2 is now Grave")
     press(page, "2 Enter Escape 1 Enter")
-    expect_answered(page, 3)
-    assert answers() == [SEVERE] * 3
+    expect_answered(page, 2)
+    assert answers() == [SEVERE] * 2
 
 
 def test_abandoned_change_does_not_come_back_as_if_saved(desk, a):
@@ -160,7 +159,6 @@ def test_paused_members_answer_waits_and_is_sent_when_they_are_resumed(desk, a):
     expect(page.locator("#rest")).to_contain_text("One unsent answer in this browser will be sent if")
     assert answers() == []
     members.change(member=a.member, role="annotator", state="active")
-    page.evaluate("dispatchEvent(new Event('focus'))")
     expect_answered(page, 1)
     assert answers() == [SEVERE]
 
@@ -221,3 +219,13 @@ def test_mouse_still_brings_up_a_definition(desk, a):
     page = desk(a)
     page.locator(".option", has_text="Mild").hover()
     expect(page.locator("#questions .meaning:visible")).to_have_text("An everyday setback.")
+
+
+def test_owner_pauses_someone_from_their_page_and_a_draft_brings_the_news(desk, window, study, a):
+    labelling, page = desk(a), window(cast.owner(study))
+    page.goto(f"{a.pages}team/{a.member.pk}")
+    page.get_by_label("State").select_option("Paused")
+    page.get_by_role("button", name="Save").click()
+    expect(page.get_by_text("A is now paused")).to_be_visible()
+    press(labelling, "1")
+    expect(labelling.locator("#rest")).to_contain_text("Your labelling is paused")

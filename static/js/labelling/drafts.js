@@ -7,8 +7,9 @@ const SAVE_AFTER_MS = 1500;
 export class Drafts {
   #timers = new Map();
 
-  constructor({ api, store }) {
-    Object.assign(this, { api, storage: new BrowserStorage(`${store}:draft`) });
+  /** A refusal may mean a pause, or that someone else has signed in, which the screen should show at once. */
+  constructor({ api, store }, onRefusal) {
+    Object.assign(this, { api, onRefusal, storage: new BrowserStorage(`${store}:draft`) });
   }
 
   get(lease) {
@@ -19,7 +20,10 @@ export class Drafts {
   save(lease, draft) {
     this.storage.set(lease, draft);
     clearTimeout(this.#timers.get(lease));
-    const send = () => call("PUT", `${this.api}leases/${lease}/draft`, { values: draft.values });
+    const send = async () => {
+      const { status } = await call("PUT", `${this.api}leases/${lease}/draft`, { values: draft.values });
+      if (status >= 400) this.onRefusal();
+    };
     this.#timers.set(lease, setTimeout(send, SAVE_AFTER_MS));
   }
 

@@ -89,7 +89,7 @@ export class Queue {
     } finally {
       clearInterval(watchdog);
       this.#busy = false;
-      const retrying = this.trouble && this.trouble !== "removed";
+      const retrying = (this.trouble || this.isShut) && this.trouble !== "removed";
       this.#failures = retrying ? this.#failures + 1 : 0;
       const wait = retrying ? (RETRY_MS[this.#failures - 1] ?? RETRY_MS.at(-1)) : POLL_MS;
       if (this.trouble || this.isShut || !this.items.length) this.#timer = setTimeout(() => this.sync(), wait);

@@ -27,7 +27,7 @@ export class LabellingScreen {
   constructor(setup) {
     Object.assign(this, { api: setup.api, codebook: setup.codebook });
     this.queue = new Queue(setup, this);
-    this.drafts = new Drafts(setup);
+    this.drafts = new Drafts(setup, () => this.sync());
     this.breaks = new Breaks(setup);
     this.changes = new CodebookChanges(setup, (text) => this.warn(text));
     this.clock = new Clock(() => {
@@ -155,14 +155,14 @@ export class LabellingScreen {
     return response;
   }
 
-  /** Fetches the codebook if it is not of this version. Items in memory have the old questions, so they go. */
+  /** Fetches the codebook if it is not of this version. Items in memory have the old questions, so they go, but for one whose answer is begun. */
   async #follow(version) {
     if (version <= this.codebook.version) return;
     const { ok, data } = await call("GET", `${this.api}codebook`);
     if (!ok) return;
     await this.#useCodebook(data.codebook);
     this.#trail = [];
-    this.queue.items = this.queue.items.filter((item) => item === this.item);
+    this.queue.items = this.queue.items.filter((item) => this.keeps(item));
     this.sync();
   }
 
