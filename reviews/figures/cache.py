@@ -1,5 +1,6 @@
 """Stores computed figures, and refreshes them: during the request while that is quick, and otherwise by a job."""
 
+import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -123,7 +124,7 @@ def fetch(
     is_large = reads_every_dialogue and study.dialogue_count > SMALL_DIALOGUES
     seconds = stored.seconds if stored else None
     if not is_large and is_quick(study, for_page=for_page, seconds=seconds, pages=computation.pages):
-        return Fetched(_compute_and_store(study, computation, params), timezone.now())
+        return Fetched(_compute_and_store(study, computation, params, in_request=True), timezone.now())
     job = study.jobs.filter(kind=compute_figures.name, params=params).order_by("pk").last()
     if _is_refresh_due(stored, job):
         job = compute_figures.start(study=study, params=params)
@@ -147,7 +148,7 @@ def _is_refresh_due(stored: Result | None, last_job: Job | None) -> bool:
 def compute_figures(run: Run[FiguresParams]) -> JobResult:
     study = run.job.study
     run.report("Reading the answers", 0)
-    _compute_and_store(study, COMPUTATIONS[run.params["name"]], run.params)
+    _compute_and_store(study, COMPUTATIONS[run.params["name"]], run.params, in_request=False)
     study.results.filter(computed_at__lt=timezone.now() - MAX_RESULT_AGE).delete()
     study.jobs.filter(kind=run.job.kind, params=run.params, pk__lt=run.job.pk).delete()
     return {"message": "The figures are up to date."}
@@ -158,16 +159,23 @@ def forget(removal: Removal) -> None:
     removal.study.results.all().delete()
 
 
-def _compute_and_store(study: Study, computation: Computation[Data], params: FiguresParams) -> Data:
+def _compute_and_store(
+    study: Study, computation: Computation[Data], params: FiguresParams, *, in_request: bool
+) -> Data:
     stamp = _stamp(study)
     computed_at = timezone.now()
+    had_statsmodels = "statsmodels" in sys.modules
     started = time.monotonic()
     data = computation(Scope(study, **params["settings"]))
+    seconds = time.monotonic() - started
+    if in_request and not had_statsmodels and "statsmodels" in sys.modules:
+        # This timing is mostly of an import, and would send a small study's figures to a job. Time the next run.
+        seconds = 0.0
     fields = {
         "stamp": stamp,
         "data": orjson.dumps(data).decode(),
         "computed_at": computed_at,
-        "seconds": time.monotonic() - started,
+        "seconds": seconds,
     }
     with runner.unless_interrupted():
         Result.objects.bulk_create(

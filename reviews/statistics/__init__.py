@@ -1,1 +1,2 @@
-"""Pure functions on arrays. Each returns an `Estimate`; docs/statistics.md gives the rules."""
+"""Statistics as pure functions on arrays, with no Django. Most return an `Estimate`, and docs/statistics.md gives
+the rules."""

@@ -6,16 +6,17 @@ import numpy as np
 
 from reviews.statistics import contrasts, means
 from reviews.statistics.arrays import Floats, Ints
-from reviews.statistics.one_against_rest import both_ways
+from reviews.statistics.one_against_rest import ordered_pairs
 from reviews.statistics.votes import Votes
 
-FEWEST_ANNOTATORS, FEWEST_ITEMS = 3, 30
-FALSE_DISCOVERIES = 0.05
+MIN_ANNOTATORS = 3
+FEWEST_ITEMS = 30
+FALSE_DISCOVERY_RATE = 0.05
 
 
 @dataclass(frozen=True)
 class JudgeComparison:
-    """The judge against one annotator, who is left out of those whom the two are compared with."""
+    """The judge against one annotator. Both are scored by their distance from the remaining annotators."""
 
     annotator: int
     n: int
@@ -31,31 +32,43 @@ def compare_with_annotators(
     """`judge` has, for each vote, the judge's label on that unit. Empty if too few annotators have enough items."""
     if not len(votes.unit):
         return []
-    own, other = both_ways(votes)
-    theirs, its = (
-        np.bincount(own, distance[label[own], votes.label[other]], len(judge)).round(9)
+    vote, other_vote = ordered_pairs(votes)
+    annotator_distance, judge_distance = (
+        np.bincount(vote, distance[label[vote], votes.label[other_vote]], len(judge)).round(9)
         for label in (votes.label, judge)
     )
-    shared = np.bincount(own, minlength=len(judge)) > 0
+    shared = np.bincount(vote, minlength=len(judge)) > 0
     annotators, counts = np.unique(votes.annotator[shared], return_counts=True)
-    tested = {int(each): shared & (votes.annotator == each) for each in annotators[counts >= FEWEST_ITEMS]}
-    if len(tested) < FEWEST_ANNOTATORS:
+    votes_by_annotator = {
+        int(annotator): shared & (votes.annotator == annotator)
+        for annotator in annotators[counts >= FEWEST_ITEMS]
+    }
+    if len(votes_by_annotator) < MIN_ANNOTATORS:
         return []
-    lead = (theirs <= its).astype(np.float64) - (its <= theirs)
-    ps = [means.p_below(lead[mask], votes.dialogue[mask], margin) for mask in tested.values()]
+    annotator_lead = (annotator_distance <= judge_distance).astype(np.float64) - (
+        judge_distance <= annotator_distance
+    )
+    p_values = [
+        means.p_below(annotator_lead[mask], votes.dialogue[mask], margin)
+        for mask in votes_by_annotator.values()
+    ]
     return [
         JudgeComparison(
             annotator,
             int(mask.sum()),
-            float((its <= theirs)[mask].mean()),
+            float((judge_distance <= annotator_distance)[mask].mean()),
             p,
-            adjusted is not None and adjusted <= FALSE_DISCOVERIES,
+            adjusted is not None and adjusted <= FALSE_DISCOVERY_RATE,
         )
         for (annotator, mask), p, adjusted in zip(
-            tested.items(), ps, contrasts.false_discoveries(ps, dependent=True), strict=True
+            votes_by_annotator.items(),
+            p_values,
+            contrasts.false_discoveries(p_values, dependent=True),
+            strict=True,
         )
     ]
 
 
-def passes(found: list[JudgeComparison]) -> bool:
-    return bool(found) and 2 * sum(duel.won for duel in found) >= len(found)
+def passes(comparisons: list[JudgeComparison]) -> bool:
+    """Whether the judge wins against at least half of the annotators."""
+    return bool(comparisons) and 2 * sum(comparison.won for comparison in comparisons) >= len(comparisons)

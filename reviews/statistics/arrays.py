@@ -6,6 +6,6 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 
 
-def divide(top: Floats, bottom: Floats) -> Floats:
-    """Zero where the denominator is, so that undefined series can ride along with the rest."""
-    return top / np.where(bottom > 0, bottom, np.inf)
+def divide(numerator: Floats, denominator: Floats) -> Floats:
+    """Returns 0 where the denominator is 0, so that undefined series can be computed along with the rest."""
+    return numerator / np.where(denominator > 0, denominator, np.inf)

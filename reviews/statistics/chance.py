@@ -8,7 +8,7 @@ import numpy as np
 from reviews.statistics.arrays import Bools, Floats, divide
 from reviews.statistics.clusters import Clusters
 from reviews.statistics.estimate import Estimate
-from reviews.statistics.rates import allowance, wilson
+from reviews.statistics.rates import continuity_correction, wilson
 
 
 class Disagreement:
@@ -21,7 +21,9 @@ class Disagreement:
     def __init__(
         self, clusters: Clusters, within: Floats, by_chance: Floats, weight: Floats, margin: Floats
     ) -> None:
-        self.clusters, self.weight, self.margin = clusters, weight, margin
+        self.clusters = clusters
+        self.weight = weight
+        self.margin = margin
         self.observed = clusters.total(weight * within)
         self.expected = clusters.total(margin * by_chance)
         self.value = 1 - divide(self.observed, self.expected)
@@ -33,7 +35,8 @@ class Disagreement:
 
     def estimates(self, low: Floats, high: Floats, shrink: float = 0.0) -> list[Estimate]:
         """`shrink` is a small-sample correction: the share by which to reduce the observed disagreement."""
-        clusters, value = self.clusters, self.value[self.clusters.series]
+        clusters = self.clusters
+        value = self.value[self.clusters.series]
         # Gwet's standard errors have two more terms where units differ in their number of votes. They are
         # kept so that `error` matches his, and play no part in the interval.
         residual = self.residual + value * (self.weight - self.margin)
@@ -53,44 +56,52 @@ class Chance:
 
 
 def kappa_bounds(sample: Disagreement, chance: Chance, size: Floats) -> tuple[Floats, Floats]:
-    """A score interval: the values that lie within reach of the estimate by their own variance.
+    """A score interval: the values that are close enough to the estimate, each judged by the variance at that value.
 
     The variance at a higher value is that of the sample mixed with unanimous units, and at a lower one
     that of the sample mixed with units voted on by chance. Neither changes the shares of the labels. For
     two annotators and two labels this is the model of Donner and Eliasziw (1992). `size` is votes per unit.
     """
-    total, weight, margin = sample.clusters.total, sample.weight, sample.margin
+    total = sample.clusters.total
+    weight = sample.weight
+    margin = sample.margin
     # Hoeffding's decomposition of D: what one vote explains, and what only the two together do.
     single = divide(chance.conditional_square, chance.mean**2) - 1
     joint = divide(chance.mean_square, chance.mean**2) - 1 - 2 * single
     inverse_n = total(weight**2)
-    couples = np.maximum(size * (size - 1) / 2, 1)
+    vote_pairs = np.maximum(size * (size - 1) / 2, 1)
 
     # Each variance is a quadratic in ratio = 1 - coefficient; rows hold the coefficients of 1, r and r^2.
-    seen = _square(total, sample.level, sample.slope)
-    random = 4 * single * _square(total, weight / np.sqrt(size), margin / np.sqrt(size))
+    observed = _squares_polynomial(total, sample.level, sample.slope)
+    random = 4 * single * _squares_polynomial(total, weight / np.sqrt(size), margin / np.sqrt(size))
     random += np.outer([1, -2, 1], inverse_n)
-    random[0] += joint * total(weight**2 / couples)
+    random[0] += joint * total(weight**2 / vote_pairs)
     unanimous = np.outer([0, 0, 1], inverse_n + 4 * single * total(margin**2))
 
-    start = 1 - sample.value
-    reach = sample.clusters.reach(sample.residual, weight)
-    towards = np.stack([random, unanimous], axis=1)
-    span = np.maximum(np.stack([sample.value, start]), 1e-12)
-    slack = np.outer([0, 1], allowance(sample.level, sample.clusters))
+    estimated_ratio = 1 - sample.value
+    interval_factor = sample.clusters.interval_factor(sample.residual, weight)
+    mixed_in = np.stack([random, unanimous], axis=1)
+    span = np.maximum(np.stack([sample.value, estimated_ratio]), 1e-12)
+    correction = np.outer([0, 1], continuity_correction(sample.level, sample.clusters))
 
     def plausible(ratio: Floats) -> Bools:
-        gap = np.abs(ratio - start)
-        constant, slope, curve = seen[:, None] + np.minimum(gap / span, 1) * (towards - seen[:, None])
+        gap = np.abs(ratio - estimated_ratio)
+        constant, slope, curve = observed[:, None] + np.minimum(gap / span, 1) * (
+            mixed_in - observed[:, None]
+        )
         # Under chance there is nothing left to mix in, so the variance stays as it is there.
-        ratio = np.minimum(ratio, np.maximum(start, 1))
-        inside: Bools = np.maximum(gap - slack, 0) ** 2 <= reach * (
+        ratio = np.minimum(ratio, np.maximum(estimated_ratio, 1))
+        inside: Bools = np.maximum(gap - correction, 0) ** 2 <= interval_factor * (
             constant + ratio * (slope + ratio * curve)
         )
         return inside
 
-    worst = np.where(start > 2, 2 * start, 2)
-    low, high = 1 - _edge(plausible, np.stack([start, start]), np.stack([worst, np.zeros_like(start)]))
+    max_ratio = np.where(estimated_ratio > 2, 2 * estimated_ratio, 2)
+    low, high = 1 - _bisect(
+        plausible,
+        np.stack([estimated_ratio, estimated_ratio]),
+        np.stack([max_ratio, np.zeros_like(estimated_ratio)]),
+    )
     return np.minimum(low, sample.value), np.maximum(high, sample.value)
 
 
@@ -107,19 +118,22 @@ def gwet_estimates(sample: Disagreement, distance: Floats) -> list[Estimate]:
         reason = "there are no two labels to tell apart"
         return [Estimate.undefined(n=int(n), reason=reason) for n in sample.clusters.n]
     residual = sample.residual * sample.expected[sample.clusters.series]
-    fewest, most = wilson(sample.observed, residual, sample.weight, sample.clusters)
-    low, high = 1 - divide(most, sample.expected), 1 - divide(fewest, sample.expected)
+    min_disagreement, max_disagreement = wilson(sample.observed, residual, sample.weight, sample.clusters)
+    low = 1 - divide(max_disagreement, sample.expected)
+    high = 1 - divide(min_disagreement, sample.expected)
     return sample.estimates(np.minimum(low, sample.value), high)
 
 
-def _square(total: Callable[[Floats], Floats], level: Floats, slope: Floats) -> Floats:
+def _squares_polynomial(total: Callable[[Floats], Floats], level: Floats, slope: Floats) -> Floats:
     """The sum of (level - r * slope)^2, as a polynomial in r."""
     return np.stack([total(level**2), -2 * total(level * slope), total(slope**2)])
 
 
-def _edge(plausible: Callable[[Floats], Bools], inside: Floats, outside: Floats) -> Floats:
+def _bisect(plausible: Callable[[Floats], Bools], inside: Floats, outside: Floats) -> Floats:
+    """The boundary of the plausible values, between a point inside them and one outside."""
     for _ in range(24):
         middle = (inside + outside) / 2
-        kept = plausible(middle)
-        inside, outside = np.where(kept, middle, inside), np.where(kept, outside, middle)
+        is_inside = plausible(middle)
+        inside = np.where(is_inside, middle, inside)
+        outside = np.where(is_inside, outside, middle)
     return outside

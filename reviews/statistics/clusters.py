@@ -1,4 +1,4 @@
-"""What sharing a dialogue does to a variance.
+"""Variances and intervals for units that are clustered in dialogues.
 
 A figure enters as its residuals: each unit's first-order share of the figure's error. They sum to zero.
 """
@@ -30,53 +30,61 @@ class Clusters:
         self.series = np.zeros(len(dialogue), np.int64) if series is None else series
         self.starts = np.flatnonzero(np.diff(self.series, prepend=-1))
         ids, self._cluster = np.unique(dialogue, return_inverse=True)
-        self._owner = np.zeros(len(ids), np.int64)
+        self._series_of_cluster = np.zeros(len(ids), np.int64)
         if series is not None:
             keys, self._cluster = np.unique(series * len(ids) + self._cluster, return_inverse=True)
-            self._owner = keys // len(ids)
+            self._series_of_cluster = keys // len(ids)
         self._counted = np.ones(len(dialogue)) if counted is None else counted.astype(np.float64)
         self.n = self.total(self._counted)
         self.mean_weight = self._counted / self.n[self.series]
 
     def total(self, values: Floats) -> Floats:
+        """The sum over each series."""
         return np.add.reduceat(values, self.starts)
 
     def by_dialogue(self, values: Floats) -> Floats:
         return np.bincount(self._cluster, values).astype(np.float64, copy=False)
 
-    def _squares(self, values: Floats) -> Floats:
-        return np.bincount(self._owner, self.by_dialogue(values) ** 2).astype(np.float64, copy=False)
+    def _sum_of_squares(self, values: Floats) -> Floats:
+        return np.bincount(self._series_of_cluster, self.by_dialogue(values) ** 2).astype(
+            np.float64, copy=False
+        )
 
     @cached_property
     def _dialogues(self) -> Ints:
         return self._dialogues_with(self._counted)
 
     def _dialogues_with(self, weight: Floats) -> Ints:
-        return np.bincount(self._owner[self.by_dialogue(weight) > 0])
+        return np.bincount(self._series_of_cluster[self.by_dialogue(weight) > 0])
 
     @cached_property
-    def _critical(self) -> Floats:
+    def _critical_value(self) -> Floats:
         """Student's t where a design effect is estimated, on fewer dialogues where their sizes differ."""
-        freedom = np.maximum(self.n**2 / self._squares(self._counted) - 1, 1)
-        critical: Floats = stdtrit(np.where(self.n > self._dialogues, freedom, np.inf), QUANTILE)
+        degrees_of_freedom = np.maximum(self.n**2 / self._sum_of_squares(self._counted) - 1, 1)
+        critical: Floats = stdtrit(np.where(self.n > self._dialogues, degrees_of_freedom, np.inf), QUANTILE)
         return critical
 
     def error(self, residual: Floats, weight: Floats | None = None) -> Floats:
         """The cluster-robust standard error. Give `weight` where uncounted units bear on the figure."""
         dialogues = self._dialogues if weight is None else self._dialogues_with(weight)
-        return np.sqrt(_bessel(dialogues) * self._squares(residual))
+        return np.sqrt(_bessel_correction(dialogues) * self._sum_of_squares(residual))
 
-    def reach(self, residual: Floats, weight: Floats) -> Floats:
-        """The squared half-width of an interval, over the variance that independent units would have."""
+    def interval_factor(self, residual: Floats, weight: Floats) -> Floats:
+        """The factor that turns the variance of independent units into an interval's squared half-width.
+
+        It is the squared critical value times the design effect.
+        """
         # Rounding noise must not pass for evidence.
         square = np.where(np.abs(residual) > 1e-13, residual**2, 0.0)
-        independent = self.total(square)
-        events = divide(independent**2, self.total(square**2))
-        seen = divide(self._squares(residual), independent)
-        seen *= np.where(self.n > self._dialogues, _bessel(self._dialogues), 1.0)
-        prior = 1 + PRIOR_CORRELATION * (divide(self._squares(weight), self.total(weight**2)) - 1)
-        effect = (events * seen + PRIOR_EVENTS * prior) / (events + PRIOR_EVENTS)
-        return self._critical**2 * np.maximum(effect, 1.0)
+        independent_variance = self.total(square)
+        events = divide(independent_variance**2, self.total(square**2))
+        observed_effect = divide(self._sum_of_squares(residual), independent_variance)
+        observed_effect *= np.where(self.n > self._dialogues, _bessel_correction(self._dialogues), 1.0)
+        prior_effect = 1 + PRIOR_CORRELATION * (
+            divide(self._sum_of_squares(weight), self.total(weight**2)) - 1
+        )
+        design_effect = (events * observed_effect + PRIOR_EVENTS * prior_effect) / (events + PRIOR_EVENTS)
+        return self._critical_value**2 * np.maximum(design_effect, 1.0)
 
     def estimates(self, value: Floats, low: Floats, high: Floats, error: Floats) -> list[Estimate]:
         columns = (value, low, high, error, self.n, self._dialogues)
@@ -84,10 +92,12 @@ class Clusters:
             Estimate(value, low, high, int(n), error=error)
             if dialogues > 1
             else Estimate(value, None, None, int(n), "an interval needs at least two dialogues")
-            for value, low, high, error, n, dialogues in zip(*(c.tolist() for c in columns), strict=True)
+            for value, low, high, error, n, dialogues in zip(
+                *(column.tolist() for column in columns), strict=True
+            )
         ]
 
 
-def _bessel(count: Ints) -> Floats:
+def _bessel_correction(count: Ints) -> Floats:
     factor: Floats = count / np.maximum(count - 1, 1)
     return factor

@@ -1,5 +1,6 @@
 """Tests of whether the rates of a label differ. A share is the part of a unit's votes that gave the label."""
 
+import gc
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -11,7 +12,7 @@ from reviews.statistics.estimate import Estimate
 from reviews.statistics.fisher import fisher
 from reviews.statistics.group_rates import GroupRates
 
-FEWEST_EXPECTED = 5
+MIN_EXPECTED_COUNT = 5
 DIFFERENCE = "difference in rates"
 CRAMERS_V = "Cramér's V"
 ONE_DIALOGUE = "a test needs at least two dialogues"
@@ -31,7 +32,8 @@ class Contrast:
 
 def independent(share: Floats, group: Ints, dialogue: Ints) -> Contrast:
     """Do the groups differ? With two, the effect is the rate of the higher code minus that of the lower."""
-    n, groups = len(share), len(np.unique(group))
+    n = len(share)
+    groups = len(np.unique(group))
     name = CRAMERS_V if groups > 2 else DIFFERENCE
     if groups < 2:
         return _undefined(name, n, "there are no two groups to compare")
@@ -46,14 +48,16 @@ def independent(share: Floats, group: Ints, dialogue: Ints) -> Contrast:
         return Contrast("", None, name, rates.difference(n), n, reason)
 
     effect = rates.cramers_v() if groups > 2 else rates.difference(n)
-    plain = dialogues == n and _whole(share)
+    is_plain_table = dialogues == n and _is_binary(share)
     pooled = rates.rate @ rates.effective / rates.effective.sum()
     chi_squared = float(chdtrc(*reversed(rates.chi_squared())))
-    if rates.effective.min() * min(pooled, 1 - pooled) > FEWEST_EXPECTED - 1e-9:
-        return Contrast("chi-squared" if plain else "Rao-Scott chi-squared", chi_squared, name, effect, n)
+    if rates.effective.min() * min(pooled, 1 - pooled) > MIN_EXPECTED_COUNT - 1e-9:
+        return Contrast(
+            "chi-squared" if is_plain_table else "Rao-Scott chi-squared", chi_squared, name, effect, n
+        )
     sizes = np.maximum(np.rint(rates.effective), 1)
     p = fisher(np.rint(rates.rate * sizes).astype(np.int64), sizes.astype(np.int64))
-    if plain:
+    if is_plain_table:
         return Contrast("Fisher's exact", p, name, effect, n)
     # Rounding the counts, and ignoring how the groups are correlated, must not make a finding.
     return Contrast("Fisher's exact on effective counts", max(p, chi_squared), name, effect, n)
@@ -68,52 +72,66 @@ def paired(first: Floats, second: Floats, dialogue: Ints) -> Contrast:
     n = len(first)
     if not n:
         return _undefined(DIFFERENCE, n, "no post has answers on both replies")
-    ids, cluster = np.unique(dialogue, return_inverse=True)
-    if len(ids) < 2:
+    dialogue_ids, cluster = np.unique(dialogue, return_inverse=True)
+    if len(dialogue_ids) < 2:
         return _undefined(DIFFERENCE, n, ONE_DIALOGUE)
     change = np.asarray(second, np.float64) - first
     # Losses against gains: pairs that are alike then add no variance, and having none still leaves doubt.
     moves = np.maximum(np.concatenate([-change, change]), 0)
     effect = GroupRates(moves, np.repeat([0, 1], n), np.tile(cluster, 2)).difference(n)
 
-    sums = np.round(np.bincount(cluster, change), 12)
+    dialogue_changes = np.round(np.bincount(cluster, change), 12)
     p = 1.0
-    if sums.any():
-        step = (sums @ sums) / np.abs(sums).sum()
-        fewer, more = sorted([sums[sums > 0].sum() / step, -sums[sums < 0].sum() / step])
+    if dialogue_changes.any():
+        step = (dialogue_changes @ dialogue_changes) / np.abs(dialogue_changes).sum()
+        fewer, more = sorted(
+            [
+                dialogue_changes[dialogue_changes > 0].sum() / step,
+                -dialogue_changes[dialogue_changes < 0].sum() / step,
+            ]
+        )
         # Unequal differences tie less often than equal ones, and so need less of a continuity correction.
-        finer = (1 - np.abs(sums[sums != 0]).min() / step) / 2
-        tail = max(betainc(more + finer, fewer + 1 - finer, 0.5), 0.5 ** np.count_nonzero(sums))
+        tie_correction = (1 - np.abs(dialogue_changes[dialogue_changes != 0]).min() / step) / 2
+        tail = max(
+            betainc(more + tie_correction, fewer + 1 - tie_correction, 0.5),
+            0.5 ** np.count_nonzero(dialogue_changes),
+        )
         p = min(2 * float(tail), 1.0)
-    plain = len(ids) == n and _whole(first) and _whole(second)
-    return Contrast("exact McNemar" if plain else "McNemar on effective counts", p, DIFFERENCE, effect, n)
+    is_plain_table = len(dialogue_ids) == n and _is_binary(first) and _is_binary(second)
+    return Contrast(
+        "exact McNemar" if is_plain_table else "McNemar on effective counts", p, DIFFERENCE, effect, n
+    )
 
 
-def holm(ps: Sequence[float | None]) -> list[float | None]:
-    """Holm (1979). A test that could not be made does not count towards the family."""
-    ranked = sorted((p, index) for index, p in enumerate(ps) if p is not None)
-    adjusted: list[float | None] = [None] * len(ps)
-    highest = 0.0
-    for rank, (p, index) in enumerate(ranked):
-        adjusted[index] = highest = min(max(highest, p * (len(ranked) - rank)), 1.0)
-    return adjusted
+def holm(p_values: Sequence[float | None]) -> list[float | None]:
+    """Holm (1979)."""
+    # For this method statsmodels runs a full garbage collection, which walks every object in the process at each
+    # call. Frozen objects are passed over.
+    gc.freeze()
+    try:
+        return _adjust(p_values, "holm")
+    finally:
+        gc.unfreeze()
 
 
-def false_discoveries(ps: Sequence[float | None], *, dependent: bool = False) -> list[float | None]:
-    """Benjamini and Hochberg (1995), or Benjamini and Yekutieli (2001), over the tests that could be made.
-
-    SciPy has this, in a module whose import would add a second to a page.
-    """
-    ranked = sorted((p, index) for index, p in enumerate(ps) if p is not None)
-    factor = len(ranked) * (sum(1 / rank for rank in range(1, len(ranked) + 1)) if dependent else 1)
-    adjusted: list[float | None] = [None] * len(ps)
-    lowest = 1.0
-    for rank, (p, index) in reversed(list(enumerate(ranked, 1))):
-        adjusted[index] = lowest = min(lowest, p * factor / rank)
-    return adjusted
+def false_discoveries(p_values: Sequence[float | None], *, dependent: bool = False) -> list[float | None]:
+    """Benjamini and Hochberg (1995), or for dependent tests Benjamini and Yekutieli (2001)."""
+    return _adjust(p_values, "fdr_by" if dependent else "fdr_bh")
 
 
-def _whole(share: Floats) -> bool:
+def _adjust(p_values: Sequence[float | None], method: str) -> list[float | None]:
+    """A test that could not be made has None for its p, and does not count towards the family."""
+    tested = [p for p in p_values if p is not None]
+    # One test needs no correction, which spares a small page the import.
+    if len(tested) < 2:
+        return list(p_values)
+    from statsmodels.stats.multitest import multipletests
+
+    adjusted = iter(multipletests(tested, method=method)[1].tolist())
+    return [None if p is None else next(adjusted) for p in p_values]
+
+
+def _is_binary(share: Floats) -> bool:
     return bool(((share == 0) | (share == 1)).all())
 
 

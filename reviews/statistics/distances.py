@@ -13,7 +13,7 @@ def nominal(k: int) -> Floats:
 
 
 def linear(k: int) -> Floats:
-    return _gaps(np.arange(k, dtype=np.float64))
+    return _scaled_gaps(np.arange(k, dtype=np.float64))
 
 
 def quadratic(k: int) -> Floats:
@@ -23,21 +23,21 @@ def quadratic(k: int) -> Floats:
 def ordinal(votes: Votes, k: int) -> Floats:
     """Krippendorff's: the squared gap between mid-ranks, among votes that share a unit with another."""
     counts = np.bincount(votes.label[votes.design.paired[votes.design.unit]], minlength=k)
-    return _gaps(np.cumsum(counts) - counts / 2) ** 2
+    return _scaled_gaps(np.cumsum(counts) - counts / 2) ** 2
 
 
 def masi(sets: Sequence[frozenset[int]]) -> Floats:
     """Passonneau (2006): 1 - Jaccard * m, with m = 1, 2/3, 1/3, 0 for equal, subset, overlap, disjoint."""
     options = sorted(frozenset[int]().union(*sets))
-    member = np.array([[option in chosen for option in options] for chosen in sets], np.float64)
-    member = member.reshape(len(sets), len(options))
-    size = member.sum(axis=1)
-    shared = member @ member.T
+    membership = np.array([[option in chosen for option in options] for chosen in sets], np.float64)
+    membership = membership.reshape(len(sets), len(options))
+    size = membership.sum(axis=1)
+    shared = membership @ membership.T
     union = np.add.outer(size, size) - shared
     monotonicity = np.where(shared == np.minimum.outer(size, size), 2 / 3, 1 / 3)
     return np.where(shared == union, 0.0, 1 - monotonicity * shared / np.maximum(union, 1))
 
 
-def _gaps(position: Floats) -> Floats:
+def _scaled_gaps(position: Floats) -> Floats:
     gaps: Floats = np.abs(np.subtract.outer(position, position))
     return gaps / (gaps.max(initial=0) or 1)

@@ -1,7 +1,6 @@
 """F1 of a rater against votes. Each row is one vote, with a column for each label."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +8,7 @@ from numpy.typing import NDArray
 from reviews.statistics.arrays import Bools, Floats, Ints, divide
 from reviews.statistics.clusters import Clusters
 from reviews.statistics.estimate import Estimate
-from reviews.statistics.rates import allowance, wilson
+from reviews.statistics.rates import continuity_correction, wilson
 
 DRAWS = 1_000
 NO_ANSWERS = Estimate.undefined(n=0, reason="there are no answers to score against")
@@ -37,8 +36,8 @@ def macro_f1(truth: Bools, predicted: Bools, weight: Floats, dialogue: Ints, uni
     """The mean over labels that occur. Their intervals combine by MOVER (Zou and Donner 2008)."""
     if not len(unit):
         return NO_ANSWERS
-    clusters, every = _scores(truth, predicted, weight, dialogue, unit)
-    scores = [score for score in every if score]
+    clusters, score_by_label = _scores(truth, predicted, weight, dialogue, unit)
+    scores = [score for score in score_by_label if score]
     if not scores:
         return Estimate.undefined(
             n=int(clusters.n[0]), reason="neither the people nor the rater used a label"
@@ -70,8 +69,8 @@ def _scores(
         return np.bincount(index, weight * rows).astype(np.float64, copy=False)
 
     return clusters, [
-        _f1(by_unit(true & said), by_unit(true | said), clusters)
-        for true, said in zip(truth.T, predicted.T, strict=True)
+        _f1(by_unit(actual & guessed), by_unit(actual | guessed), clusters)
+        for actual, guessed in zip(truth.T, predicted.T, strict=True)
     ]
 
 
@@ -82,15 +81,18 @@ def _f1(both: Floats, either: Floats, clusters: Clusters) -> _Score | None:
         return None
     jaccard = clusters.total(both) / cases
     residual = (both - jaccard * either) / cases
-    lowest, highest = wilson(jaccard, residual, either / cases, clusters)
-    lenient = jaccard + allowance((either - both) / cases, clusters)
-    highest = np.maximum(highest, wilson(lenient, residual, either / cases, clusters)[1])
-    value, low, high = (2 * share / (1 + share) for share in (jaccard, lowest, highest))
+    jaccard_low, jaccard_high = wilson(jaccard, residual, either / cases, clusters)
+    lenient = jaccard + continuity_correction((either - both) / cases, clusters)
+    jaccard_high = np.maximum(jaccard_high, wilson(lenient, residual, either / cases, clusters)[1])
+    value, low, high = (2 * share / (1 + share) for share in (jaccard, jaccard_low, jaccard_high))
     return _Score(value, low, high, residual * 2 / (1 + jaccard) ** 2)
 
 
 def _correlation(residuals: Floats) -> Floats:
-    """A label that is always right or always wrong shows none; assume that an error hits two labels."""
+    """The correlation between the labels' errors.
+
+    It cannot be seen for a label that is always right or always wrong, where each error is assumed to hit two labels.
+    """
     covariance = residuals @ residuals.T
     scale = np.sqrt(np.outer(covariance.diagonal(), covariance.diagonal()))
     correlation = np.where(scale > 1e-15, divide(covariance, scale), 1 / max(len(residuals) - 1, 1))
@@ -113,18 +115,20 @@ def macro_f1_gain(
     draws = np.vstack([np.ones(len(ids)), np.random.default_rng(0).exponential(size=(DRAWS, len(ids)))])
     used = (truth | first | second).any(axis=0)
 
-    def total(marks: NDArray[Any]) -> Floats:
+    def total(marks: NDArray[np.floating]) -> Floats:
         sums: Floats = draws @ np.column_stack([np.bincount(cluster, weight * column) for column in marks.T])
         return sums
 
-    one, other = (
-        divide(2 * total(1.0 * (truth & said)), total(1.0 * truth + said))[:, used].mean(axis=1)
-        if used.any()
-        else draws[:, 0] * 0
-        for said in (first, second)
-    )
-    low, high = np.quantile((other - one)[1:], [0.025, 0.975])
-    return Estimate(float(other[0] - one[0]), float(low), float(high), n)
+    def macro_f1_by_draw(predicted: Bools) -> Floats:
+        if not used.any():
+            return np.zeros(len(draws))
+        f1 = divide(2 * total(1.0 * (truth & predicted)), total(1.0 * truth + predicted))
+        means: Floats = f1[:, used].mean(axis=1)
+        return means
+
+    gain = macro_f1_by_draw(second) - macro_f1_by_draw(first)
+    low, high = np.quantile(gain[1:], [0.025, 0.975])
+    return Estimate(float(gain[0]), float(low), float(high), n)
 
 
 def expected_macro_f1(shares: Floats, predicted: Bools) -> float:

@@ -14,7 +14,9 @@ class GroupRates:
 
     def __init__(self, share: Floats, group: Ints, dialogue: Ints) -> None:
         order = np.argsort(group, kind="stable")
-        share, group, dialogue = np.asarray(share, np.float64)[order], group[order], dialogue[order]
+        share = np.asarray(share, np.float64)[order]
+        group = group[order]
+        dialogue = dialogue[order]
         series = np.cumsum(np.concatenate([[0], group[1:] != group[:-1]]))
         clusters = Clusters(dialogue, series)
         self.n = clusters.n
@@ -27,10 +29,20 @@ class GroupRates:
     def difference(self, n: int) -> Estimate:
         """The second rate minus the first, from their Wilson bounds (Newcombe 1998)."""
         low, high = wilson_at(self.rate, self.effective)
-        below, above = self.rate - low, high - self.rate
+        below = self.rate - low
+        above = high - self.rate
 
-        def combined(one: float, other: float) -> float:
-            return float(np.sqrt(max(one**2 + other**2 - 2 * self.correlation[0, 1] * one * other, 0)))
+        def combined(first_margin: float, second_margin: float) -> float:
+            return float(
+                np.sqrt(
+                    max(
+                        first_margin**2
+                        + second_margin**2
+                        - 2 * self.correlation[0, 1] * first_margin * second_margin,
+                        0,
+                    )
+                )
+            )
 
         value = float(self.rate[1] - self.rate[0])
         return Estimate(
@@ -49,21 +61,26 @@ class GroupRates:
         root = np.sqrt(self.effective / self.effective.sum())
         centring = np.eye(len(root)) - np.outer(root, root)
         effects = centring @ self.correlation @ centring
-        first, second = np.trace(effects), np.sum(effects**2)
-        return float(_pearson(self.rate, self.effective) * first / second), float(first**2 / second)
+        first_moment = np.trace(effects)
+        second_moment = np.sum(effects**2)
+        return float(_pearson(self.rate, self.effective) * first_moment / second_moment), float(
+            first_moment**2 / second_moment
+        )
 
     def cramers_v(self) -> Estimate:
-        """With the bounds of the chi-squared statistic's non-centrality, on the same scale."""
+        """The interval comes from the bounds of the chi-squared statistic's non-centrality, put on V's scale."""
         n = int(self.n.sum())
-        square = _pearson(self.rate, self.n) / n
-        statistic, freedom = self.chi_squared()
-        scale = square / statistic if statistic > 1e-9 else 1 / self.effective.sum()
+        v_squared = _pearson(self.rate, self.n) / n
+        statistic, degrees_of_freedom = self.chi_squared()
+        scale = v_squared / statistic if statistic > 1e-9 else 1 / self.effective.sum()
         # A statistic below its mean would otherwise rule out every effect, however small the sample.
         low, high = (
-            float(np.sqrt(scale * chndtrinc(x, freedom, tail))) if chndtr(x, freedom, 0) > tail else 0.0
-            for x, tail in [(statistic, QUANTILE), (max(statistic, freedom), 1 - QUANTILE)]
+            float(np.sqrt(scale * chndtrinc(x, degrees_of_freedom, tail)))
+            if chndtr(x, degrees_of_freedom, 0) > tail
+            else 0.0
+            for x, tail in [(statistic, QUANTILE), (max(statistic, degrees_of_freedom), 1 - QUANTILE)]
         )
-        value = min(float(np.sqrt(square)), 1.0)
+        value = min(float(np.sqrt(v_squared)), 1.0)
         return Estimate(value, min(low, value), min(max(high, value), 1.0), n)
 
 
@@ -83,7 +100,7 @@ def _correlation(residual: Floats, series: Ints, dialogue: Ints) -> Floats:
     correlation = divide(covariance, np.sqrt(np.outer(variance, variance)))
     # A positive correlation narrows an interval, so it is believed only as far as there are events to show it.
     events = divide(variance**2, sums.power(4).sum(axis=1))
-    trust = np.sqrt(events / (events + PRIOR_EVENTS))
-    believed: Floats = np.minimum(correlation, correlation * np.outer(trust, trust))
-    np.fill_diagonal(believed, 1)
-    return believed
+    shrinkage = np.sqrt(events / (events + PRIOR_EVENTS))
+    shrunk: Floats = np.minimum(correlation, correlation * np.outer(shrinkage, shrinkage))
+    np.fill_diagonal(shrunk, 1)
+    return shrunk

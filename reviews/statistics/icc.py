@@ -19,7 +19,7 @@ STEPS = 240
 
 
 def icc(votes: Votes) -> dict[str, Estimate]:
-    votes = _keep(votes, votes.design.paired)
+    votes = _only_units(votes, votes.design.paired)
     units = len(votes.design.size)
     if units < 2:
         too_few = Estimate.undefined(n=1, reason="only one item has answers from two people")
@@ -28,7 +28,8 @@ def icc(votes: Votes) -> dict[str, Estimate]:
 
 
 def _one_way(votes: Votes) -> Estimate:
-    unit, size = votes.design.unit, votes.design.size
+    unit = votes.design.unit
+    size = votes.design.size
     score = votes.label.astype(np.float64)
     mean = np.bincount(unit, score) / size
     between = size @ (mean - score.mean()) ** 2 / (len(size) - 1)
@@ -45,26 +46,34 @@ def _two_way(votes: Votes) -> tuple[Estimate, Estimate]:
     if n < max(2, len(complete) / 2):
         uncrossed = Estimate.undefined(n=n, reason="too few items were rated by every annotator")
         return uncrossed, uncrossed
-    votes = _keep(votes, complete)
-    unit, annotator = votes.design.unit, votes.design.annotator
+    votes = _only_units(votes, complete)
+    unit = votes.design.unit
+    annotator = votes.design.annotator
     score = votes.label - votes.label.mean()
-    unit_mean, leniency = np.bincount(unit, score) / k, np.bincount(annotator, score) / n
+    unit_mean = np.bincount(unit, score) / k
+    leniency = np.bincount(annotator, score) / n
     centred = score - leniency[annotator]
-    rows = k * np.sum(unit_mean**2) / (n - 1)
-    columns = n * np.sum(leniency**2) / (k - 1)
-    noise = np.sum((centred - unit_mean[unit]) ** 2) / ((n - 1) * (k - 1))
-    total = rows + (k - 1) * noise
-    absolute = _estimate(rows - noise, total + k * (columns - noise) / n, votes, score)
-    return _for_any_annotators(absolute, rows, columns, noise, k), _estimate(
-        rows - noise, total, votes, centred
+    unit_mean_square = k * np.sum(unit_mean**2) / (n - 1)
+    annotator_mean_square = n * np.sum(leniency**2) / (k - 1)
+    error_mean_square = np.sum((centred - unit_mean[unit]) ** 2) / ((n - 1) * (k - 1))
+    total = unit_mean_square + (k - 1) * error_mean_square
+    absolute = _estimate(
+        unit_mean_square - error_mean_square,
+        total + k * (annotator_mean_square - error_mean_square) / n,
+        votes,
+        score,
     )
+    consistency = _estimate(unit_mean_square - error_mean_square, total, votes, centred)
+    return _widen_for_sampled_annotators(
+        absolute, unit_mean_square, annotator_mean_square, error_mean_square, k
+    ), consistency
 
 
-def _estimate(shared: float, total: float, votes: Votes, score: Floats) -> Estimate:
+def _estimate(shared_variance: float, total_variance: float, votes: Votes, score: Floats) -> Estimate:
     """Interval alpha estimates the same ratio, and its interval needs no normal or independent ratings."""
-    if total < 1e-12:
+    if total_variance < 1e-12:
         return Estimate.undefined(n=len(votes.design.size), reason="the ratings do not vary between items")
-    value = float(shared / total)
+    value = float(shared_variance / total_variance)
     step = np.rint((score - score.min()) / np.ptp(score) * STEPS).astype(np.int64)
     alpha = krippendorff_alpha(votes.with_labels(step), quadratic(STEPS + 1))
     if alpha.value is None or alpha.low is None or alpha.high is None or alpha.error is None:
@@ -74,19 +83,33 @@ def _estimate(shared: float, total: float, votes: Votes, score: Floats) -> Estim
     return Estimate(value, min(max(low, -1.0), value), high, alpha.n, error=factor * alpha.error)
 
 
-def _for_any_annotators(estimate: Estimate, rows: float, columns: float, noise: float, k: int) -> Estimate:
+def _widen_for_sampled_annotators(
+    estimate: Estimate,
+    unit_mean_square: float,
+    annotator_mean_square: float,
+    error_mean_square: float,
+    k: int,
+) -> Estimate:
     """ICC(2,1) takes the annotators as a sample too, so widen to Shrout and Fleiss's interval, which does."""
-    value, n = estimate.value, estimate.n
+    value = estimate.value
+    n = estimate.n
     if value is None or estimate.low is None or estimate.high is None or not 0 < value < 1:
         return estimate
-    leniency, rest = k * value * columns, (n * (1 + (k - 1) * value) - k * value) * noise
-    freedom = (k - 1) * (n - 1) * (leniency + rest) ** 2 / ((n - 1) * leniency**2 + rest**2)
+    annotator_term = k * value * annotator_mean_square
+    error_term = (n * (1 + (k - 1) * value) - k * value) * error_mean_square
+    degrees_of_freedom = (
+        (k - 1) * (n - 1) * (annotator_term + error_term) ** 2 / ((n - 1) * annotator_term**2 + error_term**2)
+    )
     low, high = (
-        float(n * (rows - f * noise) / (f * (k * columns + (k * n - k - n) * noise) + n * rows))
-        for f in fdtri(n - 1, freedom, [QUANTILE, 1 - QUANTILE])
+        float(
+            n
+            * (unit_mean_square - f * error_mean_square)
+            / (f * (k * annotator_mean_square + (k * n - k - n) * error_mean_square) + n * unit_mean_square)
+        )
+        for f in fdtri(n - 1, degrees_of_freedom, [QUANTILE, 1 - QUANTILE])
     )
     return replace(estimate, low=min(estimate.low, max(low, -1.0)), high=max(estimate.high, high))
 
 
-def _keep(votes: Votes, units: Bools) -> Votes:
+def _only_units(votes: Votes, units: Bools) -> Votes:
     return votes if units.all() else votes.where(units[votes.design.unit])

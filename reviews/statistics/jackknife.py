@@ -10,6 +10,7 @@ from reviews.statistics.estimate import Estimate
 @dataclass(frozen=True)
 class Jackknife:
     value: float
+    # The figure with each unit left out in turn.
     without: Floats
 
     def __sub__(self, other: "Jackknife") -> "Jackknife":

@@ -13,7 +13,7 @@ from reviews.statistics.rates import rates
 from reviews.statistics.votes import Votes
 
 # Sets of options make thousands of labels, so pairs are tabulated this many at a time, by the labels used.
-BLOCK = 128
+PAIRS_PER_BLOCK = 128
 
 
 @dataclass(frozen=True)
@@ -27,13 +27,15 @@ class Pair:
 
 def pairwise(votes: Votes, distance: Floats) -> list[Pair]:
     """Cohen's (1968) kappa, exact agreement and Gwet's AC for every two annotators who share a unit."""
-    couples = votes.design.couples
-    if not len(couples.pair):
+    vote_pairs = votes.design.couples
+    if not len(vote_pairs.pair):
         return []
     clusters = votes.design.pair_clusters
-    first, second = votes.label[couples.first], votes.label[couples.second]
-    across, pooled_first, pooled_second, square, share = _by_chance(first, second, clusters, distance)
-    within, weight = distance[first, second], clusters.mean_weight
+    first = votes.label[vote_pairs.first]
+    second = votes.label[vote_pairs.second]
+    across, pooled_first, pooled_second, square, share = _chance_terms(first, second, clusters, distance)
+    within = distance[first, second]
+    weight = clusters.mean_weight
 
     cohen = Disagreement(clusters, within, across, weight, weight)
     chance = Chance(
@@ -48,8 +50,8 @@ def pairwise(votes: Votes, distance: Floats) -> list[Pair]:
     ]
     gwet = Disagreement(clusters, within, gwet_chance(share, distance), weight, weight)
     rows = zip(
-        votes.annotator[couples.first[clusters.starts]].tolist(),
-        votes.annotator[couples.second[clusters.starts]].tolist(),
+        votes.annotator[vote_pairs.first[clusters.starts]].tolist(),
+        votes.annotator[vote_pairs.second[clusters.starts]].tolist(),
         kappas,
         rates((first == second).astype(np.float64), clusters),
         gwet_estimates(gwet, distance),
@@ -60,34 +62,40 @@ def pairwise(votes: Votes, distance: Floats) -> list[Pair]:
 
 def confusion(votes: Votes, k: int) -> Ints:
     """Every two votes on a unit, counted in both orders: an agreement adds 2 to the diagonal."""
-    couples = votes.design.couples
-    cells = votes.label[couples.first] * k + votes.label[couples.second]
+    vote_pairs = votes.design.couples
+    cells = votes.label[vote_pairs.first] * k + votes.label[vote_pairs.second]
     counts = np.bincount(cells, minlength=k * k).reshape(k, k)
     return counts + counts.T
 
 
-def _by_chance(first: Ints, second: Ints, clusters: Clusters, distance: Floats) -> Floats:
-    """How each couple of votes stands to the labels that its pair gave over all their units.
+def _chance_terms(first: Ints, second: Ints, clusters: Clusters, distance: Floats) -> Floats:
+    """Compares each two votes on a unit with the labels that their two annotators gave over all shared units.
 
     The rows: the mean distance to the other annotator's labels; each vote's mean distance to the labels
     of both; the mean squared distance to those; the mean share of those that are the same as the vote.
     """
-    result = np.empty((5, len(first)))
-    for start, stop in consecutive([*clusters.starts[::BLOCK], len(first)]):
+    terms = np.empty((5, len(first)))
+    for start, stop in consecutive([*clusters.starts[::PAIRS_PER_BLOCK], len(first)]):
         rows = slice(start, stop)
         used = np.bincount(np.concatenate([first[rows], second[rows]]), minlength=len(distance)) > 0
-        column, k, apart = np.cumsum(used) - 1, used.sum(), distance[np.ix_(used, used)]
+        column = np.cumsum(used) - 1
+        k = used.sum()
+        used_distance = distance[np.ix_(used, used)]
         offset = (clusters.series[rows] - clusters.series[start]) * k
-        one, other = offset + column[first[rows]], offset + column[second[rows]]
+        first_cell = offset + column[first[rows]]
+        second_cell = offset + column[second[rows]]
         shares = [
             np.bincount(cell, clusters.mean_weight[rows], offset[-1] + k).reshape(-1, k)
-            for cell in (one, other)
+            for cell in (first_cell, second_cell)
         ]
-        to_first, to_second = shares[0] @ apart, shares[1] @ apart
-        pooled, to_both = (shares[0] + shares[1]) / 2, (to_first + to_second) / 2
-        square = pooled @ apart**2
-        result[0, rows] = (to_second.take(one) + to_first.take(other)) / 2
-        result[1, rows], result[2, rows] = to_both.take(one), to_both.take(other)
-        result[3, rows] = (square.take(one) + square.take(other)) / 2
-        result[4, rows] = (pooled.take(one) + pooled.take(other)) / 2
-    return result
+        to_first = shares[0] @ used_distance
+        to_second = shares[1] @ used_distance
+        pooled = (shares[0] + shares[1]) / 2
+        to_both = (to_first + to_second) / 2
+        square = pooled @ used_distance**2
+        terms[0, rows] = (to_second.take(first_cell) + to_first.take(second_cell)) / 2
+        terms[1, rows] = to_both.take(first_cell)
+        terms[2, rows] = to_both.take(second_cell)
+        terms[3, rows] = (square.take(first_cell) + square.take(second_cell)) / 2
+        terms[4, rows] = (pooled.take(first_cell) + pooled.take(second_cell)) / 2
+    return terms

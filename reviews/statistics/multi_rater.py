@@ -34,8 +34,10 @@ def gwet_ac(votes: Votes, distance: Floats) -> Estimate:
     if not votes.design.paired.any():
         return NO_OVERLAP
     weight, margin = _equal_weights(votes)
-    by_chance = _unit_mean(votes, gwet_chance(_shares(votes, margin, len(distance)), distance))
-    sample = Disagreement(votes.design.unit_clusters, _within(votes, distance), by_chance, weight, margin)
+    by_chance = _unit_mean(votes, gwet_chance(_label_shares(votes, margin, len(distance)), distance))
+    sample = Disagreement(
+        votes.design.unit_clusters, _distance_within_units(votes, distance), by_chance, weight, margin
+    )
     return gwet_estimates(sample, distance)[0]
 
 
@@ -43,20 +45,22 @@ def raw_agreement(votes: Votes, distance: Floats) -> Estimate:
     """The mean over units of 1 - the mean distance between two of its votes."""
     if not votes.design.paired.any():
         return NO_OVERLAP
-    return rates(1 - _within(votes, distance), votes.design.unit_clusters)[0]
+    return rates(1 - _distance_within_units(votes, distance), votes.design.unit_clusters)[0]
 
 
 def _pooled_kappa(
     votes: Votes, distance: Floats, weight: Floats, margin: Floats, shrink: float = 0.0
 ) -> Estimate:
     design = votes.design
-    used = _shares(votes, weight, len(distance))
-    if used @ distance @ used == 0:
+    paired_shares = _label_shares(votes, weight, len(distance))
+    if paired_shares @ distance @ paired_shares == 0:
         return Estimate.undefined(n=int(design.paired.sum()), reason="everyone used one and the same label")
-    shares = _shares(votes, margin, len(distance))
+    shares = _label_shares(votes, margin, len(distance))
     to_chance = distance @ shares
     by_chance = _unit_mean(votes, to_chance)
-    sample = Disagreement(design.unit_clusters, _within(votes, distance), by_chance, weight, margin)
+    sample = Disagreement(
+        design.unit_clusters, _distance_within_units(votes, distance), by_chance, weight, margin
+    )
     chance = Chance(
         mean=sample.expected,
         mean_square=np.atleast_1d(shares @ distance**2 @ shares),
@@ -71,14 +75,15 @@ def _equal_weights(votes: Votes) -> tuple[Floats, Floats]:
     return votes.design.unit_clusters.mean_weight, np.full(units, 1 / units)
 
 
-def _within(votes: Votes, distance: Floats) -> Floats:
-    design, couples = votes.design, votes.design.couples
-    apart = distance[votes.label[couples.first], votes.label[couples.second]]
-    total = np.bincount(design.unit[couples.first], apart, len(design.size))
+def _distance_within_units(votes: Votes, distance: Floats) -> Floats:
+    design = votes.design
+    vote_pairs = votes.design.couples
+    pair_distance = distance[votes.label[vote_pairs.first], votes.label[vote_pairs.second]]
+    total = np.bincount(design.unit[vote_pairs.first], pair_distance, len(design.size))
     return total / np.maximum(design.size * (design.size - 1) / 2, 1)
 
 
-def _shares(votes: Votes, weight: Floats, k: int) -> Floats:
+def _label_shares(votes: Votes, weight: Floats, k: int) -> Floats:
     per_vote = (weight / votes.design.size)[votes.design.unit]
     return np.bincount(votes.label, per_vote, k).astype(np.float64, copy=False)
 

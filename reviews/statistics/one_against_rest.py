@@ -9,49 +9,56 @@ from reviews.statistics.estimate import Estimate
 from reviews.statistics.votes import Votes
 
 
-def both_ways(votes: Votes) -> tuple[Ints, Ints]:
-    """Every vote beside every other on its unit, as rows of `votes`."""
-    couples = votes.design.couples
-    return np.concatenate([couples.first, couples.second]), np.concatenate([couples.second, couples.first])
+def ordered_pairs(votes: Votes) -> tuple[Ints, Ints]:
+    """Every two votes on one unit, in both orders, as row numbers of `votes`."""
+    vote_pairs = votes.design.couples
+    return np.concatenate([vote_pairs.first, vote_pairs.second]), np.concatenate(
+        [vote_pairs.second, vote_pairs.first]
+    )
 
 
 def against_others(
-    votes: Votes, distance: Floats, series: Ints, own: Ints, other: Ints
+    votes: Votes, distance: Floats, series: Ints, vote: Ints, other_vote: Ints
 ) -> dict[int, Estimate]:
-    """A kappa for each `series` of votes, setting each vote in `own` against its `other` ones.
+    """A kappa for each `series` of votes, from the pairs of rows in `vote` and `other_vote`.
 
-    A vote is one observation, however many others it meets.
+    A vote is one observation, however many others it is paired with.
     """
-    met = np.bincount(own, minlength=len(series))
-    rows = np.flatnonzero(met)
+    partner_count = np.bincount(vote, minlength=len(series))
+    rows = np.flatnonzero(partner_count)
     if not len(rows):
         return {}
     rows = rows[np.argsort(series[rows], kind="stable")]
     starts: Bools = np.diff(series[rows], prepend=-1) > 0
     clusters = Clusters(votes.dialogue[rows], np.cumsum(starts) - 1)
-    place = np.zeros(len(series), np.int64)
-    place[rows] = np.arange(len(rows))
-    row, met, weight, k = place[own], met[rows], clusters.mean_weight, len(distance)
-    mine = clusters.series * k + votes.label[rows]
-    theirs = clusters.series[row] * k + votes.label[other]
+    position = np.zeros(len(series), np.int64)
+    position[rows] = np.arange(len(rows))
+    row = position[vote]
+    partner_count = partner_count[rows]
+    weight = clusters.mean_weight
+    k = len(distance)
+    vote_cell = clusters.series * k + votes.label[rows]
+    partner_cell = clusters.series[row] * k + votes.label[other_vote]
 
     def over_others(values: Floats) -> Floats:
-        return np.bincount(row, values) / met
+        return np.bincount(row, values) / partner_count
 
-    my_shares = np.bincount(mine, weight, len(clusters.n) * k).reshape(-1, k)
-    their_shares = np.bincount(theirs, (weight / met)[row], my_shares.size).reshape(-1, k)
-    within = over_others(distance[votes.label[own], votes.label[other]])
-    across = ((their_shares @ distance).take(mine) + over_others((my_shares @ distance).take(theirs))) / 2
+    vote_shares = np.bincount(vote_cell, weight, len(clusters.n) * k).reshape(-1, k)
+    partner_shares = np.bincount(partner_cell, (weight / partner_count)[row], vote_shares.size).reshape(-1, k)
+    within = over_others(distance[votes.label[vote], votes.label[other_vote]])
+    across = (
+        (partner_shares @ distance).take(vote_cell) + over_others((vote_shares @ distance).take(partner_cell))
+    ) / 2
     sample = Disagreement(clusters, within, across, weight, weight)
-    pooled = (my_shares + their_shares) / 2
+    pooled = (vote_shares + partner_shares) / 2
     to_pooled = pooled @ distance
     chance = Chance(
         mean=np.sum(pooled * to_pooled, axis=1),
         mean_square=np.sum(pooled * (pooled @ distance**2), axis=1),
         conditional_square=np.sum(pooled * to_pooled**2, axis=1),
     )
-    # The number of votes that would make as many couples as this vote is in.
-    size = (1 + np.sqrt(1 + 8.0 * met)) / 2
+    # The number of votes that would make as many pairs as this vote is in.
+    size = (1 + np.sqrt(1 + 8.0 * partner_count)) / 2
     estimates = sample.estimates(*kappa_bounds(sample, chance, size))
     return {
         key: kappa

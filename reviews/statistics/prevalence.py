@@ -19,26 +19,35 @@ def prediction_powered(
 ) -> Estimate:
     """PPI++ (Angelopoulos, Duchi and Zrnic 2023). With no help from the model it is the people-only rate.
 
-    The first three are the reference units, which n counts. The pool is every working unit, with
+    The first three arguments describe the reference units, which n counts. The pool is every working unit, with
     probabilities from a model that did not train on it.
     """
-    n, pool = len(share), len(pool_predicted)
+    n = len(share)
+    pool_size = len(pool_predicted)
     if not (np.isfinite(predicted).all() and np.isfinite(pool_predicted).all()):
         return Estimate.undefined(n=n, reason="the model gave no probability for some items")
-    people = rate(share, dialogue)
-    if people.error is None or not pool or pool_dialogue.min() == pool_dialogue.max():
-        return people
-    miss, guess = share - share.mean(), predicted - predicted.mean()
-    if guess @ guess < 1e-18 or miss @ guess <= 0:
-        return people
-    trust = min(miss @ guess / ((1 + n / pool) * (guess @ guess)), 1)
-    value = np.clip([share.mean() + trust * (pool_predicted.mean() - predicted.mean())], 0, 1)
+    people_only = rate(share, dialogue)
+    if people_only.error is None or not pool_size or pool_dialogue.min() == pool_dialogue.max():
+        return people_only
+    centred_share = share - share.mean()
+    centred_prediction = predicted - predicted.mean()
+    if centred_prediction @ centred_prediction < 1e-18 or centred_share @ centred_prediction <= 0:
+        return people_only
+    model_weight = min(
+        centred_share
+        @ centred_prediction
+        / ((1 + n / pool_size) * (centred_prediction @ centred_prediction)),
+        1,
+    )
+    value = np.clip([share.mean() + model_weight * (pool_predicted.mean() - predicted.mean())], 0, 1)
 
     sample = Clusters(dialogue)
-    from_pool = Clusters(pool_dialogue).error(trust * (pool_predicted - pool_predicted.mean()) / pool)
-    error = np.hypot(sample.error((miss - trust * guess) / n), from_pool)
+    pool_error = Clusters(pool_dialogue).error(
+        model_weight * (pool_predicted - pool_predicted.mean()) / pool_size
+    )
+    error = np.hypot(sample.error((centred_share - model_weight * centred_prediction) / n), pool_error)
     prior = PRIOR_MISSES / n**2
-    gain = (people.error**2 + prior) / (error**2 + prior)
-    alone = effective_n(np.array([share.mean()]), miss / n, sample.mean_weight, sample)
-    low, high = wilson_at(value, alone * gain)
-    return replace(people, value=value.item(), low=low.item(), high=high.item(), error=error.item())
+    gain = (people_only.error**2 + prior) / (error**2 + prior)
+    people_only_n = effective_n(np.array([share.mean()]), centred_share / n, sample.mean_weight, sample)
+    low, high = wilson_at(value, people_only_n * gain)
+    return replace(people_only, value=value.item(), low=low.item(), high=high.item(), error=error.item())

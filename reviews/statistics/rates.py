@@ -36,18 +36,18 @@ def effective_n(value: Floats, residual: Floats, weight: Floats, clusters: Clust
     inverse_n = clusters.total(weight**2)
     pseudo = PSEUDO_COUNT * inverse_n**2
     dispersion = (clusters.total(residual**2) + pseudo) / (value * (1 - value) * inverse_n + pseudo)
-    return Z**2 / (clusters.reach(residual, weight) * dispersion * inverse_n)
+    return Z**2 / (clusters.interval_factor(residual, weight) * dispersion * inverse_n)
 
 
 def wilson_at(value: Floats, n: Floats) -> tuple[Floats, Floats]:
     step = Z**2 / n
     centre = (value + step / 2) / (1 + step)
-    half = np.sqrt(step * value * (1 - value) + step**2 / 4) / (1 + step)
-    return np.clip(centre - half, 0, value), np.clip(centre + half, value, 1)
+    half_width = np.sqrt(step * value * (1 - value) + step**2 / 4) / (1 + step)
+    return np.clip(centre - half_width, 0, value), np.clip(centre + half_width, value, 1)
 
 
-def allowance(misses: Floats, clusters: Clusters) -> Floats:
-    """A continuity correction: half a miss where there is one, a quarter where there are two, and so on.
+def continuity_correction(misses: Floats, clusters: Clusters) -> Floats:
+    """Half a miss where there is one, a quarter where there are two, and so on.
 
     A score interval rules out near-perfect values too readily after one or two misses (Brown, Cai and
     DasGupta 2001), and a rare label leaves room for no more than that.

@@ -4,17 +4,17 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit, fdtrc, stdtr, stdtrit
+from scipy.special import fdtrc, logit, stdtr, stdtrit
 
 from reviews.statistics.arrays import Floats, Ints
 from reviews.statistics.clusters import QUANTILE
 from reviews.statistics.estimate import Estimate
 
-FEWEST_DIALOGUES = 5
-MOST_CELLS = 60
-MOST_STEPS = 25
+MIN_DIALOGUES = 5
+MAX_CELLS = 60
+MAX_STEPS = 50
 # The exponential of anything larger overflows.
-LARGEST_LOG = 300.0
+MAX_LOG = 300.0
 
 
 @dataclass(frozen=True)
@@ -46,132 +46,140 @@ def interaction(
 
     Each factor's lowest code is its baseline. A covariate's odds ratio is for one of its own units.
     """
-    n, share = len(share), np.asarray(share, np.float64)
-    (rows, row), (columns, column) = (np.unique(factor, return_inverse=True) for factor in (first, second))
-    cells, cell = len(rows) * len(columns), row * len(columns) + column
+    n = len(share)
+    share = np.asarray(share, np.float64)
+    rows, row = np.unique(first, return_inverse=True)
+    columns, column = np.unique(second, return_inverse=True)
+    cells = len(rows) * len(columns)
+    cell = row * len(columns) + column
     if min(len(rows), len(columns)) < 2:
         return Regression(None, [], n, "each of the two fields needs at least two values")
-    if cells > MOST_CELLS:
-        return Regression(None, [], n, f"the two fields have more than {MOST_CELLS} combinations")
+    if cells > MAX_CELLS:
+        return Regression(None, [], n, f"the two fields have more than {MAX_CELLS} combinations")
     if not all(np.isfinite(values).all() for values in covariates.values()):
         return Regression(None, [], n, "a covariate has missing values")
     cluster = np.unique(dialogue, return_inverse=True)[1]
-    keys, sizes = np.unique(cluster * cells + cell, return_counts=True)
-    if reason := _thin(share, cell, np.bincount(keys % cells, minlength=cells)):
+    dialogue_cells, sizes = np.unique(cluster * cells + cell, return_counts=True)
+    if reason := _why_cells_are_too_thin(share, cell, np.bincount(dialogue_cells % cells, minlength=cells)):
         return Regression(None, [], n, reason)
 
-    names, scales, standard = _usable(covariates, cell)
-    dropped = tuple(name for name in covariates if name not in names)
-    fit = _fit(share, cell, standard, cluster)
+    covariate_names, scales, standardised = _independent_covariates(covariates, cell)
+    dropped = tuple(name for name in covariates if name not in covariate_names)
+    fit = _fit_gee(share, cell, standardised, cluster)
     if fit is None:
         return Regression(None, [], n, "a covariate separates the answers perfectly", dropped)
 
     # The fit has a coefficient for each cell. These contrasts turn them into effects against the baselines.
     contrast = np.diag(np.concatenate([np.ones(cells), 1 / scales]))
-    contrast[:cells, :cells] = np.kron(_against_first(len(rows)), _against_first(len(columns)))
-    log_odds, covariance = contrast @ fit[0], contrast @ fit[1] @ contrast.T
+    contrast[:cells, :cells] = np.kron(_against_baseline(len(rows)), _against_baseline(len(columns)))
+    cell_log_odds, cell_covariance = fit
+    log_odds = contrast @ cell_log_odds
+    covariance = contrast @ cell_covariance @ contrast.T
     labels = [(a, b, "") for a in [None, *rows[1:].tolist()] for b in [None, *columns[1:].tolist()]]
-    labels += [(None, None, name) for name in names]
-    joint = [index for index, (a, b, _) in enumerate(labels) if a is not None and b is not None]
-    spread = covariance[np.ix_(joint, joint)]
-    if cluster.max() < len(labels) or np.linalg.eigvalsh(spread).min() < 1e-12:
+    labels += [(None, None, name) for name in covariate_names]
+    interactions = [index for index, (a, b, _) in enumerate(labels) if a is not None and b is not None]
+    interaction_covariance = covariance[np.ix_(interactions, interactions)]
+    if cluster.max() < len(labels) or np.linalg.eigvalsh(interaction_covariance).min() < 1e-12:
         return Regression(None, [], n, "too few dialogues differ to estimate the errors", dropped)
 
     # Robust errors are too small where a cell has few dialogues, so the thinnest sets the degrees of freedom.
-    freedom = max((np.bincount(cell) ** 2 / np.bincount(keys % cells, sizes**2)).min() - 1, 1)
-    wald = log_odds[joint] @ np.linalg.solve(spread, log_odds[joint])
+    degrees_of_freedom = max(
+        (np.bincount(cell) ** 2 / np.bincount(dialogue_cells % cells, sizes**2)).min() - 1, 1
+    )
+    wald = log_odds[interactions] @ np.linalg.solve(interaction_covariance, log_odds[interactions])
     errors = np.sqrt(np.maximum(covariance.diagonal(), 1e-300))
-    order = sorted(range(1, len(labels)), key=lambda i: (i >= cells, i in joint, labels[i][0] is None))
-    terms = [Term(*labels[i], *_odds_ratio(log_odds[i], errors[i], freedom, n)) for i in order]
-    return Regression(float(fdtrc(len(joint), freedom, wald / len(joint))), terms, n, dropped=dropped)
+    # The first factor, the second, their interactions, and then the covariates. Index 0 is the intercept.
+    order = sorted(range(1, len(labels)), key=lambda i: (i >= cells, i in interactions, labels[i][0] is None))
+    terms = [Term(*labels[i], *_odds_ratio(log_odds[i], errors[i], degrees_of_freedom, n)) for i in order]
+    return Regression(
+        float(fdtrc(len(interactions), degrees_of_freedom, wald / len(interactions))),
+        terms,
+        n,
+        dropped=dropped,
+    )
 
 
-def _thin(share: Floats, cell: Ints, dialogues: Ints) -> str:
+def _why_cells_are_too_thin(share: Floats, cell: Ints, dialogues: Ints) -> str:
     if not dialogues.all():
         return "a combination of the two fields has no answers"
-    if dialogues.min() < FEWEST_DIALOGUES:
-        return f"a combination of the two fields has fewer than {FEWEST_DIALOGUES} dialogues"
+    if dialogues.min() < MIN_DIALOGUES:
+        return f"a combination of the two fields has fewer than {MIN_DIALOGUES} dialogues"
     if not (np.bincount(cell, share).all() and np.bincount(cell, 1 - share).all()):
         return "in a combination of the two fields, the label was given never or always"
     return ""
 
 
-def _usable(covariates: Mapping[str, Floats], cell: Ints) -> tuple[list[str], Floats, Floats]:
-    """The names, standard deviations and standardised rows of the covariates that add something."""
-    names, scales, standard = [], [], []
+def _independent_covariates(covariates: Mapping[str, Floats], cell: Ints) -> tuple[list[str], Floats, Floats]:
+    """The names, standard deviations and standardised rows of the covariates that are neither constant nor
+    determined by the cells and the covariates before them."""
+    names = []
+    scales = []
+    standardised = []
     basis: list[Floats] = []
     for name, values in covariates.items():
         if values.min() == values.max():
             continue
         scaled = (values - values.mean()) / values.std()
-        new = scaled - (np.bincount(cell, scaled) / np.bincount(cell))[cell]
-        for known in basis:
-            new -= (new @ known) * known
-        if new.std() > 1e-5:
-            basis.append(new / np.linalg.norm(new))
+        unexplained = scaled - (np.bincount(cell, scaled) / np.bincount(cell))[cell]
+        for direction in basis:
+            unexplained -= (unexplained @ direction) * direction
+        if unexplained.std() > 1e-5:
+            basis.append(unexplained / np.linalg.norm(unexplained))
             names.append(name)
             scales.append(values.std())
-            standard.append(scaled)
-    return names, np.array(scales), np.reshape(standard, (len(names), len(cell)))
+            standardised.append(scaled)
+    return names, np.array(scales), np.reshape(standardised, (len(names), len(cell)))
 
 
-def _fit(share: Floats, cell: Ints, covariates: Floats, cluster: Ints) -> tuple[Floats, Floats] | None:
-    """Newton's method and the sandwich covariance, or None where the coefficients run away."""
-    from scipy.sparse import csr_array
+def _fit_gee(share: Floats, cell: Ints, covariates: Floats, cluster: Ints) -> tuple[Floats, Floats] | None:
+    """The coefficients of the cells and covariates with their covariance, or None under separation.
 
-    cells, rate = cell.max() + 1, np.bincount(cell, share) / np.bincount(cell)
-    beta = np.concatenate([np.log(rate / (1 - rate)), np.zeros(len(covariates))])
+    With an independent working correlation, a GEE is a GLM with the clustered sandwich covariance. statsmodels'
+    `GEE` gives the same figures, but loops over the clusters in Python at every step.
+    """
+    from statsmodels.genmod.families import Binomial
+    from statsmodels.genmod.generalized_linear_model import GLM
+    from statsmodels.stats.sandwich_covariance import cov_cluster
 
-    def linear(beta: Floats) -> Floats:
-        return np.asarray(beta[cell] + beta[cells:] @ covariates)
-
-    def totals(values: Floats) -> Floats:
-        return np.concatenate([np.bincount(cell, values), covariates @ values])
-
-    def loss(beta: Floats) -> float:
-        logit = linear(beta)
-        return float(np.sum(np.maximum(logit, 0) + np.log1p(np.exp(-np.abs(logit)))) - share @ logit)
-
-    for _ in range(MOST_STEPS):
-        fitted = expit(linear(beta))
-        weight = fitted * (1 - fitted)
-        information = np.diag(np.concatenate([np.bincount(cell, weight), np.zeros(len(covariates))]))
-        for index, values in enumerate(covariates, cells):
-            information[index] = information[:, index] = totals(weight * values)
-        if np.linalg.eigvalsh(information).min() < 1e-8:
-            return None
-        step = np.linalg.solve(information, totals(share - fitted))
-        if np.abs(step).max() < 1e-8:
-            break
-        # A long step can overshoot, as it does when a few replies are far longer than the rest.
-        while np.abs(step).max() > 0.1 and loss(beta + step) > loss(beta):
-            step /= 2
-        beta = beta + step
-    else:
+    cell_rates = np.bincount(cell, share) / np.bincount(cell)
+    design = np.column_stack([np.eye(len(cell_rates))[cell], *covariates])
+    model = GLM(share, design, family=Binomial(), hasconst=True)
+    # Extreme log odds overflow in the link function, which still gives the right limit.
+    with np.errstate(over="ignore"):
+        # The default, IRLS, takes full steps, and overshoots when a few replies are far longer than the rest.
+        coefficients = model.fit(
+            start_params=np.concatenate([logit(cell_rates), np.zeros(len(covariates))]),
+            method="minimize",
+            min_method="trust-exact",
+            # The expected Hessian. The observed one is equal here, but is NaN where a fitted rate rounds to 0 or 1.
+            optim_hessian="eim",
+            cov_type="eim",
+            gtol=1e-9,
+            maxiter=MAX_STEPS,
+            skip_hessian=True,
+            warn_convergence=False,
+        ).params
+        information = -model.hessian(coefficients, observed=False)
+        scores = model.score_obs(coefficients)
+    # Under separation the likelihood flattens out, which statsmodels reports as convergence. It shows instead as
+    # no information, or as a further Newton step that would still move the fitted log odds.
+    if np.linalg.eigvalsh(information).min() < 1e-8:
         return None
-    miss, dialogues = share - fitted, np.arange(cluster.max() + 1)
-    scores = csr_array(
-        (
-            np.concatenate([miss, *(np.bincount(cluster, miss * values) for values in covariates)]),
-            (
-                np.concatenate([cluster, np.tile(dialogues, len(covariates))]),
-                np.concatenate([cell, np.repeat(np.arange(cells, len(beta)), len(dialogues))]),
-            ),
-        )
-    )
-    bread = np.linalg.inv(information)
-    return beta, bread @ (scores.T @ scores).toarray() @ bread
+    inverse_information = np.linalg.inv(information)
+    if np.abs(design @ (inverse_information @ scores.sum(axis=0))).max() > 0.01:
+        return None
+    return coefficients, cov_cluster((scores, inverse_information), cluster, use_correction=False)
 
 
-def _against_first(levels: int) -> Floats:
+def _against_baseline(levels: int) -> Floats:
     contrast = np.eye(levels)
     contrast[1:, 0] = -1
     return contrast
 
 
-def _odds_ratio(log_odds: float, error: float, freedom: float, n: int) -> tuple[Estimate, float]:
-    margin = stdtrit(freedom, QUANTILE) * error
-    logs = np.clip([log_odds, log_odds - margin, log_odds + margin], -LARGEST_LOG, LARGEST_LOG)
+def _odds_ratio(log_odds: float, error: float, degrees_of_freedom: float, n: int) -> tuple[Estimate, float]:
+    margin = stdtrit(degrees_of_freedom, QUANTILE) * error
+    logs = np.clip([log_odds, log_odds - margin, log_odds + margin], -MAX_LOG, MAX_LOG)
     value, low, high = np.exp(logs).tolist()
-    p = 2 * float(stdtr(freedom, -abs(log_odds) / error))
+    p = 2 * float(stdtr(degrees_of_freedom, -abs(log_odds) / error))
     return Estimate(value, low, high, n, error=float(value * error)), p

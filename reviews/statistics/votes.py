@@ -29,6 +29,7 @@ class Votes:
         return type(self)(self.unit[mask], self.annotator[mask], self.label[mask], self.dialogue[mask])
 
     def relabel(self, mapping: Ints | Bools) -> Self:
+        """`mapping` has the new label at the index of each old one."""
         return self.with_labels(np.asarray(mapping, np.int64)[self.label])
 
     def with_labels(self, label: Ints) -> Self:
@@ -43,16 +44,18 @@ class VotePairs:
 
     first: Ints
     second: Ints
+    # The pair of annotators, numbered from 0.
     pair: Ints
 
 
 class Design:
-    """Who voted on what. It costs the sorting and ignores labels, so relabelled votes share it."""
+    """Who voted on what. It takes sorting to work out and does not depend on labels, so relabelled votes share it."""
 
     def __init__(self, unit: Ints, annotator: Ints, dialogue: Ints) -> None:
         # Both are renumbered from 0, in the order of their ids.
         self.unit = np.unique(unit, return_inverse=True)[1]
         self.annotator = np.unique(annotator, return_inverse=True)[1]
+        # For each unit: its number of votes, whether that is two or more, and its dialogue.
         self.size = np.bincount(self.unit)
         self.paired = self.size > 1
         self.dialogue = np.zeros(len(self.size), np.int64)
@@ -60,16 +63,19 @@ class Design:
 
     @cached_property
     def couples(self) -> VotePairs:
-        annotators = self.annotator.max(initial=0) + 1
-        order = np.argsort(self.unit * annotators + self.annotator)
+        annotator_count = self.annotator.max(initial=0) + 1
+        order = np.argsort(self.unit * annotator_count + self.annotator)
         position = np.arange(len(order))
-        later = np.repeat(np.cumsum(self.size), self.size) - position - 1
-        left = np.repeat(position, later)
-        right = np.arange(len(left)) + np.repeat(position + 1 - (np.cumsum(later) - later), later)
-        first, second = order[left], order[right]
+        later_votes = np.repeat(np.cumsum(self.size), self.size) - position - 1
+        left = np.repeat(position, later_votes)
+        right = np.arange(len(left)) + np.repeat(
+            position + 1 - (np.cumsum(later_votes) - later_votes), later_votes
+        )
+        first = order[left]
+        second = order[right]
         if np.any(self.annotator[first] == self.annotator[second]):
             raise ValueError("An annotator has two votes on one unit.")
-        key = self.annotator[first] * annotators + self.annotator[second]
+        key = self.annotator[first] * annotator_count + self.annotator[second]
         by_pair = np.argsort(key, kind="stable")
         return VotePairs(
             first[by_pair], second[by_pair], np.cumsum(np.diff(key[by_pair], prepend=-1) > 0) - 1

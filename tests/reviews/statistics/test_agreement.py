@@ -73,7 +73,7 @@ def test_two_votes_by_one_annotator_on_a_unit_are_refused():
 
 
 def test_each_pair_gets_the_figures_that_it_would_get_alone(monkeypatch):
-    monkeypatch.setattr(kappa, "BLOCK", 3)
+    monkeypatch.setattr(kappa, "PAIRS_PER_BLOCK", 3)
     rng = np.random.default_rng(0)
     votes = from_table(rng.integers(-1, 4, (60, 5)), rng.integers(12, size=60))
     for pair in pairwise(votes, quadratic(4)):

@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from scipy import stats
 from statsmodels.stats.contingency_tables import mcnemar
-from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.proportion import confint_proportions_2indep
 
 from reviews.statistics import fisher
 from reviews.statistics.contrasts import false_discoveries, holm, independent, paired
+from reviews.statistics.rank_tests import kruskal_wallis_p
 from tests.reviews.statistics.simulation import shares
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -36,9 +36,9 @@ def test_small_counts_give_fishers_test_and_newcombes_interval(table):
     assert (found.effect.low, found.effect.high) == pytest.approx(bounds)
 
 
-@pytest.mark.parametrize("most_tables", [fisher.MOST_TABLES, 1])
-def test_several_small_groups_give_the_exact_test_and_cramers_v(monkeypatch, most_tables):
-    monkeypatch.setattr(fisher, "MOST_TABLES", most_tables)
+@pytest.mark.parametrize("max_tables", [fisher.MAX_TABLES, 1])
+def test_several_small_groups_give_the_exact_test_and_cramers_v(monkeypatch, max_tables):
+    monkeypatch.setattr(fisher, "MAX_TABLES", max_tables)
     table = [[9, 1], [4, 5], [12, 2], [6, 0]]
     method = stats.MonteCarloMethod(n_resamples=50_000, rng=np.random.default_rng(0))
     found = contrast(table)
@@ -92,8 +92,9 @@ def test_clustered_shares_keep_the_size_of_the_test(design):
 
 def test_holm_passes_over_tests_that_could_not_be_made():
     ps = [0.01, 0.04, 0.03, 0.6, 0.01, 0.7]
-    assert holm([None, *ps]) == pytest.approx([None, *multipletests(ps, method="holm")[1]])
+    assert holm([None, *ps]) == pytest.approx([None, 0.06, 0.12, 0.12, 1, 0.06, 1])
     assert holm([]) == []
+    assert holm([None, 0.3]) == [None, 0.3]
 
 
 @pytest.mark.parametrize("method", ["bh", "by"])
@@ -101,3 +102,14 @@ def test_false_discovery_corrections_match_scipy(method):
     ps = (np.random.default_rng(0).random(30).round(2) ** 3).tolist()
     *found, untested = false_discoveries([*ps, None], dependent=method == "by")
     assert found == pytest.approx(stats.false_discovery_control(ps, method=method)) and untested is None
+
+
+def test_kruskal_wallis_counts_each_participant_once_in_a_group():
+    values = np.array([1.0, 2, 3, 4, 5, 6, 6, 6, 6])
+    group = np.array([0, 0, 1, 1, 2, 2, 2, 2, 2])
+    participant = np.array([0, 1, 2, 3, 4, 5, 5, 5, 5])
+    # The rank sums are 3, 7 and 11, so H is 32 / 7, on two degrees of freedom.
+    assert kruskal_wallis_p(values, group, participant) == pytest.approx(np.exp(-16 / 7))
+    assert kruskal_wallis_p(values, group * 0, participant) is None
+    assert kruskal_wallis_p(values * 0, group, participant) is None
+    assert kruskal_wallis_p(values[:0], group[:0], participant[:0]) is None

@@ -30,6 +30,26 @@ def test_the_fit_is_statsmodels_gee():
     assert found.p == pytest.approx(stats.f.sf(wald / 2, 2, 79), rel=1e-4)
 
 
+def test_the_fit_keeps_its_known_values():
+    fit = interaction(SHARE, SOURCE, CONCERN, {"length": LENGTH}, POST)
+    assert fit.p == pytest.approx(0.000239918, rel=1e-4)
+    assert [term.odds_ratio.value for term in fit.terms] == pytest.approx(
+        [1.115709, 1.310299, 1.15874, 1.346481, 4.530445, 1.003168], rel=1e-5
+    )
+    assert [term.odds_ratio.low for term in fit.terms] == pytest.approx(
+        [0.653757, 0.68917, 0.594467, 0.616135, 2.163639, 0.998886], rel=1e-5
+    )
+
+
+def test_a_reply_so_long_that_its_fitted_rate_rounds_to_one_is_not_taken_for_separation():
+    share = (np.random.default_rng(2).random(len(POST)) < LENGTH / (LENGTH + 55)) * 1.0
+    usual = interaction(share, SOURCE, CONCERN, {"length": LENGTH}, POST)
+    length = LENGTH.copy()
+    length[share.argmax()] = 100_000
+    fit = interaction(share, SOURCE, CONCERN, {"length": length}, POST)
+    assert fit.terms[-1].odds_ratio.value == pytest.approx(usual.terms[-1].odds_ratio.value, abs=0.001)
+
+
 def test_covariates_that_add_nothing_are_dropped_and_named():
     covariates = {
         "same": np.full(len(POST), 0.1),
