@@ -1,6 +1,9 @@
-"""Statements that every answer runs. The server keeps their plans, and the ORM builds none of them."""
+"""Runs the statements that every answer needs, so that PostgreSQL keeps their plans and the ORM builds none of them.
 
-import random
+Use it only on that path, and only for a statement whose best plan does not depend on its parameters. The `statements`
+benchmark measures what each use saves.
+"""
+
 from collections.abc import Iterator
 from functools import cache
 from typing import Any
@@ -12,17 +15,18 @@ from django.db.models.expressions import DatabaseDefault
 
 from annotation.db.sql import Params
 
-# A plan made while a table was nearly empty reads all of it, and would be kept until the table is next analysed.
-REPLAN_ONE_IN = 500
+# A plan that was made while a table was nearly empty reads all of it, and PostgreSQL would keep that plan until the
+# table is next analysed. So each connection plans afresh after this many statements.
+REPLAN_AFTER = 500
 
 
 def rows(sql: str, params: Params) -> list[tuple[Any, ...]]:
-    """Only for statements whose best plan does not depend on their parameters."""
     connection = connections["default"]
     connection.close_if_health_check_failed()
     connection.ensure_connection()
+    count = vars(connection)["prepared_count"] = vars(connection).get("prepared_count", 0) + 1
     with connection.wrap_database_errors:
-        if random.randrange(REPLAN_ONE_IN) == 0:
+        if count % REPLAN_AFTER == 0:
             connection.connection.execute("DISCARD PLANS", prepare=False)
         # Django's own cursors write the parameters into the text, which cannot then be prepared.
         cursor: Any = psycopg.Cursor(connection.connection)
@@ -32,26 +36,33 @@ def rows(sql: str, params: Params) -> list[tuple[Any, ...]]:
 
 
 def objects(models: tuple[type[Model], ...], source: str, params: Params) -> list[list[Any]]:
-    """An instance of each model for each row of `source`, a FROM clause that calls the tables t0, t1 and so on.
+    """Loads one instance of each model for each row of `source`, a FROM clause that calls the tables t0, t1 and so on.
 
-    One that a LEFT JOIN did not find is None.
+    An instance that a LEFT JOIN did not find is None.
     """
-    found = map(iter, rows(f"SELECT {_columns(models)} FROM {source}", params))
-    return [[_instance(model, values) for model in models] for values in found]
+    selected = rows(f"SELECT {_columns(models)} FROM {source}", params)
+    return [[_instance(model, columns) for model in models] for columns in map(iter, selected)]
 
 
-def insert(made: Model) -> None:
-    """As `save`. A field that the database fills is loaded when it is first read."""
-    connection, own = connections["default"], vars(made)
-    for name in [name for name, value in own.items() if isinstance(value, DatabaseDefault)]:
-        del own[name]
-    fields = [field for field in made._meta.concrete_fields if field.attname in own and not field.primary_key]
+def insert(instance: Model) -> None:
+    """Saves a new instance. A field that the database fills is loaded when it is first read."""
+    connection = connections["default"]
+    attributes = vars(instance)
+    for name in [name for name, value in attributes.items() if isinstance(value, DatabaseDefault)]:
+        del attributes[name]
+    fields = [
+        field
+        for field in instance._meta.concrete_fields
+        if field.attname in attributes and not field.primary_key
+    ]
     columns = ", ".join(f'"{field.column}"' for field in fields)
-    [(made.pk,)] = rows(
-        f"INSERT INTO {made._meta.db_table} ({columns}) VALUES ({', '.join(['%s'] * len(fields))}) RETURNING id",
-        [field.get_db_prep_save(field.pre_save(made, True), connection) for field in fields],
+    placeholders = ", ".join(["%s"] * len(fields))
+    [(instance.pk,)] = rows(
+        f"INSERT INTO {instance._meta.db_table} ({columns}) VALUES ({placeholders}) RETURNING id",
+        [field.get_db_prep_save(field.pre_save(instance, True), connection) for field in fields],
     )
-    made._state.adding, made._state.db = False, connection.alias
+    instance._state.adding = False
+    instance._state.db = connection.alias
 
 
 @cache
@@ -68,10 +79,11 @@ def _converters(model: type[Model]) -> dict[str, Any]:
     return {field.attname: getattr(field, "from_db_value", None) for field in model._meta.concrete_fields}
 
 
-def _instance(model: type[Model], values: Iterator[Any]) -> Model | None:
+def _instance(model: type[Model], columns: Iterator[Any]) -> Model | None:
+    """Takes this model's columns from the front of a row."""
     converters = _converters(model)
-    own = [
+    values = [
         convert(value, None, None) if convert else value
-        for convert, value in zip(converters.values(), values, strict=False)
+        for convert, value in zip(converters.values(), columns, strict=False)
     ]
-    return None if own[0] is None else model.from_db("default", list(converters), own)
+    return None if values[0] is None else model.from_db("default", list(converters), values)

@@ -1,0 +1,72 @@
+"""What each use of prepared statements saves submit-and-next. Each is replaced in turn by Django's own way."""
+
+import statistics
+import time
+from collections import defaultdict
+from contextlib import nullcontext
+from unittest import mock
+
+from django.contrib.auth.models import User
+from django.contrib.sessions.backends import db
+
+from annotation.accounts import sessions
+from annotation.db import prepared, sql
+from annotation.models import Answer, Item, Lease, Member
+from tests.benchmarks import labelling
+from tests.support import cast
+
+ROUNDS, ANSWERS_IN_A_ROUND = 25, 20
+
+
+def member_by_orm(source, params):
+    member = Member.objects.select_related("study").get(user=params[0], study__slug=params[1])
+    return [[member, member.study]]
+
+
+def lease_by_orm(source, params):
+    member = params["member"]
+    if "SELECT item_id" in source:
+        lease = Lease.objects.select_related("item__dialogue", "item__round").get(
+            member=member, pk=params["pk"]
+        )
+        item, answer = lease.item, Answer.objects.filter(member=member, item=lease.item).first()
+    else:
+        item = Item.objects.select_related("dialogue", "round").get(pk=params["pk"])
+        lease, answer = Lease.objects.filter(member=member, item=item).first(), None
+    return [[item, item.dialogue, item.round, lease, answer]]
+
+
+def loading(model, by_orm):
+    objects = prepared.objects
+    return mock.patch.object(
+        prepared,
+        "objects",
+        lambda models, *query: by_orm(*query) if models[0] is model else objects(models, *query),
+    )
+
+
+WITHOUT = {
+    "nothing": nullcontext,
+    "session": lambda: mock.patch.object(sessions.SessionStore, "load", db.SessionStore.load),
+    "user": lambda: loading(User, lambda source, params: [[User.objects.get(pk=params[0])]]),
+    "member": lambda: loading(Member, member_by_orm),
+    "leases": lambda: loading(Item, lease_by_orm),
+    "inserts": lambda: mock.patch.object(prepared, "insert", lambda instance: instance.save()),
+    "plans": lambda: mock.patch.object(prepared, "rows", sql.rows),
+}
+
+
+def run():
+    person = cast.Person(labelling.ranked("study", labelling.ITEMS), "A")
+    item, milliseconds = person.next(), defaultdict(list)
+    for _ in range(ROUNDS):
+        for name, replacement in WITHOUT.items():
+            with replacement():
+                for _ in range(ANSWERS_IN_A_ROUND):
+                    began = time.perf_counter()
+                    [item] = person.submit(item, {"1": [1]}, token=str(item["id"]), next={}).json()["items"]
+                    milliseconds[name].append(1000 * (time.perf_counter() - began))
+    usual = statistics.median(milliseconds.pop("nothing"))
+    return {"ms": usual} | {
+        f"without_{name}": statistics.median(ms) / usual for name, ms in milliseconds.items()
+    }
