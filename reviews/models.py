@@ -4,14 +4,14 @@ from annotation.models import Item, Member, Study
 
 
 class Result(models.Model):
-    """The last outcome of a slow computation. It can always be thrown away."""
+    """The stored figures of one computation and scope. It is a cache, and can always be deleted."""
 
     study = models.ForeignKey(
         Study, models.CASCADE, related_name="results", db_index=False, db_constraint=False
     )
     # A hash of the computation's name and settings.
     key = models.BigIntegerField()
-    # The state of the study that it is true of.
+    # Identifies the state of the study that it was computed from.
     stamp = models.CharField()
     # JSON, kept as text because jsonb would reorder it.
     data = models.TextField()

@@ -45,9 +45,8 @@ def compare_with_annotators(
     }
     if len(votes_by_annotator) < MIN_ANNOTATORS:
         return []
-    annotator_lead = (annotator_distance <= judge_distance).astype(np.float64) - (
-        judge_distance <= annotator_distance
-    )
+    judge_wins = judge_distance <= annotator_distance
+    annotator_lead = (annotator_distance <= judge_distance).astype(np.float64) - judge_wins
     p_values = [
         means.p_below(annotator_lead[mask], votes.dialogue[mask], margin)
         for mask in votes_by_annotator.values()
@@ -56,7 +55,7 @@ def compare_with_annotators(
         JudgeComparison(
             annotator,
             int(mask.sum()),
-            float((judge_distance <= annotator_distance)[mask].mean()),
+            float(judge_wins[mask].mean()),
             p,
             adjusted is not None and adjusted <= FALSE_DISCOVERY_RATE,
         )

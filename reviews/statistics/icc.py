@@ -64,9 +64,10 @@ def _two_way(votes: Votes) -> tuple[Estimate, Estimate]:
         score,
     )
     consistency = _estimate(unit_mean_square - error_mean_square, total, votes, centred)
-    return _widen_for_sampled_annotators(
+    widened = _widen_for_sampled_annotators(
         absolute, unit_mean_square, annotator_mean_square, error_mean_square, k
-    ), consistency
+    )
+    return widened, consistency
 
 
 def _estimate(shared_variance: float, total_variance: float, votes: Votes, score: Floats) -> Estimate:

@@ -3,7 +3,6 @@
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import orjson
@@ -16,11 +15,12 @@ from annotation.schema import suggestions
 from annotation.schema.cells import cell_of
 from annotation.schema.codebook import Question
 from annotation.schema.kinds import kind_of
+from annotation.schema.kinds.base import Value
 from reviews.statistics.votes import Votes
 
 Ints = NDArray[np.int64]
 
-# A row for each distinct answer, with the numbers of all who gave it packed as ROW.
+# A row for each distinct answer. Its second column packs one ROW for each time that the answer was given.
 ANSWERS = """
 SELECT a.{column}::text, string_agg(
     int8send(a.item_id) || int8send(a.member_id) || int8send(i.dialogue_id) || boolsend(d.reference)
@@ -31,18 +31,23 @@ JOIN annotation_dialogue d ON d.id = i.dialogue_id
 WHERE i.round_id = ANY(%s) AND a.slot_id IS NOT NULL AND a.{column} <> '{{}}'
 GROUP BY a.{column} ORDER BY a.{column}
 """
-# The same for what raters said, with minus a rater's id in the place of a member's.
+# The same for what raters cell, with minus a rater's id in the place of a member's.
 SUGGESTIONS = """
-SELECT jsonb_build_object(said.key, said.value -> 'value')::text, string_agg(
+SELECT jsonb_build_object(cell.key, cell.value -> 'value')::text, string_agg(
     int8send(s.item_id) || int8send(-s.rater_id) || int8send(i.dialogue_id) || boolsend(d.reference)
     || int8send(0) || int4send(0), '')
 FROM annotation_suggestion s
 JOIN annotation_item i ON i.id = s.item_id
-JOIN annotation_dialogue d ON d.id = i.dialogue_id, jsonb_each(s."values") said
+JOIN annotation_dialogue d ON d.id = i.dialogue_id, jsonb_each(s."values") cell
 WHERE i.round_id = ANY(%s) AND s.rater_id = ANY(%s) AND {unleaked} {{}}
-GROUP BY said.key, said.value -> 'value' ORDER BY 1
-""".format(unleaked=suggestions.unleaked_sql("said.value"))
-ANSWERED = "AND EXISTS (SELECT FROM annotation_answer WHERE item_id = i.id)"
+GROUP BY cell.key, cell.value -> 'value' ORDER BY 1
+""".format(unleaked=suggestions.unleaked_sql("cell.value"))
+ON_ANSWERED_ITEMS = "AND EXISTS (SELECT FROM annotation_answer WHERE item_id = i.id)"
+DECISIONS = """
+SELECT item_id, key, value::text, ambiguous FROM annotation_decision
+WHERE study_id = %s AND question = %s AND current
+"""
+# The item, member, dialogue, reference status, time and codebook version, as PostgreSQL sends them.
 ROW = np.dtype(">i8, >i8, >i8, u1, >i8, >i4")
 # PostgreSQL counts microseconds from the year 2000.
 EPOCH = 946_684_800
@@ -50,11 +55,11 @@ EPOCH = 946_684_800
 
 @dataclass(frozen=True)
 class Ballots:
-    """A row for each vote. `cell` indexes `keys`, and `label` indexes `values`."""
+    """The votes on one question, as columns with a row for each vote. `cell` indexes `keys`, and `label` indexes `values`."""
 
     question: Question
     keys: list[str]
-    values: list[Any]
+    values: list[Value]
     item: Ints
     member: Ints
     dialogue: Ints
@@ -69,7 +74,7 @@ class Ballots:
 
     @cached_property
     def unit(self) -> Ints:
-        """The same for votes on the same thing: an item, or one of its turns or candidates."""
+        """For each vote, an id of what it is about: an item, or one of its turns or candidates."""
         return self.item * max(len(self.keys), 1) + self.cell
 
     @cached_property
@@ -78,10 +83,10 @@ class Ballots:
 
     @cached_property
     def marks(self) -> NDArray[np.bool_]:
-        """For each value, which of the question's labels it gives."""
+        """A row for each value and a column for each of the question's labels, true where the value gives it."""
         kind = kind_of(self.question)
         labels = kind.labels(self.question)
-        marks = [[label in given for label in labels] for given in map(kind.marked, self.values)]
+        marks = [[label in marked for label in labels] for marked in map(kind.marked, self.values)]
         return np.array(marks, dtype=bool).reshape(len(self.values), len(labels))
 
     @cached_property
@@ -94,8 +99,8 @@ class Ballots:
     def shares(self) -> NDArray[np.float64]:
         """For each unit and label, the share of its votes that give it."""
         first, unit = self.units
-        given = [np.bincount(unit, column[self.label], len(first)) for column in self.marks.T]
-        return np.reshape(given, (len(given), len(first))).T / np.bincount(unit)[:, None]
+        counts_by_label = [np.bincount(unit, column[self.label], len(first)) for column in self.marks.T]
+        return np.reshape(counts_by_label, (len(counts_by_label), len(first))).T / np.bincount(unit)[:, None]
 
     @property
     def shared(self) -> "Ballots":
@@ -112,30 +117,33 @@ class Ballots:
         return replace(self, **{field.name: getattr(self, field.name)[mask] for field in fields(self)[3:]})
 
 
-class _Coder:
-    """Numbers one question's cells and values, and lists them for each distinct answer."""
+class _BallotsBuilder:
+    """Collects one question's cells from the distinct answers, numbering their keys and values."""
 
-    def __init__(self, question: Question, values: Sequence[Any] = ()) -> None:
-        self.question, self.kind = question, kind_of(question)
+    def __init__(self, question: Question, values: Sequence[Value] = ()) -> None:
+        self.question = question
+        self.kind = kind_of(question)
         # A scale's unused points still count in its weights, and unused options in Gwet's chance term.
-        self.values: list[Any] = list(values or ([] if self.kind.many else self.kind.labels(question)))
+        self.values: list[Value] = list(values or ([] if self.kind.many else self.kind.labels(question)))
         self.codes: dict[Hashable, int] = {self.kind.category(v): code for code, v in enumerate(self.values)}
         self.keys: dict[str, int] = {}
+        # The answer, cell and label of each cell in each distinct answer.
         self.entries: list[tuple[int, int, int]] = []
 
-    def code(self, value: Any) -> int:
+    def code(self, value: Value) -> int:
         value = self.kind.current(self.question, value)
         code = self.codes.setdefault(self.kind.category(value), len(self.values))
         if code == len(self.values):
             self.values.append(value)
         return code
 
-    def add(self, answer: int, key: str, value: Any) -> None:
+    def add(self, answer: int, key: str, value: Value) -> None:
         self.entries.append((answer, self.keys.setdefault(key, len(self.keys)), self.code(value)))
 
-    def spread(self, answer_of_row: Ints, distinct: int, columns: Ints) -> Ballots:
+    def build(self, answer_of_row: Ints, answer_count: int, columns: Ints) -> Ballots:
+        """Repeats each row of `columns` once for every cell that its answer has on this question."""
         answer, cell, label = np.array(self.entries, dtype=np.int64).reshape(-1, 3).T
-        sizes = np.bincount(answer, minlength=distinct)
+        sizes = np.bincount(answer, minlength=answer_count)
         counts = sizes[answer_of_row]
         row = np.repeat(np.arange(len(counts)), counts)
         entry = (
@@ -151,71 +159,81 @@ class _Coder:
 def load(
     study: Study, *, clean: bool, round: Round | None = None, beside: Sequence[Rater] = ()
 ) -> dict[int, Ballots]:
-    """By question id. The raters `beside` vote too, on the items that people answered."""
+    """People's votes, by question id. Any raters in `beside` vote too, on the items that people answered."""
     rounds = [round.pk] if round else list(study.rounds.values_list("pk", flat=True))
-    found = sql.rows(ANSWERS.format(column="clean_values" if clean else '"values"'), [rounds])
+    rows = sql.rows(ANSWERS.format(column="clean_values" if clean else '"values"'), [rounds])
     if beside:
-        found += sql.rows(SUGGESTIONS.format(ANSWERED), [rounds, [rater.pk for rater in beside]])
-    return _unpacked(study, found)
+        rows += sql.rows(SUGGESTIONS.format(ON_ANSWERED_ITEMS), [rounds, [rater.pk for rater in beside]])
+    return _unpack(study, rows)
 
 
 def of_raters(study: Study, raters: Sequence[Rater], round: Round) -> dict[int, Ballots]:
-    return _unpacked(study, sql.rows(SUGGESTIONS.format(""), [[round.pk], [rater.pk for rater in raters]]))
+    """The raters' suggestions on the whole round as votes, by question id."""
+    return _unpack(study, sql.rows(SUGGESTIONS.format(""), [[round.pk], [rater.pk for rater in raters]]))
 
 
-def _unpacked(study: Study, found: list[tuple[Any, ...]]) -> dict[int, Ballots]:
+def _unpack(study: Study, rows: list[tuple[str, bytes]]) -> dict[int, Ballots]:
     """Many answers are alike, so each distinct one is parsed once."""
-    distinct, packed = [text for text, _ in found], np.frombuffer(b"".join(rows for _, rows in found), ROW)
-    answers = np.repeat(np.arange(len(found)), [len(rows) // ROW.itemsize for _, rows in found])
+    packed = np.frombuffer(b"".join(packed_rows for _, packed_rows in rows), ROW)
+    answers = np.repeat(np.arange(len(rows)), [len(packed_rows) // ROW.itemsize for _, packed_rows in rows])
     table = np.array([answers, *(packed[name] for name in ROW.names or ())], dtype=np.int64)
-    table[5] = table[5] // 10**6 + EPOCH
-    table = table[:, np.argsort(table[1] * (table[2].max(initial=0) + 1) + table[2])]
+    _, item, member, _, _, time, _ = table
+    time[:] = time // 10**6 + EPOCH
+    table = table[:, np.argsort(item * (member.max(initial=0) + 1) + member)]
 
-    coders = {question.id: _Coder(question) for question in study.codebook.questions}
-    for answer, text in enumerate(distinct):
-        for key, value in orjson.loads(text).items():
-            if coder := coders.get(cell_of(key).question):
-                coder.add(answer, key, value)
-    return {pk: coder.spread(table[0], len(distinct), table[1:]) for pk, coder in coders.items()}
+    builders = {question.id: _BallotsBuilder(question) for question in study.codebook.questions}
+    for answer, (answer_json, _) in enumerate(rows):
+        for key, value in orjson.loads(answer_json).items():
+            if builder := builders.get(cell_of(key).question):
+                builder.add(answer, key, value)
+    return {pk: builder.build(table[0], len(rows), table[1:]) for pk, builder in builders.items()}
 
 
 def busiest_round(study: Study, raters: Sequence[Rater] = ()) -> Round:
-    """Figures are of one round at a time, since a dialogue that is in two would count twice."""
+    """The round with the most answers, or with the most suggestions by these raters.
+
+    Figures are of one round at a time, since a dialogue that is in two would count twice.
+    """
     rounds = list(study.rounds.all())
     if len(rounds) > 1:
-        done = Slot.objects.filter(round__in=rounds, member__isnull=False, expires_at=None).values_list(
+        answered = Slot.objects.filter(round__in=rounds, member__isnull=False, expires_at=None).values_list(
             "round"
         )
-        judged = Suggestion.objects.filter(rater__in=raters).values_list("item__round")
-        counts = dict((judged if raters else done).annotate(Count("pk")))
+        suggested = Suggestion.objects.filter(rater__in=raters).values_list("item__round")
+        counts = dict((suggested if raters else answered).annotate(Count("pk")))
         return max(rounds, key=lambda round: counts.get(round.pk, 0))
     return rounds[0]
 
 
-def with_decisions(study: Study, given: Ballots) -> tuple[Ballots, bool]:
-    """Each decided unit with its decision as its one vote, and whether every unit is decided.
+def with_decisions(study: Study, ballots: Ballots) -> tuple[Ballots, bool]:
+    """Replaces each decided unit's votes by its decision, and says whether every unit is decided.
 
-    A unit that is truly ambiguous keeps its votes, and one to which the question does not apply goes.
+    A unit that was decided to be ambiguous keeps its votes, and one to which the question does not apply is dropped.
     """
-    query = """SELECT item_id, key, value::text, ambiguous FROM annotation_decision
-               WHERE study_id = %s AND question = %s AND current"""
-    decisions = {(item, key): rest for item, key, *rest in sql.rows(query, [study.pk, given.question.id])}
+    rows = sql.rows(DECISIONS, [study.pk, ballots.question.id])
+    decisions = {(item, key): (value_json, is_ambiguous) for item, key, value_json, is_ambiguous in rows}
     if not decisions:
-        return given, False
-    coder = _Coder(given.question, given.values)
-    first, unit = given.units
-    label, kept, complete = given.label.copy(), np.ones(len(first), dtype=bool), True
-    chosen = []
+        return ballots, False
+    builder = _BallotsBuilder(ballots.question, ballots.values)
+    first_votes, unit = ballots.units
+    label = ballots.label.copy()
+    keeps_its_votes = np.ones(len(first_votes), dtype=bool)
+    all_decided = True
+    # A decided unit's first vote is overwritten with the decision.
+    overwritten = []
     for number, (vote, item, cell) in enumerate(
-        zip(first, given.item[first].tolist(), given.cell[first], strict=True)
+        zip(first_votes, ballots.item[first_votes].tolist(), ballots.cell[first_votes], strict=True)
     ):
-        decision = decisions.get((item, given.keys[cell]))
-        complete &= decision is not None
-        if decision and not decision[1]:
-            kept[number] = False
-            if decision[0] is not None:
-                label[vote] = coder.code(orjson.loads(decision[0]))
-                chosen.append(vote)
-    mask = kept[unit]
-    mask[chosen] = True
-    return replace(given, values=coder.values, label=label).where(mask), complete
+        decision = decisions.get((item, ballots.keys[cell]))
+        if decision is None:
+            all_decided = False
+            continue
+        value_json, is_ambiguous = decision
+        if not is_ambiguous:
+            keeps_its_votes[number] = False
+            if value_json is not None:
+                label[vote] = builder.code(orjson.loads(value_json))
+                overwritten.append(vote)
+    mask = keeps_its_votes[unit]
+    mask[overwritten] = True
+    return replace(ballots, values=builder.values, label=label).where(mask), all_decided
