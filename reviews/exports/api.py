@@ -4,14 +4,13 @@ from rest_framework.request import Request
 
 from annotation.access.permissions import Action
 from annotation.web.api import StudyView, described, serializer_for
-from reviews.exports import views as exports
+from reviews.exports.views import ExportForm, download
 
 
 class ExportView(StudyView):
     needs = Action.REVIEW
 
-    @described("Stream an export", query=serializer_for(exports.ExportForm), gives=OpenApiTypes.BINARY)
+    @described("Stream an export", query=serializer_for(ExportForm), gives=OpenApiTypes.BINARY)
     def get(self, request: Request, slug: str) -> HttpResponseBase:
-        return exports.response(
-            self.member, **self.cleaned(exports.ExportForm({"format": "jsonl"} | request.query_params.dict()))
-        )
+        form = ExportForm({"format": "jsonl"} | request.query_params.dict())
+        return download(self.member, **self.cleaned(form))

@@ -8,13 +8,14 @@ from collections.abc import Iterator
 from io import BytesIO
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import orjson
 from django.contrib.postgres.expressions import ArraySubquery
 from django.core.files.storage import default_storage
 from django.db import DataError, IntegrityError, models, transaction
 from django.db.models import Count, OuterRef, Q, Value, Window
+from django.db.models.expressions import Combinable
 from django.db.models.functions import RowNumber
 
 from annotation.core import storage
@@ -49,7 +50,7 @@ from reviews.exports.dialogues import Export
 from reviews.exports.streams import Sink
 
 VERSION = 2
-# Each table after those that it refers to, with the way from it to its study.
+# Each table after those that it refers to, with the lookup that leads from it to its study.
 TABLES: dict[type[models.Model], str] = {
     Study: "pk",
     **dict.fromkeys([CodebookVersion, Member, Round, Dialogue, Rater, Responder, Measure], "study"),
@@ -60,12 +61,12 @@ TABLES: dict[type[models.Model], str] = {
     Measurement: "measure__study",
     **dict.fromkeys([Decision, Note], "study"),
 }
-# The version of the archive that first held each, where that is not the first.
-SINCE: dict[type[models.Model], int] = dict.fromkeys([Responder, Measure, Measurement], 2)
-# Those that have files, and where the files go.
+# The version of the archive that first held each table, where that is not the first.
+FIRST_VERSION: dict[type[models.Model], int] = dict.fromkeys([Responder, Measure, Measurement], 2)
+# The models that have files, and the folder of the file storage that holds them.
 FOLDERS: dict[type[models.Model], str] = {Rater: "raters", Responder: "responders"}
-# What belongs to this server, or is a member's own business. A restored row gets the default.
-LEFT_OUT = {
+# Columns that belong to this server, or are a member's own business. A restored row gets the default.
+PRIVATE_COLUMNS = {
     "user_id",
     "job_id",
     "batch",
@@ -79,17 +80,17 @@ LEFT_OUT = {
     "alerts",
 }
 OPTED_OUT = [Lease.State.DECLINED, Lease.State.AVOIDED]
-BATCH = 2_000
+BATCH_SIZE = 2_000
 
 
-def _fields(model: type[models.Model]) -> list[Any]:
-    return [field for field in model._meta.concrete_fields if field.column not in LEFT_OUT]
+def _exported_fields(model: type[models.Model]) -> list[Any]:
+    return [field for field in model._meta.concrete_fields if field.column not in PRIVATE_COLUMNS]
 
 
-def _rows(model: type[models.Model], study: Study) -> Iterator[dict[str, Any]]:
-    """As they would be if no one had ever been offered an item that they left out."""
+def _exported_rows(model: type[models.Model], study: Study) -> Iterator[dict[str, Any]]:
+    """The table's rows as they would be if no one had ever been offered an item that they opted out of."""
     table = model._default_manager.filter(**{TABLES[model]: study.pk}).order_by("pk")
-    replacements: dict[str, Any] = {}
+    replacements: dict[str, Combinable] = {}
     if model is Lease:
         table = table.exclude(state__in=OPTED_OUT)
         # A gap in the ids would show where one was taken out. Nothing refers to a lease.
@@ -102,35 +103,37 @@ def _rows(model: type[models.Model], study: Study) -> Iterator[dict[str, Any]]:
             leases__item__use__in=checks.BEFORE_LABELLING
         )
         replacements = {"served": Count("leases", filter=served), "daily_minutes": Value(0)}
-    columns = [field.column for field in _fields(model)]
-    table = table.annotate(**{f"public_{name}": value for name, value in replacements.items()})
+    columns = [field.column for field in _exported_fields(model)]
+    table = table.annotate(**{f"public_{name}": expression for name, expression in replacements.items()})
     selected = [f"public_{name}" if name in replacements else name for name in columns]
-    for values in table.values_list(*selected).iterator(BATCH):
+    for values in table.values_list(*selected).iterator(BATCH_SIZE):
         yield dict(zip(columns, values, strict=True))
 
 
 def write(export: Export) -> Iterator[bytes]:
-    study, people = export.study, export.people()
-    with zipfile.ZipFile(sink := Sink(), "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+    study = export.study
+    member_names = export.member_names()
+    sink = Sink()
+    with zipfile.ZipFile(sink, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         archive.writestr("archive.json", orjson.dumps({"format": "congruence-archive", "version": VERSION}))
         for model in TABLES:
             with archive.open(f"{model._meta.model_name}.jsonl", "w", force_zip64=True) as file:
-                for row in _rows(model, study):
+                for row in _exported_rows(model, study):
                     if model is Member:
-                        row["name"] = people[row["id"]]
+                        row["name"] = member_names[row["id"]]
                     elif model is Dialogue:
-                        export.rename_within(row["turns"] + row["candidates"])
+                        export.pseudonymise_metadata(row["turns"] + row["candidates"])
                     file.write(orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE))
                     yield from sink.drain()
         machines: list[Rater | Responder] = [*study.raters.all(), *study.responders.all()]
-        for folder in (each.folder for each in machines if each.folder):
+        for folder in (machine.folder for machine in machines if machine.folder):
             for path in (f"{folder}/{name}" for name in storage.names(folder)):
                 yield from sink.zipped(archive, path, default_storage.open(path))
     yield from sink.drain()
 
 
 def restore(*, slug: str, path: Path) -> Study:
-    """Members come back unable to sign in, until they are invited."""
+    """Makes a new study from an archive. Its members cannot sign in until they are invited."""
     setup.check_slug(slug)
     try:
         with sources.opened_zip(sources.Source(path.name, path)) as archive, transaction.atomic():
@@ -148,68 +151,76 @@ def restore(*, slug: str, path: Path) -> Study:
 
 
 class _Restorer:
-    """Every row gets a new id, and everything that refers to it follows."""
+    """Gives every row a new id, and updates everything that refers to it."""
 
     def __init__(self, archive: zipfile.ZipFile, slug: str) -> None:
-        self.archive, self.slug = archive, slug
-        self.ids: dict[type[models.Model], tuple[array[int], array[int]]] = {}
-
-    def new(self, model: type[models.Model], old: int) -> int:
-        before, after = self.ids[model]
-        if before[place := bisect_left(before, old)] != old:
-            raise KeyError(f"{model.__name__} {old}")
-        return after[place]
+        self.archive = archive
+        self.slug = slug
+        # For each model, the archive's ids in rising order, and the new id of each at the same index.
+        self.old_ids = {model: array("q") for model in TABLES}
+        self.new_ids = {model: array("q") for model in TABLES}
 
     def run(self, version: int) -> Study:
         for model in TABLES:
-            before, after = self.ids[model] = array("q"), array("q")
-            if SINCE.get(model, 1) > version:
-                continue
-            with self.archive.open(f"{model._meta.model_name}.jsonl") as file:
-                while rows := [orjson.loads(line) for line in islice(file, BATCH)]:
-                    before.extend(row["id"] for row in rows)
-                    after.extend(sql.next_ids(model._meta.db_table, len(rows)))
-                    self._insert(model, [self._moved(model, row) for row in rows])
-        study = Study.objects.get(pk=self.ids[Study][1][0])
+            if FIRST_VERSION.get(model, 1) <= version:
+                self._restore_table(model)
+        study = Study.objects.get(pk=self.new_ids[Study][0])
         for codebook in study.codebook_versions.all():
+            # This refuses an archive whose codebook is not valid.
             codebook_files.from_data(codebook.spec)
         for model, folder in FOLDERS.items():
-            for old, new in zip(*self.ids[model], strict=True):
-                self._copy_files(f"{folder}/{old}", f"{folder}/{new}")
+            for old_id, new_id in zip(self.old_ids[model], self.new_ids[model], strict=True):
+                self._copy_files(f"{folder}/{old_id}", f"{folder}/{new_id}")
         sql.rows("ANALYZE (SKIP_LOCKED) " + ", ".join(model._meta.db_table for model in TABLES))
-        # An older release could leave a decision standing after its answers had changed.
+        # An archive from an older release may hold a decision that still stands though its answers have changed.
         decisions.reopen_all(study)
         return study
 
-    def _moved(self, model: type[models.Model], row: dict[str, Any]) -> dict[str, Any]:
-        row = {name: value for name, value in row.items() if name not in LEFT_OUT} | {
-            "id": self.new(model, row["id"])
-        }
-        for field in _fields(model):
+    def _new_id(self, model: type[models.Model], old_id: int) -> int:
+        old_ids = self.old_ids[model]
+        index = bisect_left(old_ids, old_id)
+        if old_ids[index] != old_id:
+            raise KeyError(f"{model.__name__} {old_id}")
+        return self.new_ids[model][index]
+
+    def _restore_table(self, model: type[models.Model]) -> None:
+        with self.archive.open(f"{model._meta.model_name}.jsonl") as file:
+            while rows := [orjson.loads(line) for line in islice(file, BATCH_SIZE)]:
+                self.old_ids[model].extend(row["id"] for row in rows)
+                self.new_ids[model].extend(sql.next_ids(model._meta.db_table, len(rows)))
+                self._insert(model, [self._with_new_ids(model, row) for row in rows])
+
+    def _with_new_ids(self, model: type[models.Model], row: dict[str, Any]) -> dict[str, Any]:
+        row = {column: value for column, value in row.items() if column not in PRIVATE_COLUMNS}
+        row["id"] = self._new_id(model, row["id"])
+        for field in _exported_fields(model):
             if field.is_relation and row.get(field.column) is not None:
-                row[field.column] = self.new(field.related_model, row[field.column])
+                row[field.column] = self._new_id(field.related_model, row[field.column])
         if model is Study:
             row["slug"] = self.slug
         elif model in FOLDERS:
             row["folder"] = row["folder"] and f"{FOLDERS[model]}/{row['id']}"
         elif model is Slot:
             row["passed"] = [
-                self.new(Member, member) for member in row["passed"] if member in self.ids[Member][0]
+                self._new_id(Member, member) for member in row["passed"] if member in self.old_ids[Member]
             ]
         elif model is Lease:
-            for said in (row["suggestion"] or {}).values():
-                said["rater"] = (
-                    self.new(Rater, said["rater"]) if said.get("rater") in self.ids[Rater][0] else None
-                )
+            for prelabel in (row["suggestion"] or {}).values():
+                rater = prelabel.get("rater")
+                prelabel["rater"] = self._new_id(Rater, rater) if rater in self.old_ids[Rater] else None
         return row
 
     def _insert(self, model: type[models.Model], rows: list[dict[str, Any]]) -> None:
         """A column that the archive lacks gets its default, which is how an older archive still opens."""
         fields = model._meta.concrete_fields
         defaults = {
-            f.column: f.get_default() for f in fields if f.column not in rows[0] and not f.has_db_default()
+            field.column: field.get_default()
+            for field in fields
+            if field.column not in rows[0] and not field.has_db_default()
         }
-        columns = ", ".join(f'"{f.column}"' for f in fields if f.column in rows[0] or f.column in defaults)
+        columns = ", ".join(
+            f'"{field.column}"' for field in fields if field.column in rows[0] or field.column in defaults
+        )
         table = model._meta.db_table
         query = (
             f"INSERT INTO {table} ({columns}) SELECT {columns} FROM "
@@ -217,18 +228,20 @@ class _Restorer:
         )
         sql.rows(query, [sql.as_json([defaults | row for row in rows])])
 
-    def _copy_files(self, old: str, new: str) -> None:
-        for name in self.archive.namelist():
-            if found := re.fullmatch(rf"{old}/((?:[\w-]+/)?\w[\w.-]*)", name):
-                with self.archive.open(name) as file:
-                    content = file
-                    if found[1] == storage.SNAPSHOT:
-                        snapshot = orjson.loads(file.read())
-                        # An item that was erased after training keeps its place, with no id.
-                        known = set(self.ids[Item][0])
-                        snapshot["units"] = [
-                            [self.new(Item, item) if item in known else 0, key]
-                            for item, key in snapshot["units"]
-                        ]
-                        content = BytesIO(orjson.dumps(snapshot))
-                    storage.replace(f"{new}/{found[1]}", content)
+    def _copy_files(self, old_folder: str, new_folder: str) -> None:
+        for path in self.archive.namelist():
+            if match := re.fullmatch(rf"{old_folder}/((?:[\w-]+/)?\w[\w.-]*)", path):
+                name = match[1]
+                with self.archive.open(path) as file:
+                    content = self._snapshot_with_new_ids(file) if name == storage.SNAPSHOT else file
+                    storage.replace(f"{new_folder}/{name}", content)
+
+    def _snapshot_with_new_ids(self, file: IO[bytes]) -> IO[bytes]:
+        """An item that was erased after training keeps its place in the snapshot, with 0 for an id."""
+        snapshot = orjson.loads(file.read())
+        archived_items = set(self.old_ids[Item])
+        snapshot["units"] = [
+            [self._new_id(Item, item) if item in archived_items else 0, key]
+            for item, key in snapshot["units"]
+        ]
+        return BytesIO(orjson.dumps(snapshot))

@@ -1,71 +1,78 @@
-"""Each format streams a study as bytes."""
+"""The export formats. Each is a function that streams a study as bytes."""
 
 from collections.abc import Callable, Iterator
 from itertools import islice
 from tempfile import TemporaryFile
 from typing import NamedTuple
 
-import orjson
 from django.db import connection, transaction
 
 from annotation.db import sql
-from reviews.exports import archive, dialogues, pairs, sheets, streams, training
+from reviews.exports import archive, dataset, dialogues, pairs, sheets, streams
 from reviews.exports.dialogues import Export
 from reviews.exports.long_tables import TABLES
 
 
-def _jsonl(export: Export) -> Iterator[bytes]:
-    lines = (
-        orjson.dumps(each, option=orjson.OPT_APPEND_NEWLINE)
-        for each in dialogues.native_dialogues(export, parsed=False)
-    )
-    while chunk := b"".join(islice(lines, sheets.AT_ONCE)):
+def _as_jsonl(export: Export) -> Iterator[bytes]:
+    lines = dialogues.native_lines(export)
+    while chunk := b"".join(islice(lines, streams.ROWS_PER_CHUNK)):
         yield chunk
 
 
 class Format(NamedTuple):
     write: Callable[[Export], Iterator[bytes]]
     suffix: str
-    about: str
+    description: str
+    # Whether it can raise Refused part of the way through.
+    may_refuse: bool = False
 
 
 FORMATS = {
     "jsonl": Format(
-        _jsonl,
+        _as_jsonl,
         ".jsonl",
         "JSON Lines: each dialogue with its answers, decisions and suggestions. It imports again.",
     ),
     "csv": Format(sheets.as_csv, ".csv", "CSV: one table."),
     "parquet": Format(sheets.as_parquet, ".parquet", "Parquet: one table."),
     "xlsx": Format(
-        sheets.as_workbook, ".xlsx", "Excel: answers, vote shares, decisions and suggestions, a sheet each."
+        sheets.as_workbook,
+        ".xlsx",
+        "Excel: answers, vote shares, decisions and suggestions, a sheet each.",
+        may_refuse=True,
     ),
     "dataset": Format(
-        training.as_dataset,
+        dataset.as_dataset,
         "-dataset.zip",
         "A folder for Hugging Face datasets, with splits and a data card.",
+        may_refuse=True,
     ),
     "pairs": Format(
-        pairs.write, "-pairs.jsonl", "Chosen and rejected replies for TRL, without reference dialogues."
+        pairs.write,
+        "-pairs.jsonl",
+        "Chosen and rejected replies for TRL, without reference dialogues.",
+        may_refuse=True,
     ),
     "archive": Format(archive.write, "-archive.zip", "The whole study, to restore on another server."),
 }
-REFUSABLE = {"xlsx", "dataset", "pairs"}
 TABLE_NAMES = ["answers", *TABLES]
 
 
 def stream(export: Export, format: str, *, actor: str = "") -> Iterator[bytes]:
-    chunks = _of_one_moment(export, format)
-    if format in REFUSABLE:
+    """Records the export in the study's audit trail, and returns the file's bytes."""
+    chunks = _write_from_one_snapshot(export, format)
+    if FORMATS[format].may_refuse:
         # These are written out first, so that a refusal comes before the download has begun.
-        (file := TemporaryFile()).writelines(chunks)  # noqa: SIM115
+        file = TemporaryFile()  # noqa: SIM115
+        file.writelines(chunks)
         chunks = streams.chunks(file)
     detail = f"{format}, with {'names' if export.names else 'pseudonyms'}"
     export.study.events.create(actor=actor, action="export", detail=detail)
     return chunks
 
 
-def _of_one_moment(export: Export, format: str) -> Iterator[bytes]:
+def _write_from_one_snapshot(export: Export, format: str) -> Iterator[bytes]:
+    """All the queries share one snapshot, so answers that arrive meanwhile cannot make the file inconsistent."""
     is_outermost = not connection.in_atomic_block
     with transaction.atomic():
         if is_outermost:

@@ -1,19 +1,20 @@
 """Tables with a row for each thing said, so that people, decisions and machines never share a column."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import chain
-from typing import Any
 
-from annotation.imports.readers.native import MEASURED
 from annotation.schema.codebook import Codebook
 from annotation.schema.kinds import kind_of
+from annotation.schema.kinds.base import Kind, Value
+from reviews.exports import consensus
+from reviews.exports.native_file import NativeDialogue
 from reviews.exports.native_table import as_cell
 
-Dialogue = dict[str, Any]
-Row = dict[str, Any]
-PLACE = {
+# By column name. A column that is missing stays empty, and a key that names no column is ignored.
+Record = Mapping[str, object]
+SUBJECT_COLUMNS = {
     "dialogue_id": str,
     "split": str,
     "round": str,
@@ -25,93 +26,85 @@ PLACE = {
 
 
 @dataclass
-class Table:
-    about: str
+class LongTable:
+    description: str
     columns: dict[str, type]
-    of: Callable[[Dialogue, Codebook], Iterator[Row]]
+    records: Callable[[NativeDialogue, Codebook], Iterable[Record]]
 
-    def rows(self, dialogue: Dialogue, codebook: Codebook) -> Iterator[list[Any]]:
-        for row in self.of(dialogue, codebook):
-            row = row | {"dialogue_id": dialogue["id"], "split": dialogue["split"]}
-            if row.get("candidate") is not None:
-                row["source"] = dialogue["candidates"][row["candidate"]]["source"]
-            yield [_typed(row.get(name), kind) for name, kind in self.columns.items()]
+    def rows(self, dialogue: NativeDialogue, codebook: Codebook) -> Iterator[list[object]]:
+        for record in self.records(dialogue, codebook):
+            row = {**record, "dialogue_id": dialogue["id"], "split": dialogue["split"]}
+            if isinstance(candidate := row.get("candidate"), int):
+                row["source"] = dialogue["candidates"][candidate]["source"]
+            yield [_typed(row.get(name), column_type) for name, column_type in self.columns.items()]
 
 
-def _typed(value: Any, kind: type) -> Any:
-    """A number stays one in any column, since spreadsheets tell numbers from text."""
-    if value is None or kind is not str or type(value) in (int, float):
+def _typed(value: object, column_type: type) -> object:
+    """A number stays a number in any column, since spreadsheets tell numbers from text."""
+    if value is None or column_type is not str or type(value) in (int, float):
         return value
     return str(as_cell(value))
 
 
-def votes(dialogue: Dialogue) -> dict[tuple[Any, ...], list[Row]]:
-    """By round, turn, candidate and question."""
-    found = defaultdict(list)
-    for answer in dialogue["answers"]:
-        found[place_of(answer)].append(answer)
-    return found
+def _measure_records(dialogue: NativeDialogue, codebook: Codebook) -> Iterator[Record]:
+    for measurement in dialogue.get("measured", []):
+        measure = measurement["measure"]
+        for name, value in measurement["values"].items():
+            yield {"measure": measure, "name": name, "value": float(value)}
+        for line in measurement["lines"]:
+            for turn, value in line["points"]:
+                yield {"measure": measure, "name": line["name"], "turn": turn, "value": float(value)}
+        if measurement["reason"]:
+            yield {"measure": measure, "reason": measurement["reason"]}
 
 
-def place_of(entry: Row) -> tuple[Any, ...]:
-    return entry.get("round"), entry.get("turn"), entry.get("candidate"), entry["question"]
-
-
-def _measures(dialogue: Dialogue, codebook: Codebook) -> Iterator[Row]:
-    for each in dialogue.get(MEASURED, []):
-        rows = [{"name": name, "value": float(value)} for name, value in each["values"].items()]
-        rows += [
-            {"name": line["name"], "turn": t, "value": float(v)}
-            for line in each["lines"]
-            for t, v in line["points"]
-        ]
-        rows += [{"reason": each["reason"]}] * bool(each["reason"])
-        yield from (row | {"measure": each["measure"]} for row in rows)
-
-
-def _shares(dialogue: Dialogue, codebook: Codebook) -> Iterator[Row]:
-    for (round, turn, candidate, name), given in votes(dialogue).items():
+def _share_records(dialogue: NativeDialogue, codebook: Codebook) -> Iterator[Record]:
+    for (round, turn, candidate, name), answers in consensus.answers_by_subject(dialogue).items():
         question = codebook.named(name)
-        kind, clean = (
-            kind_of(question),
-            [a.get("clean_value", a["value"]) for a in given if a["clean"] or "clean_value" in a],
-        )
-        if not (labels := list(kind.labels(question).values())) and not kind_of(question).compares_candidates:
+        kind = kind_of(question)
+        labels = list(kind.labels(question).values())
+        if not labels and not kind.compares_candidates:
             continue
-        counts, clean_counts = (
-            Counter(map(str, chain.from_iterable(values) if kind.many else values))  # type: ignore[arg-type]
-            for values in ([answer["value"] for answer in given], clean)
-        )
+        clean_votes = [
+            answer.get("clean_value", answer["value"])
+            for answer in answers
+            if answer["clean"] or "clean_value" in answer
+        ]
+        counts = _count_labels(kind, [answer["value"] for answer in answers])
+        clean_counts = _count_labels(kind, clean_votes)
         for label in labels or sorted(counts | clean_counts):
-            yield {"round": round, "turn": turn, "candidate": candidate, "question": name} | {
+            yield {
+                "round": round,
+                "turn": turn,
+                "candidate": candidate,
+                "question": name,
                 "label": int(label) if question.scale else label,
-                "votes": len(given),
-                "share": counts[label] / len(given),
-                "clean_votes": len(clean),
-                "clean_share": clean_counts[label] / len(clean) if clean else None,
+                "votes": len(answers),
+                "share": counts[label] / len(answers),
+                "clean_votes": len(clean_votes),
+                "clean_share": clean_counts[label] / len(clean_votes) if clean_votes else None,
             }
 
 
-def _texts(dialogue: Dialogue, codebook: Codebook) -> Iterator[Row]:
+def _count_labels(kind: Kind, votes: list[Value]) -> Counter[str]:
+    return Counter(map(str, chain.from_iterable(votes) if kind.many else votes))
+
+
+def _text_records(dialogue: NativeDialogue, codebook: Codebook) -> Iterator[Record]:
     meta = dialogue["meta"]
-    yield from (
-        {"turn": at, **turn, "meta": meta | turn.get("meta", {})} for at, turn in enumerate(dialogue["turns"])
-    )
-    for at, candidate in enumerate(dialogue["candidates"]):
+    for index, turn in enumerate(dialogue["turns"]):
+        yield {"turn": index, **turn, "meta": meta | turn.get("meta", {})}
+    for index, candidate in enumerate(dialogue["candidates"]):
         yield {
             "turn": candidate["after"],
-            "candidate": at,
+            "candidate": index,
             "text": candidate["text"],
             "meta": meta | candidate.get("meta", {}),
         }
 
 
-def _listed(part: str) -> Callable[[Dialogue, Codebook], Iterator[Row]]:
-    return lambda dialogue, codebook: iter(dialogue.get(part, []))
-
-
 TABLES = {
-    "texts": Table(
+    "texts": LongTable(
         "Each turn and candidate reply. A candidate's `turn` is the one that it follows.",
         {
             "dialogue_id": str,
@@ -123,11 +116,11 @@ TABLES = {
             "text": str,
             "meta": str,
         },
-        _texts,
+        _text_records,
     ),
-    "votes": Table(
+    "votes": LongTable(
         "What each person answered. Only `clean` answers are free of a model's or another person's influence.",
-        PLACE
+        SUBJECT_COLUMNS
         | {
             "annotator": str,
             "value": str,
@@ -137,24 +130,26 @@ TABLES = {
             "seconds": float,
             "codebook_version": int,
         },
-        _listed("answers"),
+        lambda dialogue, codebook: dialogue["answers"],
     ),
-    "shares": Table(
+    "shares": LongTable(
         "The share of people who gave each label, of all answers and of clean ones.",
-        PLACE | {"label": str, "votes": int, "share": float, "clean_votes": int, "clean_share": float},
-        _shares,
+        SUBJECT_COLUMNS
+        | {"label": str, "votes": int, "share": float, "clean_votes": int, "clean_share": float},
+        _share_records,
     ),
-    "decisions": Table(
+    "decisions": LongTable(
         "The adjudicated values. An empty one is truly ambiguous, or does not apply.",
-        PLACE | {"value": str, "ambiguous": bool, "rule": str, "by": str},
-        _listed("decisions"),
+        SUBJECT_COLUMNS | {"value": str, "ambiguous": bool, "rule": str, "by": str},
+        lambda dialogue, codebook: dialogue.get("decisions", []),
     ),
-    "suggestions": Table(
+    "suggestions": LongTable(
         "What machines said. These are not people's labels.",
-        PLACE | {"rater": str, "value": str, "confidence": float, "probabilities": str, "reason": str},
-        _listed("suggestions"),
+        SUBJECT_COLUMNS
+        | {"rater": str, "value": str, "confidence": float, "probabilities": str, "reason": str},
+        lambda dialogue, codebook: dialogue.get("suggestions", []),
     ),
-    "measures": Table(
+    "measures": LongTable(
         "What was measured of whole dialogues, and of single turns. These are not people's labels.",
         {
             "dialogue_id": str,
@@ -165,6 +160,6 @@ TABLES = {
             "value": float,
             "reason": str,
         },
-        _measures,
+        _measure_records,
     ),
 }

@@ -1,45 +1,48 @@
-"""Chosen and rejected replies, from people or from a judge."""
+"""Pairs of a chosen and a rejected reply, according to people or to a judge."""
 
 from collections import defaultdict
 from collections.abc import Iterator
 from statistics import fmean
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import orjson
 
 from annotation.core.errors import Refused, quoted
-from annotation.imports.readers.native import SHOWN
 from annotation.schema.codebook import Question
 from annotation.schema.kinds import kind_of
+from annotation.schema.kinds.base import Value
 from annotation.schema.scenes import side
-from reviews.exports import dialogues, long_tables, training
+from reviews.exports import consensus, dialogues
+from reviews.exports.consensus import Subject
 from reviews.exports.dialogues import Export
-from reviews.exports.long_tables import Dialogue, Row
+from reviews.exports.native_file import NativeDialogue
 from reviews.votes import candidate_scores
 
+Verdicts = list[tuple[Subject, Value]]
 
-class Rule(NamedTuple):
-    """One preference question, or else the weights of ratings."""
+
+class PairingRule(NamedTuple):
+    """Pairs come from one preference question, or else from ratings, with a weight for each rating's name."""
 
     question: Question | None
     weights: dict[str, float]
 
 
-def rule_of(export: Export) -> Rule:
-    study, codebook = export.study, export.study.codebook
-    asked = [codebook.named(export.question)] if export.question else codebook.questions
+def _pairing_rule(export: Export) -> PairingRule:
+    study = export.study
+    codebook = study.codebook
+    questions = [codebook.named(export.question)] if export.question else codebook.questions
     if export.rater:
-        judged = set(study.raters.filter(name__iexact=export.rater).values_list("question", flat=True))
-        if not judged:
+        judged_ids = set(study.raters.filter(name__iexact=export.rater).values_list("question", flat=True))
+        if not judged_ids:
             raise Refused(f"The study has no rater called {quoted(export.rater)}.")
-        asked = [question for question in asked if question.id in judged]
-    found = [question for question in asked if kind_of(question).compares_candidates]
-    if len(found) == 1 and not export.weights:
-        return Rule(found[0], {})
-    if (export.weights or not (found or export.question)) and (
-        weights := candidate_scores.weights(codebook, export.weights)
-    ):
-        return Rule(None, weights)
+        questions = [question for question in questions if question.id in judged_ids]
+    preferences = [question for question in questions if kind_of(question).compares_candidates]
+    if len(preferences) == 1 and not export.weights:
+        return PairingRule(preferences[0], {})
+    ranks_by_ratings = export.weights or not (preferences or export.question)
+    if ranks_by_ratings and (weights := candidate_scores.weights(codebook, export.weights)):
+        return PairingRule(None, weights)
     names = ", ".join(
         question.name for question in codebook.questions if kind_of(question).compares_candidates
     )
@@ -48,63 +51,90 @@ def rule_of(export: Export) -> Rule:
     )
 
 
-def preference_pairs(export: Export, *, reference: bool = False) -> Iterator[tuple[Dialogue, int, int]]:
-    """Each with the places of its chosen and its rejected candidate. Those of reference dialogues are only for
-    tests of a model."""
-    rule, main = rule_of(export), export.study.rounds.get(number=1).name
-    for dialogue in (each for each in dialogues.native_dialogues(export) if each["reference"] == reference):
-        rows = _values(dialogue, export.rater, averaged=rule.question is None)
-        found = (
-            _preferred(dialogue, rows, rule.question, main) if rule.question else _ranked(rows, rule.weights)
-        )
-        for chosen, rejected in dict.fromkeys(found):
+def preference_pairs(export: Export, *, reference: bool = False) -> Iterator[tuple[NativeDialogue, int, int]]:
+    """Yields a dialogue, and the indices of its chosen and its rejected candidate.
+
+    `reference` takes the reference dialogues in place of the working ones. Those pairs are only for testing a model.
+    """
+    rule = _pairing_rule(export)
+    first_round = export.study.rounds.get(number=1).name
+    for dialogue in dialogues.native_dialogues(export):
+        if dialogue["reference"] != reference:
+            continue
+        if export.rater:
+            verdicts = _rater_verdicts(dialogue, export.rater)
+        else:
+            verdicts = _human_verdicts(dialogue, averaged=rule.question is None)
+        if rule.question:
+            pairs = _pairs_by_preference(dialogue, verdicts, rule.question, first_round)
+        else:
+            pairs = _pairs_by_ratings(verdicts, rule.weights)
+        for chosen, rejected in dict.fromkeys(pairs):
             if dialogue["candidates"][chosen]["text"] != dialogue["candidates"][rejected]["text"]:
                 yield dialogue, chosen, rejected
 
 
-def _values(dialogue: Dialogue, rater: str, *, averaged: bool) -> list[Row]:
-    """A rater's value, or the decision, or else people's majority or their mean."""
-    if rater:
-        return [each for each in dialogue.get("suggestions", []) if each["rater"].lower() == rater.lower()]
-    votes, rows = long_tables.votes(dialogue), list(training.settled(dialogue))
-    for row in rows:
-        given = [
-            each["value"] for each in votes.get(long_tables.place_of(row), []) if type(each["value"]) is int
-        ]
-        row["value"] = (
-            row["decision"] if row["decided"] else fmean(given) if averaged and given else row["majority"]
-        )
-    return [row for row in rows if row["value"] is not None]
+def _rater_verdicts(dialogue: NativeDialogue, rater: str) -> Verdicts:
+    return [
+        (consensus.subject_of(suggestion), suggestion["value"])
+        for suggestion in dialogue.get("suggestions", [])
+        if suggestion["rater"].lower() == rater.lower()
+    ]
 
 
-def _preferred(
-    dialogue: Dialogue, rows: list[Row], question: Question, main: str
+def _human_verdicts(dialogue: NativeDialogue, *, averaged: bool) -> Verdicts:
+    """The decision where there is one. Otherwise the majority or, if `averaged`, the mean of the ratings."""
+    answers = consensus.answers_by_subject(dialogue)
+    verdicts = []
+    for record in consensus.for_each_subject(dialogue):
+        subject = consensus.subject_of(record)
+        ratings = [answer["value"] for answer in answers.get(subject, []) if type(answer["value"]) is int]
+        if record["decided"]:
+            verdict = record["decision"]
+        elif averaged and ratings:
+            verdict = fmean(ratings)
+        else:
+            verdict = record["majority"]
+        if verdict is not None:
+            verdicts.append((subject, verdict))
+    return verdicts
+
+
+def _pairs_by_preference(
+    dialogue: NativeDialogue, verdicts: Verdicts, question: Question, first_round: str
 ) -> Iterator[tuple[int, int]]:
-    """The preferred reply against each other one that was on the screen."""
+    """Pairs the preferred reply with each reply that was on the screen beside it."""
     candidates = dialogue["candidates"]
-    for row in rows:
-        if row["question"] == question.name and isinstance(best := row["value"], int):
-            shown = dialogue.get(SHOWN, {}).get(row.get("round") or main, range(len(candidates)))
-            yield from (
-                (best, other) for other in shown if candidates[other]["after"] == candidates[best]["after"]
+    for (round, _, _, question_name), preferred in verdicts:
+        if question_name == question.name and isinstance(preferred, int):
+            on_screen = dialogue.get("candidates_by_round", {}).get(
+                round or first_round, range(len(candidates))
             )
+            for other in on_screen:
+                if candidates[other]["after"] == candidates[preferred]["after"]:
+                    yield preferred, other
 
 
-def _ranked(rows: list[Row], weights: dict[str, float]) -> Iterator[tuple[int, int]]:
-    """The best against the worst, unless they tie."""
-    ratings = defaultdict[tuple[Any, ...], dict[int, dict[str, float]]](lambda: defaultdict(dict))
-    for row in rows:
-        if row.get("candidate") is not None:
-            ratings[row.get("round"), row.get("turn")][row["candidate"]][row["question"]] = row["value"]
-    for own in ratings.values():
-        if len({*(totals := candidate_scores.totals(own, weights)).values()}) > 1:
+def _pairs_by_ratings(verdicts: Verdicts, weights: dict[str, float]) -> Iterator[tuple[int, int]]:
+    """Pairs each item's best reply with its worst, unless they tie."""
+    # An item is known by its round and its turn.
+    ratings_by_item = defaultdict[tuple[str | None, int | None], dict[int, dict[str, float]]](
+        lambda: defaultdict(dict)
+    )
+    for (round, turn, candidate, question_name), rating in verdicts:
+        if candidate is not None:
+            ratings_by_item[round, turn][candidate][question_name] = rating
+    for ratings_by_candidate in ratings_by_item.values():
+        totals = candidate_scores.totals(ratings_by_candidate, weights)
+        if len(set(totals.values())) > 1:
             yield max(totals, key=totals.__getitem__), min(totals, key=totals.__getitem__)
 
 
 def write(export: Export) -> Iterator[bytes]:
-    """As TRL loads them."""
-    for dialogue, *places in preference_pairs(export):
-        chosen, rejected = (dialogue["candidates"][place] for place in places)
+    """Writes JSON Lines in the conversational format that TRL loads."""
+    for dialogue, chosen_index, rejected_index in preference_pairs(export):
+        chosen = dialogue["candidates"][chosen_index]
+        rejected = dialogue["candidates"][rejected_index]
         pair = {
             "prompt": [
                 {

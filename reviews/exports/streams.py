@@ -5,24 +5,27 @@ import zipfile
 from collections.abc import Iterator
 from typing import IO, Any
 
+ROWS_PER_CHUNK = 500
+
 
 class Sink(io.RawIOBase):
-    """A file whose bytes are handed on as they come."""
+    """A file that holds what is written to it only until `drain` is called."""
 
     def __init__(self) -> None:
-        self.parts: list[bytes] = []
+        self.pending: list[bytes] = []
 
     def writable(self) -> bool:
         return True
 
     def write(self, data: Any) -> int:
-        self.parts.append(bytes(data))
-        return len(self.parts[-1])
+        self.pending.append(bytes(data))
+        return len(self.pending[-1])
 
     def drain(self) -> Iterator[bytes]:
-        if self.parts:
-            data, self.parts = b"".join(self.parts), []
-            yield data
+        if self.pending:
+            chunk = b"".join(self.pending)
+            self.pending = []
+            yield chunk
 
     def zipped(self, archive: zipfile.ZipFile, name: str, file: IO[bytes]) -> Iterator[bytes]:
         """Adds the file to an archive that writes here, and closes the file."""
@@ -33,6 +36,7 @@ class Sink(io.RawIOBase):
 
 
 def chunks(file: IO[bytes]) -> Iterator[bytes]:
+    """Reads the file from its start, a megabyte at a time, and closes it."""
     with file:
         file.seek(0)
         yield from iter(lambda: file.read(1024**2), b"")

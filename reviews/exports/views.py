@@ -1,5 +1,3 @@
-from typing import Any
-
 from django import forms
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponseBase, StreamingHttpResponse
@@ -14,7 +12,7 @@ from reviews.exports.formats import FORMATS, TABLE_NAMES
 
 class ExportForm(forms.Form):
     format = forms.ChoiceField(
-        choices=[(name, each.about) for name, each in FORMATS.items()],
+        choices=[(name, format.description) for name, format in FORMATS.items()],
         widget=forms.RadioSelect,
         initial="jsonl",
     )
@@ -43,19 +41,21 @@ class ExportForm(forms.Form):
     )
 
 
-def response(member: Member, *, format: str, table: str, **settings: Any) -> StreamingHttpResponse:
-    if (settings["names"] or format == "archive") and not member.manages:
+def download(
+    member: Member, *, format: str, table: str, question: str, rater: str, weights: str, names: bool
+) -> StreamingHttpResponse:
+    """Takes the cleaned fields of an `ExportForm`."""
+    if (names or format == "archive") and not member.manages:
         raise PermissionDenied("Only owners export names, or the whole study.")
-    chunks = formats.stream(
-        Export(member.study, table=table or "answers", **settings), format, actor=member.name
-    )
-    name = (
-        member.study.slug
-        + f"-{table}" * (format in ("csv", "parquet") and table not in ("", "answers"))
-        + FORMATS[format].suffix
-    )
+    table = table or "answers"
+    settings = Export(member.study, names=names, table=table, question=question, rater=rater, weights=weights)
+    chunks = formats.stream(settings, format, actor=member.name)
+    stem = member.study.slug
+    if format in ("csv", "parquet") and table != "answers":
+        stem += f"-{table}"
+    file_name = stem + FORMATS[format].suffix
     # Compressing again would halve the speed, and most of these are packed already.
-    headers = {"Content-Disposition": f'attachment; filename="{name}"', "Content-Encoding": "identity"}
+    headers = {"Content-Disposition": f'attachment; filename="{file_name}"', "Content-Encoding": "identity"}
     return StreamingHttpResponse(chunks, "application/octet-stream", headers=headers)
 
 
@@ -64,5 +64,5 @@ def export(request: HttpRequest, member: Member) -> HttpResponseBase:
     form = ExportForm(request.GET or None)
     if form.is_valid():
         with refusals(form):
-            return response(member, **form.cleaned_data)
+            return download(member, **form.cleaned_data)
     return page(request, member, "exports/export.html", form=form)

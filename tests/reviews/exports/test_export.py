@@ -70,10 +70,8 @@ def essence(study):
 
 @pytest.mark.parametrize("format", ["jsonl", "csv", "xlsx", "parquet"])
 def test_export_then_import_gives_the_same_study_and_the_same_kappa(format):
-    first, second = (
-        cast.study(list(records()), cast.EXAMPLE),
-        cast.study(codebook=cast.EXAMPLE, slug="copy", seed=5),
-    )
+    first = cast.study(list(records()), cast.EXAMPLE)
+    second = cast.study(codebook=cast.EXAMPLE, slug="copy", seed=5)
     cast.load(second, cast.export(first, format), f"file.{format}")
     assert essence(second) == essence(first)
     pairs = [cast.agreement(study)["concern"]["pairs"] for study in (first, second)]
@@ -107,7 +105,8 @@ def test_annotators_are_named_by_pseudonym_unless_an_owner_asks(format):
         "dialogue_id,role,text,annotator,concern,note\nd,seeker,Hi,Alice,Mild,x\nd,seeker,Hi,Bob,Severe,y",
         "f.csv",
     )
-    researcher, owner = cast.Person(study, "R", "researcher"), cast.owner(study)
+    researcher = cast.Person(study, "R", "researcher")
+    owner = cast.owner(study)
     assert researcher.get("export", format=format, names="on").status_code == 403
     for query, named in [({}, False), ({"names": "on"}, True)]:
         content = owner.get("export", format=format, **query).getvalue()
@@ -117,7 +116,8 @@ def test_annotators_are_named_by_pseudonym_unless_an_owner_asks(format):
 
 
 def test_pseudonyms_keep_people_apart_and_an_export_that_comes_back_doubles_nothing():
-    study, copy = cast.study(list(records()), cast.EXAMPLE), cast.study(codebook=cast.EXAMPLE, slug="copy")
+    study = cast.study(list(records()), cast.EXAMPLE)
+    copy = cast.study(codebook=cast.EXAMPLE, slug="copy")
     exported = cast.export(study, names=False)
     assert cast.load(study, exported)["answers"] == 0
     cast.load(copy, exported)
@@ -161,23 +161,23 @@ def rich_dialogues(draw):
     max_examples=20, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 @given(st.lists(rich_dialogues(), min_size=1, max_size=4))
-def test_export_then_import_loses_nothing(given_dialogues):
+def test_export_then_import_loses_nothing(originals):
     number = Study.objects.count()
     first = cast.study(
-        [each | {"id": str(n)} for n, each in enumerate(given_dialogues)], cast.EXAMPLE, f"a{number}"
+        [dialogue | {"id": str(n)} for n, dialogue in enumerate(originals)], cast.EXAMPLE, f"a{number}"
     )
     second = cast.study(codebook=cast.EXAMPLE, slug=f"b{number}")
     cast.load(second, cast.export(first))
-    for original, once, twice in zip(
-        given_dialogues, cast.exported(first), cast.exported(second), strict=True
-    ):
+    for original, once, twice in zip(originals, cast.exported(first), cast.exported(second), strict=True):
         assert once == twice
         for name, value in original.items():
             if name in ("turns", "candidates", "meta"):
                 assert once[name] == value
             else:
                 assert len(once.get(name, [])) == len(value)
-                assert all(any(entry.items() <= found.items() for found in once[name]) for entry in value)
+                assert all(
+                    any(entry.items() <= exported.items() for exported in once[name]) for entry in value
+                )
 
 
 def test_vote_shares_decisions_and_suggestions_have_tables_of_their_own():
@@ -224,10 +224,11 @@ def test_trl_loads_the_pairs_which_follow_decisions_and_leave_out_ties_and_the_r
     import datasets
     from trl import data_utils
 
-    found = cast.labelled("best", a=[0, 0, 0, "both", 0], b=[0, 0, 1, "both", 0])
-    found[1]["decisions"], found[4]["reference"] = [{"question": "best", "value": 1}], True
+    dialogues = cast.labelled("best", a=[0, 0, 0, "both", 0], b=[0, 0, 1, "both", 0])
+    dialogues[1]["decisions"] = [{"question": "best", "value": 1}]
+    dialogues[4]["reference"] = True
     study = cast.study(
-        [each | {"candidates": ["First", "Second"]} for each in found],
+        [dialogue | {"candidates": ["First", "Second"]} for dialogue in dialogues],
         "questions: [{name: best, kind: preference}]",
     )
     (path := tmp_path / "pairs.jsonl").write_bytes(cast.export(study, "pairs"))
@@ -252,12 +253,13 @@ def test_archive_restores_the_whole_study_under_new_ids(tmp_path):
 
     copy = archive.restore(slug="copy", path=path)
     assert cast.export(copy) == cast.export(study) and b"prelabel_shown" in cast.export(copy)
-    for model, way in archive.TABLES.items():
+    for model, lookup in archive.TABLES.items():
         assert (
-            model.objects.filter(**{way: copy.pk}).count() == model.objects.filter(**{way: study.pk}).count()
+            model.objects.filter(**{lookup: copy.pk}).count()
+            == model.objects.filter(**{lookup: study.pk}).count()
         ), model
     restored, original = (
-        versions.load_version(each.raters.get()).model.arrays["weights"] for each in (copy, study)
+        versions.load_version(source.raters.get()).model.arrays["weights"] for source in (copy, study)
     )
     assert restored.tolist() == original.tolist()
     assert not copy.members.exclude(user=None).exists() and cast.Person(copy, "B").work(1)

@@ -1,0 +1,91 @@
+"""The shape of one line of the native file. Every format but the archive is made from these."""
+
+from typing import Literal, NotRequired, TypedDict
+
+from annotation.schema.kinds.base import Value
+from annotation.schema.scenes import Candidate, Turn
+
+Split = Literal["train", "validation", "test"]
+
+
+class Entry(TypedDict):
+    """What answers, decisions and suggestions have in common: a value, and what it is about."""
+
+    question: str
+    turn: NotRequired[int]
+    candidate: NotRequired[int]
+    # In the file form of the question's kind, which names options as people do.
+    value: Value
+    # The round's name. It is left out for the first round.
+    round: NotRequired[str]
+
+
+class AnsweredCell(Entry):
+    """The part of an answer that is the same for everyone who gave that answer."""
+
+    clean: bool
+    # What the annotator had said before they revised it in a way that is not clean.
+    clean_value: NotRequired[Value]
+
+
+class AnswerCircumstances(TypedDict):
+    answered_at: str
+    codebook_version: int
+    seconds: NotRequired[float]
+    # Only on an answer to a practice, qualifying or gold item.
+    score: NotRequired[float | None]
+    prelabel_shown: NotRequired[Value]
+    prelabel_withheld: NotRequired[Value]
+
+
+class AnswerEntry(AnsweredCell, AnswerCircumstances):
+    annotator: str
+
+
+class DecisionEntry(Entry):
+    ambiguous: bool
+    rule: str
+    # None where a rule decided, and no member did.
+    by: str | None
+    votes: int
+
+
+class SuggestionEntry(Entry):
+    rater: str
+    confidence: float | None
+    reason: NotRequired[str]
+    # By the label's name.
+    probabilities: NotRequired[dict[str, float]]
+
+
+class MeasuredLine(TypedDict):
+    name: str
+    sign: int
+    # Pairs of a turn's index and the value at that turn.
+    points: list[list[float]]
+
+
+class MeasurementEntry(TypedDict):
+    measure: str
+    values: dict[str, float]
+    lines: list[MeasuredLine]
+    reason: str
+
+
+class NativeDialogue(TypedDict):
+    id: str
+    meta: dict[str, object]
+    reference: bool
+    split: Split
+    turns: list[Turn]
+    candidates: list[Candidate]
+    answers: list[AnswerEntry]
+    # By round name, the indices of the candidates shown. Only rounds that showed fewer than all are listed.
+    candidates_by_round: NotRequired[dict[str, list[int]]]
+    # Answers that fill no slot, and so count in no figure.
+    kept_aside: NotRequired[list[AnswerEntry]]
+    # Answers to practice, qualifying and gold items.
+    checks: NotRequired[list[AnswerEntry]]
+    decisions: NotRequired[list[DecisionEntry]]
+    suggestions: NotRequired[list[SuggestionEntry]]
+    measured: NotRequired[list[MeasurementEntry]]
