@@ -9,12 +9,20 @@ from annotation.erasure.removal import ON_ERASURE
 from annotation.models import Dialogue, Measure, Study
 from reviews.emotion_naming.lexicon import normalise_word
 
+# The kind of the measure that marks a study as a masked set. Its settings hold the origin and any uploaded lexicon.
 KIND = "masked feelings"
-BLANK, OTHER = "_____", "[feeling]"
-# The ids of its two questions, and its metadata.
-FEELING, BETTER = 1, 2
-WORD, ORIGIN = "writers_word", "from_dialogue"
+# What replaces the word to be guessed, and what replaces any other word for a feeling in the same text.
+BLANK = "_____"
+OTHER = "[feeling]"
+# The ids of its two questions: which word goes in the blank, and which of two words fits better.
+FEELING = 1
+BETTER = 2
+# Its metadata fields: the writer's word, and the key of the dialogue that the blank was made from.
+WORD = "writers_word"
+ORIGIN = "from_dialogue"
+# The source of the candidate that is the writer's word.
 WRITER = "the writer"
+# What an answer may say before its word, such as "I feel so".
 LEAD_IN = re.compile(
     r"(?:(?:i|they|he|she)(?: am|'m| was)? )?(?:feels? |felt |feeling )?(?:so |very |really )?"
 )
@@ -25,7 +33,10 @@ def measure_of(study: Study) -> Measure | None:
 
 
 def made_from(study: Study) -> QuerySet[Measure, int]:
-    """The ids of the masked sets that hold this study's text. It is known by its birth, which an archive keeps."""
+    """The ids of the masked sets that hold this study's text.
+
+    A set knows its origin by the time of that study's creation, because an archive keeps the time but not the id.
+    """
     return Measure.objects.filter(kind=KIND, settings__origin=study.created_at.isoformat()).values_list(
         "study", flat=True
     )
@@ -34,16 +45,15 @@ def made_from(study: Study) -> QuerySet[Measure, int]:
 def word_in(text: str) -> str | None:
     """The one word that an answer gives, or None if it gives none or several."""
     plain = normalise_word(text)
-    lead = LEAD_IN.match(plain)
-    found = re.fullmatch(r"[^\W\d_]+(?:-[^\W\d_]+)?", plain[lead.end() if lead else 0 :])
-    return found[0] if found else None
+    lead_in = LEAD_IN.match(plain)
+    match = re.fullmatch(r"[^\W\d_]+(?:-[^\W\d_]+)?", plain[lead_in.end() if lead_in else 0 :])
+    return match[0] if match else None
 
 
 @ON_ERASURE.register
-def forget(dialogue: Dialogue) -> None:
-    """An erasure reaches the blanks that were made of a dialogue."""
+def erase_blanks(dialogue: Dialogue) -> None:
+    """Erasing a dialogue also erases the blanks that were made from it."""
     for study in Study.objects.filter(pk__in=made_from(dialogue.study)):
-        for key in list(
-            study.dialogues.filter(meta__contains={ORIGIN: dialogue.key}).values_list("key", flat=True)
-        ):
+        blanks = study.dialogues.filter(meta__contains={ORIGIN: dialogue.key})
+        for key in list(blanks.values_list("key", flat=True)):
             removal.erase(study=study, key=key)

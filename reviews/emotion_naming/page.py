@@ -13,23 +13,25 @@ from reviews.emotion_naming import lexicon, masked_sets
 from reviews.emotion_naming.scores import Guess, Scores
 from reviews.figures import blocks as make
 from reviews.figures import charts
-from reviews.figures.blocks import Block
+from reviews.figures.blocks import Block, Row
 from reviews.figures.cache import computation
 from reviews.figures.charts import Point
 from reviews.findings.sample import Sample
 from reviews.statistics import rates
 from reviews.votes.scope import Scope
 
-PEOPLE, CONFUSIONS = "People", 10
+PEOPLE = "People"
+MAX_CONFUSIONS = 10
+CHARTED_SCORES = ("AccL", "AccV", "F1V")
 BLANKS = 'SELECT "group", meta ->> %s FROM annotation_dialogue WHERE study_id = %s AND meta ? %s'
 GUESSES = """SELECT d."group", d.meta ->> %(word)s, {} FROM {} x
              JOIN annotation_item i ON i.id = x.item_id JOIN annotation_dialogue d ON d.id = i.dialogue_id
              WHERE i.round_id = %(round)s AND d.meta ? %(word)s AND {}"""
-OF_RATER = GUESSES.format(
+RATER_GUESSES = GUESSES.format(
     """x."values" -> %(key)s -> 'value' #>> '{}'""", "annotation_suggestion", "x.rater_id = %(rater)s"
 )
-# Whoever was first asked which of two words fits has seen the writer's.
-OF_PEOPLE = GUESSES.format(
+# A guess is left out if that person had already been asked which of two words fits, and so had seen the writer's.
+HUMAN_GUESSES = GUESSES.format(
     "x.clean_values ->> %(key)s",
     "annotation_answer",
     """x.slot_id IS NOT NULL AND x.clean_values ? %(key)s AND NOT EXISTS (
@@ -40,23 +42,27 @@ OF_PEOPLE = GUESSES.format(
 
 
 def scores(study: Study, words: lexicon.Lexicon) -> dict[str, Scores]:
-    """By rater, and for people together."""
+    """The scores of each rater, by its label, and of all people together."""
     params = {
         "word": masked_sets.WORD,
         "key": str(masked_sets.FEELING),
         "round": study.rounds.get(number=1).pk,
     }
-    rows = {
-        r.label: sql.rows(OF_RATER, params | {"rater": r.pk})
-        for r in study.raters.filter(question=masked_sets.FEELING).order_by("pk")
+    rows_by_guesser = {
+        rater.label: sql.rows(RATER_GUESSES, params | {"rater": rater.pk})
+        for rater in study.raters.filter(question=masked_sets.FEELING).order_by("pk")
     }
-    rows[PEOPLE] = sql.rows(OF_PEOPLE, params)
+    rows_by_guesser[PEOPLE] = sql.rows(HUMAN_GUESSES, params)
     return {
         name: Scores(
-            [Guess(group, written, masked_sets.word_in(text or "")) for group, written, text in own], words
+            [
+                Guess(group, writers_word, masked_sets.word_in(text or ""))
+                for group, writers_word, text in rows
+            ],
+            words,
         )
-        for name, own in rows.items()
-        if own
+        for name, rows in rows_by_guesser.items()
+        if rows
     }
 
 
@@ -66,46 +72,57 @@ def blocks(scope: Scope) -> list[Block]:
     if (measure := masked_sets.measure_of(study)) is None:
         return []
     words = measure.settings.get("lexicon") or lexicon.built_in()
-    blanks, found = sql.rows(BLANKS, [masked_sets.WORD, study.pk, masked_sets.WORD]), scores(study, words)
+    blanks = sql.rows(BLANKS, [masked_sets.WORD, study.pk, masked_sets.WORD])
     coverage = rates.rate(
-        np.array([1.0 * (word in words) for _, word in blanks]), np.array([group for group, _ in blanks])
+        np.array([float(word in words) for _, word in blanks]), np.array([group for group, _ in blanks])
     )
-    about = make.text(
+    description = make.text(
         f"The set has {counted(len(blanks), 'blank')}. "
         f"The lexicon is {measure.settings.get('lexicon_name', 'the built-in, model-labelled one')}, "
         f"and has {figure(coverage, '.0%')} of the writers' words.",
         "quiet",
     )
-    if not found:
-        return [make.text("Run a model, or have annotators fill the blanks under Label.", "lead"), about]
-    details = [block for name, own in found.items() for block in _details(study, name, own)]
-    return [*_headline(found), about, *_preferences(study), *details]
+    scores_by_guesser = scores(study, words)
+    if not scores_by_guesser:
+        return [
+            make.text("Run a model, or have annotators fill the blanks under Label.", "lead"),
+            description,
+        ]
+    page = [*_headline(scores_by_guesser), description, *_preferences(study)]
+    for guesser, guesser_scores in scores_by_guesser.items():
+        page += _details(study, guesser, guesser_scores)
+    return page
 
 
-def _headline(found: dict[str, Scores]) -> Iterator[Block]:
-    figures = {name: own.headline() for name, own in found.items()}
-    best = max(figures, key=lambda name: figures[name]["AccL"].value or 0)
+def _headline(scores_by_guesser: dict[str, Scores]) -> Iterator[Block]:
+    figures = {guesser: guesser_scores.headline() for guesser, guesser_scores in scores_by_guesser.items()}
+    best = max(figures, key=lambda guesser: figures[guesser]["AccL"].value or 0)
     yield make.text(
         f"{best} gave the writer's very word most often: {figure(figures[best]['AccL'], '.1%')}.", "lead"
     )
     dots = [
-        (f"{name}: {key}", Point(x, own[key].value or 0, own[key].low, own[key].high))
-        for x, (name, own) in enumerate(figures.items())
-        for key in ("AccL", "AccV", "F1V")
-        if own[key].value is not None
+        (f"{guesser}: {name}", Point(series, score.value, score.low, score.high))
+        for series, (guesser, score_by_name) in enumerate(figures.items())
+        for name, score in score_by_name.items()
+        if name in CHARTED_SCORES and score.value is not None
     ]
-    yield make.chart(title := "Accuracy by word and by dimensions", charts.dots(title, dots, "g", (0, 1)))
+    title = "Accuracy by word and by dimensions"
+    yield make.chart(title, charts.dots(title, dots, "g", (0, 1)))
     note = (
         "AccL is the same word, and AccV the same ten dimensions; an unreadable reply is wrong. "
         "F1V is the overlap of dimensions, "
         "over readable replies. Two different words that the lexicon lacks do not match, "
         "though they do in the original code."
     )
-    rows = [[name, *(make.estimate(each, ".3f") for each in own.values())] for name, own in figures.items()]
+    rows: list[Row] = [
+        [guesser, *(make.estimate(score, ".3f") for score in score_by_name.values())]
+        for guesser, score_by_name in figures.items()
+    ]
     yield make.table("Scores", ["", *figures[best]], rows, note)
 
 
 def _preferences(study: Study) -> Iterator[Block]:
+    """A table for each round in which people chose between the writer's word and a model's."""
     for round in study.rounds.filter(number__gt=1):
         scope = Scope(study, round=round.name)
         if len(votes := scope.loaded[masked_sets.BETTER]):
@@ -120,26 +137,23 @@ def _preferences(study: Study) -> Iterator[Block]:
             )
 
 
-def _details(study: Study, name: str, own: Scores) -> Iterator[Block]:
-    yield make.heading(name)
+def _details(study: Study, guesser: str, guesser_scores: Scores) -> Iterator[Block]:
+    yield make.heading(guesser)
     browse = reverse("browse", args=[study.slug])
-    rows = [
-        [
-            written,
-            word,
-            make.count(count, f"{browse}?{urlencode({'field': masked_sets.WORD, 'value': written})}"),
-        ]
-        for (written, word), count in own.confusions().most_common(CONFUSIONS)
-    ]
-    yield make.table(f"Commonest confusions of {name}", ["The writer's word", "The guess", "Times"], rows)
-    rows = [
-        [dimension, *(make.estimate(each, ".0%") for each in both)]
-        for dimension, both in own.errors().items()
+    confusion_rows: list[Row] = []
+    for (writers_word, guess), count in guesser_scores.confusions().most_common(MAX_CONFUSIONS):
+        link = f"{browse}?{urlencode({'field': masked_sets.WORD, 'value': writers_word})}"
+        confusion_rows.append([writers_word, guess, make.count(count, link)])
+    header = ["The writer's word", "The guess", "Times"]
+    yield make.table(f"Commonest confusions of {guesser}", header, confusion_rows)
+    error_rows: list[Row] = [
+        [dimension, make.estimate(missed, ".0%"), make.estimate(added, ".0%")]
+        for dimension, (missed, added) in guesser_scores.errors().items()
     ]
     yield make.table(
-        f"Errors of {name} by dimension",
+        f"Errors of {guesser} by dimension",
         ["", "Missed", "Added"],
-        rows,
+        error_rows,
         "Where the lexicon has both words.",
         folded=True,
     )

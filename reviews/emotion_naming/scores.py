@@ -1,4 +1,4 @@
-"""Guesses against the writers' words."""
+"""Scores guesses against the writers' words."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ from reviews.statistics.estimate import Estimate
 class Guess(NamedTuple):
     # Shared by the blanks of one post.
     group: int
-    written: str
+    writers_word: str
     # None for a reply that cannot be read.
     word: str | None
 
@@ -24,43 +24,51 @@ class Scores:
     """Two different words never match in a lexicon that lacks either. A word always matches itself."""
 
     def __init__(self, guesses: Sequence[Guess], lexicon: Lexicon) -> None:
-        self.guesses, self.group = guesses, np.array([each.group for each in guesses], dtype=np.int64)
-        self.readable = np.array([each.word is not None for each in guesses], dtype=bool)
-        self.same = np.array([each.word == each.written for each in guesses], dtype=bool)
-        codes = np.array(
-            [[lexicon.get(word or "", 0) for word in (each.written, each.word)] for each in guesses],
-            dtype=np.int64,
-        )
-        self.true, self.said = (
-            (own[:, None] >> np.arange(len(DIMENSIONS)) & 1).astype(bool) for own in codes.reshape(-1, 2).T
-        )
-        self.known = self.true.any(axis=1) & self.said.any(axis=1)
+        self.guesses = guesses
+        self.group = np.array([guess.group for guess in guesses], dtype=np.int64)
+        self.is_readable = np.array([guess.word is not None for guess in guesses], dtype=bool)
+        self.is_same_word = np.array([guess.word == guess.writers_word for guess in guesses], dtype=bool)
+        self.true_dimensions = _dimensions([guess.writers_word for guess in guesses], lexicon)
+        self.guessed_dimensions = _dimensions([guess.word for guess in guesses], lexicon)
+        self.both_in_lexicon = self.true_dimensions.any(axis=1) & self.guessed_dimensions.any(axis=1)
 
     def _rate(self, share: Bools | Floats, among: Bools | slice = slice(None)) -> Estimate:
         return rates.rate(share[among].astype(np.float64), self.group[among])
 
     def headline(self) -> dict[str, Estimate]:
-        overlap = (
-            2
-            * (self.true & self.said).sum(axis=1)
-            / np.maximum(self.true.sum(axis=1) + self.said.sum(axis=1), 1)
-        )
+        """AccL asks for the same word, AccV for the same dimensions, and F1V is the overlap of dimensions."""
+        true = self.true_dimensions
+        guessed = self.guessed_dimensions
+        f1 = 2 * (true & guessed).sum(axis=1) / np.maximum(true.sum(axis=1) + guessed.sum(axis=1), 1)
         return {
-            "AccL": self._rate(self.same),
-            "AccV": self._rate(self.same | (self.known & (self.true == self.said).all(axis=1))),
-            "F1V": self._rate(np.where(self.same, 1, overlap), self.readable),
-            "Readable": self._rate(self.readable),
-            "In the lexicon": self._rate(self.said.sum(axis=1) > 0, self.readable),
+            "AccL": self._rate(self.is_same_word),
+            "AccV": self._rate(self.is_same_word | (self.both_in_lexicon & (true == guessed).all(axis=1))),
+            "F1V": self._rate(np.where(self.is_same_word, 1, f1), self.is_readable),
+            "Readable": self._rate(self.is_readable),
+            "In the lexicon": self._rate(guessed.sum(axis=1) > 0, self.is_readable),
         }
 
     def confusions(self) -> Counter[tuple[str, str]]:
+        """Counts the wrong guesses, by the writer's word and the guess."""
         return Counter(
-            (each.written, each.word) for each in self.guesses if each.word and each.word != each.written
+            (guess.writers_word, guess.word)
+            for guess in self.guesses
+            if guess.word and guess.word != guess.writers_word
         )
 
     def errors(self) -> dict[str, tuple[Estimate, Estimate]]:
         """For each dimension, how often it is missed where the writer's word has it, and added where it does not."""
+        columns = zip(DIMENSIONS, self.true_dimensions.T, self.guessed_dimensions.T, strict=True)
         return {
-            name: (self._rate(~said, self.known & true), self._rate(said, self.known & ~true))
-            for name, true, said in zip(DIMENSIONS, self.true.T, self.said.T, strict=True)
+            name: (
+                self._rate(~guessed, self.both_in_lexicon & true),
+                self._rate(guessed, self.both_in_lexicon & ~true),
+            )
+            for name, true, guessed in columns
         }
+
+
+def _dimensions(words: Sequence[str | None], lexicon: Lexicon) -> Bools:
+    """A row for each word and a column for each dimension. A word that the lexicon lacks has no dimension."""
+    bits = np.array([lexicon.get(word or "", 0) for word in words], dtype=np.int64)
+    return (bits[:, None] >> np.arange(len(DIMENSIONS)) & 1).astype(bool)

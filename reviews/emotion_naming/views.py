@@ -13,12 +13,12 @@ from reviews.figures.pages import figures_context
 
 @study_page(Action.REVIEW)
 def feelings(request: HttpRequest, member: Member) -> HttpResponse:
-    made = studies_of(cast(User, request.user)).filter(pk__in=masked_sets.made_from(member.study))
-    context = {"is_masked": masked_sets.measure_of(member.study) is not None, "made": made}
+    masked_studies = studies_of(cast(User, request.user)).filter(pk__in=masked_sets.made_from(member.study))
     return page(
         request,
         member,
         "emotion_naming/feelings.html",
-        **context,
+        is_masked=masked_sets.measure_of(member.study) is not None,
+        masked_studies=masked_studies,
         **figures_context(request, member, feelings_page.blocks),
     )

@@ -1,4 +1,4 @@
-"""Do rates differ between strata? Tests, corrected together, and the regression for an interaction."""
+"""Tests whether rates differ between strata, and whether that difference depends on a second field."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,121 +8,139 @@ import numpy as np
 
 from annotation.schema.kinds import kind_of
 from reviews.figures import blocks
-from reviews.figures.blocks import Block
+from reviews.figures.blocks import Block, Row
 from reviews.findings.sample import Outcome, Sample
 from reviews.statistics import contrasts, regression
 from reviews.statistics.arrays import Bools
 from reviews.statistics.contrasts import Contrast
 
 # With more groups than this, they are tested together and not two by two.
-MOST_PAIRED = 4
-MOST_CELLS = 24
+MAX_PAIRED_GROUPS = 4
+# The regression is not fitted if the two fields' strata have more combinations than this.
+MAX_COMBINATIONS = 24
 
 
 @dataclass
 class Comparison:
     outcome: Outcome
+    # The stratum of `Sample.within` that the test is confined to, and the strata of `Sample.by` that it compares.
     within: int
     groups: tuple[int, ...]
-    found: Contrast
-    adjusted: float | None = None
+    contrast: Contrast
+    corrected_p: float | None = None
 
 
 def compare(sample: Sample) -> list[Comparison]:
     outcomes = sample.outcomes
     # The second of two exclusive labels would repeat the first one's test.
-    if len(outcomes) == 2 and kind_of(sample.given.question).picks_one_option:
+    if len(outcomes) == 2 and kind_of(sample.question).picks_one_option:
         outcomes = outcomes[1:]
-    found = [
+    comparisons = [
         Comparison(outcome, within, groups, contrast)
         for outcome in outcomes
         for within in range(len(sample.within.names))
         for groups, contrast in _contrasts(sample, outcome, sample.within.code == within)
     ]
-    for each, adjusted in zip(found, contrasts.holm([each.found.p for each in found]), strict=True):
-        each.adjusted = adjusted
-    return found
+    corrected_ps = contrasts.holm([comparison.contrast.p for comparison in comparisons])
+    for comparison, corrected_p in zip(comparisons, corrected_ps, strict=True):
+        comparison.corrected_p = corrected_p
+    return comparisons
 
 
 def _contrasts(sample: Sample, outcome: Outcome, mask: Bools) -> Iterator[tuple[tuple[int, ...], Contrast]]:
-    share, group = outcome.share[mask], sample.by.code[mask]
-    present = np.unique(group).tolist()
+    """Paired tests if every post has a reply in each group, and otherwise one test of all the groups."""
+    share = outcome.share[mask]
+    group = sample.by.code[mask]
+    groups = np.unique(group).tolist()
     posts, post = np.unique(sample.post[mask], return_inverse=True)
-    if 1 < len(present) <= MOST_PAIRED:
-        counts = {g: np.bincount(post[group == g], minlength=len(posts)) for g in present}
-        if all((counts[g] > 0).all() for g in present):
-            means = {g: np.bincount(post[group == g], share[group == g]) / counts[g] for g in present}
-            yield from (
-                ((a, b), contrasts.paired(means[a], means[b], posts)) for a, b in combinations(present, 2)
-            )
+    if 1 < len(groups) <= MAX_PAIRED_GROUPS:
+        units_per_post = {code: np.bincount(post[group == code], minlength=len(posts)) for code in groups}
+        if all((counts > 0).all() for counts in units_per_post.values()):
+            post_means = {
+                code: np.bincount(post[group == code], share[group == code]) / units_per_post[code]
+                for code in groups
+            }
+            for first, second in combinations(groups, 2):
+                yield (first, second), contrasts.paired(post_means[first], post_means[second], posts)
             return
-    if len(present) > 1:
-        yield tuple(present), contrasts.independent(share, group, post)
+    if len(groups) > 1:
+        yield tuple(groups), contrasts.independent(share, group, post)
 
 
-def table(sample: Sample, found: list[Comparison]) -> Block:
-    rows = []
-    for each in found:
-        names, is_difference = [sample.by.names[group] for group in each.groups], len(each.groups) == 2
-        effect = (
-            each.outcome.shown(each.found.effect, difference=True) if is_difference else each.found.effect
-        )
-        rows.append(
-            [
-                each.outcome.name + (f", {sample.within.names[each.within]}" if sample.within.field else ""),
-                f"{names[1]} minus {names[0]}" if is_difference else each.found.effect_name,
-                blocks.estimate(
-                    effect, each.outcome.form if is_difference else ".2f", sample.link(each.outcome)
-                ),
-                each.found.test if each.found.p is not None else each.found.reason,
-                blocks.p_value(each.found.p),
-                blocks.p_value(each.adjusted),
-            ]
-        )
-    note = "The test is paired where every post has a reply in each group, and otherwise allows for shared posts. "
-    note += "Holm's correction covers this table."
+def table(sample: Sample, comparisons: list[Comparison]) -> Block:
     header = ["", "Effect", "Size", "Test", "p", "p, corrected"]
-    return blocks.table(f"Tests of {sample.given.question.name} by {sample.by.field}", header, rows, note)
+    rows = [_comparison_row(sample, comparison) for comparison in comparisons]
+    note = (
+        "The test is paired where every post has a reply in each group, and otherwise allows for shared posts. "
+        "Holm's correction covers this table."
+    )
+    return blocks.table(f"Tests of {sample.question.name} by {sample.by.field}", header, rows, note)
+
+
+def _comparison_row(sample: Sample, comparison: Comparison) -> Row:
+    outcome = comparison.outcome
+    contrast = comparison.contrast
+    row_name = outcome.name
+    if sample.within.field:
+        row_name += f", {sample.within.names[comparison.within]}"
+    link = sample.link(outcome)
+    if len(comparison.groups) == 2:
+        first, second = (sample.by.names[group] for group in comparison.groups)
+        effect_name = f"{second} minus {first}"
+        effect = blocks.estimate(outcome.shown(contrast.effect, difference=True), outcome.form, link)
+    else:
+        effect_name = contrast.effect_name
+        effect = blocks.estimate(contrast.effect, ".2f", link)
+    return [
+        row_name,
+        effect_name,
+        effect,
+        contrast.reason if contrast.p is None else contrast.test,
+        blocks.p_value(contrast.p),
+        blocks.p_value(comparison.corrected_p),
+    ]
 
 
 def interaction(sample: Sample) -> Iterator[Block]:
-    by, within = sample.by, sample.within
-    if not within.field or len(by.names) * len(within.names) > MOST_CELLS:
+    """Tables from a regression of each outcome on both fields and their interaction."""
+    by = sample.by
+    within = sample.within
+    if not within.field or len(by.names) * len(within.names) > MAX_COMBINATIONS:
         return
     fits = [
-        regression.interaction(o.share, by.code, within.code, sample.covariates, sample.post)
-        for o in sample.outcomes
+        regression.interaction(outcome.share, by.code, within.code, sample.covariates, sample.post)
+        for outcome in sample.outcomes
     ]
-    adjusted = contrasts.holm([fit.p for fit in fits])
-    name = sample.given.question.name
-    kept = [each for each in sample.covariates if not any(each in fit.dropped for fit in fits)]
-    controls = f", which controls for {' and '.join(kept)}" if kept else ""
+    corrected_ps = contrasts.holm([fit.p for fit in fits])
+    controls = [name for name in sample.covariates if not any(name in fit.dropped for fit in fits)]
+    controls_clause = f", which controls for {' and '.join(controls)}" if controls else ""
     yield blocks.table(
-        f"Does the effect of {by.field} on {name} depend on {within.field}?",
+        f"Does the effect of {by.field} on {sample.question.name} depend on {within.field}?",
         ["", "p of the interaction", "p, corrected", "n"],
         [
             [
                 outcome.name,
                 fit.reason if fit.p is None else blocks.p_value(fit.p),
-                blocks.p_value(p),
+                blocks.p_value(corrected_p),
                 blocks.count(fit.n),
             ]
-            for outcome, fit, p in zip(sample.outcomes, fits, adjusted, strict=True)
+            for outcome, fit, corrected_p in zip(sample.outcomes, fits, corrected_ps, strict=True)
         ],
-        f"A logistic GEE clustered by post{controls}.",
+        f"A logistic GEE clustered by post{controls_clause}.",
     )
-    rows = []
+    term_rows: list[Row] = []
     for outcome, fit in zip(sample.outcomes, fits, strict=True):
         for term in fit.terms:
             levels = [
-                s.names[code] for s, code in ((by, term.first), (within, term.second)) if code is not None
+                strata.names[code]
+                for strata, code in ((by, term.first), (within, term.second))
+                if code is not None
             ]
-            if label := term.covariate or " and ".join(levels):
-                rows.append(
-                    [f"{outcome.name}: {label}", blocks.estimate(term.odds_ratio), blocks.p_value(term.p)]
+            if term_name := term.covariate or " and ".join(levels):
+                term_rows.append(
+                    [f"{outcome.name}: {term_name}", blocks.estimate(term.odds_ratio), blocks.p_value(term.p)]
                 )
-    if rows:
+    if term_rows:
+        title = f"Terms of the regression on {sample.question.name}"
         note = f"Against {by.names[0]} and {within.names[0]}."
-        yield blocks.table(
-            f"Terms of the regression on {name}", ["", "Odds ratio", "p"], rows, note, folded=True
-        )
+        yield blocks.table(title, ["", "Odds ratio", "p"], term_rows, note, folded=True)

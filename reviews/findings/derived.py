@@ -3,139 +3,164 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
 from annotation.schema.cells import Cell, cell_of
 from annotation.schema.codebook import Codebook, Option, Question
 from annotation.schema.kinds import kind_of
+from annotation.schema.kinds.base import Value
 from reviews.votes import candidate_scores
 from reviews.votes.ballots import Ballots
 from reviews.votes.scope import Scope
 
-# No question of a codebook has this id.
-ID = 0
+# The id of every derived question. No question of a codebook has it.
+QUESTION_ID = 0
+# What a vote is about and whose it is: the item, the cell and the member.
+Subject = tuple[int, Cell, int]
 
 
 @dataclass
 class Derived:
+    # Votes on a question that is not in the codebook, worked out from the votes on `sources`.
     votes: Ballots
-    parts: list[Question]
+    sources: list[Question]
+    # Tells the reader how they were worked out.
     rule: str
 
 
-def combined(codebook: Codebook) -> dict[str, dict[int, set[int]]]:
-    """By the name of each combined rate, the labels of each question that count towards it."""
-    found = defaultdict[str, dict[int, set[int]]](dict)
-    for question in codebook.in_use:
-        for label, name in counted_labels(question).items():
-            found[name].setdefault(question.id, set()).add(label)
-    return found
+class DerivedVote(NamedTuple):
+    # The index of a real vote, from which the item and the member are taken.
+    source_vote: int
+    cell: Cell
+    value: Value
 
 
 def counted_labels(question: Question) -> dict[int, str]:
+    """For each of the question's labels that counts towards a combined rate, the name of that rate."""
     labels = kind_of(question).labels(question)
     return question.counts_as | {
-        o.id: o.counts_as for o in question.options if o.counts_as and o.id in labels
+        option.id: option.counts_as for option in question.options if option.counts_as and option.id in labels
     }
 
 
 def derived_findings(scope: Scope) -> Iterator[Derived]:
     codebook = scope.study.codebook
-    for name, counted in combined(codebook).items():
-        yield from _rate(scope, name, counted)
-    if weighed := candidate_scores.weights(codebook, scope.ranking):
-        yield from _ranked(scope, weighed)
+    for name, labels_by_question in _combined_rates(codebook).items():
+        yield from _combined_rate(scope, name, labels_by_question)
+    if weights := candidate_scores.weights(codebook, scope.ranking):
+        yield from _ranking(scope, weights)
 
 
-def _rate(scope: Scope, name: str, counted: dict[int, set[int]]) -> Iterator[Derived]:
+def _combined_rates(codebook: Codebook) -> dict[str, dict[int, set[int]]]:
+    """By the name of each combined rate, the labels of each question that count towards it."""
+    labels_by_rate = defaultdict[str, dict[int, set[int]]](dict)
+    for question in codebook.in_use:
+        for label, name in counted_labels(question).items():
+            labels_by_rate[name].setdefault(question.id, set()).add(label)
+    return labels_by_rate
+
+
+def _combined_rate(scope: Scope, name: str, labels_by_question: dict[int, set[int]]) -> Iterator[Derived]:
+    """A subject counts towards the rate if any of its answers gives one of the labels."""
     codebook = scope.study.codebook
-    put = (
-        scope.raters.keys()
-        if scope.rater
-        else {each.id for each in codebook.asked(scope.chosen_round.questions)}
-    )
+    if scope.rater:
+        asked_ids = set(scope.raters)
+    else:
+        asked_ids = {question.id for question in codebook.asked(scope.chosen_round.questions)}
     # Answers to a question that is only on request may still have come in a file.
-    used = [question for question in counted if question in put or len(scope.loaded[question])]
-    if not used:
+    used_ids = [pk for pk in labels_by_question if pk in asked_ids or len(scope.loaded[pk])]
+    if not used_ids:
         return
-    parts, is_one_voice = _parts(scope, used)
-    verdicts, rules = defaultdict[tuple[int, Cell, int], list[bool]](list), []
-    where: dict[tuple[int, Cell, int], int] = {}
-    for part in parts:
-        labels = kind_of(part.question).labels(part.question)
-        fails = part.marks[part.label] @ np.array([label in counted[part.question.id] for label in labels])
-        rules.append(
-            f"{part.question.name} is {' or '.join(labels[each] for each in sorted(counted[part.question.id]))}"
+    sources, one_vote_per_unit = _source_votes(scope, used_ids)
+    hits_by_subject = defaultdict[Subject, list[bool]](list)
+    first_vote: dict[Subject, int] = {}
+    conditions = []
+    for votes in sources:
+        labels = kind_of(votes.question).labels(votes.question)
+        counted = labels_by_question[votes.question.id]
+        conditions.append(
+            f"{votes.question.name} is {' or '.join(labels[label] for label in sorted(counted))}"
         )
-        for vote, (subject, failed) in enumerate(
-            zip(_subjects(part, is_one_voice), fails.tolist(), strict=True)
-        ):
-            verdicts[subject].append(failed)
-            where.setdefault(subject, vote)
-    # Counting those that lack an answer only when another answer fails them would raise the rate.
-    whole = {subject: any(own) for subject, own in verdicts.items() if len(own) == len(parts)}
-    if whole:
-        options = [Option(id=1, name=f"Not {name.lower()}"[:100]), Option(id=2, name=name)]
-        question = Question(id=ID, name=name, kind="choice", options=options)
-        rows = [(where[subject], subject[1], 1 + failed) for subject, failed in whole.items()]
-        rule = f"{name} means that {', or '.join(rules)}."
-        if unused := [codebook.by_id[question].name for question in counted if question not in used]:
-            rule += (
-                f" It leaves out {' and '.join(unused)}, which "
-                f"{'no chosen rater answers' if scope.rater else 'this round does not ask'}, and so may be too low."
-            )
-        if lacking := len(verdicts) - len(whole):
-            rule += f" {lacking:,} that lack one of these answers are left out."
-        yield Derived(_ballots(question, parts[0], rows), [part.question for part in parts], rule)
+        hits = votes.marks[votes.label] @ np.array([label in counted for label in labels])
+        subjects = _subjects(votes, one_vote_per_unit)
+        for vote, (subject, is_hit) in enumerate(zip(subjects, hits.tolist(), strict=True)):
+            hits_by_subject[subject].append(is_hit)
+            first_vote.setdefault(subject, vote)
+    # A subject that lacks an answer is left out. Counting it only when another answer is a hit would raise the rate.
+    derived_votes = [
+        DerivedVote(first_vote[subject], subject[1], 2 if any(subject_hits) else 1)
+        for subject, subject_hits in hits_by_subject.items()
+        if len(subject_hits) == len(sources)
+    ]
+    if not derived_votes:
+        return
+    options = [Option(id=1, name=f"Not {name.lower()}"[:100]), Option(id=2, name=name)]
+    question = Question(id=QUESTION_ID, name=name, kind="choice", options=options)
+    rule = f"{name} means that {', or '.join(conditions)}."
+    if unused := [codebook.by_id[pk].name for pk in labels_by_question if pk not in used_ids]:
+        why = "no chosen rater answers" if scope.rater else "this round does not ask"
+        rule += f" It leaves out {' and '.join(unused)}, which {why}, and so may be too low."
+    if incomplete := len(hits_by_subject) - len(derived_votes):
+        rule += f" {incomplete:,} that lack one of these answers are left out."
+    yield Derived(
+        _as_ballots(question, sources[0], derived_votes), [votes.question for votes in sources], rule
+    )
 
 
-def _ranked(scope: Scope, weighed: dict[str, float]) -> Iterator[Derived]:
-    parts, is_one_voice = _parts(scope, [scope.study.codebook.named(name).id for name in weighed])
+def _ranking(scope: Scope, weights: dict[str, float]) -> Iterator[Derived]:
+    """Each person's ratings of an item's candidates become a preference for the one with the highest total."""
+    question_ids = [scope.study.codebook.named(name).id for name in weights]
+    sources, one_vote_per_unit = _source_votes(scope, question_ids)
+    # Both are by item and member.
     ratings = defaultdict[tuple[int, int], dict[int, dict[str, float]]](lambda: defaultdict(dict))
-    where: dict[tuple[int, int], int] = {}
-    for part in parts:
-        for vote, (item, cell, member) in enumerate(_subjects(part, is_one_voice)):
+    first_vote: dict[tuple[int, int], int] = {}
+    for votes in sources:
+        for vote, (item, cell, member) in enumerate(_subjects(votes, one_vote_per_unit)):
             if cell.candidate is not None:
-                ratings[item, member][cell.candidate][part.question.name] = part.values[part.label[vote]]
-                where.setdefault((item, member), vote)
-    rows = []
-    for subject, own in ratings.items():
-        if len(totals := candidate_scores.totals(own, weighed)) == len(own) > 1:
+                ratings[item, member][cell.candidate][votes.question.name] = votes.values[votes.label[vote]]
+                first_vote.setdefault((item, member), vote)
+    derived_votes = []
+    for item_and_member, ratings_by_candidate in ratings.items():
+        totals = candidate_scores.totals(ratings_by_candidate, weights)
+        if len(totals) == len(ratings_by_candidate) > 1:
             best = [candidate for candidate, total in totals.items() if total == max(totals.values())]
-            rows.append((where[subject], Cell(ID), best[0] if len(best) == 1 else "both"))
-    if rows:
-        question = Question(id=ID, name="Ranked first", kind="preference")
-        terms = " + ".join(f"{weight:g} \u00d7 {name}" for name, weight in weighed.items())
-        rule = f"Candidates are ranked by {terms}. Both stands for a tie."
-        yield Derived(_ballots(question, parts[0], rows), [part.question for part in parts], rule)
+            preference = best[0] if len(best) == 1 else "both"
+            derived_votes.append(DerivedVote(first_vote[item_and_member], Cell(QUESTION_ID), preference))
+    if not derived_votes:
+        return
+    question = Question(id=QUESTION_ID, name="Ranked first", kind="preference")
+    terms = " + ".join(f"{weight:g} \u00d7 {name}" for name, weight in weights.items())
+    rule = f"Candidates are ranked by {terms}. Both stands for a tie."
+    yield Derived(
+        _as_ballots(question, sources[0], derived_votes), [votes.question for votes in sources], rule
+    )
 
 
-def _parts(scope: Scope, questions: Sequence[int]) -> tuple[list[Ballots], bool]:
-    """With whether each unit has one value, a rater's or the decision, in place of each person's own."""
-    votes = [scope.loaded[question] for question in questions]
-    settled = [scope.settled(each) for each in votes]
-    if all(is_decided and len(each) == len(each.units[0]) for each, is_decided in settled):
-        return [each for each, _ in settled], True
-    return votes, bool(scope.rater)
+def _source_votes(scope: Scope, question_ids: Sequence[int]) -> tuple[list[Ballots], bool]:
+    """The questions' votes, and whether each unit has just one (a rater's, or the decision) and not each person's."""
+    all_votes = [scope.loaded[pk] for pk in question_ids]
+    settled = [scope.settled(votes) for votes in all_votes]
+    if all(is_decided and len(votes) == len(votes.units[0]) for votes, is_decided in settled):
+        return [votes for votes, _ in settled], True
+    return all_votes, bool(scope.rater)
 
 
-def _subjects(part: Ballots, is_one_voice: bool) -> list[tuple[int, Cell, int]]:
-    cells = [cell_of(key)._replace(question=ID) for key in part.keys]
-    members = [0] * len(part) if is_one_voice else part.member.tolist()
-    return list(zip(part.item.tolist(), map(cells.__getitem__, part.cell), members, strict=True))
+def _subjects(votes: Ballots, one_vote_per_unit: bool) -> list[Subject]:
+    cells = [cell_of(key)._replace(question=QUESTION_ID) for key in votes.keys]
+    members = [0] * len(votes) if one_vote_per_unit else votes.member.tolist()
+    return list(zip(votes.item.tolist(), map(cells.__getitem__, votes.cell), members, strict=True))
 
 
-def _ballots(question: Question, like: Ballots, rows: Sequence[tuple[int, Cell, Any]]) -> Ballots:
-    """Each row is a vote of `like` to take the item and the member from, a cell and a value."""
-    keys = {key: code for code, key in enumerate(dict.fromkeys(cell.key for _, cell, _ in rows))}
-    values = {value: code for code, value in enumerate(dict.fromkeys(value for *_, value in rows))}
+def _as_ballots(question: Question, source: Ballots, votes: Sequence[DerivedVote]) -> Ballots:
+    code_by_key = {key: code for code, key in enumerate(dict.fromkeys(vote.cell.key for vote in votes))}
+    code_by_value = {value: code for code, value in enumerate(dict.fromkeys(vote.value for vote in votes))}
     return replace(
-        like.where(np.array([vote for vote, *_ in rows])),
+        source.where(np.array([vote.source_vote for vote in votes])),
         question=question,
-        keys=list(keys),
-        values=list(values),
-        cell=np.array([keys[cell.key] for _, cell, _ in rows]),
-        label=np.array([values[value] for *_, value in rows]),
+        keys=list(code_by_key),
+        values=list(code_by_value),
+        cell=np.array([code_by_key[vote.cell.key] for vote in votes]),
+        label=np.array([code_by_value[vote.value] for vote in votes]),
     )

@@ -1,18 +1,20 @@
-"""What did we find? Label rates by strata, with tests."""
+"""The blocks of the Findings page: for each question a sentence, its label rates by strata, and their tests."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from annotation.core.formatting import counted, interval, point
 from annotation.schema.codebook import Question
 from annotation.schema.kinds import kind_of
 from reviews.figures import blocks as make
 from reviews.figures import charts
-from reviews.figures.blocks import Block
+from reviews.figures.blocks import Block, Row
 from reviews.figures.cache import computation
 from reviews.figures.charts import Point
 from reviews.findings import comparisons, cooccurrence, derived, pool_prevalence
 from reviews.findings.comparisons import Comparison
 from reviews.findings.sample import Sample
+from reviews.statistics.arrays import Bools
 from reviews.trust import page as trust
 from reviews.votes.ballots import Ballots
 from reviews.votes.scope import Scope
@@ -21,121 +23,158 @@ MOST_DOTS = 40
 SIGNIFICANT = 0.05
 
 
-def has_rates(given: Ballots) -> bool:
-    return bool(kind_of(given.question).labels(given.question)) or kind_of(given.question).compares_candidates
+class Group(NamedTuple):
+    """The units that are in one stratum of each of the two fields."""
+
+    by: int
+    within: int
+    name: str
+    mask: Bools
 
 
 @computation("findings", fields=("question", "by", "within", "answers", "round", "rater", "ranking"))
 def blocks(scope: Scope) -> list[Block]:
-    found: list[Block] = []
-    for each in derived.derived_findings(scope):
-        if not scope.question or scope.study.codebook.named(scope.question) in each.parts:
-            found += _of_question(scope, each.votes, each.parts, each.rule)
-    return found + [
-        block
-        for given in scope.asked
-        if has_rates(given)
-        for block in _of_question(scope, given, [given.question])
-    ]
+    page: list[Block] = []
+    for finding in derived.derived_findings(scope):
+        if not scope.question or scope.study.codebook.named(scope.question) in finding.sources:
+            page += _question_blocks(scope, finding.votes, finding.sources, finding.rule)
+    for votes in scope.asked:
+        if _has_rates(votes.question):
+            page += _question_blocks(scope, votes, [votes.question])
+    return page
 
 
-def _of_question(scope: Scope, votes: Ballots, parts: list[Question], rule: str = "") -> Iterator[Block]:
+def _has_rates(question: Question) -> bool:
+    kind = kind_of(question)
+    return bool(kind.labels(question)) or kind.compares_candidates
+
+
+def _question_blocks(
+    scope: Scope, votes: Ballots, sources: list[Question], derivation: str = ""
+) -> Iterator[Block]:
+    """`sources` are the codebook's questions behind the votes. Only a derived question has a `derivation`."""
     yield make.heading(votes.question.name)
-    if not len(votes) or not len((sample := Sample(scope, votes)).first):
+    sample = Sample(scope, votes) if len(votes) else None
+    if sample is None or not len(sample.first_vote):
         yield make.text(
             f"There are no {scope.answers.replace('all', '')} answers yet. Rates appear here once there are."
         )
         return
-    compared = comparisons.compare(sample) if sample.by.field else []
-    yield make.text(_sentence(sample, compared), "lead")
-    for rater in filter(None, (scope.raters.get(part.id) for part in parts)):
-        yield trust.caveat(scope, rater)
-    if rule:
-        yield make.text(rule, "quiet")
-    yield from _rates(sample)
-    if compared:
-        yield comparisons.table(sample, compared)
+    tests = comparisons.compare(sample) if sample.by.field else []
+    yield make.text(_headline(sample, tests), "lead")
+    for question in sources:
+        if rater := scope.raters.get(question.id):
+            yield trust.caveat(scope, rater)
+    if derivation:
+        yield make.text(derivation, "quiet")
+    yield from _rate_blocks(sample)
+    if tests:
+        yield comparisons.table(sample, tests)
         yield from comparisons.interaction(sample)
-    if not (sample.is_preference or rule or scope.rater):
+    if not (sample.is_preference or derivation or scope.rater):
         yield from pool_prevalence.estimates(sample)
         yield from cooccurrence.table(scope, votes)
 
 
-def _sentence(sample: Sample, compared: list[Comparison]) -> str:
-    name = sample.given.question.name
-    best = min(
-        (each for each in compared if each.adjusted is not None),
-        key=lambda each: each.adjusted or 0,
-        default=None,
-    )
-    if best is None or (best.adjusted or 0) >= SIGNIFICANT:
-        top = max(sample.outcomes, key=lambda outcome: (bool(outcome.scale), outcome.share.mean()))
-        found = sample.rate(top)
-        what = f"The mean of {name} is" if top.scale else f"The commonest answer to {name} is {top.name}:"
-        what = f"The rate of {name} is" if sample.is_combined else what
-        text = f"{what} {point(found, top.form)}, {interval(found, top.form)}, {counted(found.n, 'item')}."
-        return text + (f" No difference by {sample.by.field} stands out from noise." if best else "")
-    outcome, inside = best.outcome, sample.within.code == best.within
-    found_in = {sample.by.names[g]: sample.rate(outcome, inside & (sample.by.code == g)) for g in best.groups}
-    ordered = sorted(found_in, key=lambda group: found_in[group].value or 0)
-    high, low = (
-        f"{point(each, outcome.form)} ({interval(each, outcome.form)}, n = {each.n:,}) for {group}"
-        for group in (ordered[-1], ordered[0])
-        for each in [found_in[group]]
-    )
-    where = f" where {sample.within.field} is {sample.within.names[best.within]}" * bool(sample.within.field)
-    p = make.p_value(best.adjusted)["text"]
-    what = (
-        f"The mean of {name}"
-        if outcome.scale
-        else name
-        if sample.is_combined
-        else f"On {name}, {outcome.name}"
-    )
+def _headline(sample: Sample, tests: list[Comparison]) -> str:
+    """States the clearest difference between strata, or the overall rate if no difference is significant."""
+    defined_tests = [test for test in tests if test.corrected_p is not None]
+    if not defined_tests:
+        return _overall_sentence(sample)
+    clearest = min(defined_tests, key=lambda test: test.corrected_p or 0)
+    if (clearest.corrected_p or 0) >= SIGNIFICANT:
+        return f"{_overall_sentence(sample)} No difference by {sample.by.field} stands out from noise."
+    return _difference_sentence(sample, clearest)
+
+
+def _overall_sentence(sample: Sample) -> str:
+    name = sample.question.name
+    top = max(sample.outcomes, key=lambda outcome: (bool(outcome.scale), outcome.share.mean()))
+    if sample.is_combined:
+        opening = f"The rate of {name} is"
+    elif top.scale:
+        opening = f"The mean of {name} is"
+    else:
+        opening = f"The commonest answer to {name} is {top.name}:"
+    rate = sample.rate(top)
+    return f"{opening} {point(rate, top.form)}, {interval(rate, top.form)}, {counted(rate.n, 'item')}."
+
+
+def _difference_sentence(sample: Sample, comparison: Comparison) -> str:
+    name = sample.question.name
+    outcome = comparison.outcome
+    is_within = sample.within.code == comparison.within
+    rate_by_group = {
+        sample.by.names[group]: sample.rate(outcome, is_within & (sample.by.code == group))
+        for group in comparison.groups
+    }
+    lowest_first = sorted(rate_by_group, key=lambda group: rate_by_group[group].value or 0)
+
+    def describe(group: str) -> str:
+        rate = rate_by_group[group]
+        return f"{point(rate, outcome.form)} ({interval(rate, outcome.form)}, n = {rate.n:,}) for {group}"
+
+    if outcome.scale:
+        subject = f"The mean of {name}"
+    elif sample.is_combined:
+        subject = name
+    else:
+        subject = f"On {name}, {outcome.name}"
+    condition = ""
+    if sample.within.field:
+        condition = f" where {sample.within.field} is {sample.within.names[comparison.within]}"
+    p = make.p_value(comparison.corrected_p)["text"]
     return (
-        f"{what} differs by {sample.by.field}{where}: {high}, against {low}; "
+        f"{subject} differs by {sample.by.field}{condition}: "
+        f"{describe(lowest_first[-1])}, against {describe(lowest_first[0])}; "
         f"corrected p {p if '<' in p else f'= {p}'}."
     )
 
 
-def _rates(sample: Sample) -> Iterator[Block]:
-    by, within, name = sample.by, sample.within, sample.given.question.name
-    cells = [
-        (b, w, ", ".join([within.names[w]] * bool(within.field) + [by.names[b]]), mask)
-        for w in range(len(within.names))
-        for b in range(len(by.names))
-        if (mask := (by.code == b) & (within.code == w)).any()
-    ]
-    found = [[sample.rate(outcome, mask) for *_, mask in cells] for outcome in sample.outcomes]
-    title = (
-        f"Rates of {name}" + " by " * bool(by.field) + " and ".join(filter(None, [by.field, within.field]))
-    )
-    charted = [
-        (o, own) for o, own in zip(sample.outcomes, found, strict=True) if o.scale == sample.outcomes[0].scale
-    ]
+def _groups(sample: Sample) -> Iterator[Group]:
+    """Leaves out the combinations of strata that have no units."""
+    for within, within_name in enumerate(sample.within.names):
+        for by, by_name in enumerate(sample.by.names):
+            mask = (sample.by.code == by) & (sample.within.code == within)
+            if mask.any():
+                yield Group(by, within, f"{within_name}, {by_name}" if sample.within.field else by_name, mask)
+
+
+def _rate_blocks(sample: Sample) -> Iterator[Block]:
+    outcomes = sample.outcomes
+    groups = list(_groups(sample))
+    # A list for each outcome, with a rate for each group.
+    rates = [[sample.rate(outcome, group.mask) for group in groups] for outcome in outcomes]
+    title = f"Rates of {sample.question.name}"
+    if sample.by.field:
+        title += f" by {sample.by.field}"
+    if sample.within.field:
+        title += f" and {sample.within.field}"
+
+    # A chart has one axis, so a mean rating is drawn without the shares of its points.
+    scale = outcomes[0].scale
     dots = [
         (
-            f"{outcome.name}: {cell[2]}" if by.field else outcome.name,
-            Point(cell[0], each.value or 0, each.low, each.high),
+            f"{outcome.name}: {group.name}" if sample.by.field else outcome.name,
+            Point(group.by, rate.value or 0, rate.low, rate.high),
         )
-        for outcome, own in charted
-        for cell, each in zip(cells, own, strict=True)
+        for outcome, group_rates in zip(outcomes, rates, strict=True)
+        if outcome.scale == scale
+        for group, rate in zip(groups, group_rates, strict=True)
     ]
     if len(dots) <= MOST_DOTS:
-        scale = sample.outcomes[0].scale
         yield make.chart(title, charts.dots(title, dots, "g" if scale else ".0%", scale))
-    rows = [
-        [
-            cell[2],
-            *(
-                make.estimate(own[place], o.form, sample.link(o, *cell[:2]))
-                for o, own in zip(sample.outcomes, found, strict=True)
-            ),
+
+    rows: list[Row] = []
+    for index, group in enumerate(groups):
+        cells = [
+            make.estimate(group_rates[index], outcome.form, sample.link(outcome, group.by, group.within))
+            for outcome, group_rates in zip(outcomes, rates, strict=True)
         ]
-        for place, cell in enumerate(cells)
-    ]
-    if by.field:
-        rows.append(
-            ["All", *(make.estimate(sample.rate(o), o.form, sample.link(o)) for o in sample.outcomes)]
-        )
-    yield make.table(title, ["", *(outcome.name for outcome in sample.outcomes)], rows, sample.rule)
+        rows.append([group.name, *cells])
+    if sample.by.field:
+        cells = [
+            make.estimate(sample.rate(outcome), outcome.form, sample.link(outcome)) for outcome in outcomes
+        ]
+        rows.append(["All", *cells])
+    yield make.table(title, ["", *(outcome.name for outcome in outcomes)], rows, sample.rule)

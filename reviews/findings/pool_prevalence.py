@@ -8,35 +8,33 @@ from annotation.db import sql
 from annotation.models import Rater
 from annotation.schema.kinds import kind_of
 from reviews.figures import blocks
-from reviews.figures.blocks import Block
+from reviews.figures.blocks import Block, Row
 from reviews.findings.sample import Sample
 from reviews.statistics import prevalence, rates
 from reviews.trust import page as trust
 
-PREDICTED = """
-SELECT i.id, said.key, i.dialogue_id, d.reference::int,
-       ARRAY(SELECT coalesce((said.value -> 'probabilities' ->> label)::float, (said.value -> 'value' @>
+# The rater's probability of each label in each cell, or 0 or 1 where it gave only a value.
+PREDICTIONS = """
+SELECT i.id, cell.key, i.dialogue_id, d.reference::int,
+       ARRAY(SELECT coalesce((cell.value -> 'probabilities' ->> label)::float, (cell.value -> 'value' @>
            label::jsonb)::int)
              FROM unnest(%(labels)s::text[]) label)
 FROM annotation_item i JOIN annotation_dialogue d ON d.id = i.dialogue_id
-JOIN annotation_suggestion s ON s.item_id = i.id AND s.rater_id = %(rater)s, jsonb_each(s."values") said
+JOIN annotation_suggestion s ON s.item_id = i.id AND s.rater_id = %(rater)s, jsonb_each(s."values") cell
 WHERE i.round_id = %(round)s
 """
 
 
 def estimates(sample: Sample) -> Iterator[Block]:
-    scope, given = sample.scope, sample.given
-    question, round = given.question, scope.chosen_round
+    """A table of prediction-powered (PPI++) estimates beside people's alone, or a sentence on why there is none yet."""
+    scope = sample.scope
+    question = sample.question
+    round = scope.chosen_round
     outcomes = [outcome for outcome in sample.outcomes if outcome.label is not None]
     rater = scope.study.raters.filter(question=question.id, live=True).first()
-    # A model predicts a dependent question everywhere, and people answer it only where it applies.
-    if (
-        not rater
-        or not outcomes
-        or not scope.clean
-        or question.when
-        or (question.optional and not kind_of(question).many)
-    ):
+    # A model predicts such a question everywhere, whereas people answer it only where it applies.
+    is_answered_selectively = question.when or (question.optional and not kind_of(question).many)
+    if not rater or not outcomes or not scope.clean or is_answered_selectively:
         return
     if rater.settings.get("partly_seen"):
         yield blocks.text(
@@ -49,43 +47,50 @@ def estimates(sample: Sample) -> Iterator[Block]:
             "quiet",
         )
         return
-    rows = sql.rows(
-        PREDICTED, {"rater": rater.pk, "round": round.pk, "labels": [str(o.label) for o in outcomes]}
+    labels = [str(outcome.label) for outcome in outcomes]
+    predictions = sql.rows(PREDICTIONS, {"rater": rater.pk, "round": round.pk, "labels": labels})
+    index_by_cell = {(item, key): index for index, (item, key, *_) in enumerate(predictions)}
+    votes = sample.votes
+    units = zip(votes.item[sample.first_vote].tolist(), votes.cell[sample.first_vote], strict=True)
+    prediction_of_unit = np.array(
+        [index_by_cell.get((item, votes.keys[cell]), -1) for item, cell in units], dtype=np.int64
     )
-    place = {(item, key): number for number, (item, key, *_) in enumerate(rows)}
-    units = zip(given.item[sample.first].tolist(), given.cell[sample.first], strict=True)
-    row = np.array([place.get((item, given.keys[cell]), -1) for item, cell in units], dtype=np.int64)
-    labelled = (given.reference[sample.first] == 1) & (row >= 0)
-    dialogue, reference = np.array([each[2:4] for each in rows], dtype=np.int64).reshape(-1, 2).T
-    if not labelled.any() or reference.all():
+    is_reference_unit = (votes.reference[sample.first_vote] == 1) & (prediction_of_unit >= 0)
+    dialogue, reference = np.array([row[2:4] for row in predictions], dtype=np.int64).reshape(-1, 2).T
+    if not is_reference_unit.any() or reference.all():
         return
-    predicted, row, working = np.array([each[4] for each in rows]), row[labelled], reference == 0
-    table = []
-    for outcome, column in zip(outcomes, predicted.T, strict=True):
-        share = outcome.share[labelled]
-        helped = prevalence.prediction_powered(
-            share, column[row], dialogue[row], column[working], dialogue[working]
-        )
-        alone = (sample.rate(outcome), rates.rate(share, dialogue[row]))
-        table.append(
-            [outcome.name, *(blocks.estimate(each, ".1%", sample.link(outcome)) for each in (*alone, helped))]
+    probabilities = np.array([row[4] for row in predictions])
+    # Both of these select from the predictions.
+    labelled = prediction_of_unit[is_reference_unit]
+    working = reference == 0
+    rows: list[Row] = []
+    for outcome, predicted in zip(outcomes, probabilities.T, strict=True):
+        share = outcome.share[is_reference_unit]
+        prevalences = [
+            sample.rate(outcome),
+            rates.rate(share, dialogue[labelled]),
+            prevalence.prediction_powered(
+                share, predicted[labelled], dialogue[labelled], predicted[working], dialogue[working]
+            ),
+        ]
+        rows.append(
+            [outcome.name, *(blocks.estimate(rate, ".1%", sample.link(outcome)) for rate in prevalences)]
         )
     header = ["", "People only: all clean answers", "People only: the reference sample", "PPI++"]
     yield blocks.table(
-        f"Prevalence of {question.name} over the whole pool", header, table, _note(rater, int(working.sum()))
+        f"Prevalence of {question.name} over the whole pool", header, rows, _note(rater, int(working.sum()))
     )
     if not rater.type.is_trained:
         yield trust.caveat(scope, rater, "The PPI++ column leans")
 
 
-def _note(rater: Rater, pool: int) -> str:
+def _note(rater: Rater, working_count: int) -> str:
     if not rater.type.is_trained:
         return (
-            f"PPI++ takes the verdicts of {rater.label} on {pool:,} working items, "
+            f"PPI++ takes the verdicts of {rater.label} on {working_count:,} working items, "
             "and corrects them by its errors on the reference sample."
         )
     return (
-        f"PPI++ takes version {rater.version}'s probabilities for all {pool:,} working items, "
-        "cross-fitted where it trained "
-        "on them, and corrects them by its errors on the reference sample."
+        f"PPI++ takes version {rater.version}'s probabilities for all {working_count:,} working items, "
+        "cross-fitted where it trained on them, and corrects them by its errors on the reference sample."
     )

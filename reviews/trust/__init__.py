@@ -1,1 +1,2 @@
-"""How far a judge can be trusted, by the measures that people are held to."""
+"""How far a judge can be trusted, by the measures that people are held to. `summary.py` works the figures out, and
+`page.py` lays them out."""

@@ -1,154 +1,169 @@
-"""Can a judge stand in for a person? The answer in a sentence, then the figures behind it."""
+"""The blocks of the Trust page: a sentence on whether each judge can stand in for a person, then the figures."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Iterator
 
 from annotation.models import Rater
 from reviews.figures import blocks as make
 from reviews.figures import charts
-from reviews.figures.blocks import Block, Cell
+from reviews.figures.blocks import Block, Cell, Row, TextBlock
 from reviews.figures.cache import computation
 from reviews.figures.charts import Point
 from reviews.trust import summary
+from reviews.trust.summary import JudgeSummary, QuestionTrust
 from reviews.votes.scope import Scope
 
-# Those with the most items. The API and the command give everyone.
-MOST_PEOPLE = 4
-MOST_DOTS = 40
+# The page shows the annotators with the most items. The API and the command give everyone.
+MAX_PEOPLE = 4
+MAX_DOTS = 40
 
 
 @computation("trust", fields=("question", "rater", "round", "margin"))
 def blocks(scope: Scope) -> list[Block]:
     return [
         block
-        for name, own in summary.summarise(scope)["questions"].items()
-        for block in _of_question(scope, name, own)
+        for question, figures in summary.summarise(scope)["questions"].items()
+        for block in _question_blocks(scope, question, figures)
     ]
 
 
-def caveat(scope: Scope, rater: Rater, what: str = "This rests") -> Block:
-    """For a finding that a machine's labels bear on."""
-    name = scope.study.codebook.by_id[rater.question].name
-    found = summary.figures(scope, [rater])["questions"][name]["judges"][rater.label]
-    absent = f" {sum(found['missing'].values()):,} of its verdicts are missing." * bool(found["missing"])
-    kind = rater.type.noun
-    return make.text(f"{what} on a {kind}, not on people. {found['sentence']}{absent}", "note")
+def caveat(scope: Scope, rater: Rater, opening: str = "This rests") -> TextBlock:
+    """A note to put beside a finding that a machine's labels bear on, saying how far they can be trusted."""
+    question = scope.study.codebook.by_id[rater.question].name
+    judge = summary.summarise_raters(scope, [rater])["questions"][question]["judges"][rater.label]
+    text = f"{opening} on a {rater.type.noun}, not on people. {judge['sentence']}"
+    if judge["missing"]:
+        text += f" {sum(judge['missing'].values()):,} of its verdicts are missing."
+    return make.text(text, "note")
 
 
-def _of_question(scope: Scope, name: str, found: dict[str, Any]) -> Iterator[Block]:
-    judges = found["judges"]
-    yield make.heading(name)
-    yield from (make.text(own["sentence"], "lead" * (len(judges) == 1)) for own in judges.values())
-    sizes = Counter[str]()
-    for own in judges.values():
-        sizes.update({person: kappa["n"] for person, kappa in own["kappa"].items()})
-    if people := sorted(person for person, _ in sizes.most_common(MOST_PEOPLE)):
-        yield from _kappas(scope, name, found, people, len(sizes))
-    if any(own.get("pearson") and own["n"] for own in judges.values()):
-        rows = [
-            [judge, *(make.estimate(own[key]) for key in ("pearson", "mean_absolute_error"))]
-            for judge, own in judges.items()
+def _question_blocks(scope: Scope, question: str, figures: QuestionTrust) -> Iterator[Block]:
+    judges = figures["judges"]
+    yield make.heading(question)
+    for judge in judges.values():
+        yield make.text(judge["sentence"], "lead" if len(judges) == 1 else "")
+
+    items_by_person = Counter[str]()
+    for judge in judges.values():
+        items_by_person.update({person: kappa["n"] for person, kappa in judge["kappa"].items()})
+    if people := sorted(person for person, _ in items_by_person.most_common(MAX_PEOPLE)):
+        yield from _kappa_chart(question, figures, people)
+        yield _kappa_table(scope, question, figures, people, len(items_by_person))
+
+    if any(judge.get("pearson") and judge["n"] for judge in judges.values()):
+        yield _rating_table(question, judges)
+    if any(judge["test"]["annotators"] for judge in judges.values()):
+        yield _alt_test_table(question, judges)
+    yield _position_bias(question, judges)
+    if any(judge["missing"] for judge in judges.values()):
+        yield _missing_table(question, judges)
+
+
+def _kappa_chart(question: str, figures: QuestionTrust, people: list[str]) -> Iterator[Block]:
+    # Series 0 is drawn filled, and series 1 hollow.
+    kappas = [
+        (" with ".join(pair["annotators"]), 0, pair["kappa"])
+        for pair in figures["people"]
+        if set(pair["annotators"]) <= set(people)
+    ]
+    kappas += [
+        (f"{name} with {person}", 1, judge["kappa"][person])
+        for name, judge in figures["judges"].items()
+        for person in people
+        if person in judge["kappa"]
+    ]
+    dots = [
+        (caption, Point(series, kappa["value"], kappa["low"], kappa["high"]))
+        for caption, series, kappa in kappas
+        if kappa["value"] is not None
+    ]
+    if 0 < len(dots) <= MAX_DOTS:
+        title = f"Kappa on {question}: people with each other (filled), and machines with people (hollow)"
+        lowest = min(point.value if point.low is None else point.low for _, point in dots)
+        axis_start = next((start for start in (0, -1 / 3) if start <= lowest), -1)
+        yield make.chart(title, charts.dots(title, dots, "z.2f", (axis_start, 1)))
+
+
+def _kappa_table(
+    scope: Scope, question: str, figures: QuestionTrust, people: list[str], annotator_count: int
+) -> Block:
+    kappa_by_pair = {tuple(pair["annotators"]): pair["kappa"] for pair in figures["people"]}
+    kappas_by_row = {f"{name} (a machine)": judge["kappa"] for name, judge in figures["judges"].items()}
+    for person in people:
+        kappas_by_row[person] = {
+            other: kappa_by_pair[pair]
+            for other in people
+            if (pair := tuple(sorted([person, other]))) in kappa_by_pair
+        }
+    member_ids = {name: pk for pk, name in scope.names.items()}
+    votes = scope.people[scope.study.codebook.named(question).id]
+    links = {person: scope.link(votes, annotator=member_ids[person], rater="") for person in people}
+    rows: list[Row] = []
+    for row_name, kappas in kappas_by_row.items():
+        cells: list[Cell | str] = [
+            make.estimate(kappas[person], link=links[person]) if person in kappas else "" for person in people
         ]
-        yield make.table(
-            f"Against people's mean rating of {name}", ["", "Pearson's r", "Mean absolute error"], rows
-        )
-    if any(own["test"]["annotators"] for own in judges.values()):
-        yield _tests(name, judges)
-
-    def listed(part: str, cell: Callable[[Any], Cell]) -> list[list[object]]:
-        return [
-            [f"{judge}: {what}", cell(each)]
-            for judge, own in judges.items()
-            for what, each in own[part].items()
-        ]
-
-    if rows := listed("position_bias", make.estimate):
-        yield make.table(
-            f"Position bias on {name}",
-            ["", "Bias"],
-            rows,
-            "The order was shuffled, so with no bias this is 0.",
-        )
-    else:
-        yield make.text(
-            "Position bias is measured for judges that ran here and saw several candidates at once.", "quiet"
-        )
-    if rows := listed("missing", make.count):
-        yield make.table(
-            f"Verdicts missing on {name}",
-            ["", "Count"],
-            rows,
-            "These are in no figure, and never become a label.",
-        )
-
-
-def _kappas(
-    scope: Scope, name: str, found: dict[str, Any], people: list[str], everyone: int
-) -> Iterator[Block]:
-    among = {tuple(pair["annotators"]): pair["kappa"] for pair in found["people"]}
-    rows = {f"{judge} (a machine)": own["kappa"] for judge, own in found["judges"].items()}
-    dots = [(f"{a} with {b}", 0, kappa) for (a, b), kappa in among.items() if {a, b} <= {*people}]
-    dots += [
-        (f"{judge} with {p}", 1, own["kappa"][p])
-        for judge, own in found["judges"].items()
-        for p in people
-        if p in own["kappa"]
-    ]
-    points = [
-        (words, Point(x, k["value"], k["low"], k["high"])) for words, x, k in dots if k["value"] is not None
-    ]
-    if 0 < len(points) <= MOST_DOTS:
-        title = f"Kappa on {name}: people with each other (filled), and machines with people (hollow)"
-        lowest = min(point.value if point.low is None else point.low for _, point in points)
-        yield make.chart(
-            title,
-            charts.dots(title, points, "z.2f", (-1 if lowest < -1 / 3 else -1 / 3 if lowest < 0 else 0, 1)),
-        )
-    rows |= {a: {b: among[pair] for b in people if (pair := tuple(sorted([a, b]))) in among} for a in people}
-    ids, given = (
-        {person: pk for pk, person in scope.names.items()},
-        scope.people[scope.study.codebook.named(name).id],
-    )
-    table = [
-        [
-            who,
-            *(
-                make.estimate(own[p], link=scope.link(given, annotator=ids[p], rater="")) if p in own else ""
-                for p in people
-            ),
-        ]
-        for who, own in rows.items()
-    ]
+        rows.append([row_name, *cells])
     note = (
-        f"Cohen's kappa, {found['rule']}, on clean answers. "
+        f"Cohen's kappa, {figures['rule']}, on clean answers. "
         "Dialogues on which a prompt was tried are left out of a judge's figures."
     )
-    note += f" These are the {len(people)} of {everyone:,} annotators with the most items." * (
-        everyone > len(people)
-    )
-    yield make.table(f"Kappa with each person on {name}", ["", *people], table, note)
+    if annotator_count > len(people):
+        note += f" These are the {len(people)} of {annotator_count:,} annotators with the most items."
+    return make.table(f"Kappa with each person on {question}", ["", *people], rows, note)
 
 
-def _tests(name: str, judges: dict[str, Any]) -> Block:
-    tests = {judge: own["test"] for judge, own in judges.items()}
-    tests["Always the commonest label"] = max(judges.values(), key=lambda own: own["n"])[
-        "commonest_label_test"
+def _rating_table(question: str, judges: dict[str, JudgeSummary]) -> Block:
+    rows: list[Row] = [
+        [name, make.estimate(judge["pearson"]), make.estimate(judge["mean_absolute_error"])]
+        for name, judge in judges.items()
     ]
-    rows = [
+    header = ["", "Pearson's r", "Mean absolute error"]
+    return make.table(f"Against people's mean rating of {question}", header, rows)
+
+
+def _alt_test_table(question: str, judges: dict[str, JudgeSummary]) -> Block:
+    tests = {name: judge["test"] for name, judge in judges.items()}
+    judge_with_most_items = max(judges.values(), key=lambda judge: judge["n"])
+    tests["Always the commonest label"] = judge_with_most_items["commonest_label_test"]
+    rows: list[Row] = [
         [
-            judge,
-            f"{sum(duel['won'] for duel in duels)} of {len(duels)}",
-            f"{sum(duel['advantage'] for duel in duels) / len(duels):.0%}",
-            make.count(min(duel["n"] for duel in duels)),
+            name,
+            f"{sum(comparison['won'] for comparison in comparisons)} of {len(comparisons)}",
+            f"{sum(comparison['advantage'] for comparison in comparisons) / len(comparisons):.0%}",
+            make.count(min(comparison["n"] for comparison in comparisons)),
             "passes" if test["passes"] else "fails",
         ]
-        for judge, test in tests.items()
-        if (duels := test["annotators"])
+        for name, test in tests.items()
+        if (comparisons := test["annotators"])
     ]
     header = ["", "Annotators matched", "Items where it is at least as close", "Fewest items", "Result"]
     note = (
         "Each annotator is left out in turn, and the test asks whether they or the judge are closer to the rest. "
         "One-sided t-tests, under Benjamini and Yekutieli's correction."
     )
-    return make.table(f"The alternative annotator test on {name}", header, rows, note)
+    return make.table(f"The alternative annotator test on {question}", header, rows, note)
+
+
+def _position_bias(question: str, judges: dict[str, JudgeSummary]) -> Block:
+    rows: list[Row] = [
+        [f"{name}: {measure}", make.estimate(bias)]
+        for name, judge in judges.items()
+        for measure, bias in judge["position_bias"].items()
+    ]
+    if not rows:
+        return make.text(
+            "Position bias is measured for judges that ran here and saw several candidates at once.", "quiet"
+        )
+    note = "The order was shuffled, so with no bias this is 0."
+    return make.table(f"Position bias on {question}", ["", "Bias"], rows, note)
+
+
+def _missing_table(question: str, judges: dict[str, JudgeSummary]) -> Block:
+    rows: list[Row] = [
+        [f"{name}: {reason}", make.count(count)]
+        for name, judge in judges.items()
+        for reason, count in judge["missing"].items()
+    ]
+    note = "These are in no figure, and never become a label."
+    return make.table(f"Verdicts missing on {question}", ["", "Count"], rows, note)

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any
+from typing import NotRequired, TypedDict
 
 import numpy as np
 
@@ -13,62 +13,126 @@ from reviews.agreement import weights
 from reviews.figures.cache import computation
 from reviews.statistics import alt_test, kappa, means
 from reviews.statistics.alt_test import FEWEST_ITEMS, JudgeComparison
+from reviews.statistics.estimate import StoredEstimate
 from reviews.trust import position
 from reviews.votes import ballots
 from reviews.votes.ballots import Ballots
 from reviews.votes.scope import LIVE, Scope
 
-MISSING = """SELECT reason.value, count(*) FROM annotation_suggestion, jsonb_each_text(missing) reason
-             WHERE rater_id = %s AND missing IS NOT NULL GROUP BY 1"""
+MISSING_VERDICTS = """SELECT reason.value, count(*) FROM annotation_suggestion, jsonb_each_text(missing) reason
+                      WHERE rater_id = %s AND missing IS NOT NULL GROUP BY 1"""
+
+
+class AnnotatorComparison(TypedDict):
+    """A `JudgeComparison`, with the annotator's name in the place of their id."""
+
+    annotator: str
+    n: int
+    advantage: float
+    p: float
+    won: bool
+
+
+class AltTest(TypedDict):
+    """The result of the alternative annotator test."""
+
+    # None if too few annotators have enough items for the test.
+    passes: bool | None
+    annotators: list[AnnotatorComparison]
+
+
+class JudgeSummary(TypedDict):
+    id: int
+    # The number of units that both it and a person answered.
+    n: int
+    # The number of verdicts that it failed to give, by reason.
+    missing: dict[str, int]
+    # By the annotator's name.
+    kappa: dict[str, StoredEstimate]
+    position_bias: dict[str, StoredEstimate]
+    test: AltTest
+    # The same test of a baseline that always gives people's commonest label.
+    commonest_label_test: AltTest
+    sentence: str
+    # Against people's mean, for a rating only.
+    pearson: NotRequired[StoredEstimate]
+    mean_absolute_error: NotRequired[StoredEstimate]
+
+
+class AnnotatorPair(TypedDict):
+    annotators: list[str]
+    kappa: StoredEstimate
+
+
+class QuestionTrust(TypedDict):
+    # How kappa is weighted, in words.
+    rule: str
+    people: list[AnnotatorPair]
+    # By the rater's label.
+    judges: dict[str, JudgeSummary]
+
+
+class TrustSummary(TypedDict):
+    round: str
+    margin: float
+    # By the question's name.
+    questions: dict[str, QuestionTrust]
 
 
 def missing(rater: Rater) -> Counter[str]:
-    """The verdicts that a judge did not give, by reason."""
-    return Counter(dict(sql.rows(MISSING, [rater.pk])))
+    """Counts the verdicts that a judge did not give, by reason."""
+    return Counter(dict(sql.rows(MISSING_VERDICTS, [rater.pk])))
 
 
 @computation("trust-data", fields=("question", "rater", "round", "margin"))
-def summarise(scope: Scope) -> dict[str, Any]:
-    """For the named rater, or for every judge, whether it ran here or came in a file."""
-    named = [rater for rater in scope.raters.values() if scope.rater in (rater.name, LIVE)]
-    raters = named if scope.rater else list(scope.study.raters.judges().order_by("pk"))
+def summarise(scope: Scope) -> TrustSummary:
+    """Covers the scope's rater if it names one, and otherwise every judge, whether it ran here or came in a file."""
+    if scope.rater:
+        raters = [rater for rater in scope.raters.values() if scope.rater in (rater.name, LIVE)]
+    else:
+        raters = list(scope.study.raters.judges().order_by("pk"))
     if scope.question:
         raters = [
             rater for rater in raters if rater.question == scope.study.codebook.named(scope.question).id
         ]
-    return figures(scope, raters)
+    return summarise_raters(scope, raters)
 
 
-def figures(scope: Scope, raters: Sequence[Rater]) -> dict[str, Any]:
+def summarise_raters(scope: Scope, raters: Sequence[Rater]) -> TrustSummary:
     study = scope.study
     round = scope.chosen_round if scope.round else ballots.busiest_round(study)
-    found = {}
-    for given in ballots.load(study, clean=True, round=round, beside=raters).values() if raters else []:
-        own = [rater for rater in raters if rater.question == given.question.id]
-        if own and kind_of(given.question).level:
-            found[given.question.name] = _of_question(scope, given, own)
-    return {"round": round.name, "margin": scope.margin, "questions": found}
+    questions = {}
+    if raters:
+        for votes in ballots.load(study, clean=True, round=round, beside=raters).values():
+            question_raters = [rater for rater in raters if rater.question == votes.question.id]
+            if question_raters and kind_of(votes.question).level:
+                questions[votes.question.name] = _summarise_question(scope, votes, question_raters)
+    return {"round": round.name, "margin": scope.margin, "questions": questions}
 
 
-def _of_question(scope: Scope, given: Ballots, raters: list[Rater]) -> dict[str, Any]:
+def _summarise_question(scope: Scope, votes: Ballots, raters: list[Rater]) -> QuestionTrust:
+    """`votes` holds people's votes, and the raters' under the negative of each rater's id."""
     # A prompt is tuned by looking at the items that it was tried on, and so is every later prompt.
-    trials = scope.study.raters.prompted().filter(question=given.question.id)
-    keys = {key for scores in trials.values_list("scores", flat=True) for key in scores.get("tried", [])}
-    tried = list(scope.study.dialogues.filter(key__in=keys).values_list("pk", flat=True))
-    people = weights.comparable(given.where(given.member > 0))
+    prompted = scope.study.raters.prompted().filter(question=votes.question.id)
+    tried_keys = {
+        key for scores in prompted.values_list("scores", flat=True) for key in scores.get("tried", [])
+    }
+    tried_dialogues = list(scope.study.dialogues.filter(key__in=tried_keys).values_list("pk", flat=True))
+    people = weights.comparable(votes.where(votes.member > 0))
+    weighting = weights.for_ballots(people)
     return {
-        "rule": weights.for_ballots(people).rule["kappa"],
+        "rule": weighting.rule["kappa"],
         "people": [
             {
                 "annotators": sorted([scope.names[pair.first], scope.names[pair.second]]),
-                "kappa": vars(pair.kappa),
+                "kappa": pair.kappa.stored(),
             }
-            for pair in kappa.pairwise(people.votes, weights.for_ballots(people).kappa)
+            for pair in kappa.pairwise(people.votes, weighting.kappa)
         ],
         "judges": {
-            rater.label: _of_rater(
+            rater.label: _summarise_rater(
                 scope,
-                given.where(~np.isin(given.dialogue, tried)) if rater.type.is_prompted else given,
+                votes.where(~np.isin(votes.dialogue, tried_dialogues)) if rater.type.is_prompted else votes,
                 rater,
             )
             for rater in raters
@@ -76,64 +140,84 @@ def _of_question(scope: Scope, given: Ballots, raters: list[Rater]) -> dict[str,
     }
 
 
-def _of_rater(scope: Scope, given: Ballots, rater: Rater) -> dict[str, Any]:
-    question, me = given.question, -rater.pk
-    given = given.where(
-        ((given.member > 0) | (given.member == me)) & np.isin(given.unit, given.unit[given.member == me])
-    )
-    both = weights.comparable(given).shared
-    people, own = both.where(both.member > 0), both.where(both.member == me)
-    order = np.argsort(own.unit)
-    said = own.label[order[np.searchsorted(own.unit, people.unit, sorter=order)]]
-    weighed = weights.for_ballots(both)
-    distance = weighed.alpha if kind_of(question).many else weighed.kappa
-    commonest = np.full_like(said, np.bincount(people.label, minlength=1).argmax())
-    duels, idle = (
-        alt_test.compare_with_annotators(people.votes, each, distance, scope.margin)
-        for each in (said, commonest)
-    )
-    found = {
+def _summarise_rater(scope: Scope, votes: Ballots, rater: Rater) -> JudgeSummary:
+    question = votes.question
+    judge_id = -rater.pk
+    is_judges_vote = votes.member == judge_id
+    is_on_judged_unit = np.isin(votes.unit, votes.unit[is_judges_vote])
+    together = weights.comparable(
+        votes.where(((votes.member > 0) | is_judges_vote) & is_on_judged_unit)
+    ).shared
+    people = together.where(together.member > 0)
+    judge = together.where(together.member == judge_id)
+    # For each of people's votes, the judge's label on the same unit.
+    order = np.argsort(judge.unit)
+    judge_label = judge.label[order[np.searchsorted(judge.unit, people.unit, sorter=order)]]
+    commonest_label = np.full_like(judge_label, np.bincount(people.label, minlength=1).argmax())
+
+    weighting = weights.for_ballots(together)
+    distance = weighting.alpha if kind_of(question).many else weighting.kappa
+    comparisons = alt_test.compare_with_annotators(people.votes, judge_label, distance, scope.margin)
+    baseline = alt_test.compare_with_annotators(people.votes, commonest_label, distance, scope.margin)
+    summary: JudgeSummary = {
         "id": rater.pk,
         "n": len(people.units[0]),
         "missing": dict(missing(rater)),
         "kappa": {
-            scope.names[pair.second]: vars(pair.kappa)
-            for pair in kappa.pairwise(both.votes, weighed.kappa)
-            if pair.first == me
+            scope.names[pair.second]: pair.kappa.stored()
+            for pair in kappa.pairwise(together.votes, weighting.kappa)
+            if pair.first == judge_id
         },
-        "position_bias": {name: vars(each) for name, each in position.bias(rater, question).items()},
-        "test": _test(scope, duels),
-        "commonest_label_test": _test(scope, idle),
-        "sentence": _sentence(rater.label, question.name, duels, idle, scope.margin),
+        "position_bias": {name: bias.stored() for name, bias in position.bias(rater, question).items()},
+        "test": _test_result(scope, comparisons),
+        "commonest_label_test": _test_result(scope, baseline),
+        "sentence": _verdict(rater.label, question.name, comparisons, baseline, scope.margin),
     }
     if question.scale:
-        first, points = people.units[0], np.array(people.values, dtype=np.float64)
-        theirs, its = people.shares @ points, points[said[first]]
-        found["pearson"] = vars(means.correlation(its, theirs, people.dialogue[first]))
-        found["mean_absolute_error"] = vars(means.mean(np.abs(its - theirs), people.dialogue[first]))
-    return found
+        first_vote = people.units[0]
+        points = np.array(people.values, dtype=np.float64)
+        human_mean = people.shares @ points
+        judge_rating = points[judge_label[first_vote]]
+        dialogue = people.dialogue[first_vote]
+        summary["pearson"] = means.correlation(judge_rating, human_mean, dialogue).stored()
+        summary["mean_absolute_error"] = means.mean(np.abs(judge_rating - human_mean), dialogue).stored()
+    return summary
 
 
-def _test(scope: Scope, duels: list[JudgeComparison]) -> dict[str, Any]:
+def _test_result(scope: Scope, comparisons: list[JudgeComparison]) -> AltTest:
     return {
-        "passes": alt_test.passes(duels) if duels else None,
-        "annotators": [vars(duel) | {"annotator": scope.names[duel.annotator]} for duel in duels],
+        "passes": alt_test.passes(comparisons) if comparisons else None,
+        "annotators": [
+            {
+                "annotator": scope.names[comparison.annotator],
+                "n": comparison.n,
+                "advantage": comparison.advantage,
+                "p": comparison.p,
+                "won": comparison.won,
+            }
+            for comparison in comparisons
+        ],
     }
 
 
-def _sentence(
-    judge: str, question: str, duels: list[JudgeComparison], idle: list[JudgeComparison], margin: float
+def _verdict(
+    judge: str,
+    question: str,
+    comparisons: list[JudgeComparison],
+    baseline: list[JudgeComparison],
+    margin: float,
 ) -> str:
     unknown = f"It is not known whether {judge} can stand in for a person on {question}"
-    if not duels:
+    if not comparisons:
         return (
             f"{unknown}: the test needs three annotators who each share {FEWEST_ITEMS} items with it and with "
             "someone else."
         )
-    if alt_test.passes(duels) and alt_test.passes(idle):
+    if alt_test.passes(comparisons) and alt_test.passes(baseline):
         return f"{unknown}: it passes the test, but so does always giving the commonest label."
-    record = f"{sum(duel.won for duel in duels)} of {len(duels)} annotators, within a margin of {margin:g}"
-    if alt_test.passes(duels):
+    wins = sum(comparison.won for comparison in comparisons)
+    record = f"{wins} of {len(comparisons)} annotators, within a margin of {margin:g}"
+    if alt_test.passes(comparisons):
         return f"{judge} can stand in for a person on {question}: it was shown to be as good as {record}."
     return (
         f"{judge} should not stand in for a person on {question}: it was shown to be as good as {record}, "

@@ -24,21 +24,23 @@ def value(cell):
 
 def two_replies(count=120):
     """The model's replies to Severe posts are dismissive more often. Sources stand in either order."""
-    rng, records = random.Random(0), []
+    rng = random.Random(0)
+    records = []
     for number in range(count):
-        level, sources = ["Mild", "Severe"][number % 2], rng.sample(["human", "llm"], 2)
+        level = ["Mild", "Severe"][number % 2]
+        sources = rng.sample(["human", "llm"], 2)
         flaws = [
-            ["Dismissive"] * (rng.random() < (0.7 if (level, s) == ("Severe", "llm") else 0.2))
-            for s in sources
+            ["Dismissive"] if rng.random() < (0.7 if (level, source) == ("Severe", "llm") else 0.2) else []
+            for source in sources
         ]
         answers = [
             {
                 "annotator": "a",
                 "question": "flaw",
                 "candidate": index,
-                "value": own + ["Unreal"] * (bool(own) and number % 4 < 2),
+                "value": [*labels, "Unreal"] if labels and number % 4 < 2 else labels,
             }
-            for index, own in enumerate(flaws)
+            for index, labels in enumerate(flaws)
         ]
         answers.append(
             {
@@ -95,11 +97,9 @@ def test_independent_strata_get_chi_squared_or_fishers_test(counts, test):
     )
     for number, record in enumerate(records):
         record["meta"] = {"forum": "AB"[number >= sum(counts[:2])]}
-    found = cast.tables(cast.owner(cast.study(records)), "findings")["Tests of concern by forum"]["Severe"]
+    row = cast.tables(cast.owner(cast.study(records)), "findings")["Tests of concern by forum"]["Severe"]
     options = {"correction": False} if test == "chi2_contingency" else {}
-    assert value(found["p"]) == pytest.approx(
-        getattr(stats, test)([counts[:2], counts[2:]], **options).pvalue
-    )
+    assert value(row["p"]) == pytest.approx(getattr(stats, test)([counts[:2], counts[2:]], **options).pvalue)
 
 
 def test_rate_is_the_mean_clean_vote_until_the_whole_sample_is_decided():
@@ -109,11 +109,11 @@ def test_rate_is_the_mean_clean_vote_until_the_whole_sample_is_decided():
     for answer in records[2]["answers"]:
         answer["clean"] = False
     owner = cast.owner(cast.study(records))
-    found = []
+    rates = []
     for rule in ("unanimous", "majority"):
         owner.send("adjudicate", rule=rule)
-        found.append(value(cast.tables(owner, "findings")["Rates of concern"]["All"]["Severe"]))
-    assert found == pytest.approx([1 / 6, 0])
+        rates.append(value(cast.tables(owner, "findings")["Rates of concern"]["All"]["Severe"]))
+    assert rates == pytest.approx([1 / 6, 0])
 
 
 def test_prevalence_with_a_good_model_is_narrower_than_people_alone():
@@ -124,13 +124,14 @@ def test_prevalence_with_a_good_model_is_narrower_than_people_alone():
     study = cast.study(records)
     question = study.codebook.questions[0]
     rater = raters.register(study=study, question=question, recipe="quick")
-    said = {
+    cells_by_label = {
         label: {"1": raters.suggestion_cell(question, {1: 1 - p, 2: p})}
         for label, p in [("Mild", 0.3), ("Severe", 0.9)]
     }
     items = study.rounds.get().items.order_by("pk").values_list("pk", flat=True)
     raters.suggest(
-        rater=rater, suggestions=[(item, said[label]) for item, label in zip(items, truth, strict=True)]
+        rater=rater,
+        suggestions=[(item, cells_by_label[label]) for item, label in zip(items, truth, strict=True)],
     )
     raters.go_live(rater=rater)
     row = cast.tables(cast.owner(study), "findings")["Prevalence of concern over the whole pool"]["Severe"]

@@ -14,7 +14,8 @@ from reviews.votes.scope import Scope
 from tests.support import cast, data
 
 pytestmark = pytest.mark.django_db
-EXPERTS, JUDGES = ["expert1", "expert2", "expert3"], ["gpt", "claude", "gemini"]
+EXPERTS = ["expert1", "expert2", "expert3"]
+JUDGES = ["gpt", "claude", "gemini"]
 
 
 def load(study, name, **mapping):
@@ -36,10 +37,8 @@ def test_three_llms_beside_three_experts():
     for who in tables:
         load(study, f"lend-an-ear/{who}_ratings.csv", **{"rater" if who in JUDGES else "annotator": who})
     owner = cast.owner(study)
-    found, page = (
-        owner.client.get(f"{owner.api}trust").json()["data"]["questions"],
-        cast.tables(owner, "models/trust"),
-    )
+    by_question = owner.client.get(f"{owner.api}trust").json()["data"]["questions"]
+    page = cast.tables(owner, "models/trust")
 
     def ratings(question, *names):
         ids = [
@@ -49,28 +48,36 @@ def test_three_llms_beside_three_experts():
 
     for question in questions:
         for judge in JUDGES:
-            own = found[question]["judges"][judge]
+            figures = by_question[question]["judges"][judge]
             for expert in EXPERTS:
                 expected = cohen_kappa_score(
                     *ratings(question, judge, expert), labels=range(1, 6), weights="quadratic"
                 )
                 cell = page[f"Kappa with each person on {question}"][f"{judge} (a machine)"][expert]
-                assert own["kappa"][expert]["value"] == cell["numbers"]["value"] == pytest.approx(expected)
-            its, *theirs = ratings(question, judge, *EXPERTS)
-            if len(its) < own["n"]:
+                assert (
+                    figures["kappa"][expert]["value"] == cell["numbers"]["value"] == pytest.approx(expected)
+                )
+            by_judge, *by_experts = ratings(question, judge, *EXPERTS)
+            if len(by_judge) < figures["n"]:
                 continue
-            assert own["pearson"]["value"] == pytest.approx(stats.pearsonr(its, np.mean(theirs, axis=0))[0])
-            assert own["mean_absolute_error"]["value"] == pytest.approx(
-                np.abs(its - np.mean(theirs, axis=0)).mean()
+            assert figures["pearson"]["value"] == pytest.approx(
+                stats.pearsonr(by_judge, np.mean(by_experts, axis=0))[0]
             )
-            for place, duel in enumerate(own["test"]["annotators"]):
-                rest = np.delete(theirs, place, axis=0)
+            assert figures["mean_absolute_error"]["value"] == pytest.approx(
+                np.abs(by_judge - np.mean(by_experts, axis=0)).mean()
+            )
+            for place, comparison in enumerate(figures["test"]["annotators"]):
+                rest = np.delete(by_experts, place, axis=0)
                 person, machine = (
-                    np.sqrt(((each - rest) ** 2).mean(axis=0)) for each in (theirs[place], its)
+                    np.sqrt(((rated - rest) ** 2).mean(axis=0)) for rated in (by_experts[place], by_judge)
                 )
                 lead = 1.0 * (person <= machine) - (machine <= person)
-                assert duel["p"] == pytest.approx(stats.ttest_1samp(lead, 0.15, alternative="less").pvalue)
-    assert {own["test"]["passes"] for each in found.values() for own in each["judges"].values()} == {
+                assert comparison["p"] == pytest.approx(
+                    stats.ttest_1samp(lead, 0.15, alternative="less").pvalue
+                )
+    assert {
+        figures["test"]["passes"] for trust in by_question.values() for figures in trust["judges"].values()
+    } == {
         True,
         False,
     }
@@ -89,11 +96,11 @@ def test_affective_hallucination_rate_of_ahabench(name, rate, mean):
 def sentence(truth, judge, people="ABC"):
     """Each person errs on every ninth item, and no two on the same one."""
     other = {"Mild": "Severe", "Severe": "Mild"}
-    given = {
+    answers = {
         name: [other[v] if n % 9 == place else v for n, v in enumerate(truth)]
         for place, name in enumerate(people)
     }
-    records = cast.labelled(**given)
+    records = cast.labelled(**answers)
     for record, value in zip(records, judge, strict=True):
         record["suggestions"] = [{"rater": "J", "question": "concern", "value": value}]
     return summary.summarise(Scope(cast.study(records)))["questions"]["concern"]["judges"]["J"]["sentence"]
@@ -117,11 +124,10 @@ def test_sentence_says_whether_the_judge_can_stand_in(truth, judge, people, verd
 
 
 def test_items_of_one_dialogue_are_not_independent_evidence():
-    rng, unit = np.random.default_rng(0), np.repeat(np.arange(200), 3)
-    label, judge = (
-        rng.integers(2, size=(10, 3)).repeat(20, axis=0).ravel(),
-        rng.integers(2, size=10).repeat(60),
-    )
+    rng = np.random.default_rng(0)
+    unit = np.repeat(np.arange(200), 3)
+    label = rng.integers(2, size=(10, 3)).repeat(20, axis=0).ravel()
+    judge = rng.integers(2, size=10).repeat(60)
     apart, together = (
         alt_test.compare_with_annotators(
             Votes(unit, np.tile([1, 2, 3], 200), label, dialogue), judge, distances.nominal(2), 0.2
@@ -132,9 +138,11 @@ def test_items_of_one_dialogue_are_not_independent_evidence():
 
 
 def test_interval_of_a_correlation_holds_the_truth_with_clustered_units():
-    rng, dialogue, held = np.random.default_rng(0), np.repeat(np.arange(40), 5), 0
+    rng = np.random.default_rng(0)
+    dialogue = np.repeat(np.arange(40), 5)
+    held = 0
     for _ in range(400):
         a, b = rng.normal(size=(2, 40)).repeat(5, axis=1) + rng.normal(size=(2, 200))
-        found = means.correlation(a, 0.6 * a + 0.8 * b, dialogue)
-        held += found.low <= 0.6 <= found.high
+        correlation = means.correlation(a, 0.6 * a + 0.8 * b, dialogue)
+        held += correlation.low <= 0.6 <= correlation.high
     assert 0.91 < held / 400 < 0.99
