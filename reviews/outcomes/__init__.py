@@ -1,1 +1,2 @@
-"""Did the conversations help? A study's measures, beside whatever outcomes it has."""
+"""The Measures page, which asks whether the conversations helped. It sets a study's measures beside whatever
+outcomes the study has."""

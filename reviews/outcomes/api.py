@@ -1,3 +1,5 @@
+from typing import TypedDict
+
 from rest_framework.request import Request
 from rest_framework.response import Response
 
@@ -6,9 +8,14 @@ from annotation.web.api import described, initial_of, serializer_for
 from reviews.figures.api import FiguresSerializer, FiguresView, ScopeSerializer
 from reviews.outcomes import labelling_round
 from reviews.outcomes import page as measures_page
-from reviews.outcomes.views import MeasuresScopeForm, SendForm
+from reviews.outcomes.views import LabellingRoundForm, MeasuresScopeForm
 
-Sending = serializer_for(SendForm, "Sending")
+LabellingRoundSerializer = serializer_for(LabellingRoundForm, "Sending")
+
+
+class CreatedRound(TypedDict):
+    round: int
+    name: str
 
 
 class MeasuresView(FiguresView):
@@ -19,9 +26,12 @@ class MeasuresView(FiguresView):
     def get(self, request: Request, slug: str) -> Response:
         return self.figures(measures_page.blocks)
 
-    @described("Send the dialogues where the axes part to annotators, as a round", body=Sending)
+    @described(
+        "Send the dialogues where the axes part to annotators, as a round",
+        body=LabellingRoundSerializer,
+        gives=CreatedRound,
+    )
     def post(self, request: Request, slug: str) -> Response:
-        round = labelling_round.create_round(
-            study=self.study, **self.cleaned(SendForm(initial_of(SendForm) | self.read(Sending)))
-        )
-        return Response({"round": round.pk, "name": round.name})
+        form = LabellingRoundForm(initial_of(LabellingRoundForm) | self.read(LabellingRoundSerializer))
+        round = labelling_round.create_round(study=self.study, **self.cleaned(form))
+        return Response(CreatedRound(round=round.pk, name=round.name))

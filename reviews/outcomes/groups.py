@@ -1,4 +1,4 @@
-"""Measures across groups of dialogues, and across a participant's visits."""
+"""Compares measures across groups of dialogues, and across a participant's visits."""
 
 from collections.abc import Iterator
 from itertools import groupby
@@ -7,92 +7,114 @@ import numpy as np
 
 from reviews.figures import blocks as make
 from reviews.figures import charts
-from reviews.figures.blocks import Block
+from reviews.figures.blocks import Block, Cell, Row
 from reviews.figures.charts import Point
 from reviews.outcomes import axes, correlations
-from reviews.outcomes.variables import PARTICIPANT, VISIT, Variable, Variables
+from reviews.outcomes.variables import PARTICIPANT_FIELDS, VISIT_FIELDS, Variable, Variables
 from reviews.statistics import contrasts, means, rank_tests
 from reviews.statistics.arrays import Floats
-from reviews.votes.strata import MISSING
+from reviews.votes.strata import MISSING, Strata
 
-MOST_VISITS = 40
+MAX_VISITS = 40
 
 
-def compared(variables: Variables, by: str) -> Iterator[Block]:
-    strata = variables.scope.splitter.of_ids(by, variables.ids)
+def by_field(variables: Variables, field: str) -> Iterator[Block]:
+    """A table for each kind of measure, with a column for each value of the metadata field."""
+    strata = variables.scope.splitter.of_ids(field, variables.dialogue_ids)
+    yield make.heading(f"By {field}")
+    tables = groupby(variables.measured.values(), lambda measure: (measure.kind, measure.series.is_detail))
+    for (kind, is_detail), measures in tables:
+        title = kind.capitalize()
+        if is_detail:
+            title += ": first turns, and what follows what"
+        yield _means_table(variables, list(measures), strata, title, folded=is_detail)
+
+
+def _means_table(
+    variables: Variables, measures: list[Variable], strata: Strata, title: str, *, folded: bool
+) -> Block:
     codes = [code for code, name in enumerate(strata.names) if name != MISSING]
-    yield make.heading(f"By {by}")
-    for (kind, is_detail), run in groupby(
-        variables.measured.values(), lambda each: (each.kind, each.series.is_detail)
-    ):
-        rows, tests = [], []
-        for each in run:
-            known = ~np.isnan(each.values) & np.isin(strata.code, codes)
-            values, code, cluster = each.values[known], strata.code[known], variables.cluster[known]
-            found = [means.mean(values[code == own], cluster[code == own]) for own in codes]
-            rows.append(
-                [
-                    correlations.named(variables, each.series.name),
-                    *(
-                        make.estimate(own, ".3f" if abs(values).max(initial=0) < 2 else ".1f")
-                        for own in found
-                    ),
-                ]
+    has_auc = len(codes) == 2
+    rows: list[list[Cell]] = []
+    ps = []
+    for measure in measures:
+        is_complete = ~np.isnan(measure.values) & np.isin(strata.code, codes)
+        values = measure.values[is_complete]
+        group = strata.code[is_complete]
+        cluster = variables.cluster[is_complete]
+        number_format = ".3f" if abs(values).max(initial=0) < 2 else ".1f"
+        row = [correlations.measure_cell(variables, measure.name)]
+        for code in codes:
+            row.append(
+                make.estimate(means.mean(values[group == code], cluster[group == code]), number_format)
             )
-            if len(codes) == 2:
-                rows[-1].append(make.estimate(rank_tests.auc(values, code == codes[0], cluster)))
-            tests.append(rank_tests.kruskal_wallis_p(values, code, cluster))
-        for row, p in zip(rows, contrasts.holm(tests), strict=True):
-            row.append(make.p_value(p))
-        header = ["", *(strata.names[code] for code in codes), *["AUC"] * (len(codes) == 2), "p, corrected"]
-        note = "Means over dialogues, and a test of their ranks under Holm's correction. "
-        note += f"The AUC is how often a dialogue of {header[1]} has the higher value: 0.5 is chance." * (
-            len(codes) == 2
-        )
-        title = f"{kind.capitalize()}{': first turns, and what follows what' * is_detail}"
-        yield make.table(title, header, rows, note.strip(), folded=is_detail)
+        if has_auc:
+            row.append(make.estimate(rank_tests.auc(values, group == codes[0], cluster)))
+        rows.append(row)
+        ps.append(rank_tests.kruskal_wallis_p(values, group, cluster))
+    for row, corrected_p in zip(rows, contrasts.holm(ps), strict=True):
+        row.append(make.p_value(corrected_p))
+    header = ["", *(strata.names[code] for code in codes)]
+    note = "Means over dialogues, and a test of their ranks under Holm's correction."
+    if has_auc:
+        header.append("AUC")
+        note += f" The AUC is how often a dialogue of {header[1]} has the higher value: 0.5 is chance."
+    return make.table(title, [*header, "p, corrected"], rows, note, folded=folded)
 
 
-def visits(variables: Variables) -> Iterator[Block]:
-    who, field = variables.field_among(PARTICIPANT), variables.field_among(VISIT)
-    visit = variables.numbers(field)
-    visit[[meta.get(who) in (None, "") for meta in variables.meta]] = np.nan
-    if len(numbers := np.unique(visit[~np.isnan(visit)])[:MOST_VISITS].tolist()) < 2:
+def by_visit(variables: Variables) -> Iterator[Block]:
+    """Yields nothing unless the metadata names participants and numbers their visits."""
+    participant_field = variables.find_field(PARTICIPANT_FIELDS)
+    visit = variables.field_as_numbers(variables.find_field(VISIT_FIELDS))
+    visit[[meta.get(participant_field) in (None, "") for meta in variables.metadata]] = np.nan
+    visit_numbers = np.unique(visit[~np.isnan(visit)])[:MAX_VISITS].tolist()
+    if len(visit_numbers) < 2:
         return
     yield make.heading("Across visits")
-    own = [each for each in variables.measured.values() if not each.series.is_detail]
-    for each in [axis.variable for axis in axes.build_axes(variables).values()] or own[:1]:
-        at = [
-            (n, means.mean(each.values[m], variables.cluster[m]))
-            for n in numbers
-            if (m := (visit == n) & ~np.isnan(each.values)).any()
-        ]
-        points = [Point(n, mean.value, mean.low, mean.high) for n, mean in at if mean.value is not None]
-        if len(points) > 1:
-            title, ticks = (
-                f"Mean {each.series.name} at each visit",
-                [(n, f"{n:g}", f"n = {mean.n}") for n, mean in at[:: len(at) // 10 + 1]],
-            )
-            limits = float(np.nanmin(each.values)), float(np.nanmax(each.values))
-            yield make.chart(title, charts.lines(title, {each.series.name: points}, ticks, limits))
-    rows = [
-        [
-            correlations.named(variables, each.series.name),
-            make.estimate(means.mean(slopes, np.arange(len(slopes))), ".3f"),
-        ]
-        for each in own
-        for slopes in [_slopes(variables, each, visit)]
-    ]
+    measures = [measure for measure in variables.measured.values() if not measure.series.is_detail]
+    charted = [axis.variable for axis in axes.build_axes(variables).values()] or measures[:1]
+    for variable in charted:
+        yield from _visit_chart(variables, variable, visit, visit_numbers)
+    rows: list[Row] = []
+    for measure in measures:
+        slopes = _participant_slopes(variables, measure, visit)
+        mean_slope = means.mean(slopes, np.arange(len(slopes)))
+        rows.append([correlations.measure_cell(variables, measure.name), make.estimate(mean_slope, ".3f")])
     note = (
         "The mean of each participant's own slope, so that those who drop out do not pass for change. "
-        f"n counts participants, by {who}."
+        f"n counts participants, by {participant_field}."
     )
     yield make.table("Change from one visit to the next", ["", "For each visit"], rows, note)
 
 
-def _slopes(variables: Variables, each: Variable, visit: Floats) -> Floats:
-    known = ~np.isnan(visit + each.values)
-    x, y, who = visit[known], each.values[known], np.unique(variables.cluster[known], return_inverse=True)[1]
-    x = x - (np.bincount(who, x) / np.bincount(who))[who]
-    spread = np.bincount(who, x * x)
-    return np.asarray(np.bincount(who, x * y)[spread > 1e-12] / spread[spread > 1e-12], dtype=np.float64)
+def _visit_chart(
+    variables: Variables, variable: Variable, visit: Floats, visit_numbers: list[float]
+) -> Iterator[Block]:
+    visit_means = []
+    for number in visit_numbers:
+        mask = (visit == number) & ~np.isnan(variable.values)
+        if mask.any():
+            visit_means.append((number, means.mean(variable.values[mask], variables.cluster[mask])))
+    points = [
+        Point(number, mean.value, mean.low, mean.high)
+        for number, mean in visit_means
+        if mean.value is not None
+    ]
+    if len(points) > 1:
+        title = f"Mean {variable.name} at each visit"
+        tick_step = len(visit_means) // 10 + 1
+        ticks = [(number, f"{number:g}", f"n = {mean.n}") for number, mean in visit_means[::tick_step]]
+        limits = float(np.nanmin(variable.values)), float(np.nanmax(variable.values))
+        yield make.chart(title, charts.lines(title, {variable.name: points}, ticks, limits))
+
+
+def _participant_slopes(variables: Variables, measure: Variable, visit: Floats) -> Floats:
+    """The least-squares slope of the measure over visits, for each participant who has two visits or more."""
+    is_complete = ~np.isnan(visit + measure.values)
+    participant = np.unique(variables.cluster[is_complete], return_inverse=True)[1]
+    mean_visit = np.bincount(participant, visit[is_complete]) / np.bincount(participant)
+    centred_visit = visit[is_complete] - mean_visit[participant]
+    squares = np.bincount(participant, centred_visit * centred_visit)
+    products = np.bincount(participant, centred_visit * measure.values[is_complete])
+    has_slope = squares > 1e-12
+    return np.asarray(products[has_slope] / squares[has_slope], dtype=np.float64)

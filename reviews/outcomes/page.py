@@ -1,8 +1,8 @@
-"""Did the conversations help? What the page, the report and the API show."""
+"""The blocks of the Measures page, which the report and the API show too."""
 
 from collections.abc import Iterator
 
-from django.db.models import Count, Q
+from django.db.models import Count
 
 from annotation.core.formatting import counted
 from annotation.labels.measures import SELF_REPORTS
@@ -17,27 +17,30 @@ from reviews.votes.scope import Scope
 
 @computation("measures", fields=("by", "outcome", "round"), reads_every_dialogue=lambda study: True)
 def blocks(scope: Scope) -> list[Block]:
-    if not scope.study.measures.filter(~Q(series=[]) | Q(kind=SELF_REPORTS) & ~Q(settings={})).exists():
+    study = scope.study
+    has_measures = study.measures.exclude(series=[]).exists()
+    if not has_measures and not study.measures.filter(kind=SELF_REPORTS).exclude(settings={}).exists():
         return []
-    variables = Variables(Scope(scope.study, round=scope.round))
-    if not scope.study.measures.exclude(series=[]).exists():
-        return list(axes.blocks(variables))
-    return [
-        *axes.blocks(variables),
-        *correlations.blocks(variables, scope.outcome),
-        *(groups.compared(variables, scope.by) if scope.by in variables.fields else []),
-        *groups.visits(variables),
-        *_made(scope.study),
-    ]
+    variables = Variables(Scope(study, round=scope.round))
+    page = list(axes.blocks(variables))
+    if has_measures:
+        page += correlations.blocks(variables, scope.outcome)
+        if scope.by in variables.values_by_field:
+            page += groups.by_field(variables, scope.by)
+        page += groups.by_visit(variables)
+        page += _methods(study)
+    return page
 
 
-def _made(study: Study) -> Iterator[Block]:
+def _methods(study: Study) -> Iterator[Block]:
     yield make.heading("How they were measured")
     for measure in study.measures.exclude(series=[]):
-        counts = dict(measure.measurements.values_list("reason").annotate(Count("pk")).order_by("reason"))
-        words = [
-            f"{measure.kind.capitalize()}: {counted(sum(counts.values()), 'dialogue')}, "
+        count_by_reason = dict(
+            measure.measurements.values_list("reason").annotate(Count("pk")).order_by("reason")
+        )
+        sentences = [
+            f"{measure.kind.capitalize()}: {counted(sum(count_by_reason.values()), 'dialogue')}, "
             f"on {measure.created_at:%d %b %Y}."
         ]
-        words += [f"For {count:,}: {reason}." for reason, count in counts.items() if reason]
-        yield make.text(" ".join(words + measure.notes))
+        sentences += [f"For {count:,}: {reason}." for reason, count in count_by_reason.items() if reason]
+        yield make.text(" ".join(sentences + measure.notes))

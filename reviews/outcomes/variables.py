@@ -1,4 +1,4 @@
-"""A number for each dialogue: from measures, from metadata, or from people's ratings. NaN is none."""
+"""Variables with a number for each dialogue, from measures, metadata or people's ratings. NaN marks a missing one."""
 
 import math
 from collections.abc import Sequence
@@ -16,52 +16,56 @@ from annotation.labels import measures
 from annotation.labels.measures import SELF_REPORTS, Series
 from annotation.models import Study
 from annotation.schema.cells import cell_of
+from annotation.schema.codebook import Question
 from annotation.studies import metadata
 from reviews.statistics.arrays import Floats, Ints
 from reviews.votes.scope import Scope
 
-AT_START, AT_END, ESTIMATED_START = (
-    "distress at the start",
-    "distress at the end",
-    "estimated distress at the start",
-)
-# What metadata usually calls the seeker's own ratings, before and after.
+AT_START = "distress at the start"
+AT_END = "distress at the end"
+ESTIMATED_START = "estimated distress at the start"
+# What metadata usually calls the seeker's own rating of their distress: first before, then after.
 OWN_FIELDS = (
     ["distress_before", "init_intensity", "survey_score.seeker.initial_emotion_intensity"],
     ["distress_after", "final_intensity", "survey_score.seeker.final_emotion_intensity"],
 )
-PARTICIPANT = {
-    f"{who}{end}" for who in ("participant", "client", "patient", "seeker", "user") for end in ("", " id")
+PARTICIPANT_FIELDS = {
+    f"{noun}{suffix}"
+    for noun in ("participant", "client", "patient", "seeker", "user")
+    for suffix in ("", " id")
 }
-VISIT = {f"{what}{end}" for what in ("visit", "session") for end in ("", " number", " no")}
+VISIT_FIELDS = {f"{noun}{suffix}" for noun in ("visit", "session") for suffix in ("", " number", " no")}
 DIALOGUES = """SELECT id, key, "group", jsonb_array_length(turns), meta::text FROM annotation_dialogue
                WHERE study_id = %s ORDER BY id"""
-MEASURED = 'SELECT dialogue_id, "values"::text FROM annotation_measurement WHERE measure_id = %s'
+MEASUREMENTS = 'SELECT dialogue_id, "values"::text FROM annotation_measurement WHERE measure_id = %s'
 
 
 def number(raw: object) -> float | None:
+    """Reads a finite number, with a decimal point or comma. Anything else is None."""
     with suppress(TypeError, ValueError):
-        if math.isfinite(value := float(raw.replace(",", ".") if isinstance(raw, str) else raw)):  # type: ignore[arg-type]
+        value = float(raw.replace(",", ".") if isinstance(raw, str) else raw)  # type: ignore[arg-type]
+        if math.isfinite(value):
             return value
     return None
 
 
 def outcome_names(study: Study) -> list[str]:
-    """What may turn out to be an outcome, found without reading every dialogue."""
-    fields = [
-        name
-        for name, values in metadata.fields(study).items()
-        if _may_be_outcome(name)
-        and (len(values) in (0, 2) or 2 * sum(number(each) is not None for each in values) > len(values) > 1)
-    ]
-    rated = [question.name for question in study.codebook.in_use if question.scale]
-    return [*[AT_END] * (AT_END in measures.series_of(study)), *rated, *fields]
+    """The names that may turn out to be outcomes. Unlike `Variables.outcomes`, this does not read every dialogue."""
+    names = [AT_END] if AT_END in measures.series_of(study) else []
+    names += [question.name for question in study.codebook.in_use if question.scale]
+    for field, values in metadata.fields(study).items():
+        is_mostly_numeric = 2 * sum(number(value) is not None for value in values) > len(values) > 1
+        # A field with too many values to list has none here.
+        if _may_be_outcome(field) and (len(values) in (0, 2) or is_mostly_numeric):
+            names.append(field)
+    return names
 
 
 def _may_be_outcome(field: str) -> bool:
+    """Rules out the rating of distress at the start, and fields that only identify or number things."""
     return not (
         field in OWN_FIELDS[0]
-        or folded(field) in PARTICIPANT | VISIT | {"group"}
+        or folded(field) in PARTICIPANT_FIELDS | VISIT_FIELDS | {"group"}
         or folded(field).split()[-1:] == ["id"]
     )
 
@@ -69,120 +73,144 @@ def _may_be_outcome(field: str) -> bool:
 @dataclass
 class Variable:
     series: Series
+    # In the order of `Variables.dialogue_ids`.
     values: Floats
     # The kind of measure that gave it, if one did.
     kind: str = ""
 
+    @property
+    def name(self) -> str:
+        return self.series.name
+
 
 class Variables:
+    """All of a study's variables. Every array and list here has an entry for each dialogue, in order of id."""
+
     def __init__(self, scope: Scope) -> None:
-        self.scope, self.study = scope, scope.study
+        self.scope = scope
+        self.study = scope.study
         rows = sql.rows(DIALOGUES, [self.study.pk])
-        self.ids, self.group, self.turns = (
-            np.array([row[n] for row in rows], dtype=np.int64) for n in (0, 2, 3)
-        )
-        self.keys, self.meta = [row[1] for row in rows], [orjson.loads(row[4]) for row in rows]
-        self.fields = metadata.fields(self.study)
+        self.dialogue_ids = np.array([row[0] for row in rows], dtype=np.int64)
+        self.dialogue_keys = [row[1] for row in rows]
+        self.groups = np.array([row[2] for row in rows], dtype=np.int64)
+        self.turn_counts = np.array([row[3] for row in rows], dtype=np.int64)
+        self.metadata = [orjson.loads(row[4]) for row in rows]
+        self.values_by_field = metadata.fields(self.study)
 
     def at(self, values: Floats | Ints, dialogue_ids: Sequence[int]) -> Floats:
-        return values[np.searchsorted(self.ids, dialogue_ids)].astype(np.float64)
+        """Picks these dialogues' entries out of an array that has one for every dialogue."""
+        return values[np.searchsorted(self.dialogue_ids, dialogue_ids)].astype(np.float64)
 
-    def field_among(self, names: set[str]) -> str:
-        return next((field for field in self.fields if folded(field) in names), "")
+    def find_field(self, names: set[str]) -> str:
+        """The first metadata field that goes by one of these names, or an empty string."""
+        return next((field for field in self.values_by_field if folded(field) in names), "")
 
-    def numbers(self, field: str) -> Floats:
-        return np.array([number(meta.get(field)) for meta in self.meta], dtype=np.float64)
+    def field_as_numbers(self, field: str) -> Floats:
+        return np.array([number(meta.get(field)) for meta in self.metadata], dtype=np.float64)
 
     @cached_property
     def cluster(self) -> Ints:
-        """The same for dialogues of one participant or, where none is named, of one group."""
-        field = self.field_among(PARTICIPANT)
-        own = [
-            f"p{meta[field]}" if meta.get(field) not in (None, "") else str(g)
-            for meta, g in zip(self.meta, self.group, strict=True)
+        """A number that the dialogues of one participant share or, where none is named, those of one group."""
+        field = self.find_field(PARTICIPANT_FIELDS)
+        cluster_names = [
+            str(group) if meta.get(field) in (None, "") else f"p{meta[field]}"
+            for meta, group in zip(self.metadata, self.groups, strict=True)
         ]
-        return np.unique(own, return_inverse=True)[1]
+        return np.unique(cluster_names, return_inverse=True)[1]
 
     @cached_property
     def measured(self) -> dict[str, Variable]:
-        found, row = dict[str, Variable](), {pk: place for place, pk in enumerate(self.ids.tolist())}
+        """By name, each series of the study's measures that has any value."""
+        row_by_id = {pk: row for row, pk in enumerate(self.dialogue_ids.tolist())}
+        measured: dict[str, Variable] = {}
         for measure in self.study.measures.defer("settings"):
-            own = {
-                each["name"]: Variable(Series(**each), np.full(len(row), np.nan), measure.kind)
-                for each in measure.series
+            variables = {
+                series["name"]: Variable(Series(**series), np.full(len(row_by_id), np.nan), measure.kind)
+                for series in measure.series
             }
-            for pk, text in sql.rows(MEASURED, [measure.pk]):
-                for name, value in orjson.loads(text).items() if pk in row else ():
-                    own[name].values[row[pk]] = value
-            found |= {name: each for name, each in own.items() if not np.isnan(each.values).all()}
-        return found
+            for pk, values_json in sql.rows(MEASUREMENTS, [measure.pk]):
+                if pk in row_by_id:
+                    for name, value in orjson.loads(values_json).items():
+                        variables[name].values[row_by_id[pk]] = value
+            measured |= {
+                name: variable for name, variable in variables.items() if not np.isnan(variable.values).all()
+            }
+        return measured
 
     @cached_property
     def self_reports(self) -> dict[str, Variable]:
-        """By axis. They are read from the metadata as it is now, so they follow later imports."""
-        saved = self.study.measures.filter(kind=SELF_REPORTS).first()
+        """The self-report chosen for each axis. It is read from today's metadata, so it follows later imports."""
+        choices = self.study.measures.filter(kind=SELF_REPORTS).first()
+        if choices is None:
+            return {}
         reports = {}
-        for axis, report in saved.settings.items() if saved else ():
-            field = report["field"]
-            if not np.isnan(values := self.numbers(field)).all():
-                series = Series(field, report["sign"], axis, bar=report["bar"], sources=[field])
+        for axis, choice in choices.settings.items():
+            field = choice["field"]
+            values = self.field_as_numbers(field)
+            if not np.isnan(values).all():
+                series = Series(field, choice["sign"], axis, bar=choice["bar"], sources=[field])
                 reports[axis] = Variable(series, values)
         return reports
 
     @cached_property
     def outcomes(self) -> dict[str, Variable]:
-        """The likeliest to be of interest come first: the seeker's own, people's ratings, then the metadata."""
-        found = [self.measured[AT_END]] if AT_END in self.measured else []
-        found += [*self.self_reports.values(), *self.ratings]
-        spent = [source for variable in found for source in variable.series.sources]
-        for field, values in self.fields.items():
-            if field in spent or not _may_be_outcome(field):
-                continue
-            own = self.numbers(field)
-            if 2 * (~np.isnan(own)).sum() > sum(field in meta for meta in self.meta):
-                found.append(Variable(Series(field, -(field in OWN_FIELDS[1])), own))
-            elif len(names := sorted({folded(value) for value in values} - {""})) == 2:
-                said = [folded(str(meta.get(field, ""))) for meta in self.meta]
-                own = np.array([float(each == names[0]) if each in names else np.nan for each in said])
-                found.append(Variable(Series(f"{field} is {names[0]}", sources=[field]), own))
+        """By name, the outcomes that vary. The seeker's own ratings come first, then annotators', then metadata."""
+        outcomes = [self.measured[AT_END]] if AT_END in self.measured else []
+        outcomes += [*self.self_reports.values(), *self.ratings]
+        used_fields = [source for outcome in outcomes for source in outcome.series.sources]
+        for field in self.values_by_field:
+            if (
+                field not in used_fields
+                and _may_be_outcome(field)
+                and (outcome := self._field_as_outcome(field))
+            ):
+                outcomes.append(outcome)
         return {
-            each.series.name: each
-            for each in found
-            if len(np.unique(each.values[~np.isnan(each.values)])) > 1
+            outcome.name: outcome
+            for outcome in outcomes
+            if len(np.unique(outcome.values[~np.isnan(outcome.values)])) > 1
         }
 
+    def _field_as_outcome(self, field: str) -> Variable | None:
+        """A field is an outcome if most of its values are numbers, or if it has just two values."""
+        numbers = self.field_as_numbers(field)
+        if 2 * (~np.isnan(numbers)).sum() > sum(field in meta for meta in self.metadata):
+            return Variable(Series(field, -1 if field in OWN_FIELDS[1] else 0), numbers)
+        levels = sorted({folded(value) for value in self.values_by_field[field]} - {""})
+        if len(levels) != 2:
+            return None
+        texts = [folded(str(meta.get(field, ""))) for meta in self.metadata]
+        is_first_level = np.array([float(text == levels[0]) if text in levels else np.nan for text in texts])
+        return Variable(Series(f"{field} is {levels[0]}", sources=[field]), is_first_level)
+
     def outcome(self, name: str) -> Variable:
-        """By its own name, or that of the metadata which it is made from."""
-        for each in self.outcomes.values():
-            if name in (each.series.name, *each.series.sources):
-                return each
+        """Finds an outcome by its own name, or by that of the metadata which it is made from."""
+        for outcome in self.outcomes.values():
+            if name in (outcome.name, *outcome.series.sources):
+                return outcome
         raise Refused(
             f"{quoted(name)} has no numbers here that differ. The outcomes are: {', '.join(self.outcomes) or 'none'}."
         )
 
     @cached_property
     def ratings(self) -> list[Variable]:
-        """People's mean, over the turns too where a question is about each."""
-        found, asked = [], [question for question in self.study.codebook.in_use if question.scale]
-        for given in (self.scope.settled(self.scope.people[question.id])[0] for question in asked):
-            given = given.where(
-                np.array([cell_of(key).candidate is None for key in given.keys], dtype=bool)[given.cell]
-            )
-            place = np.searchsorted(self.ids, given.dialogue)
-            totals, counts = (
-                np.bincount(place, own, len(self.ids)) for own in (np.array(given.values)[given.label], None)
-            )
-            found.append(
-                Variable(
-                    Series(given.question.name, 1), np.where(counts, totals / np.maximum(counts, 1), np.nan)
-                )
-            )
-        return found
+        """People's mean answer to each rating question."""
+        return [self._mean_rating(question) for question in self.study.codebook.in_use if question.scale]
+
+    def _mean_rating(self, question: Question) -> Variable:
+        """Ratings of turns are averaged over the dialogue. Ratings of candidates are left out."""
+        votes, _ = self.scope.settled(self.scope.people[question.id])
+        is_about_dialogue = np.array([cell_of(key).candidate is None for key in votes.keys], dtype=bool)
+        votes = votes.where(is_about_dialogue[votes.cell])
+        row = np.searchsorted(self.dialogue_ids, votes.dialogue)
+        totals = np.bincount(row, np.array(votes.values)[votes.label], len(self.dialogue_ids))
+        counts = np.bincount(row, minlength=len(self.dialogue_ids))
+        return Variable(Series(question.name, 1), np.where(counts, totals / np.maximum(counts, 1), np.nan))
 
     @cached_property
-    def start(self) -> Variable | None:
-        """Distress at the start: the seeker's own rating if there is one, and otherwise the estimate."""
-        own = np.fmax.reduce([self.numbers(field) for field in OWN_FIELDS[0]])
-        if AT_START not in self.measured and not np.isnan(own).all():
-            return Variable(Series(AT_START), own)
+    def initial_distress(self) -> Variable | None:
+        """The seeker's own rating if there is one, and otherwise the estimate."""
+        self_rated = np.fmax.reduce([self.field_as_numbers(field) for field in OWN_FIELDS[0]])
+        if AT_START not in self.measured and not np.isnan(self_rated).all():
+            return Variable(Series(AT_START), self_rated)
         return self.measured.get(AT_START) or self.measured.get(ESTIMATED_START)

@@ -27,12 +27,13 @@ class MeasuresScopeForm(ScopeForm):
         return outcome_names(study)
 
 
-class SendForm(forms.Form):
+class LabellingRoundForm(forms.Form):
     size = forms.IntegerField(label="Dialogues", initial=50, min_value=1, max_value=100_000)
 
 
 @study_page(Action.REVIEW)
-def measured(request: HttpRequest, member: Member) -> HttpResponse:
+def measures(request: HttpRequest, member: Member) -> HttpResponse:
+    # The job is declared in modelserve, which this app may not import.
     jobs = member.study.jobs.filter(kind="measure", state__in=runner.ACTIVE)
     return page(
         request,
@@ -45,9 +46,10 @@ def measured(request: HttpRequest, member: Member) -> HttpResponse:
 
 @study_page(Action.MANAGE)
 @require_POST
-def send_parted(request: HttpRequest, member: Member) -> HttpResponse:
+def send_for_labelling(request: HttpRequest, member: Member) -> HttpResponse:
     with refusals(request):
-        if not (form := SendForm(request.POST)).is_valid():
+        form = LabellingRoundForm(request.POST)
+        if not form.is_valid():
             raise Refused(f"Dialogues: {form.errors['size'][0]}")
         round = labelling_round.create_round(study=member.study, **form.cleaned_data)
         messages.success(request, f"The round {round.name} is open, with {round.sampling}.")
