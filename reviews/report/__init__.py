@@ -1,0 +1,1 @@
+"""The report: the methods and every page of figures as one HTML file, with its tables as CSV and LaTeX."""

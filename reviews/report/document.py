@@ -13,12 +13,12 @@ from django.utils.text import slugify
 from annotation.models import Member, Study
 from reviews.agreement import anchoring
 from reviews.agreement import page as agreement
-from reviews.emotion_naming import page as feelings
+from reviews.emotion_naming import page as emotion_naming
 from reviews.figures import blocks as make
-from reviews.figures.blocks import Block
+from reviews.figures.blocks import Block, Download
 from reviews.figures.cache import computation
 from reviews.findings import page as findings
-from reviews.outcomes import page as helping
+from reviews.outcomes import page as outcomes
 from reviews.report import methods, tables
 from reviews.trust import page as trust
 from reviews.votes.scope import Scope
@@ -32,43 +32,48 @@ from reviews.votes.strata import SOURCE
     pages=6,
 )
 def blocks(scope: Scope) -> list[Block]:
-    # Agreement is split by what describes the post, as Mild against Severe does.
+    # Methods, agreement and measures are split by what describes the post, such as Mild against Severe, and not by
+    # the source of a reply.
     by_post = replace(scope, rater="", by=scope.within if scope.by == SOURCE else scope.by)
+    # The copy shares what the scope has cached, so that the answers are loaded once.
     vars(by_post).update({name: getattr(scope, name) for name in ("chosen_round", "people", "splitter")})
     return [
-        *(make.part("Methods"), *methods.blocks(by_post)),
-        *(make.part("Agreement"), *agreement.blocks(by_post), *anchoring.effect(scope)),
-        *(make.part("Findings"), *findings.blocks(scope)),
-        *_part("Judges", trust.blocks(scope)),
-        *_part("Measures", helping.blocks(by_post)),
-        *_part("Naming feelings", feelings.blocks(scope)),
+        make.part("Methods"),
+        *methods.blocks(by_post),
+        make.part("Agreement"),
+        *agreement.blocks(by_post),
+        *anchoring.effect(scope),
+        make.part("Findings"),
+        *findings.blocks(scope),
+        *_optional_part("Judges", trust.blocks(scope)),
+        *_optional_part("Measures", outcomes.blocks(by_post)),
+        *_optional_part("Naming feelings", emotion_naming.blocks(scope)),
     ]
 
 
-def _part(title: str, found: list[Block]) -> list[Block]:
-    return [make.part(title), *found] if found else []
+def _optional_part(title: str, contents: list[Block]) -> list[Block]:
+    return [make.part(title), *contents] if contents else []
 
 
 def render(
-    study: Study, found: list[Block], computed_at: datetime | None, *, names: bool, actor: str = ""
+    study: Study, report_blocks: list[Block], computed_at: datetime | None, *, names: bool, actor: str = ""
 ) -> str:
-    """Each copy enters the audit trail, as an export does. `names` says how its blocks name people."""
+    """Records the copy in the audit trail, as an export is. `names` says whether the blocks use people's own names."""
     study.events.create(
         actor=actor, action="export", detail=f"report, with {'names' if names else 'pseudonyms'}"
     )
-    for block in found:
-        name = slugify(block.get("title", ""))[:80] or "figures"
+    for block in report_blocks:
         if block["type"] == "table":
             block["files"] = [
-                _file(name, "csv", "text/csv", tables.as_csv(block)),
-                _file(name, "tex", "text/x-tex", tables.as_latex(block)),
+                _download(block["title"], "csv", "CSV", "text/csv", tables.as_csv(block)),
+                _download(block["title"], "tex", "LaTeX", "text/x-tex", tables.as_latex(block)),
             ]
         elif block["type"] == "chart":
-            block["files"] = [_file(name, "svg", "image/svg+xml", block["svg"])]
+            block["files"] = [_download(block["title"], "svg", "SVG", "image/svg+xml", block["svg"])]
     style = Path(str(finders.find("css/site.css"))).read_text()
     context = {
         "study": study,
-        "blocks": found,
+        "blocks": report_blocks,
         "computed_at": computed_at,
         "style": style,
         "standalone": True,
@@ -77,17 +82,19 @@ def render(
 
 
 def response(
-    member: Member, found: list[Block], computed_at: datetime | None, *, names: bool
+    member: Member, report_blocks: list[Block], computed_at: datetime | None, *, names: bool
 ) -> HttpResponse:
     study = member.study
     headers = {"Content-Disposition": f'attachment; filename="{study.slug}-report.html"'}
-    return HttpResponse(render(study, found, computed_at, names=names, actor=member.name), headers=headers)
+    return HttpResponse(
+        render(study, report_blocks, computed_at, names=names, actor=member.name), headers=headers
+    )
 
 
-def _file(name: str, suffix: str, kind: str, content: str) -> dict[str, str]:
-    label = "LaTeX" if suffix == "tex" else suffix.upper()
+def _download(title: str, suffix: str, label: str, media_type: str, content: str) -> Download:
+    stem = slugify(title)[:80] or "figures"
     return {
-        "name": f"{name}.{suffix}",
+        "name": f"{stem}.{suffix}",
         "label": label,
-        "url": f"data:{kind};base64,{b64encode(content.encode()).decode()}",
+        "url": f"data:{media_type};base64,{b64encode(content.encode()).decode()}",
     }

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 from django.db.models import Count, Q
@@ -11,7 +12,8 @@ from annotation.db import sql
 from annotation.models import Answer, Lease
 from annotation.queue import checks
 from reviews.figures import blocks as make
-from reviews.figures.blocks import Block
+from reviews.figures.blocks import Block, Row
+from reviews.statistics.arrays import Ints
 from reviews.votes.scope import Scope
 from reviews.votes.strata import ANSWER, VERSION
 
@@ -32,61 +34,92 @@ STATISTICS = (
 )
 
 
+class ItemCounts(NamedTuple):
+    """The columns of ITEMS, with an entry for each item of the round."""
+
+    item: Ints
+    dialogue: Ints
+    reference: Ints
+    answers: Ints
+    skips: Ints
+
+
 def blocks(scope: Scope) -> Iterator[Block]:
-    found = sql.rows(ITEMS, {"round": scope.chosen_round.pk, "members": list(scope.names)})
-    item, dialogue, reference, answers, skipped = np.array(found, dtype=np.int64).reshape(-1, 5).T
-    study, round = scope.study, scope.chosen_round
+    rows = sql.rows(ITEMS, {"round": scope.chosen_round.pk, "members": list(scope.names)})
+    items = ItemCounts(*np.array(rows, dtype=np.int64).reshape(-1, 5).T)
+    yield make.text(" ".join(_sentences(scope, items)))
+    yield _skips_table(scope, items)
+
+
+def _sentences(scope: Scope, items: ItemCounts) -> Iterator[str]:
+    study = scope.study
+    round = scope.chosen_round
     totals = Answer.objects.filter(item__round=round, slot__isnull=False).aggregate(
         people=Count("member", distinct=True),
         clean=Count("pk", filter=~Q(clean_values={})),
         imported=Count("pk", filter=Q(imported=True)),
         ties=Count("pk", filter=Q(slot__tiebreak=True)),
     )
-    answered = answers > 0
-    sentences = [
-        "A language model wrote this sample study's texts, and two of its annotators are simulated."
-        * study.is_sample,
-        f"{counted(totals['people'], 'annotator')} gave {counted(int(answers.sum()), 'answer')} on "
-        f"{answered.sum():,} of "
-        f"{counted(len(item), 'item')}, from {counted(len(np.unique(dialogue[answered])), 'dialogue')}.",
-        f"The dialogues were {round.sampling}." * bool(round.sampling),
+    answer_count = int(items.answers.sum())
+    is_answered = items.answers > 0
+    if study.is_sample:
+        yield "A language model wrote this sample study's texts, and two of its annotators are simulated."
+    yield (
+        f"{counted(totals['people'], 'annotator')} gave {counted(answer_count, 'answer')} on "
+        f"{is_answered.sum():,} of {counted(len(items.item), 'item')}, "
+        f"from {counted(len(np.unique(items.dialogue[is_answered])), 'dialogue')}."
+    )
+    if round.sampling:
+        yield f"The dialogues were {round.sampling}."
+    yield (
         f"The planned overlap was {round.overlap}, "
-        f"and {counted(int((answers > 1).sum()), 'item')} had two answers or more.",
-        f"Of the answers, {totals['imported']:,} were imported from files, "
-        "so how they were collected is not recorded here. They count as clean unless the file said otherwise."
-        if totals["imported"]
-        else "",
-        "Annotators here did not see each other's answers or the source of a reply."
-        * bool(answers.sum() > totals["imported"]),
-        *_checks(scope),
+        f"and {counted(int((items.answers > 1).sum()), 'item')} had two answers or more."
+    )
+    if totals["imported"]:
+        yield (
+            f"Of the answers, {totals['imported']:,} were imported from files, "
+            "so how they were collected is not recorded here. They count as clean unless the file said otherwise."
+        )
+    if answer_count > totals["imported"]:
+        yield "Annotators here did not see each other's answers or the source of a reply."
+    yield from _check_sentences(scope)
+    yield (
         f"A hash with seed {study.seed} reserved a fifth of the dialogues as a reference sample "
-        f"({counted(int(reference.sum()), 'item')}), "
-        "which no model picked, pre-labelled or was trained on.",
-        _exposure(scope),
+        f"({counted(int(items.reference.sum()), 'item')}), "
+        "which no model picked, pre-labelled or was trained on."
+    )
+    yield _prelabel_sentence(scope)
+    yield (
         f"Figures rest on the {counted(totals['clean'], 'clean answer')}: "
-        "those that neither a model nor another person's answer could have swayed.",
-        f"{counted(totals['ties'], 'tie-breaking opinion')} informed decisions only." * bool(totals["ties"]),
-        _adjudication(scope),
-        _versions(scope),
-        f"We recorded {counted(int(skipped.sum()), 'skip')}.",
+        "those that neither a model nor another person's answer could have swayed."
+    )
+    if totals["ties"]:
+        yield f"{counted(totals['ties'], 'tie-breaking opinion')} informed decisions only."
+    yield _adjudication_sentence(scope)
+    yield _codebook_sentence(scope)
+    yield f"We recorded {counted(int(items.skips.sum()), 'skip')}."
+    yield (
         "Annotators could leave out distressing topics and dialogues. To protect their privacy, "
-        "this is not reported apart from other missing answers.",
-        STATISTICS,
-    ]
-    yield make.text(" ".join(filter(None, sentences)))
+        "this is not reported apart from other missing answers."
+    )
+    yield STATISTICS
 
-    by = "" if scope.by == VERSION else scope.by
-    strata = scope.splitter.of_ids(by, item if by.startswith(ANSWER) else dialogue)
-    columns = [np.ones(len(item)), answered, skipped, ~answered & (skipped > 0)]
-    rows = [
+
+def _skips_table(scope: Scope, items: ItemCounts) -> Block:
+    # A codebook version describes an answer, so it cannot split items.
+    field = "" if scope.by == VERSION else scope.by
+    strata = scope.splitter.of_ids(field, items.item if field.startswith(ANSWER) else items.dialogue)
+    is_answered = items.answers > 0
+    columns = [np.ones(len(items.item)), is_answered, items.skips, ~is_answered & (items.skips > 0)]
+    rows: list[Row] = [
         [name, *(make.count(int(column[strata.code == code].sum())) for column in columns)]
         for code, name in enumerate(strata.names)
     ]
-    header = [by, "Items", "Answered", "Skips", "Skipped and never answered"]
-    yield make.table("What was answered and skipped", header, rows)
+    header = [field, "Items", "Answered", "Skips", "Skipped and never answered"]
+    return make.table("What was answered and skipped", header, rows)
 
 
-def _checks(scope: Scope) -> Iterator[str]:
+def _check_sentences(scope: Scope) -> Iterator[str]:
     uses = Counter(checks.all_checks(scope.study).values_list("use", flat=True))
     if uses["practice"]:
         yield f"They began with {counted(uses['practice'], 'practice item')}."
@@ -100,47 +133,50 @@ def _checks(scope: Scope) -> Iterator[str]:
         yield f"{counted(uses['gold'], 'gold check')} lay hidden among the items."
 
 
-def _exposure(scope: Scope) -> str:
+def _prelabel_sentence(scope: Scope) -> str:
     if scope.study.assisted_at is None:
         return "Here, items came in a seeded random order and no pre-label was shown."
-    given = Lease.objects.filter(
+    prelabelled = Lease.objects.filter(
         item__round=scope.chosen_round, state=Lease.State.ANSWERED, suggestion__isnull=False
     )
-    withheld = Counter(dict(given.values_list("withheld").annotate(Count("pk"))))
+    count_by_withheld = Counter(dict(prelabelled.values_list("withheld").annotate(Count("pk"))))
     return (
         f"From {scope.study.assisted_at:%d %B %Y} a model ranked the other items. Its pre-label was shown with "
-        f"{counted(withheld[False], 'answer')}, and withheld at random from {withheld[True]:,}."
+        f"{counted(count_by_withheld[False], 'answer')}, and withheld at random from {count_by_withheld[True]:,}."
     )
 
 
-def _adjudication(scope: Scope) -> str:
+def _adjudication_sentence(scope: Scope) -> str:
     decisions = scope.study.decisions.filter(current=True, item__round=scope.chosen_round)
-    rules = dict(decisions.filter(value__isnull=False).values_list("rule").annotate(Count("pk")))
-    ways = {
+    count_by_rule = dict(decisions.filter(value__isnull=False).values_list("rule").annotate(Count("pk")))
+    phrase_by_rule = {
         "unanimous": "as unanimous",
         "majority": "by majority",
         "reviewer": "by a reviewer",
         "imported": "in a file",
     }
-    parts = [f"{rules[rule]:,} {words}" for rule, words in ways.items() if rule in rules]
+    clauses = [
+        f"{count_by_rule[rule]:,} {phrase}"
+        for rule, phrase in phrase_by_rule.items()
+        if rule in count_by_rule
+    ]
     ambiguous = decisions.filter(ambiguous=True).count()
-    if not parts and not ambiguous:
+    if not clauses and not ambiguous:
         return "No answers were adjudicated."
     return (
         "Labels were settled as follows: "
-        f"{', '.join([*parts, f'and {ambiguous:,} were marked as truly ambiguous'])}."
+        f"{', '.join([*clauses, f'and {ambiguous:,} were marked as truly ambiguous'])}."
     )
 
 
-def _versions(scope: Scope) -> str:
+def _codebook_sentence(scope: Scope) -> str:
     answers = Answer.objects.filter(item__round=scope.chosen_round, slot__isnull=False)
-    used = dict(answers.values_list("codebook_version").annotate(Count("pk")).order_by("codebook_version"))
-    text = ", ".join(f"{count:,} under version {version}" for version, count in used.items())
-    source = (
-        f" ({scope.study.codebook.source[0].lower()}{scope.study.codebook.source[1:]})"
-        if scope.study.codebook.source
-        else ""
+    count_by_version = dict(
+        answers.values_list("codebook_version").annotate(Count("pk")).order_by("codebook_version")
     )
-    if len(used) < 2:
-        return f"One version of the codebook{source} was used throughout."
-    return f"The codebook{source} changed during the work: of the answers, {text}."
+    source = scope.study.codebook.source
+    citation = f" ({source[0].lower()}{source[1:]})" if source else ""
+    if len(count_by_version) < 2:
+        return f"One version of the codebook{citation} was used throughout."
+    counts = ", ".join(f"{count:,} under version {version}" for version, count in count_by_version.items())
+    return f"The codebook{citation} changed during the work: of the answers, {counts}."

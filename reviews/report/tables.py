@@ -2,58 +2,71 @@
 
 import csv
 import io
+from collections.abc import Mapping
 
 from reviews.exports.sheets import as_text
-from reviews.figures.blocks import Block, Cell
+from reviews.figures.blocks import Cell, TableBlock
 
-LATEX = str.maketrans(
+LATEX_ESCAPES = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
     | {"~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "\\": r"\textbackslash{}", "\n": " ", "\r": " "}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}", "*": "{*}"}
 )
 
 
-def as_csv(table: Block) -> str:
-    """In full precision, with a column each for a figure's value, its bounds and its n."""
-    parts = [
-        max((list(cell.get("numbers", ["value"])) for cell in column), key=len)
+def as_csv(table: TableBlock) -> str:
+    """Writes numbers in full precision, with a column each for a figure's value, its bounds and its n."""
+    # For each of the table's columns, the fields of its fullest cell.
+    fields_by_column = [
+        max((list(_csv_fields(cell)) for cell in column), key=len)
         for column in zip(*table["rows"], strict=True)
     ]
     header = [
-        name if part == "value" else f"{name} {part}"
-        for name, own in zip(table["header"], parts, strict=False)
-        for part in own
+        name if field == "value" else f"{name} {field}"
+        for name, fields in zip(table["header"], fields_by_column, strict=False)
+        for field in fields
     ]
-    rows = [
-        [
-            cell.get("numbers", {"value": cell["text"]}).get(part)
-            for cell, own in zip(row, parts, strict=True)
-            for part in own
-        ]
-        for row in table["rows"]
-    ]
-    csv.writer(text := io.StringIO()).writerows([as_text(cell) for cell in row] for row in [header, *rows])
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(map(as_text, header))
+    for row in table["rows"]:
+        writer.writerow(
+            as_text(_csv_fields(cell).get(field))
+            for cell, fields in zip(row, fields_by_column, strict=True)
+            for field in fields
+        )
     return f"\ufeff{text.getvalue()}"
 
 
-def as_latex(table: Block) -> str:
-    """Needs the booktabs package."""
-    caption = f"{table['title']}. {table['note']}".strip().translate(LATEX)
+def _csv_fields(cell: Cell) -> Mapping[str, object]:
+    if "numbers" in cell:
+        return cell["numbers"]
+    return {"value": cell["text"]}
+
+
+def as_latex(table: TableBlock) -> str:
+    """The document that includes it needs the booktabs package."""
+    caption = f"{table['title']}. {table['note']}".strip().translate(LATEX_ESCAPES)
     lines = [
-        *(r"\begin{table}", r"\centering\footnotesize", rf"\caption{{{caption}}}"),
+        r"\begin{table}",
+        r"\centering\footnotesize",
+        rf"\caption{{{caption}}}",
         rf"\begin{{tabular}}{{l{'r' * (len(table['header']) - 1)}}}",
         r"\toprule",
-        " & ".join(name.translate(LATEX) for name in table["header"]) + r" \\",
+        " & ".join(name.translate(LATEX_ESCAPES) for name in table["header"]) + r" \\",
         r"\midrule",
         *(" & ".join(map(_latex_cell, row)) + r" \\" for row in table["rows"]),
-        *(r"\bottomrule", r"\end{tabular}", r"\end{table}", ""),
+        r"\bottomrule",
+        r"\end{tabular}",
+        r"\end{table}",
+        "",
     ]
     return "\n".join(lines)
 
 
 def _latex_cell(cell: Cell) -> str:
-    text: str = cell["text"].translate(LATEX)
+    text = cell["text"].translate(LATEX_ESCAPES)
     if "bounds" not in cell:
         return text
-    bounds = "" if cell["numbers"]["low"] is None else f"{cell['bounds'].translate(LATEX)}; "
+    bounds = "" if cell["numbers"]["low"] is None else f"{cell['bounds'].translate(LATEX_ESCAPES)}; "
     return rf"\shortstack[r]{{{text}\\\scriptsize({bounds}$n$ = {cell['n']})}}"

@@ -9,7 +9,7 @@ from reviews.report import document
 
 @study_page(Action.REVIEW)
 def report(request: HttpRequest, member: Member) -> HttpResponse:
-    """The file at once if it is up to date, and otherwise a page that follows its job."""
+    """Sends the file at once if it is up to date, and otherwise a page that follows its job."""
     context = figures_context(request, member, document.blocks)
     fetched = context["fetched"]
     if (

@@ -31,11 +31,13 @@ class Command(base.Command):
     ) -> None:
         study = setup.study_by_slug(slug)
         names = options["names"]
-        chosen = (
-            strata.suggested(study, strata.fields(study)) if by is None and not within else [by or "", within]
-        )
-        by, within, *_ = *chosen, "", ""
+        scope = Scope(study, round=round, by=by or "", within=within, pseudonyms=not names)
+        if by is None and not within:
+            # As on the page, start from the likeliest strata. A study may have fewer than two.
+            likeliest = iter(strata.suggested(study, strata.fields(study)))
+            scope.by = next(likeliest, "")
+            scope.within = next(likeliest, "")
         with whole_or_not_at_all(output) as partial:
-            blocks = document.blocks(Scope(study, round=round, by=by, within=within, pseudonyms=not names))
+            blocks = document.blocks(scope)
             partial.write_text(document.render(study, blocks, timezone.now(), names=names), encoding="utf-8")
         self.show(options, {"output": str(output)}, f"Wrote {output}.")

@@ -26,13 +26,13 @@ class Command(base.Command):
         parser.add_argument("--json", action="store_true")
 
     def handle(self, *args: Any, slug: str, **options: Any) -> None:
-        given = {name: options[name] for name in ("question", "rater", "round", "margin")}
-        result = summary.summarise(Scope(setup.study_by_slug(slug), **given))
-        self.show(options, result, "\n".join(_lines(result)) or "The study has no judge.")
+        settings = {name: options[name] for name in ("question", "rater", "round", "margin")}
+        figures = summary.summarise(Scope(setup.study_by_slug(slug), **settings))
+        self.show(options, figures, "\n".join(_lines(figures)) or "The study has no judge.")
 
 
-def _lines(result: dict[str, Any]) -> Iterator[str]:
-    for own in result["questions"].values():
-        for judge in own["judges"].values():
+def _lines(figures: summary.TrustSummary) -> Iterator[str]:
+    for question in figures["questions"].values():
+        for judge in question["judges"].values():
             yield judge["sentence"]
             yield from (f"  kappa with {person}: {figure(kappa)}" for person, kappa in judge["kappa"].items())

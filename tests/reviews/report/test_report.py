@@ -30,7 +30,8 @@ def with_downloads(report):
 
 def get_report(person, way, tmp_path, *, names=False):
     if way == "command":
-        call_command("report", "study", f"--output={tmp_path / 'report.html'}", *["--names"] * names)
+        flags = ["--names"] if names else []
+        call_command("report", "study", f"--output={tmp_path / 'report.html'}", *flags)
         return (tmp_path / "report.html").read_text()
     prefix = person.api if way == "api" else f"{person.pages}findings/"
     return person.client.get(f"{prefix}report", {"names": "true"} if names else {}).content.decode()
