@@ -3,23 +3,24 @@ from django.urls import include, path
 from annotation.accounts import api as accounts
 from annotation.browsing import api as browsing
 from annotation.care import api as care
-from annotation.codebooks import views as codebooks
+from annotation.codebooks import api as codebooks
 from annotation.imports import api as files
 from annotation.jobs import api as jobs
-from annotation.labelling import api
+from annotation.labelling import api as labelling
+from annotation.onboarding import api as onboarding
 from annotation.studies import api as studies
 from annotation.team import api as team
 from annotation.web import openapi
 
 study_api = [
-    path("queue", api.QueueView.as_view(), name="api-queue"),
-    path("leases/<int:pk>/answer", api.AnswerView.as_view(), name="api-answer"),
-    path("leases/<int:pk>", api.LeaseView.as_view(), name="api-lease"),
-    path("leases/<int:pk>/skip", api.SkipView.as_view(), name="api-skip"),
-    path("leases/<int:pk>/draft", api.DraftView.as_view(), name="api-draft"),
-    path("leases/<int:pk>/note", api.NoteView.as_view(), name="api-note"),
-    path("history", api.HistoryView.as_view(), name="api-history"),
-    path("codebook", api.CodebookView.as_view(), name="api-codebook"),
+    path("queue", labelling.QueueView.as_view(), name="api-queue"),
+    path("leases/<int:pk>/answer", labelling.AnswerView.as_view(), name="api-answer"),
+    path("leases/<int:pk>", labelling.LeaseView.as_view(), name="api-lease"),
+    path("leases/<int:pk>/skip", labelling.SkipView.as_view(), name="api-skip"),
+    path("leases/<int:pk>/draft", labelling.DraftView.as_view(), name="api-draft"),
+    path("leases/<int:pk>/note", labelling.NoteView.as_view(), name="api-note"),
+    path("history", labelling.HistoryView.as_view(), name="api-history"),
+    path("codebook", labelling.CodebookView.as_view(), name="api-codebook"),
     path("codebook/spec", codebooks.SpecView.as_view(), name="api-spec"),
     path("codebook/preview", codebooks.PreviewView.as_view(), name="api-preview"),
     path("items/<int:pk>/check", browsing.CheckView.as_view(), name="api-check"),
@@ -49,8 +50,8 @@ study_api = [
 ]
 urlpatterns = [
     path("studies/<slug:slug>/", include(study_api)),
-    path("studies", studies.StudiesView.as_view(), name="api-studies"),
-    path("sample", studies.SampleView.as_view(), name="api-sample"),
+    path("studies", onboarding.StudiesView.as_view(), name="api-studies"),
+    path("sample", onboarding.SampleView.as_view(), name="api-sample"),
     path("tokens", accounts.TokensView.as_view(), name="api-tokens"),
     path("tokens/<int:pk>", accounts.TokenView.as_view(), name="api-token"),
     path("schema", openapi.document, name="api-schema"),

@@ -10,6 +10,7 @@ from annotation.hosting import health
 from annotation.imports import views as files
 from annotation.jobs import views as jobs
 from annotation.labelling import views as labelling
+from annotation.onboarding import views as onboarding
 from annotation.studies import round_views as rounds
 from annotation.studies import views as studies
 from annotation.team import views as team
@@ -45,8 +46,8 @@ urlpatterns = [
     path("api/", include("annotation.api_urls")),
     path("studies/<slug:slug>/", include(study_pages)),
     path("", studies.home, name="home"),
-    path("new", studies.new, name="new-study"),
-    path("sample", studies.new_sample, name="new-sample"),
+    path("new", onboarding.new, name="new-study"),
+    path("sample", onboarding.new_sample, name="new-sample"),
     path("join/<slug:token>", accounts.join, name="join"),
     path("prolific/<slug:token>", accounts.from_prolific, name="prolific"),
     path("login", accounts.Login.as_view(), name="login"),

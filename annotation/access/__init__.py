@@ -1,0 +1,1 @@
+"""Who is in a study, and what each role may do there."""

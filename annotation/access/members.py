@@ -1,3 +1,5 @@
+"""Adds people to a study, and changes their roles."""
+
 from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import Q, QuerySet
@@ -17,17 +19,20 @@ def admit(*, study: Study, user: User, role: str, named: Member | None = None) -
     if named and member != named:
         if member:
             raise Refused(f"You are already in this study as {member.name}.")
-        member, named.user = named, user
+        member = named
+        member.user = user
     if member is None:
         taken = {name.lower() for name in study.members.values_list("name", flat=True)}
         name = unused(user.username[:140], lambda name: name.lower() in taken, "{} ({})")
         member = Member(study=study, user=user, name=name)
-    before = (member.pk and member.user_id and not named, member.role, member.state)
+    is_newcomer = member.pk is None or named is not None
+    standing_before = (member.role, member.state)
     if member.state == Member.State.REMOVED:
-        member.state, member.role = Member.State.ACTIVE, Role.ANNOTATOR
+        member.state = Member.State.ACTIVE
+        member.role = Role.ANNOTATOR
     member.role = max(member.role, role, key=Role.values.index)
     member.save(update_fields=["user", "role", "state"] if member.pk else None)
-    if not before[0] or before[1:] != (member.role, member.state):
+    if is_newcomer or standing_before != (member.role, member.state):
         study.events.create(
             actor=user.username, action="role", detail=f"{member.name} came in as {member.role}"
         )
@@ -36,7 +41,8 @@ def admit(*, study: Study, user: User, role: str, named: Member | None = None) -
 
 @transaction.atomic
 def change(*, member: Member, role: str, state: str, actor: str = "", **settings: object) -> None:
-    """Their answers stay whatever happens to them. Their slots are freed if they stop."""
+    """Changes a member's role, state and other fields. Their answers always stay, and their slots are freed if
+    they are paused or removed."""
     is_owner = Q(role=Role.OWNER) & ~Q(state=Member.State.REMOVED)
     locks.lock_members(member.study.members.filter(is_owner | Q(pk=member.pk)))
     is_last_owner = list(member.study.members.filter(is_owner)) == [member]
@@ -52,6 +58,6 @@ def change(*, member: Member, role: str, state: str, actor: str = "", **settings
 
 
 def labellers(study: Study) -> QuerySet[Member]:
-    """Those from whom more answers can be expected."""
-    able = study.members.filter(state=Member.State.ACTIVE, user__isnull=False)
-    return able.exclude(qualified=False).filter(Q(role=Role.ANNOTATOR) | Q(served__gt=0))
+    """The members from whom more answers can be expected."""
+    active = study.members.filter(state=Member.State.ACTIVE, user__isnull=False)
+    return active.exclude(qualified=False).filter(Q(role=Role.ANNOTATOR) | Q(served__gt=0))

@@ -23,29 +23,34 @@ MEMBER = (
 
 
 class Action(Enum):
+    """Each action's value lists the roles that may take it."""
+
     LABEL = (Role.ANNOTATOR, Role.RESEARCHER, Role.OWNER)
     REVIEW = (Role.RESEARCHER, Role.OWNER)
     MANAGE = (Role.OWNER,)
 
 
 def member_for(user: User | AnonymousUser, slug: str, action: Action) -> Member:
-    """404 for outsiders and 403 for the wrong role. An admin is an owner of every study that they open."""
+    """The user's membership of a study. It raises 404 for an outsider and 403 for the wrong role. An admin
+    becomes an owner of every study that they open."""
     assert isinstance(user, User)
     member: Member | None
     [(member, study)] = prepared.objects((Member, Study), MEMBER, [user.pk, slug]) or [[None, None]]
     if member:
-        member.study, member.user = study, user
+        member.study = study
+        member.user = user
     if user.is_superuser and (not member or not member.manages or member.state == Member.State.REMOVED):
         member = members.admit(study=get_object_or_404(Study, slug=slug), user=user, role=Role.OWNER)
     if member is None or member.state == Member.State.REMOVED:
         raise Http404("There is no such study.")
     if member.role not in action.value:
-        raise PermissionDenied(f"This is for a study's {' and '.join(f'{r}s' for r in action.value)}.")
+        roles = " and ".join(f"{role}s" for role in action.value)
+        raise PermissionDenied(f"This is for a study's {roles}.")
     return member
 
 
 def study_page(action: Action) -> Callable[[View], View]:
-    """The view gets the member in place of the slug."""
+    """Restricts a page to the members who may take this action. The view gets the member in place of the slug."""
 
     def decorate(view: View) -> View:
         @login_required
@@ -76,8 +81,8 @@ def admin_page(view: View) -> View:
 def studies_of(user: User, *roles: str) -> QuerySet[Study]:
     if user.is_superuser:
         return Study.objects.all()
-    own = user.members.filter(role__in=roles or Role.values).exclude(state=Member.State.REMOVED)
-    return Study.objects.filter(pk__in=own.values("study"))
+    memberships = user.members.filter(role__in=roles or Role.values).exclude(state=Member.State.REMOVED)
+    return Study.objects.filter(pk__in=memberships.values("study"))
 
 
 def may_create_studies(user: User) -> bool:

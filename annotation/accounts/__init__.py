@@ -1,0 +1,1 @@
+"""Signing in: passwords, invitations, API tokens, OpenID Connect and Prolific."""

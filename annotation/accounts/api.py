@@ -8,17 +8,17 @@ from annotation.models import Token
 from annotation.web.api import View, described
 
 
-class TokenShape(serializers.ModelSerializer[Token]):
+class TokenSerializer(serializers.ModelSerializer[Token]):
     class Meta:
         model = Token
         fields = ["id", "name", "created_at"]
 
 
 class TokensView(View):
-    @described("Your tokens. New ones are made on your account page", gives=TokenShape, many=True)
+    @described("Your tokens. New ones are made on your account page", gives=TokenSerializer, many=True)
     def get(self, request: Request) -> Response:
         assert isinstance(request.user, User)
-        return self.paged(request.user.tokens.order_by("pk"), TokenShape)
+        return self.paged(request.user.tokens.order_by("pk"), TokenSerializer)
 
 
 class TokenView(View):

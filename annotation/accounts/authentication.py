@@ -1,3 +1,5 @@
+"""How a request proves who sent it: by a session, or by a token for the API."""
+
 import secrets
 from typing import Any
 
@@ -29,19 +31,19 @@ class TokenAuthentication(authentication.TokenAuthentication):
         return token.user, token
 
 
-def throttled_name(request: HttpRequest, credentials: dict[str, Any] | None) -> str:
-    """Spellings that sign in to one account share its count of failures."""
+def throttled_name(request: HttpRequest, credentials: dict[str, str] | None) -> str:
+    """The name under which failed sign-ins are counted, so that all spellings of one account share a count."""
     name = (credentials or {}).get("username") or request.POST.get("username", "")
     return User.normalize_username(name.strip().replace("\0", ""))[:150]
 
 
 def sign_in(request: HttpRequest, user: User) -> None:
-    """For someone who is known by other means than a password."""
+    """Signs in someone who has been identified by other means than a password."""
     login(request, user, "annotation.accounts.sessions.Backend")
 
 
 def issue_token(*, user: User, name: str) -> str:
-    """The secret cannot be recovered later."""
+    """Makes a token and returns its secret, which cannot be recovered later."""
     secret = f"congruence_{secrets.token_urlsafe(32)}"
     user.tokens.create(name=name, digest=digest(secret))
     return secret
@@ -52,7 +54,9 @@ class _SessionScheme(SessionScheme):  # type: ignore[no-untyped-call]
 
 
 class _TokenScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call]
-    target_class, name, priority = TokenAuthentication, "token", 1
+    target_class = TokenAuthentication
+    name = "token"
+    priority = 1
 
     def get_security_definition(self, auto_schema: Any) -> dict[str, str]:
         return {"type": "http", "scheme": "bearer"}

@@ -27,7 +27,7 @@ def invite(
     prolific: bool = False,
     quota: int | None = None,
 ) -> str:
-    """Gives the link's path, which cannot be recovered later."""
+    """Returns the link's path, which cannot be recovered later."""
     token = secrets.token_urlsafe(24)
     Invitation.objects.create(
         digest=digest(token),
@@ -49,8 +49,8 @@ def invite_first_admin() -> str | None:
 
 
 def usable() -> QuerySet[Invitation]:
-    live = Invitation.objects.filter(uses_left__gt=0, expires_at__gt=timezone.now())
-    return live.filter(member__user=None)
+    unexpired = Invitation.objects.filter(uses_left__gt=0, expires_at__gt=timezone.now())
+    return unexpired.filter(member__user=None)
 
 
 def find(token: str) -> Invitation:
@@ -71,19 +71,24 @@ def has_admitted(token: str, user: User) -> bool:
     )
 
 
+def refuse_if_removed(invitation: Invitation, user: User) -> None:
+    study = invitation.study
+    if study and study.members.filter(user=user, state=Member.State.REMOVED).exists():
+        raise Refused("You were removed from this study. Only its owner can bring you back.")
+
+
 def accept(*, invitation: Invitation, user: User) -> None:
-    """Runs in the transaction in which `find` locked the invitation."""
+    """Admits the user. It must run in the transaction in which `find` locked the invitation."""
     if invitation.study is None:
         user.is_superuser = True
         user.save(update_fields=["is_superuser"])
     else:
-        known = invitation.study.members.filter(user=user).first()
-        if known and known.state == Member.State.REMOVED:
-            raise Refused("You were removed from this study. Only its owner can bring you back.")
+        refuse_if_removed(invitation, user)
+        membership = invitation.study.members.filter(user=user).first()
         member = members.admit(
             study=invitation.study, user=user, role=invitation.role, named=invitation.member
         )
-        if known and known.role == member.role:
+        if membership and membership.role == member.role:
             return
     invitation.uses_left -= 1
     invitation.save(update_fields=["uses_left"])
@@ -94,5 +99,5 @@ def digest(token: str) -> str:
 
 
 def withdraw(*, invitation: Invitation) -> None:
-    """The row stays, so that Prolific participants who have begun can come back."""
+    """Ends an invitation. Its row stays, so that Prolific participants who have begun can come back."""
     Invitation.objects.filter(pk=invitation.pk).update(uses_left=0)

@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from typing import Any
+from typing import Any, NotRequired, TypedDict
 
 from django import forms
 from django.conf import settings
@@ -20,6 +20,17 @@ from annotation.core.errors import Refused
 from annotation.core.text import unused
 from annotation.models import Identity
 from annotation.web.pages import absolute_url
+
+
+class Claims(TypedDict):
+    """What the provider says about a person."""
+
+    iss: str
+    sub: str
+    email: NotRequired[str]
+    # Some providers send the text "true".
+    email_verified: NotRequired[bool | str]
+    preferred_username: NotRequired[str]
 
 
 def _client() -> Any:
@@ -50,8 +61,10 @@ def _failed(request: HttpRequest, error: Exception) -> HttpResponse:
 
 
 def begin(request: HttpRequest) -> HttpResponse:
-    after = request.GET.get("next", "")
-    request.session["after_oidc"] = after if url_has_allowed_host_and_scheme(after, None) else reverse("home")
+    next_page = request.GET.get("next", "")
+    request.session["after_oidc"] = (
+        next_page if url_has_allowed_host_and_scheme(next_page, None) else reverse("home")
+    )
     try:
         response: HttpResponse = _client().authorize_redirect(
             request, absolute_url(request, reverse("oidc-return"))
@@ -70,19 +83,22 @@ def finish(request: HttpRequest) -> HttpResponse:
         claims = _client().authorize_access_token(request).get("userinfo")
         if not claims:
             raise Refused("The provider did not say who you are.")
-        user = _user(claims, request.user if isinstance(request.user, User) else None)
+        user = _account_for(claims, request.user if isinstance(request.user, User) else None)
     except (Refused, OSError, AuthlibBaseError, JoseError) as error:
         return _failed(request, error)
     _adopt_address(user, claims)
     if request.user.is_authenticated:
         messages.success(request, "You can now sign in through your institution.")
-    after = request.session.pop("after_oidc", "home")
+    next_page = request.session.pop("after_oidc", "home")
     authentication.sign_in(request, user)
-    return redirect(after)
+    return redirect(next_page)
 
 
-def _adopt_address(user: User, claims: dict[str, Any]) -> None:
-    """Entra never says whether an address is verified. That matters only where the address could reset a password."""
+def _adopt_address(user: User, claims: Claims) -> None:
+    """Gives a user who has no e-mail address the provider's.
+
+    Entra never says whether an address is verified. That matters only where the address could reset a password.
+    """
     address = str(claims.get("email") or "")
     if user.email or claims.get("email_verified", not user.has_usable_password()) not in (True, "true"):
         return
@@ -92,25 +108,22 @@ def _adopt_address(user: User, claims: dict[str, Any]) -> None:
 
 
 @transaction.atomic
-def _user(claims: dict[str, Any], present: User | None) -> User:
-    """An account is found by the provider's own id alone. A name or an address could be claimed by someone else."""
+def _account_for(claims: Claims, user: User | None) -> User:
+    """The account with this identity. A new identity is linked to the signed-in `user`, or else to a new account.
+
+    Only the provider's own id finds an account, since someone else could claim a name or an address.
+    """
     key = {"issuer": claims["iss"], "subject": claims["sub"]}
-    if known := Identity.objects.filter(**key).first():
-        if present not in (None, known.user):
-            raise Refused(f"That identity belongs to the account {known.user.username}. Sign out first.")
-        if not known.user.is_active:
+    if identity := Identity.objects.filter(**key).first():
+        if user not in (None, identity.user):
+            raise Refused(f"That identity belongs to the account {identity.user.username}. Sign out first.")
+        if not identity.user.is_active:
             raise Refused("This account has been closed.")
-        return known.user
-    if present is None:
-        stem = (
-            re.sub(
-                r"[^\w.@+-]",
-                "",
-                str(claims.get("preferred_username") or claims.get("email") or "").partition("@")[0],
-            )[:140]
-            or "user"
-        )
+        return identity.user
+    if user is None:
+        preferred_name = str(claims.get("preferred_username") or claims.get("email") or "").partition("@")[0]
+        stem = re.sub(r"[^\w.@+-]", "", preferred_name)[:140] or "user"
         name = unused(stem, lambda name: User.objects.filter(username__iexact=name).exists(), "{}-{}")
-        present = User.objects.create_user(name)
-    Identity.objects.create(user=present, **key)
-    return present
+        user = User.objects.create_user(name)
+    Identity.objects.create(user=user, **key)
+    return user

@@ -25,7 +25,7 @@ class RevokeTokens:
 
 
 def access_link(*, by: User, member: Member) -> str:
-    """Sets a new password, or lets someone take over the answers that a file gave them."""
+    """The path of a link that sets a new password, or lets someone take over the answers that a file gave them."""
     if (user := member.user) is None:
         return invitations.invite(study=member.study, role=member.role, member=member)
     if user.identities.exists() and not user.has_usable_password():

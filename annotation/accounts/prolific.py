@@ -3,6 +3,7 @@
 import re
 import secrets
 from collections.abc import Mapping, Sequence
+from typing import TypedDict
 from urllib.parse import urlencode
 
 from django.contrib.auth.models import AnonymousUser, User
@@ -18,8 +19,15 @@ PARAMETERS = ("PROLIFIC_PID", "STUDY_ID", "SESSION_ID")
 QUERY = "&".join(f"{name}={{{{%{name}%}}}}" for name in PARAMETERS)
 
 
+class Completion(TypedDict):
+    """The code that a participant takes back to Prolific, and the address that submits it."""
+
+    code: str
+    url: str
+
+
 def recruit(*, study: Study, uses: int, quota: int, **codes: str) -> str:
-    """Gives the link's path and query. The quota is for those who come by this link."""
+    """Returns the link's path and query. The quota is for those who come by this link."""
     setup.configure(study=study, codes=codes)
     path = invitations.invite(study=study, role=Role.ANNOTATOR, uses=uses, prolific=True, quota=quota)
     return f"{path}?{QUERY}"
@@ -34,7 +42,7 @@ def identify(query: Mapping[str, str]) -> tuple[str, str]:
 
 
 def invitation_for(token: str) -> Invitation:
-    """Even one that has run out, since those who began may come back."""
+    """Finds even an invitation that has run out, since those who began may come back."""
     invitation = Invitation.objects.filter(prolific=True, digest=invitations.digest(token)).first()
     if invitation is None:
         raise Refused(invitations.UNUSABLE)
@@ -43,13 +51,17 @@ def invitation_for(token: str) -> Invitation:
 
 @transaction.atomic
 def arrive(*, token: str, query: Mapping[str, str], user: User | AnonymousUser) -> User:
-    """A participant's id is known to every researcher whom they have worked for, so it alone resumes nothing."""
+    """The participant's account, which is made on their first visit.
+
+    Their id is known to every researcher whom they have worked for, so coming back also takes the same submission
+    or sign-in.
+    """
     name, submission = identify(query)
     invitation = Invitation.objects.select_for_update().get(pk=invitation_for(token).pk)
     assert invitation.study
     if member := invitation.study.members.filter(name__iexact=name).select_related("user").first():
-        same = member.user == user or secrets.compare_digest(member.prolific, submission)
-        if not (member.prolific and member.user and same) or member.state == Member.State.REMOVED:
+        is_same_person = member.user == user or secrets.compare_digest(member.prolific, submission)
+        if not (member.prolific and member.user and is_same_person) or member.state == Member.State.REMOVED:
             raise Refused(
                 "You have already taken part in this study. Message the researcher through Prolific."
             )
@@ -66,8 +78,8 @@ def arrive(*, token: str, query: Mapping[str, str], user: User | AnonymousUser) 
     return account
 
 
-def completion(member: Member, state: str, unsent: Sequence[int] = ()) -> dict[str, str] | None:
-    """None while any of the leases in `unsent` is still to be answered."""
+def completion(member: Member, state: str, unsent: Sequence[int] = ()) -> Completion | None:
+    """The code that the member has earned, if any. There is none while a lease in `unsent` is still unanswered."""
     code = member.prolific and member.study.codes.get(_outcome(member, state))
     if not code or member.leases.filter(pk__in=unsent, state=Lease.State.OPEN).exists():
         return None

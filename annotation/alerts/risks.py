@@ -5,7 +5,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import partial
-from typing import Any
 
 from django.conf import settings
 from django.contrib.auth.models import User
@@ -24,9 +23,9 @@ from annotation.models import Member, Note, RiskMail, Role, Study
 
 # The wait after a failure doubles from the first to the longest.
 FIRST_WAIT = timedelta(seconds=15)
-LONGEST_WAIT = timedelta(minutes=15)
+MAX_WAIT = timedelta(minutes=15)
 # Longer than a try can take.
-CLAIM = timedelta(minutes=3)
+CLAIM_TIME = timedelta(minutes=3)
 BODY = """An annotator thinks that a writer may be at risk.
 
 {link}
@@ -47,14 +46,14 @@ def context(request: HttpRequest) -> dict[str, object]:
 
 
 def banners(request: HttpRequest) -> list[Banner]:
-    """One for each study of this owner that has an open flag, or mail that could not be delivered."""
+    """A banner for each study of this owner that has an open flag, or mail that could not be delivered."""
     user = getattr(request, "user", None)
     if not isinstance(user, User):
         return []
     owned = studies_of(user, Role.OWNER)
     flags = Note.objects.filter(study__in=owned, kind=Note.Kind.RISK, closed_at=None)
     flags_by_study = dict(flags.order_by().values_list("study").annotate(Count("pk")))
-    is_late = Q(failures__gt=0) | Q(due_at__lt=Now() - CLAIM)
+    is_late = Q(failures__gt=0) | Q(due_at__lt=Now() - CLAIM_TIME)
     failed = RiskMail.objects.filter(is_late, owner__study__in=owned).select_related("owner")
     undelivered = list(failed.order_by("owner", "-failures").distinct("owner"))
     study_ids = {*flags_by_study, *(row.owner.study_id for row in undelivered)}
@@ -70,7 +69,7 @@ def banners(request: HttpRequest) -> list[Banner]:
 
 
 def owners_without_address(study: Study) -> list[str]:
-    """Empty on a site that sends no mail."""
+    """The names of the owners who cannot be mailed. The list is empty on a site that sends no mail."""
     owners = _owners(study).filter(user__email="").order_by("name")
     return list(owners.values_list("name", flat=True)) if settings.MAIL else []
 
@@ -84,28 +83,30 @@ def _recipients(study: Study) -> QuerySet[Member]:
 
 
 def queue_mail(note: Note) -> None:
-    """Runs in the transaction that stores the flag."""
+    """Queues mail to the owners, in the transaction that stores the flag."""
     if settings.MAIL and (owners := _recipients(note.study)):
         RiskMail.objects.bulk_create(RiskMail(owner=owner, note=note) for owner in owners)
-        runner.start(study=note.study, kind="alert", params={})
+        send_mail.start(study=note.study, params={})
 
 
 @runner.EVERY_TICK.register
 def retry_mail() -> None:
-    """Called every second. The rows say what is still to be sent, whatever became of the last job."""
+    """Starts a job wherever mail is due. The rows say what is still to be sent, whatever became of the last job."""
+    if not settings.MAIL:
+        return
     due = _unclaimed().filter(due_at__lte=Now())
-    for study in Study.objects.filter(pk__in=due.values("owner__study")) if settings.MAIL else []:
-        if not study.jobs.filter(kind="alert", state__in=runner.ACTIVE).exists():
-            runner.start(study=study, kind="alert", params={})
+    for study in Study.objects.filter(pk__in=due.values("owner__study")):
+        if not study.jobs.filter(kind=send_mail.name, state__in=runner.ACTIVE).exists():
+            send_mail.start(study=study, params={})
 
 
 def retry_now(user: User) -> None:
-    """For someone who has just corrected their address."""
+    """Makes a user's mail due at once, after they have corrected their address."""
     RiskMail.objects.filter(owner__user=user).update(due_at=Now())
 
 
 @runner.job("alert", queue="default", title="Mail to the owners", restarts_on_removal=False)
-def send_mail(run: runner.Run[Any]) -> Any:
+def send_mail(run: runner.Run[runner.NoParams]) -> runner.JobResult:
     """Each owner gets a message and a connection of their own, so one failure holds up no one else."""
     study = run.job.study
     recipients = _recipients(study)
@@ -118,13 +119,13 @@ def send_mail(run: runner.Run[Any]) -> Any:
         rows = RiskMail.objects.filter(pk__in=[row.pk for row in claimed])
         if error := _deliver(_message(study, owner, claimed[-1])):
             failures = max(row.failures for row in claimed) + 1
-            wait = min(FIRST_WAIT * 2 ** min(failures - 1, 10), LONGEST_WAIT)
+            wait = min(FIRST_WAIT * 2 ** min(failures - 1, 10), MAX_WAIT)
             rows.update(failures=failures, error=error, due_at=Now() + wait, claimed_until=None)
             failed += 1
         else:
             rows.delete()
             delivered += 1
-    study.jobs.filter(kind="alert", pk__lt=run.job.pk).exclude(state__in=runner.ACTIVE).delete()
+    study.jobs.filter(kind=send_mail.name, pk__lt=run.job.pk).exclude(state__in=runner.ACTIVE).delete()
     retrying = f" Mail to {counted(failed, 'owner')} will be tried again." if failed else ""
     return {"message": f"Told {counted(delivered, 'owner')} by mail.{retrying}"}
 
@@ -135,12 +136,12 @@ def _unclaimed() -> QuerySet[RiskMail]:
 
 @transaction.atomic
 def _claim(owner: Member) -> list[RiskMail]:
-    """All of the owner's mail if any is due, so that flags which piled up in an outage share one message."""
+    """Claims all of the owner's mail if any is due, so that flags which piled up in an outage share one message."""
     waiting = _unclaimed().filter(owner=owner)
     if not waiting.filter(due_at__lte=Now()).exists():
         return []
     claimed = list(waiting.select_for_update(skip_locked=True).order_by("pk"))
-    RiskMail.objects.filter(pk__in=[row.pk for row in claimed]).update(claimed_until=Now() + CLAIM)
+    RiskMail.objects.filter(pk__in=[row.pk for row in claimed]).update(claimed_until=Now() + CLAIM_TIME)
     return claimed
 
 
@@ -159,7 +160,7 @@ def _message(study: Study, owner: Member, newest: RiskMail) -> mail.EmailMessage
 
 
 def _deliver(message: mail.EmailMessage) -> str:
-    """Gives why it failed, or nothing. A fault in hanging up comes after the delivery, and is no failure."""
+    """Returns why the delivery failed, or "". A fault in hanging up comes after the delivery, so it is ignored."""
     connection = mail.get_connection()
     try:
         connection.open()

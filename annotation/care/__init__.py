@@ -1,0 +1,1 @@
+"""Annotators' welfare: the content notice, consent, topics to leave out, and time limits."""

@@ -1,19 +1,19 @@
-from typing import Any
-
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from annotation.access.permissions import Action
 from annotation.care import choices
-from annotation.care.views import CareForm, ChoicesForm
+from annotation.care.forms import CareForm, ChoicesForm
 from annotation.queue import topics
 from annotation.web.api import StudyView, described, serializer_for
 
-Care, Choices = serializer_for(CareForm), serializer_for(ChoicesForm)
+Care = serializer_for(CareForm)
+Choices = serializer_for(ChoicesForm)
 
 
 class CareView(StudyView):
-    needs, to_change = Action.LABEL, Action.MANAGE
+    needs = Action.LABEL
+    to_change = Action.MANAGE
 
     @described("The content notice, the topics and the limits", gives=Care)
     def get(self, request: Request, slug: str) -> Response:
@@ -26,7 +26,7 @@ class CareView(StudyView):
         )
         return Response(self._care())
 
-    def _care(self) -> dict[str, Any]:
+    def _care(self) -> dict[str, object]:
         return dict(Care(vars(self.study) | {"topic_lines": topics.write(self.study.topics)}).data)
 
 
@@ -35,9 +35,9 @@ class ConsentView(StudyView):
 
     @described("Agree to the notice, and say what to leave out", body=Choices, gives=None)
     def put(self, request: Request, slug: str) -> Response:
-        given = self.cleaned(ChoicesForm(self.read(Choices), self.member))
+        fields = self.cleaned(ChoicesForm(self.read(Choices), self.member))
         choices.consent(
-            member=self.member, avoids=given.get("avoids", []), daily_minutes=given["daily_minutes"] or 0
+            member=self.member, avoids=fields.get("avoids", []), daily_minutes=fields["daily_minutes"] or 0
         )
         return Response(status=204)
 

@@ -1,0 +1,1 @@
+"""Editing a study's codebook, version by version, without losing an answer."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import TypedDict
 
 from django.db import transaction
 
@@ -18,6 +18,22 @@ from annotation.schema.kinds import kind_of
 from annotation.schema.scenes import side
 from annotation.schema.sheet import condition_of
 from annotation.studies import setup
+
+
+class EditableCodebook(TypedDict):
+    # The codebook as JSON, with every default filled in.
+    spec: dict[str, object]
+    version: int
+    # Whether the study has dialogues, so that edits which would strand answers are refused.
+    fixed: bool
+
+
+def editable(study: Study) -> EditableCodebook:
+    return {
+        "spec": study.codebook.model_dump(mode="json"),
+        "version": study.codebook_version,
+        "fixed": bool(study.dialogue_count),
+    }
 
 
 def checked(study: Study, data: object) -> Codebook:
@@ -42,7 +58,7 @@ def changing(study: Study) -> Iterator[None]:
 
 
 def revise(*, study: Study, data: object, version: int) -> Codebook:
-    """`version` is the one that the editor began from."""
+    """Saves a new version of the codebook. `version` is the one that the editor began from."""
     with changing(study):
         return _revise(study, data, version)
 
@@ -52,24 +68,27 @@ def _revise(study: Study, data: object, version: int) -> Codebook:
         raise Refused(
             "Someone else has changed the codebook since you opened it. Discard your changes to see theirs."
         )
-    old, new = study.codebook, checked(study, data)
+    old = study.codebook
+    new = checked(study, data)
     if new.stored == old.stored:
         return old
     if reinterprets := _meanings(new) != _meanings(old):
         locks.lock_team(study)
     usable_checks = _usable_checks(study)
     study.codebook_version += 1
-    saved = study.codebook_versions.create(
+    new_version = study.codebook_versions.create(
         number=study.codebook_version, spec=new.stored, summary=_summary(old, new)
     )
     study.save(update_fields=["codebook_version"])
-    if lost := len(usable_checks - _usable_checks(study)):
-        saved.summary += f" {counted(lost, 'check')} can no longer be scored, and will not be served."
-        saved.save(update_fields=["summary"])
+    if lost_count := len(usable_checks - _usable_checks(study)):
+        new_version.summary += (
+            f" {counted(lost_count, 'check')} can no longer be scored, and will not be served."
+        )
+        new_version.save(update_fields=["summary"])
     if reinterprets:
         decisions.reopen_all(study)
     if not _subjects(new) <= _subjects(old):
-        _widen(study)
+        _add_missing_items(study)
     ties.review_all(study)
     return new
 
@@ -83,19 +102,25 @@ def _meanings(codebook: Codebook) -> set[tuple[object, ...]]:
     """The merges and conditions, which say what stored votes mean and so which decisions they support."""
     meanings: set[tuple[object, ...]] = set()
     for question in codebook.in_use:
-        meanings |= {(question.id, o.id, o.merged_into) for o in question.options if o.merged_into}
+        meanings |= {
+            (question.id, option.id, option.merged_into) for option in question.options if option.merged_into
+        }
         if question.when:
             parent, labels = condition_of(codebook, question.when)
             meanings.add((question.id, parent.id, frozenset(labels)))
     return meanings | {(question.id,) for question in codebook.questions if question.retired}
 
 
-def _subjects(codebook: Codebook) -> set[tuple[Any, ...]]:
-    return {(q.about, side(q.role or ""), kind_of(q).compares_candidates) for q in codebook.asked([])}
+def _subjects(codebook: Codebook) -> set[tuple[str, str, bool]]:
+    """What the questions are about, which settles which turns and dialogues are items."""
+    return {
+        (question.about, side(question.role or ""), kind_of(question).compares_candidates)
+        for question in codebook.asked([])
+    }
 
 
-def _widen(study: Study) -> None:
-    """Turns and dialogues about which nothing was asked may now be items."""
+def _add_missing_items(study: Study) -> None:
+    """Makes items of turns and dialogues about which nothing was asked until now."""
     for round in study.rounds.all():
         pool = study.dialogues.all() if round.number == 1 else study.dialogues.filter(items__round=round)
         items.add_stored(round, list(pool.values_list("pk", flat=True)))
@@ -105,24 +130,35 @@ def _widen(study: Study) -> None:
 
 
 def _losses(old: Codebook, new: Codebook) -> Iterator[str]:
+    """Describes each change that would make stored answers unreadable or invalid."""
     if new.unit != old.unit:
         yield "the unit cannot change once the study has dialogues"
-    for was in old.questions:
-        name, now = quoted(was.name), new.by_id.get(was.id)
-        if now is None:
+    for before in old.questions:
+        name = quoted(before.name)
+        after = new.by_id.get(before.id)
+        if after is None:
             yield f"question {name} can be retired, but not deleted"
-        elif (now.kind, now.about, side(now.role or "")) != (was.kind, was.about, side(was.role or "")):
+        elif (after.kind, after.about, side(after.role or "")) != (
+            before.kind,
+            before.about,
+            side(before.role or ""),
+        ):
             yield f"question {name} keeps its kind, subject and role; retire it and add another"
-        elif was.scale and now.scale and not now.scale[0] <= was.scale[0] < was.scale[1] <= now.scale[1]:
+        elif (
+            before.scale
+            and after.scale
+            and not after.scale[0] <= before.scale[0] < before.scale[1] <= after.scale[1]
+        ):
             yield f"the scale of {name} can grow, but not shrink"
         else:
-            for option in was.options:
-                if option.id not in now.by_id:
+            for option in before.options:
+                if option.id not in after.by_id:
                     yield f"option {quoted(option.name)} can be retired or merged, but not deleted"
                 elif (
-                    kind_of(now).many
-                    and kind_of(now).picks_options
-                    and now.option(option.id).exclusive > was.option(option.id).exclusive
+                    kind_of(after).many
+                    and kind_of(after).picks_options
+                    and after.option(option.id).exclusive
+                    and not before.option(option.id).exclusive
                 ):
                     yield f"answers may pair {quoted(option.name)} with other options, so it cannot become exclusive"
 
@@ -130,10 +166,12 @@ def _losses(old: Codebook, new: Codebook) -> Iterator[str]:
 def _summary(old: Codebook, new: Codebook) -> str:
     changes = []
     for question in new.questions:
-        was = old.by_id.get(question.id)
-        changes += _changes("question ", was, question)
-        for option in question.options if was else []:
-            earlier = was.by_id.get(option.id) if was else None
+        before = old.by_id.get(question.id)
+        changes += _changes("question ", before, question)
+        if before is None:
+            continue
+        for option in question.options:
+            earlier = before.by_id.get(option.id)
             changes += _changes("", earlier, option)
             if earlier and earlier.merged_into != option.merged_into:
                 target = question.option(option.id).name
@@ -144,10 +182,12 @@ def _summary(old: Codebook, new: Codebook) -> str:
     return f"{text[0].upper()}{text[1:]}."
 
 
-def _changes(noun: str, was: Question | Option | None, now: Question | Option) -> list[str]:
-    if was is None:
-        return [f"added {noun}{now.name}"]
-    renamed = [f"renamed {noun}{was.name} to {now.name}"] * (was.name != now.name)
-    return renamed + [f"{'retired' if now.retired else 'restored'} {noun}{now.name}"] * (
-        was.retired != now.retired
-    )
+def _changes(noun: str, before: Question | Option | None, after: Question | Option) -> list[str]:
+    if before is None:
+        return [f"added {noun}{after.name}"]
+    changes = []
+    if before.name != after.name:
+        changes.append(f"renamed {noun}{before.name} to {after.name}")
+    if before.retired != after.retired:
+        changes.append(f"{'retired' if after.retired else 'restored'} {noun}{after.name}")
+    return changes

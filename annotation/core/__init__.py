@@ -1,0 +1,1 @@
+"""Small tools that know nothing of studies: errors, hooks, text, formatting and file storage."""

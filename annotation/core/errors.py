@@ -1,6 +1,8 @@
+"""Errors whose messages are meant for users."""
+
 from collections.abc import Sequence
 
-SHOWN = 20
+MAX_LISTED = 20
 
 
 class Refused(Exception):
@@ -10,9 +12,9 @@ class Refused(Exception):
 
     @classmethod
     def listing(cls, heading: str, problems: Sequence[str]) -> "Refused":
-        lines = [heading, *(f"- {problem}" for problem in problems[:SHOWN])]
-        if len(problems) > SHOWN:
-            lines.append(f"- and {len(problems) - SHOWN:,} more")
+        lines = [heading, *(f"- {problem}" for problem in problems[:MAX_LISTED])]
+        if len(problems) > MAX_LISTED:
+            lines.append(f"- and {len(problems) - MAX_LISTED:,} more")
         return cls("\n".join(lines))
 
 

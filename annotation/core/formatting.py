@@ -1,6 +1,8 @@
+"""Formats numbers and text, in Python and as the filters that every template has."""
+
 from collections.abc import Mapping
 from html import escape
-from typing import Any
+from typing import Any, NotRequired, TypedDict
 
 from django import template
 from django.utils.safestring import SafeString
@@ -23,12 +25,12 @@ def percent(share: float | None, places: int = 0) -> str:
 
 @register.filter
 def counted(count: int, noun: str) -> str:
-    """Gives "1 item" or "2,000 items"."""
+    """Returns "1 item" or "2,000 items"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def fields_of(estimate: Any) -> Mapping[str, Any]:
-    """An estimate comes as the statistics give it, or as it is stored."""
+    """The fields of an estimate, whether it is the statistics' own object or its stored JSON."""
     return estimate if isinstance(estimate, Mapping) else vars(estimate)
 
 
@@ -57,13 +59,22 @@ def interval(estimate: Any, form: str = ".2f") -> str:
 
 @register.filter
 def items(mapping: Mapping[Any, Any]) -> list[tuple[Any, Any]]:
-    """For mappings keyed by users' names: `mapping.items` would find a key called "items" first."""
+    """A mapping's items. In a template, `mapping.items` would find a user's key called "items" first."""
     return list(mapping.items())
 
 
+class TableCell(TypedDict):
+    """The keys of a figure's cell that `table_row` reads."""
+
+    text: str
+    link: NotRequired[str]
+    bounds: NotRequired[str]
+    n: NotRequired[str]
+
+
 @register.simple_tag
-def table_row(cells: list[dict[str, Any]], standalone: bool) -> str:
-    """A row of figures. Pages hold thousands of cells, which a template would be slow over."""
+def table_row(cells: list[TableCell], standalone: bool) -> str:
+    """Renders a row of figures in Python, since a page holds thousands of cells and a template would be slow."""
     parts = []
     for place, cell in enumerate(cells):
         text = escape(cell["text"])

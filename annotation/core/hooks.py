@@ -14,7 +14,7 @@ T = TypeVar("T")
 
 
 def _load_apps() -> Iterator[None]:
-    """One app at a time, lowest first, so that a command which needs none of the upper ones starts without them."""
+    """Imports one app's hooks at each step, lowest first, so that a look-up can stop before the upper apps."""
     for app in settings.PROJECT_APPS:
         import_module(f"{app}.hooks")
         yield
@@ -51,7 +51,9 @@ class Registry(Mapping[str, T]):
 
     def __getitem__(self, name: str) -> T:
         if name not in self.by_name:
-            any(name in self.by_name for _ in _load_apps())
+            for _ in _load_apps():
+                if name in self.by_name:
+                    break
         return self.by_name[name]
 
     def __iter__(self) -> Iterator[str]:

@@ -16,7 +16,7 @@ SNAPSHOT = "snapshot.json"
 
 
 def names(folder: str) -> Iterator[str]:
-    """Of every file under it, relative to it."""
+    """The path of every file under a folder, relative to that folder."""
     folders, files = default_storage.listdir(folder)
     yield from files
     yield from (f"{inner}/{name}" for inner in folders for name in names(f"{folder}/{inner}"))
@@ -32,7 +32,7 @@ def snapshot(folder: str) -> Any:
 
 
 def replace(path: str, file: IO[bytes]) -> None:
-    """Saving alone would pick another name for a file that exists."""
+    """Stores a file under exactly this path. Saving alone would pick another name if the path is taken."""
     default_storage.delete(path)
     default_storage.save(path, File(file))
 
@@ -43,7 +43,7 @@ def fetch(path: str, local: Path) -> None:
 
 
 def store(local: Path, folder: str) -> None:
-    """All of it or, if that fails, none."""
+    """Copies a local folder into the storage. If that fails, nothing of it is left there."""
     try:
         for path in (path for path in local.rglob("*") if path.is_file()):
             with path.open("rb") as file:
@@ -55,11 +55,13 @@ def store(local: Path, folder: str) -> None:
 
 @contextmanager
 def copied(folder: str) -> Iterator[Path]:
-    """An empty name gives an empty folder."""
+    """Yields a temporary local copy of a stored folder, which is empty if `folder` is."""
     with TemporaryDirectory() as local:
-        for name in names(folder) if folder else ():
-            (path := Path(local) / name).parent.mkdir(parents=True, exist_ok=True)
-            fetch(f"{folder}/{name}", path)
+        if folder:
+            for name in names(folder):
+                path = Path(local) / name
+                path.parent.mkdir(parents=True, exist_ok=True)
+                fetch(f"{folder}/{name}", path)
         yield Path(local)
 
 

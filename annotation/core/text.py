@@ -13,13 +13,14 @@ UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 @lru_cache(maxsize=4_096)
 def folded(name: str) -> str:
-    """Names match whatever their letter case, spacing, hyphens and underscores."""
+    """The form in which names are compared. It ignores letter case, spacing, hyphens and underscores."""
     # A leading hyphen is a minus sign.
     name = name.strip()
     return " ".join((name[:1] + name[1:].replace("-", " ")).replace("_", " ").casefold().split())
 
 
 def storable(text: str) -> str:
+    """Returns the text unchanged, or refuses it if PostgreSQL could not store it."""
     if UNSTORABLE.search(text):
         raise Refused("the text holds a NUL character or half of a surrogate pair")
     return text
@@ -40,6 +41,6 @@ def draw(*parts: object) -> float:
 
 
 def unused(stem: str, is_taken: Callable[[str], object], numbered: str = "{} {}") -> str:
-    """The stem itself, or else with the lowest number from 2 that makes it free."""
+    """A free name: the stem itself, or else the stem with the lowest number from 2 that is not taken."""
     names = (numbered.format(stem, number) if number > 1 else stem for number in count(1))
     return next(name for name in names if not is_taken(name))

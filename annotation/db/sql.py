@@ -42,7 +42,7 @@ def next_ids(table: str, count: int) -> list[int]:
 
 
 def as_json(value: object) -> str:
-    """Refuses what a jsonb column cannot hold."""
+    """Serialises a value for a jsonb column, and refuses what such a column cannot hold."""
     try:
         text = orjson.dumps(value).decode()
     except orjson.JSONEncodeError as error:
@@ -56,5 +56,5 @@ def as_json(value: object) -> str:
 
 
 def as_array(numbers: Iterable[int]) -> str:
-    """psycopg takes far longer over a list, since it looks at each element's type."""
+    """Writes an array literal. psycopg takes far longer over a list, since it looks at each element's type."""
     return f"{{{','.join(map(str, numbers))}}}"

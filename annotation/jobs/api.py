@@ -35,7 +35,8 @@ class JobsView(StudyView):
 
 
 class JobView(StudyView):
-    needs, to_change = Action.REVIEW, Action.MANAGE
+    needs = Action.REVIEW
+    to_change = Action.MANAGE
 
     @described("A job's state, progress and result", gives=JobSerializer)
     def get(self, request: Request, slug: str, pk: int) -> Response:

@@ -1,6 +1,6 @@
 """All contact with Redis. None of it may fail a request: the job's row is enough to run it later."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
@@ -65,7 +65,7 @@ def mark_tick() -> None:
 
 
 def pulse() -> Pulse | None:
-    """None if Redis cannot be reached."""
+    """Which workers and clock are alive, or None if Redis cannot be reached."""
     with suppress(Unreachable), _connected() as (_, connection):
         client = connection.default_channel.client
         workers_by_queue: dict[str, list[str]] = {}
@@ -86,7 +86,7 @@ def ask_for_check(worker: str) -> None:
         app.send_task("check", [worker], queue=worker, connection=connection, ignore_result=True)
 
 
-def leave_report(worker: str, report: dict[str, Any]) -> None:
+def leave_report(worker: str, report: Mapping[str, object]) -> None:
     with suppress(Unreachable), _connected() as (_, connection):
         connection.default_channel.client.set(f"report:{worker}", orjson.dumps(report), ex=REPORT_SECONDS)
 

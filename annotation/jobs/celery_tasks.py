@@ -6,7 +6,6 @@ from typing import Any
 from celery import signals
 from celery.worker import state
 from django.db import close_old_connections
-from django.utils.module_loading import import_string
 
 from annotation.jobs.celery_app import app
 
@@ -41,32 +40,34 @@ def reconnect(**_: object) -> None:
     close_old_connections()
 
 
-def listen_alone(sender: str, **_: object) -> None:
+def add_own_queue(sender: str, **_: object) -> None:
     """Gives each worker a queue of its own name, by which the self-check reaches it."""
     app.amqp.queues.select_add(sender)
 
 
-class Heart:
+class Heartbeat:
     """Runs every two seconds in a worker's main process."""
 
     tasks_started = 0
 
     def beat(self, sender: Any, **_: object) -> None:
+        from annotation.jobs import broker
+
         is_working = bool(state.active_requests) or state.all_total_count[0] > self.tasks_started
         self.tasks_started = state.all_total_count[0]
-        import_string("annotation.jobs.broker.mark_alive")(
-            app.amqp.queues.consume_from, sender.eventer.hostname, is_working=is_working
-        )
+        broker.mark_alive(app.amqp.queues.consume_from, sender.eventer.hostname, is_working=is_working)
 
 
 def mark_tick(**_: object) -> None:
-    import_string("annotation.jobs.broker.mark_tick")()
+    from annotation.jobs import broker
+
+    broker.mark_tick()
 
 
 app.task(run, name="run")
 app.task(check, name="check")
 app.task(tick, name="tick")
-signals.heartbeat_sent.connect(Heart().beat, weak=False)
+signals.heartbeat_sent.connect(Heartbeat().beat, weak=False)
 signals.after_task_publish.connect(mark_tick, sender="tick")
-signals.celeryd_after_setup.connect(listen_alone)
+signals.celeryd_after_setup.connect(add_own_queue)
 signals.task_prerun.connect(reconnect)

@@ -23,7 +23,9 @@ from annotation.models import Job, Study, locks
 from annotation.models.jobs import JOB_KINDS, JobSettings
 
 BEAT_SECONDS = 0.5
+# A running job whose heartbeat is this old is taken to have lost its worker.
 SILENCE = timedelta(seconds=30)
+# How long a queued job waits before Redis is told of it again.
 RESEND = timedelta(seconds=10)
 ACTIVE = [Job.State.QUEUED, Job.State.RUNNING]
 
@@ -41,7 +43,7 @@ class NoParams(TypedDict):
 
 
 class JobResult(TypedDict):
-    """What every job gives. One that gives more extends this."""
+    """What every job returns. A job that returns more extends this."""
 
     message: str
     # Pairs of words and an address, shown under the message.
@@ -71,10 +73,11 @@ class Run(Generic[Params]):
     def report(self, step: str, progress: float) -> None:
         if self.stopped:
             raise Stopped
-        self.job.step, self.job.progress = step, progress
+        self.job.step = step
+        self.job.progress = progress
 
     def stage(self, step: str, start: float, end: float) -> Callable[[float], None]:
-        """Begins a step that takes up this part of the job. Gives what to tell how far the step has come."""
+        """Begins a step that spans this part of the job's progress. Returns a callback for the step's own progress."""
         self.report(step, start)
         return lambda share: self.report(step, start + share * (end - start))
 
@@ -107,7 +110,7 @@ class JobKind(JobSettings, Generic[Params]):
     function: Callable[[Run[Params]], JobResult]
 
     def start(self, *, study: Study, params: Params) -> Job:
-        """Asking again for a job that is still waiting gives that same job."""
+        """Queues a job. If the same one is still waiting, that one is returned instead."""
         job = study.jobs.filter(kind=self.name, params=params, state=Job.State.QUEUED).first()
         if job is None:
             job = study.jobs.create(kind=self.name, params=params, heartbeat=Now())
@@ -163,7 +166,7 @@ def start_again(*, job: Job, **fields: Any) -> None:
 
 
 def interrupt(jobs: QuerySet[Job]) -> None:
-    """Queues the running ones again. What their present attempts have read, they can no longer store."""
+    """Queues those of the jobs that are running again, so that their present attempts can store nothing more."""
     for job in jobs.filter(state=Job.State.RUNNING).select_for_update(no_key=True).order_by("pk"):
         Job.objects.filter(pk=job.pk).update(
             state=Job.State.QUEUED, heartbeat=Now(), excused_attempts=F("excused_attempts") + 1
@@ -173,7 +176,7 @@ def interrupt(jobs: QuerySet[Job]) -> None:
 
 @contextmanager
 def unless_interrupted() -> Iterator[None]:
-    """For a cache that a job fills as it goes. A cancelled job may still add to it, but an interrupted one may not.
+    """Guards a write to a cache that a job fills as it goes. A cancelled job may write, an interrupted one not.
 
     Inside a job's own transaction there is nothing to check, since that ends with `Run.confirm`.
     """
@@ -224,7 +227,7 @@ def _claim(job_id: int) -> Run[Any] | None:
 
 
 def _unexpected(error: Exception) -> str:
-    """Only its type: an exception's own words may quote a dialogue, a key or a path on the server."""
+    """Names only the error's type, since its message may quote a dialogue, a key or a path on the server."""
     return (
         f"It stopped on an unexpected {type(error).__name__}. "
         "An admin can see where in the worker's log, in the data folder's logs/."
@@ -239,25 +242,25 @@ def sweep() -> None:
         unlocked = Job.objects.select_for_update(no_key=True, skip_locked=True)
         for job in unlocked.filter(state=Job.State.RUNNING, heartbeat__lt=Now() - SILENCE):
             _retry(job)
-        unheard = Q(heartbeat=None) | Q(heartbeat__lt=Now() - RESEND)
-        resent = list(unlocked.filter(unheard, state=Job.State.QUEUED))
-        Job.objects.filter(pk__in=[job.pk for job in resent]).update(heartbeat=Now())
-    for job in resent:
+        is_overdue = Q(heartbeat=None) | Q(heartbeat__lt=Now() - RESEND)
+        overdue = list(unlocked.filter(is_overdue, state=Job.State.QUEUED))
+        Job.objects.filter(pk__in=[job.pk for job in overdue]).update(heartbeat=Now())
+    for job in overdue:
         broker.announce(job)
 
 
 def _retry(job: Job) -> None:
     row = Job.objects.filter(pk=job.pk)
-    most_crashes = JOB_KINDS[job.kind].most_crashes
-    if job.attempts - job.excused_attempts < most_crashes:
+    max_crashes = JOB_KINDS[job.kind].max_crashes
+    if job.attempts - job.excused_attempts < max_crashes:
         row.update(state=Job.State.QUEUED, heartbeat=None)
     else:
-        error = f"Its worker stopped {most_crashes} times while running it. It may have run out of memory."
+        error = f"Its worker stopped {max_crashes} times while running it. It may have run out of memory."
         row.update(state=Job.State.FAILED, error=error, finished_at=Now())
 
 
 def wait(job: Job) -> dict[str, Any]:
-    """For commands: gives the job's result, doing the work here if no worker is there to do it."""
+    """Waits for a job and returns its result, running it in this process if no worker is there to do it."""
     try:
         while job.active:
             if job.queue not in broker.workers():
@@ -269,5 +272,4 @@ def wait(job: Job) -> dict[str, Any]:
         cancel(job=job)
     if job.state != Job.State.DONE:
         raise Refused(job.error or "The job was cancelled.")
-    result: dict[str, Any] = job.result
-    return result
+    return dict(job.result)

@@ -13,6 +13,7 @@ from annotation.queue import checks, dispatch, holds, leases, limits, ties
 from annotation.schema.cells import cell_of
 from annotation.schema.sheet import Values
 
+# Closes the lease, updates the member's counts, and says whether the item has a decision to check.
 RECORD = """
 WITH closed AS (UPDATE annotation_lease SET state = 'answered', draft = NULL, reason = '' WHERE id = %s
     AND state <> 'answered')
@@ -35,15 +36,16 @@ def submit(
     """Stores a first answer or a revision. `version` is that of the codebook which the member had open, and
     `replaces` the revision of their answer that they had before them, or "" if they knew of none."""
     locks.lock_member(member)
-    study, (lease, answer) = member.study, leases.find(member, lease_id)
+    study = member.study
+    lease, answer = leases.find(member, lease_id)
     if answer and token and (token == answer.token or answer.revisions.filter(token=token).exists()):
         return answer
     dispatch.refuse_if_barred(member)
     version = min(max(version or study.codebook_version, lease.codebook_version), study.codebook_version)
     sheet = lease.sheet(answer, version)
-    cleaned = sheet.clean(values)
-    clean = lease.is_clean and not exposure.has_seen(member, lease.item)
-    before = answer.values if answer else {}
+    stored_values = sheet.clean(values)
+    is_clean = lease.is_clean and not exposure.has_seen(member, lease.item)
+    earlier_values = answer.values if answer else {}
     if study.tiebreak:
         ties.lock(lease.item_id)
     if answer is None:
@@ -52,25 +54,28 @@ def submit(
             member=member,
             item=lease.item,
             slot_id=slot_id,
-            values=cleaned,
-            clean_values=cleaned if clean and not tiebreak else {},
+            values=stored_values,
+            clean_values=stored_values if is_clean and not tiebreak else {},
             codebook_version=version,
             seconds=seconds,
             token=token,
-            score=checks.score(sheet, lease.item, cleaned),
+            score=checks.score(sheet, lease.item, stored_values),
         )
         prepared.insert(answer)
-        member.answered += lease.item.use not in checks.BEFORE_LABELLING and not is_kept_aside(answer)
+        if lease.item.use not in checks.BEFORE_LABELLING and not is_kept_aside(answer):
+            member.answered += 1
         limits.spend(member, seconds or 0)
         if lease.item.use == Item.Use.PRACTICE:
             exposure.record(member, [lease.item])
     else:
-        asked = {field.question.id for field in sheet.fields}
-        revised = {key: v for key, v in before.items() if cell_of(key).question not in asked} | cleaned
-        if revised != before and replaces not in (None, answer.revision):
+        asked_ids = {field.question.id for field in sheet.fields}
+        revised = {
+            key: value for key, value in earlier_values.items() if cell_of(key).question not in asked_ids
+        } | stored_values
+        if revised != earlier_values and replaces not in (None, answer.revision):
             raise Outdated("You have already answered this item differently, in another tab or browser.")
-        if revised != before or token:
-            _revise(answer, revised, token=token, version=version, clean=clean)
+        if revised != earlier_values or token:
+            _revise(answer, revised, token=token, version=version, is_clean=is_clean)
         # The same answer again is a real reply to being sent back.
         elif lease.state != Lease.State.RETURNED:
             return answer
@@ -78,23 +83,26 @@ def submit(
         RECORD, [lease.pk, member.answered, member.day_began, member.day_seconds, member.pk, lease.item_id]
     )
     if is_decided and answer.slot_id:
-        decisions.reopen(study, {lease.item_id: decisions.changed_votes(before, answer.values)})
+        decisions.reopen(study, {lease.item_id: decisions.changed_votes(earlier_values, answer.values)})
     if study.tiebreak:
         ties.review(study, lease.item_id)
     return answer
 
 
 def is_kept_aside(answer: Answer) -> bool:
+    """Whether the answer is stored but not counted, because it came after the item's slots were filled."""
     return answer.slot_id is None and not answer.item.use
 
 
-def _revise(answer: Answer, values: Values, *, token: str, version: int, clean: bool) -> None:
+def _revise(answer: Answer, values: Values, *, token: str, version: int, is_clean: bool) -> None:
     Revision.objects.create(
         answer=answer, values=answer.values, codebook_version=answer.codebook_version, token=answer.token
     )
-    if clean and answer.clean_values == answer.values:
+    if is_clean and answer.clean_values == answer.values:
         answer.clean_values = values
-    answer.values, answer.token, answer.codebook_version = values, token, version
+    answer.values = values
+    answer.token = token
+    answer.codebook_version = version
     answer.save(update_fields=["values", "clean_values", "token", "codebook_version"])
 
 
@@ -108,7 +116,7 @@ def skip(*, member: Member, lease_id: int, reason: str = "") -> None:
 
 @transaction.atomic(savepoint=False)
 def decline(*, member: Member, lease_id: int) -> None:
-    """For an item that the member cannot bear to read. No part of its dialogue is shown to the member again."""
+    """Records that the member cannot bear to read an item. No part of its dialogue is shown to them again."""
     locks.lock_member(member)
     lease, _ = leases.find(member, lease_id)
     if lease.item.dialogue_id not in member.declined:
@@ -136,7 +144,7 @@ def resume(*, member: Member, lease_id: int) -> None:
 
 @transaction.atomic
 def save_draft(*, member: Member, lease_id: int, values: Mapping[str, object]) -> None:
-    """A draft that arrives after its answer is dropped."""
+    """Saves unfinished values, unless the answer has arrived first."""
     locks.lock_member(member)
     lease, _ = leases.find(member, lease_id)
     dispatch.refuse_if_barred(member)
@@ -144,11 +152,15 @@ def save_draft(*, member: Member, lease_id: int, values: Mapping[str, object]) -
 
 
 def send_back(*, item: Item, message: str) -> int:
-    """Asks those who answered to look again, and says how many can. What they change is not clean."""
+    """Asks those who answered to look again, and returns how many can. What they change is not clean."""
     answered = item.leases.filter(state__in=[Lease.State.ANSWERED, Lease.State.RETURNED])
-    able = [lease for lease in answered.select_related("member") if not dispatch.barred(lease.member)]
-    for lease in able:
+    reachable_leases = [
+        lease for lease in answered.select_related("member") if not dispatch.barred(lease.member)
+    ]
+    for lease in reachable_leases:
         exposure.record(lease.member, [item])
-        lease.state, lease.reason, lease.draft = Lease.State.RETURNED, message, None
+        lease.state = Lease.State.RETURNED
+        lease.reason = message
+        lease.draft = None
         lease.save(update_fields=["draft", "state", "reason"])
-    return len(able)
+    return len(reachable_leases)

@@ -1,4 +1,7 @@
-from typing import Any
+"""The API that the labelling screen uses."""
+
+from datetime import datetime
+from typing import Any, TypedDict, cast
 
 from django.db import transaction
 from rest_framework import serializers
@@ -50,10 +53,39 @@ class NoteRequest(serializers.Serializer[Any]):
     next = NextItemsRequest(required=False)
 
 
-def _serving(member: Member, wish: dict[str, Any] | None) -> dict[str, Any]:
-    if wish is None:
+class NextItemsParams(TypedDict):
+    """A valid `NextItemsRequest`."""
+
+    want: int
+    holding: list[int]
+    unsent: list[int]
+
+
+class NextItems(TypedDict, total=False):
+    """Every key is present if items were asked for, and none otherwise. `dispatch.Serving` explains the first four."""
+
+    items: list[screen.ScreenItem]
+    lost: list[int]
+    state: str
+    held: int
+    answered: int
+    quota: int
+    # When a member who has reached the daily limit may go on.
+    until: datetime | None
+    completion: prolific.Completion | None
+    # The codebook's version.
+    version: int
+
+
+class AnswerReceipt(NextItems):
+    # Whether the answer was stored without being counted, since others had filled the item's slots.
+    kept_aside: bool
+
+
+def _next_items(member: Member, params: NextItemsParams | None) -> NextItems:
+    if params is None:
         return {}
-    serving = dispatch.serve(member=member, **wish)
+    serving = dispatch.serve(member=member, **params)
     return {
         "items": [screen.of_lease(lease, _answer_sent_back(lease)) for lease in serving.leases],
         "lost": serving.lost,
@@ -62,7 +94,7 @@ def _serving(member: Member, wish: dict[str, Any] | None) -> dict[str, Any]:
         "answered": member.answered,
         "quota": limits.quota(member),
         "until": limits.day_ends(member) if serving.state == "limit" else None,
-        "completion": prolific.completion(member, serving.state, wish["unsent"]),
+        "completion": prolific.completion(member, serving.state, params["unsent"]),
         "version": member.study.codebook_version,
     }
 
@@ -76,25 +108,30 @@ class LabelView(StudyView):
 
 
 class CodebookView(LabelView):
-    @described("The codebook as annotators see it")
+    @described("The codebook as annotators see it", gives=screen.ScreenSetup)
     def get(self, request: Request, slug: str) -> Response:
         return Response(screen.of_member(self.member))
 
 
 class QueueView(LabelView):
-    @described("Get items to label. Each is a lease, with the keys of its fields", body=NextItemsRequest)
+    @described(
+        "Get items to label. Each is a lease, with the keys of its fields",
+        body=NextItemsRequest,
+        gives=NextItems,
+    )
     def post(self, request: Request, slug: str) -> Response:
-        return Response(_serving(self.member, self.read(NextItemsRequest)))
+        params = cast(NextItemsParams, self.read(NextItemsRequest))
+        return Response(_next_items(self.member, params))
 
 
 class LeaseView(LabelView):
-    @described("An item that you were given, with your answer")
+    @described("An item that you were given, with your answer", gives=screen.ScreenItem)
     def get(self, request: Request, slug: str, pk: int) -> Response:
         lease, answer = leases.find(self.member, pk)
         dispatch.refuse_if_barred(self.member)
         return Response(screen.of_lease(lease, answer))
 
-    @described("Take back an item that you skipped")
+    @described("Take back an item that you skipped", gives=screen.ScreenItem)
     def post(self, request: Request, slug: str, pk: int) -> Response:
         answers.resume(member=self.member, lease_id=pk)
         return self.get(request, slug, pk)
@@ -102,19 +139,21 @@ class LeaseView(LabelView):
 
 class AnswerView(LabelView):
     @described(
-        "Answer or revise, as {field key: value}. With `next`, also get more items", body=AnswerRequest
+        "Answer or revise, as {field key: value}. With `next`, also get more items",
+        body=AnswerRequest,
+        gives=AnswerReceipt,
     )
     def post(self, request: Request, slug: str, pk: int) -> Response:
         submit = self.read(AnswerRequest)
-        wish = submit.pop("next", None)
+        next_params = submit.pop("next", None)
         with transaction.atomic():
             answer = answers.submit(member=self.member, lease_id=pk, **submit)
-            serving = _serving(self.member, wish)
-        return Response({"kept_aside": answers.is_kept_aside(answer), **serving})
+            next_items = _next_items(self.member, next_params)
+        return Response({"kept_aside": answers.is_kept_aside(answer), **next_items})
 
 
 class SkipView(LabelView):
-    @described("Skip an item, or say that you cannot read it", body=SkipRequest)
+    @described("Skip an item, or say that you cannot read it", body=SkipRequest, gives=NextItems)
     def post(self, request: Request, slug: str, pk: int) -> Response:
         skip = self.read(SkipRequest)
         with transaction.atomic():
@@ -122,22 +161,22 @@ class SkipView(LabelView):
                 answers.decline(member=self.member, lease_id=pk)
             else:
                 answers.skip(member=self.member, lease_id=pk, reason=skip["reason"])
-            return Response(_serving(self.member, skip.get("next")))
+            return Response(_next_items(self.member, skip.get("next")))
 
 
 class NoteView(LabelView):
-    @described("Flag or comment", body=NoteRequest)
+    @described("Flag or comment", body=NoteRequest, gives=NextItems)
     def post(self, request: Request, slug: str, pk: int) -> Response:
-        remark = self.read(NoteRequest)
-        wish = remark.pop("next", None)
+        note = self.read(NoteRequest)
+        next_params = note.pop("next", None)
         with transaction.atomic():
             locks.lock_member(self.member)
-            notes.add(member=self.member, item=leases.find(self.member, pk)[0].item, **remark)
-            return Response(_serving(self.member, wish))
+            notes.add(member=self.member, item=leases.find(self.member, pk)[0].item, **note)
+            return Response(_next_items(self.member, next_params))
 
 
 class HistoryView(LabelView):
-    @described("Your latest answers and your skips")
+    @described("Your latest answers and your skips", gives=history.History)
     def get(self, request: Request, slug: str) -> Response:
         dispatch.refuse_if_barred(self.member)
         return Response(history.of_member(self.member))
@@ -147,6 +186,7 @@ class DraftView(LabelView):
     @described("Save a draft", body=DraftRequest, gives=None)
     def put(self, request: Request, slug: str, pk: int) -> Response:
         values = self.read(DraftRequest)["values"]
+        # This refuses what the database could not store.
         as_json(values)
         answers.save_draft(member=self.member, lease_id=pk, values=values)
         return Response(status=204)

@@ -1,7 +1,6 @@
 """Makes an item a check, by giving it the answer that is expected of people."""
 
 from collections.abc import Mapping
-from typing import Any
 
 from django.db import transaction
 
@@ -10,11 +9,14 @@ from annotation.models import Item, locks
 from annotation.queue import checks, slots
 from annotation.studies import setup
 
+# The uses whose items are handed out through the queue.
 WITH_SLOTS = ("", Item.Use.GOLD)
 
 
 @transaction.atomic
-def set_use(*, item: Item, use: str, expected: Mapping[str, Any] | None = None, feedback: str = "") -> None:
+def set_use(
+    *, item: Item, use: str, expected: Mapping[str, object] | None = None, feedback: str = ""
+) -> None:
     """`expected` is in the stored form. An empty use makes the item an ordinary one again."""
     study = item.round.study
     setup.begin_change(study)
@@ -26,11 +28,9 @@ def set_use(*, item: Item, use: str, expected: Mapping[str, Any] | None = None, 
     if use and not checks.scorable(item.sheet(), dict(expected or {})):
         raise Refused("A check needs an expected answer that people can give today, other than free text.")
     had_slots = item.use in WITH_SLOTS
-    item.use, item.expected, item.feedback = (
-        use,
-        dict(expected or {}) if use else None,
-        feedback if use else "",
-    )
+    item.use = use
+    item.expected = dict(expected or {}) if use else None
+    item.feedback = feedback if use else ""
     item.save(update_fields=["use", "expected", "feedback"])
     study.checks = list(checks.all_checks(study).values_list("use", flat=True).distinct())
     study.save(update_fields=["checks"])

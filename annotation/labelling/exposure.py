@@ -18,8 +18,10 @@ ON CONFLICT DO NOTHING
 
 
 def record(member: Member, items: Iterable[Item]) -> None:
-    if seen := list(items):
-        sql.rows(RECORD, [member.pk, [item.dialogue_id for item in seen], [item.turn for item in seen]])
+    if seen_items := list(items):
+        sql.rows(
+            RECORD, [member.pk, [item.dialogue_id for item in seen_items], [item.turn for item in seen_items]]
+        )
 
 
 def has_seen(member: Member, item: Item) -> bool:
@@ -35,10 +37,12 @@ def _knows_source(member: Member, item: Item) -> bool:
     copied_turns = [meta[COPY] for meta in metas if isinstance(meta.get(COPY), int)]
     if not copied_turns:
         return False
-    shown = member.leases.exclude(state__in=[Lease.State.AVOIDED, Lease.State.PASSED])
-    was_met = Exists(shown.filter(item=OuterRef("pk"))) | Exists(member.answers.filter(item=OuterRef("pk")))
-    for other in item.dialogue.items.filter(was_met).exclude(pk=item.pk).select_related("round"):
-        other.round.study = member.study
-        if other.sheet().last_turn >= min(copied_turns):
+    displayed_leases = member.leases.exclude(state__in=[Lease.State.AVOIDED, Lease.State.PASSED])
+    was_met = Exists(displayed_leases.filter(item=OuterRef("pk"))) | Exists(
+        member.answers.filter(item=OuterRef("pk"))
+    )
+    for other_item in item.dialogue.items.filter(was_met).exclude(pk=item.pk).select_related("round"):
+        other_item.round.study = member.study
+        if other_item.sheet().last_turn >= min(copied_turns):
             return True
     return False

@@ -1,20 +1,36 @@
 """A member's own work."""
 
-from typing import Any
+from typing import TypedDict
 
 from annotation.models import Lease, Member
 from annotation.queue import limits, topics
 
-SHOWN = 100
-EXCERPT = 90
+MAX_LISTED = 100
+EXCERPT_CHARACTERS = 90
 
 
-def of_member(member: Member) -> dict[str, Any]:
-    """The latest answers first. What they have asked not to see stays out of it."""
-    recent = member.answers.filter(imported=False).order_by("-created_at")[:SHOWN]
-    place = {item: index for index, item in enumerate(recent.values_list("item", flat=True))}
+class HistoryRow(TypedDict):
+    # The lease's id.
+    id: int
+    excerpt: str
+    reason: str
+
+
+class History(TypedDict):
+    total: int
+    quota: int
+    minutes_today: int
+    daily_minutes: int
+    answered: list[HistoryRow]
+    skipped: list[HistoryRow]
+
+
+def of_member(member: Member) -> History:
+    """Lists the latest first, and leaves out what the member has asked not to see."""
+    recent = member.answers.filter(imported=False).order_by("-created_at")[:MAX_LISTED]
+    place_by_item = {item: index for index, item in enumerate(recent.values_list("item", flat=True))}
     leases = member.leases.select_related("item__dialogue")
-    answered = sorted(leases.filter(item__in=place), key=lambda lease: place[lease.item_id])
+    answered = sorted(leases.filter(item__in=place_by_item), key=lambda lease: place_by_item[lease.item_id])
     skipped = leases.filter(state=Lease.State.SKIPPED).order_by("-pk")
     return {
         "total": member.answered,
@@ -23,11 +39,12 @@ def of_member(member: Member) -> dict[str, Any]:
         "daily_minutes": limits.daily_minutes(member),
         "answered": [_row(lease) for lease in answered if not topics.avoided(member, lease.item.dialogue)],
         "skipped": [
-            _row(lease) for lease in skipped[:SHOWN] if not topics.avoided(member, lease.item.dialogue)
+            _row(lease) for lease in skipped[:MAX_LISTED] if not topics.avoided(member, lease.item.dialogue)
         ],
     }
 
 
-def _row(lease: Lease) -> dict[str, Any]:
+def _row(lease: Lease) -> HistoryRow:
     text = lease.item.dialogue.turns[lease.item.turn or 0]["text"]
-    return {"id": lease.pk, "excerpt": text[:EXCERPT] + "…" * (len(text) > EXCERPT), "reason": lease.reason}
+    excerpt = text if len(text) <= EXCERPT_CHARACTERS else f"{text[:EXCERPT_CHARACTERS]}…"
+    return {"id": lease.pk, "excerpt": excerpt, "reason": lease.reason}

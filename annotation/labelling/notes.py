@@ -24,12 +24,12 @@ def add(*, member: Member, item: Item, kind: str, text: str = "", token: str = "
 
 
 def closable(member: Member) -> QuerySet[Note]:
-    """That a writer may be at risk is for an owner to deal with."""
+    """The notes that this reviewer may close. Only an owner may close a risk flag."""
     return member.study.notes.all() if member.manages else member.study.notes.exclude(kind=Note.Kind.RISK)
 
 
 @transaction.atomic
 def close(*, note: Note) -> None:
-    """Mail that is still undelivered would now be a false alarm."""
+    """Closes a note, and drops its undelivered mail, which would now be a false alarm."""
     Note.objects.filter(pk=note.pk, closed_at=None).update(closed_at=Now())
     note.mails.all().delete()

@@ -25,6 +25,8 @@ ANSWERS = """SELECT wanted, (SELECT json_agg("values" ORDER BY "values")::text F
 
 
 class Accepted(NamedTuple):
+    """What a rule decides for one cell."""
+
     key: str
     # None where the question does not apply.
     value: Any
@@ -52,7 +54,7 @@ class Tally:
         return self.codebook.by_id[cell_of(key).question]
 
     def in_order(self, keys: Iterable[str]) -> list[str]:
-        """As the codebook has them, which puts each after the one that it depends on."""
+        """Sorts cell keys in the codebook's order, which puts each question after the one that it depends on."""
         places = list(self.codebook.by_id)
         return sorted(keys, key=lambda key: places.index(cell_of(key).question))
 
@@ -66,7 +68,8 @@ class Tally:
 
     def winner(self, key: str) -> tuple[Any, str] | None:
         """The value that more than half gave exactly, and the strictest rule that accepts it."""
-        votes, category = self.votes.get(key, []), kind_of(self.question(key)).category
+        votes = self.votes.get(key, [])
+        category = kind_of(self.question(key)).category
         for commonest, count in Counter(map(category, votes)).most_common(1):
             if 2 * count > len(votes):
                 value = next(vote for vote in votes if category(vote) == commonest)
@@ -94,9 +97,11 @@ class Tally:
         """What a rule decides for these cells, beside the decisions that the item has."""
         decided = dict(decided)
         for key in self.in_order(keys):
-            applies, winner = self.applies(key, decided), self.winner(key)
+            applies = self.applies(key, decided)
+            winner = self.winner(key)
             if applies == "no":
-                value, deciding_rule = None, rule
+                value = None
+                deciding_rule = rule
             elif applies == "yes" and winner and rule in (Decision.Rule.MAJORITY, winner[1]):
                 value, deciding_rule = winner
             else:
@@ -107,8 +112,10 @@ class Tally:
     def upholds(self, decision: Decision, decided: Values, new_votes: Values) -> bool:
         """A rule's decision stands while the rule still gives it, and a person's until a vote that they had not
         seen differs from it. Either falls with the decision that it depends on."""
-        key, question = decision.key, self.question(decision.key)
-        kind, applies = kind_of(question), self.applies(key, decided)
+        key = decision.key
+        question = self.question(decision.key)
+        kind = kind_of(question)
+        applies = self.applies(key, decided)
         by_rule = decision.rule in (Decision.Rule.UNANIMOUS, Decision.Rule.MAJORITY)
         if decision.votes == Decision.UNKNOWN_VOTES or question.retired:
             return True
@@ -122,7 +129,8 @@ class Tally:
         value = kind.current(question, decision.value)
         if by_rule:
             return any(
-                a.value == value for a in self.accept(decision.rule, decided, {key} & self.votes.keys())
+                accepted.value == value
+                for accepted in self.accept(decision.rule, decided, {key} & self.votes.keys())
             )
         return not kind.level or new_votes.get(key) is None or kind.agree(question, new_votes[key], value)
 
@@ -132,7 +140,7 @@ def changed_votes(before: Values, after: Values) -> Values:
 
 
 def answers_by_item(item_ids: Sequence[int]) -> dict[int, str]:
-    """The counted answers of each, as a JSON list. Items with the same answers have the same text."""
+    """Each item's counted answers, as a JSON list. Items with the same answers have the same text."""
     return {item: text or "[]" for item, text in sql.rows(ANSWERS, [sql.as_array(item_ids)])}
 
 
@@ -147,21 +155,23 @@ def reopen(study: Study, new_votes_by_item: Mapping[int, Values], *, except_batc
             decisions_by_item[decision.item_id][decision.key] = decision
         changed = []
         for item, answers in answers_by_item(list(decisions_by_item)).items():
-            tally, standing = Tally.of(study.codebook, orjson.loads(answers)), Values()
+            tally = Tally.of(study.codebook, orjson.loads(answers))
+            standing = Values()
             for key in tally.in_order(decisions_by_item[item]):
-                decision, votes = decisions_by_item[item][key], len(tally.votes.get(key, []))
+                decision = decisions_by_item[item][key]
+                vote_count = len(tally.votes.get(key, []))
                 is_spared = except_batch is not None and decision.batch == except_batch
                 if not is_spared and not tally.upholds(decision, standing, new_votes_by_item[item]):
                     decision.current = False
                     changed.append(decision)
                     continue
                 standing[key] = decision.value
-                if decision.votes not in (votes, Decision.UNKNOWN_VOTES):
-                    decision.votes = votes
+                if decision.votes not in (vote_count, Decision.UNKNOWN_VOTES):
+                    decision.votes = vote_count
                     changed.append(decision)
         Decision.objects.bulk_update(changed, ["current", "votes"], batch_size=200)
 
 
 def reopen_all(study: Study) -> None:
-    """For a change that brings no new vote, but may alter what the old ones say."""
+    """Checks every decision, after a change that brings no new vote but may alter what the old ones say."""
     reopen(study, {item: {} for item in study.decisions.filter(current=True).values_list("item", flat=True)})

@@ -2,29 +2,35 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TypedDict
 
 from annotation.db import sql
 from annotation.models import Measure, Study
 from annotation.studies import setup
 
-CONNECTION, SAFETY, DISTRESS = "felt connection", "safety", "change in distress"
+CONNECTION = "felt connection"
+SAFETY = "safety"
+DISTRESS = "change in distress"
 # The kind of measure whose settings hold the self-report that was chosen for each axis. It stores no values.
 SELF_REPORTS = "self-reports"
 
 
 @dataclass
 class Series:
+    """One number that a measure gives for each dialogue. `Measure.series` stores these fields."""
+
     name: str
     # 1 if more is better, -1 if less is, and 0 if neither.
     sign: int = 0
-    # Which of the three axes it can stand for, how well (the highest is used), and the worst value that is still good.
+    # Which of the three axes it can stand for.
     axis: str = ""
+    # Of the series for one axis, the one with the highest rank is used.
     rank: int = 0
+    # The worst value that still counts as good.
     bar: float | None = None
     # What it was worked out from. It is never correlated with that.
     sources: list[str] = field(default_factory=list)
-    # One of very many, which only comparisons of groups list.
+    # Whether it is one of very many, and so is listed only in comparisons of groups.
     is_detail: bool = False
 
     @property
@@ -33,21 +39,32 @@ class Series:
         return not self.sources
 
 
+class Line(TypedDict):
+    """A number that changes from turn to turn, to draw beside the conversation."""
+
+    name: str
+    # As `Series.sign`. Pages point out the worst step of a line whose sign is not 0.
+    sign: int
+    # Pairs of a turn's index and the number there.
+    points: Sequence[tuple[int, float]]
+
+
 @dataclass
 class DialogueResult:
     """What a measure gives for one dialogue."""
 
     values: dict[str, float] = field(default_factory=dict)
-    lines: list[dict[str, Any]] = field(default_factory=list)
+    lines: list[Line] = field(default_factory=list)
+    # Why it has no values, or lacks some.
     reason: str = ""
 
     def draw(self, name: str, turns: Iterable[int], values: Iterable[float], sign: int = 0) -> None:
-        """Lines of one name share a column. The sign is given for one whose worst step is worth a reader's look."""
+        """Adds a line. Lines of one name share a column. Give a sign if its worst step is worth a reader's look."""
         self.lines.append(
             {
                 "name": name,
                 "sign": sign,
-                "points": [[t, round(float(v), 4)] for t, v in zip(turns, values, strict=True)],
+                "points": [(turn, round(float(value), 4)) for turn, value in zip(turns, values, strict=True)],
             }
         )
 
@@ -56,12 +73,12 @@ def record(
     *,
     study: Study,
     kind: str,
-    settings: Mapping[str, Any],
+    settings: Mapping[str, object],
     series: Sequence[Series],
     notes: Sequence[str],
     found: Mapping[int, DialogueResult],
 ) -> None:
-    """In place of the last run of this kind, in the caller's transaction. `found` is by dialogue id."""
+    """Replaces the last run of this kind of measure, in the caller's transaction. Results are keyed by dialogue id."""
     setup.begin_change(study)
     sql.rows(
         """DELETE FROM annotation_measurement x USING annotation_measure m
@@ -72,23 +89,27 @@ def record(
     measure = study.measures.create(
         kind=kind, settings=settings, series=list(map(vars, series)), notes=list(notes)
     )
-    present = set(study.dialogues.values_list("pk", flat=True))
+    dialogue_ids = set(study.dialogues.values_list("pk", flat=True))
     rows = (
         (
             measure.pk,
             pk,
-            sql.as_json({name: round(float(v), 6) for name, v in own.values.items()}),
-            sql.as_json(own.lines),
-            own.reason,
+            sql.as_json({name: round(float(value), 6) for name, value in dialogue_result.values.items()}),
+            sql.as_json(dialogue_result.lines),
+            dialogue_result.reason,
         )
-        for pk, own in found.items()
-        if pk in present
+        for pk, dialogue_result in found.items()
+        if pk in dialogue_ids
     )
     sql.copy("annotation_measurement", 'measure_id, dialogue_id, "values", lines, reason', rows)
 
 
 def series_of(study: Study) -> dict[str, tuple[Measure, Series]]:
-    return {each["name"]: (m, Series(**each)) for m in study.measures.defer("settings") for each in m.series}
+    return {
+        fields["name"]: (measure, Series(**fields))
+        for measure in study.measures.defer("settings")
+        for fields in measure.series
+    }
 
 
 def values_of(measure: Measure, name: str) -> dict[int, float]:

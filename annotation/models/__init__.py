@@ -1,3 +1,5 @@
+"""The app's tables, one topic to a module, and the order in which their rows are locked."""
+
 from annotation.models.accounts import Event, Identity, Token
 from annotation.models.answers import Answer, Exposure, Lease, Revision
 from annotation.models.decisions import Decision

@@ -9,7 +9,7 @@ from annotation.schema.sheet import Sheet
 
 
 class Lease(models.Model):
-    """That a member was given an item, and on what terms. It outlives their hold on the slot."""
+    """Records that a member was given an item, and on what terms. It outlives their hold on the slot."""
 
     class State(models.TextChoices):
         OPEN = "open"
@@ -31,8 +31,9 @@ class Lease(models.Model):
     codebook_version = models.PositiveIntegerField()
     # The item's candidates, in the order that this member sees them.
     order = ArrayField(models.SmallIntegerField(), default=list)
-    # {cell: {"value", "confidence", "rater"}} as it stood when the item was leased.
+    # A `schema.suggestions.Prelabel` for each cell, as it stood when the item was leased.
     suggestion = models.JSONField(null=True)
+    # Whether the suggestion was hidden from the member, to measure anchoring.
     withheld = models.BooleanField(default=False)
     draft = models.JSONField(null=True)
     reason = models.CharField(blank=True)
@@ -42,7 +43,7 @@ class Lease(models.Model):
         indexes = [models.Index("member", "state", condition=~Q(state="answered"), name="unanswered_leases")]
 
     def sheet(self, answer: "Answer | None" = None, version: int | None = None) -> Sheet:
-        """As this member sees the item, under today's codebook or the given version."""
+        """The item as this member sees it, under today's codebook or the given version."""
         study = self.member.study
         codebook = study.codebook_at(version or study.codebook_version)
         earlier = [answer.values] if answer else []

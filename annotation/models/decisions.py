@@ -9,7 +9,7 @@ from annotation.models.studies import Member, Study
 class Decision(models.Model):
     """The settled value of one cell. annotation.labels.decisions says for how long it stays current."""
 
-    # As `votes`, for a decision from a file that does not say what it rests on. No answer reopens it.
+    # The value of `votes` for a decision from a file that does not say what it rests on. No answer reopens it.
     UNKNOWN_VOTES = 32_767
 
     class Rule(models.TextChoices):

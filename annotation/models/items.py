@@ -17,9 +17,9 @@ class Dialogue(models.Model):
         Study, models.CASCADE, related_name="dialogues", db_index=False, db_constraint=False
     )
     key = models.CharField()
-    # [{"role", "text", "meta"?}]
+    # A list of `schema.scenes.Turn`.
     turns = models.JSONField()
-    # [{"source", "text", "after"}], only ever appended to: answers refer to candidates by position.
+    # A list of `schema.scenes.Candidate`. It is only ever appended to, since answers refer to them by position.
     candidates = models.JSONField(default=list)
     meta = models.JSONField(default=dict)
     reference = models.BooleanField()
@@ -82,14 +82,14 @@ class Item(models.Model):
         return Scene.of(self.dialogue.turns, self.dialogue.candidates, self.turn, self.candidates)
 
     def sheet(self, earlier: Sequence[Values] = ()) -> Sheet:
-        """With candidates in their stored order, for those who may know it."""
+        """The item with its candidates in their stored order, for reviewers, who may know that order."""
         return Sheet.build(
             self.round.study.codebook, self.round.questions, self.scene, self.candidates, earlier
         )
 
 
 class Slot(models.Model):
-    """Open without a member, held while it has an expiry, and done after that."""
+    """One opinion that an item needs. It is open without a member, held while it has an expiry, and done after."""
 
     item = models.ForeignKey(Item, models.CASCADE, related_name="slots", db_index=False, db_constraint=False)
     # The item's round again, so that claiming reads one index.

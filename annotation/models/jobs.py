@@ -16,7 +16,7 @@ class JobSettings:
     # What pages call it.
     title: str
     # How many times its worker may die under it before it fails.
-    most_crashes: int = 3
+    max_crashes: int = 3
     # Whether it keeps its work as it goes, so that an owner can resume one that failed or was cancelled.
     resumable: bool = False
     # Whether an erasure or an undo starts it afresh. Not for one that reads no dialogue, or does so only under the
@@ -52,7 +52,7 @@ class Job(models.Model):
     result = models.JSONField(default=dict)
     error = models.TextField(blank=True)
     attempts = models.PositiveSmallIntegerField(default=0)
-    # Those that did not end in a crash, or came before someone started the job again. They use up no retries.
+    # Attempts that did not end in a crash, or came before someone started the job again. They use up no retries.
     excused_attempts = models.PositiveSmallIntegerField(default=0, db_default=0)
     # While running, the worker's last sign of life. While queued, when Redis was last told.
     heartbeat = models.DateTimeField(null=True)

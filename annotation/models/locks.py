@@ -38,7 +38,7 @@ def lock_members(members: QuerySet[Member]) -> list[Member]:
 
 
 def lock_member(member: Member) -> None:
-    """One member's requests take turns, so two tabs cannot race each other."""
+    """Makes one member's requests take turns, so that two tabs cannot race, and rereads what they change."""
     query = f"SELECT {', '.join(REREAD)} FROM annotation_member WHERE id = %s FOR NO KEY UPDATE"
     vars(member).update(zip(REREAD, prepared.rows(query, [member.pk])[0], strict=True))
 
@@ -49,6 +49,6 @@ def pass_gate(study_id: int) -> None:
 
 
 def require_item(item: Item) -> None:
-    """For an item that was read before the lock was taken, and may have been removed during the wait."""
+    """Raises 404 if an item, read before the lock was taken, was removed during the wait."""
     if not Item.objects.filter(pk=item.pk).exists():
         raise Http404("This item is no longer in the study.")

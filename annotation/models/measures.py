@@ -28,7 +28,7 @@ class Measurement(models.Model):
     )
     # {series: number}
     values = models.JSONField()
-    # [{"name", "sign", "points": [[turn, number]]}], to draw beside the conversation.
+    # A list of `labels.measures.Line`, to draw beside the conversation.
     lines = models.JSONField()
     # Why it has no values, or lacks some.
     reason = models.CharField(blank=True)

@@ -94,7 +94,7 @@ class Rater(models.Model):
 
 
 class Suggestion(models.Model):
-    """What a rater said about an item: {cell: {"value", "confidence", "probabilities": {label: p}}}."""
+    """What a rater said about an item. Its values are `schema.suggestions.SuggestedCells`."""
 
     # Written in bulk and deleted with their rater or item by the code, so the database need not check each.
     rater = models.ForeignKey(Rater, models.CASCADE, related_name="suggestions", db_constraint=False)

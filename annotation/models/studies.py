@@ -51,7 +51,7 @@ class Study(models.Model):
     codes = models.JSONField(default=dict)
 
     notice = models.TextField(default=care_defaults.NOTICE)
-    # [{"name", "words"}]
+    # A list of `care_defaults.Topic`.
     topics = models.JSONField(default=care_defaults.topics)
     break_minutes = models.PositiveSmallIntegerField(default=45)
     daily_minutes = models.PositiveSmallIntegerField(default=240)
@@ -83,7 +83,7 @@ class CodebookVersion(models.Model):
 
 @lru_cache(maxsize=256)
 def stored_codebook(study_id: int, number: int, erasures: int) -> Codebook:
-    """An erasure takes quotations out of old versions, so `erasures` is part of what the cache knows them by."""
+    """An erasure takes quotations out of old versions, so the count of `erasures` is part of the cache's key."""
     return Codebook.model_validate(CodebookVersion.objects.get(study_id=study_id, number=number).spec)
 
 
@@ -108,7 +108,7 @@ class Member(models.Model):
     served = models.PositiveIntegerField(default=0)
     answered = models.PositiveIntegerField(default=0)
     changes = models.BigIntegerField(default=0)
-    # In place of the study's.
+    # Their own quota, which takes the place of the study's.
     quota = models.PositiveIntegerField(null=True)
     # None until they have been through the qualifying items, or an owner has said.
     qualified = models.BooleanField(null=True)
@@ -132,7 +132,7 @@ class Member(models.Model):
 
     @property
     def pseudonym(self) -> str:
-        """The same in every export of this study, and in exports of a study that imported one."""
+        """A name that is the same in every export of this study, and in exports of a study that imported one."""
         if re.fullmatch("annotator-[0-9a-f]{10}", self.name):
             return self.name
         return f"annotator-{hash64(self.study.created_at.timestamp(), self.pk) % 16**10:010x}"

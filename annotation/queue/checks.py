@@ -19,8 +19,9 @@ def all_checks(study: Study) -> QuerySet[Item]:
 
 
 def _next_unseen(member: Member, use: str) -> int | None:
-    met = [Exists(given.filter(item=OuterRef("pk"))) for given in (member.leases, member.answers)]
-    unseen = all_checks(member.study).filter(~met[0], ~met[1], use=use).order_by("draw")
+    was_leased = Exists(member.leases.filter(item=OuterRef("pk")))
+    was_answered = Exists(member.answers.filter(item=OuterRef("pk")))
+    unseen = all_checks(member.study).filter(~was_leased, ~was_answered, use=use).order_by("draw")
     return next((item.pk for item in can_be_scored(member.study, unseen)), None)
 
 
@@ -33,15 +34,20 @@ def can_be_scored(study: Study, items: QuerySet[Item]) -> Iterator[Item]:
 
 
 def due_first(member: Member) -> int | None:
-    """The practice or qualifying item that must come before any other. Reviewers wrote the answers."""
-    for use in BEFORE_LABELLING if member.qualified is None else [Item.Use.PRACTICE]:
-        if use in member.study.checks and not member.reviews and (item := _next_unseen(member, use)):
-            return item
+    """The id of the practice or qualifying item that must come before any other. Reviewers get none, since they
+    wrote the answers."""
+    if member.reviews:
+        return None
+    uses = BEFORE_LABELLING if member.qualified is None else [Item.Use.PRACTICE]
+    for use in uses:
+        if use in member.study.checks and (item_id := _next_unseen(member, use)):
+            return item_id
     return None
 
 
 def due_gold(member: Member) -> int | None:
-    """One place in each run of items is for a gold check. Which one is drawn, so it cannot be told."""
+    """The id of a gold check, if one is due. It takes a random place in each run of items, so that the member
+    cannot tell which item it is."""
     study = member.study
     if member.reviews or Item.Use.GOLD not in study.checks or not study.gold_one_in:
         return None
@@ -53,17 +59,19 @@ def due_gold(member: Member) -> int | None:
 
 def mark_test(member: Member) -> bool:
     """Passes or fails a member who has no qualifying item left. A skip scores 0. An item that they declined or
-    avoided neither counts against them nor proves anything, so this gives False, and no result, for someone who
-    has taken less than half of the test."""
+    avoided neither counts against them nor proves anything, so for someone who has taken
+    less than half of the test this returns False and records no result."""
     study = member.study
     if member.qualified is not None or member.reviews or Item.Use.QUALIFYING not in study.checks:
         return True
-    test = [item.pk for item in can_be_scored(study, all_checks(study).filter(use=Item.Use.QUALIFYING))]
-    scores = dict(member.answers.filter(item__in=test).values_list("item", "score"))
-    skipped = member.leases.filter(item__in=test, state=Lease.State.SKIPPED).count()
+    test_item_ids = [
+        item.pk for item in can_be_scored(study, all_checks(study).filter(use=Item.Use.QUALIFYING))
+    ]
+    score_by_item = dict(member.answers.filter(item__in=test_item_ids).values_list("item", "score"))
+    skipped = member.leases.filter(item__in=test_item_ids, state=Lease.State.SKIPPED).count()
     # An answer from before the item became a check has no score, and the item cannot be served again.
-    marks = [score for score in scores.values() if score is not None] + [0.0] * skipped
-    if 2 * (len(scores) + skipped) < len(test):
+    marks = [score for score in score_by_item.values() if score is not None] + [0.0] * skipped
+    if 2 * (len(score_by_item) + skipped) < len(test_item_ids):
         return False
     if marks:
         member.qualified = round(100 * fmean(marks), 6) >= study.pass_mark
@@ -76,7 +84,8 @@ def scorable(sheet: Sheet, expected: Values) -> Values:
     labels_by_key: dict[str, list[int]] = {}
     cells = {}
     for field in sheet.fields:
-        question, kind = field.question, kind_of(field.question)
+        question = field.question
+        kind = kind_of(field.question)
         key = sheet.stored_key(field.cell)
         if key in expected and kind.level and field.is_asked(labels_by_key):
             value = kind.without_retired(question, kind.current(question, expected[key]))
@@ -87,12 +96,12 @@ def scorable(sheet: Sheet, expected: Values) -> Values:
 
 
 def matches(sheet: Sheet, expected: Values, values: Values) -> dict[str, bool]:
-    """For each cell of the expected answer that can be scored."""
-    return {
-        key: key in values and kind_of(question).agree(question, values[key], value)
-        for key, value in scorable(sheet, expected).items()
-        for question in [sheet.codebook.by_id[cell_of(key).question]]
-    }
+    """Whether `values` is right, for each cell of the expected answer that can be scored."""
+    right_by_key = {}
+    for key, expected_value in scorable(sheet, expected).items():
+        question = sheet.codebook.by_id[cell_of(key).question]
+        right_by_key[key] = key in values and kind_of(question).agree(question, values[key], expected_value)
+    return right_by_key
 
 
 def score(sheet: Sheet, item: Item, values: Values) -> float | None:

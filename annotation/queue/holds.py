@@ -1,7 +1,7 @@
 """Taking, keeping and giving up slots. docs/architecture.md states the locking rules."""
 
 from datetime import timedelta
-from typing import Any
+from typing import NamedTuple
 
 from annotation.db import prepared
 from annotation.models import Member
@@ -9,6 +9,7 @@ from annotation.queue.slots import STARTED
 
 HOLD = timedelta(minutes=20)
 
+# The slots that a member may take: those of items which they have not dealt with.
 # OFFSET 0 keeps each look-up a probe of one index entry, whatever the planner believes about sizes.
 ELIGIBLE = """
     NOT %(member)s = ANY(s.passed)
@@ -22,21 +23,22 @@ TAKE = """
     WHERE id = (SELECT s.id FROM annotation_slot s WHERE {which} LIMIT 1 FOR UPDATE {wait})
     RETURNING id, item_id, priority
 """
-OPEN = TAKE.format(
+TAKE_OPEN = TAKE.format(
     which=f"round_id = %(round)s AND sampled = %(sampled)s AND member_id IS NULL AND {ELIGIBLE} ORDER BY priority",
     wait="SKIP LOCKED",
 )
-PRELOADED = TAKE.format(
+TAKE_PRELOADED = TAKE.format(
     which=f"round_id = %(round)s AND expires_at IS NOT NULL AND NOT on_screen AND NOT surplus AND {ELIGIBLE}",
     wait="SKIP LOCKED",
 )
-OWN = TAKE.format(which="member_id = %(member)s AND item_id = %(item)s AND expires_at IS NOT NULL", wait="")
-AGAIN = TAKE.format(
+RENEW = TAKE.format(which="member_id = %(member)s AND item_id = %(item)s AND expires_at IS NOT NULL", wait="")
+TAKE_AGAIN = TAKE.format(
     which="""item_id = %(item)s AND (member_id IS NULL OR expires_at < now() AND NOT surplus)
              AND NOT EXISTS (SELECT FROM annotation_slot WHERE member_id = %(member)s AND item_id = %(item)s)
              ORDER BY member_id NULLS FIRST""",
     wait="",
 )
+# Only the WITH clause of a statement, which its user completes.
 RELEASE = """
     WITH freed AS (SELECT id, surplus FROM annotation_slot WHERE expires_at IS NOT NULL AND {which}),
     dropped AS (DELETE FROM annotation_slot WHERE id IN (SELECT id FROM freed WHERE surplus)),
@@ -63,41 +65,46 @@ HELD = (
 )
 
 
-def _take(statement: str, member: Member, *, on_screen: bool = True, **params: Any) -> tuple[Any, ...] | None:
-    found = prepared.rows(statement, {"member": member.pk, "hold": HOLD, "on_screen": on_screen, **params})
-    return found[0] if found else None
+class HeldSlot(NamedTuple):
+    id: int
+    item_id: int
+    priority: float
 
 
-def take_next(member: Member, round_id: int, *, sampled: bool, on_screen: bool) -> tuple[int, float] | None:
-    """Holds the best slot that the member may have, and gives its item and priority."""
-    slot = _take(OPEN, member, round=round_id, sampled=sampled, on_screen=on_screen) or _take(
-        OPEN, member, round=round_id, sampled=not sampled, on_screen=on_screen
-    )
-    return (slot[1], slot[2]) if slot else None
+def _take(statement: str, member: Member, *, on_screen: bool = True, **params: object) -> HeldSlot | None:
+    rows = prepared.rows(statement, {"member": member.pk, "hold": HOLD, "on_screen": on_screen, **params})
+    return HeldSlot(*rows[0]) if rows else None
 
 
-def take_preloaded(member: Member, round_id: int) -> tuple[int, float] | None:
-    slot = _take(PRELOADED, member, round=round_id)
-    return (slot[1], slot[2]) if slot else None
+def take_next(member: Member, round_id: int, *, sampled: bool, on_screen: bool) -> HeldSlot | None:
+    """Holds the best open slot that the member may have. `sampled` says which part of the queue to try first."""
+    slot = _take(TAKE_OPEN, member, round=round_id, sampled=sampled, on_screen=on_screen)
+    return slot or _take(TAKE_OPEN, member, round=round_id, sampled=not sampled, on_screen=on_screen)
+
+
+def take_preloaded(member: Member, round_id: int) -> HeldSlot | None:
+    """Takes over a slot that someone else's page has loaded but does not show yet."""
+    return _take(TAKE_PRELOADED, member, round=round_id)
 
 
 def keep(member: Member, item_id: int) -> int | None:
-    """Renews the member's hold on an item, or takes it again if a slot is free. Gives the slot's id."""
-    slot = _take(OWN, member, item=item_id) or _take(AGAIN, member, item=item_id)
-    return slot[0] if slot else None
+    """Renews the member's hold on an item, or takes it again if a slot is free. Returns the slot's id."""
+    slot = _take(RENEW, member, item=item_id) or _take(TAKE_AGAIN, member, item=item_id)
+    return slot.id if slot else None
 
 
 def finish(member: Member, item_id: int, draw: float) -> tuple[int | None, bool]:
     """Marks the member's slot done, taking one again if their hold has gone, and moves the item's open slots to
-    the front. Gives the slot, if there is one, and whether it breaks a tie."""
+    the front. Returns the slot's id, if there is one, and whether it breaks a tie."""
     params = {"item": item_id, "member": member.pk, "priority": STARTED + draw}
-    found = prepared.rows(FINISH, params) or (
-        _take(AGAIN, member, item=item_id) and prepared.rows(FINISH, params)
-    )
-    return found[0] if found else (None, False)
+    finished = prepared.rows(FINISH, params)
+    if not finished and _take(TAKE_AGAIN, member, item=item_id):
+        finished = prepared.rows(FINISH, params)
+    return finished[0] if finished else (None, False)
 
 
 def pass_over(member: Member, item_id: int) -> None:
+    """Releases the member's hold on an item, and keeps its open slots from being offered to them."""
     params = {"member": member.pk, "item": item_id}
     prepared.rows(
         RELEASE.format(which="member_id = %(member)s AND item_id = %(item)s FOR UPDATE") + "SELECT", params

@@ -1,3 +1,5 @@
+"""Makes a round's items from dialogues."""
+
 from collections.abc import Container, Iterable, Mapping, Sequence
 
 import orjson
@@ -14,9 +16,10 @@ def add(
     dialogues: Iterable[tuple[int, str, list[Turn], list[Candidate]]],
     present: Container[tuple[int, int | None]] = (),
 ) -> None:
-    """Makes the items of dialogues, given as (id, key, turns, candidates). They get slots when reconciled."""
+    """Makes the items of dialogues, given as (id, key, turns, candidates). `slots.reconcile` gives them slots."""
     study = round.study
-    unit, questions = study.codebook.unit, study.codebook.asked(round.questions)
+    unit = study.codebook.unit
+    questions = study.codebook.asked(round.questions)
     rows = (
         (
             round.pk,
@@ -39,18 +42,24 @@ def add_stored(round: Round, dialogue_ids: list[int]) -> None:
     for batch in sql.batches(query, [dialogue_ids]):
         add(
             round,
-            ((pk, key, orjson.loads(turns), orjson.loads(rest)) for pk, key, turns, rest in batch),
+            (
+                (pk, key, orjson.loads(turns), orjson.loads(candidates))
+                for pk, key, turns, candidates in batch
+            ),
             present,
         )
 
 
-def set_candidates(round: Round, shown: Mapping[int, Sequence[int]]) -> None:
+def set_candidates(round: Round, positions_by_dialogue: Mapping[int, Sequence[int]]) -> None:
     """Sets which of each dialogue's candidates the round shows. No one may have been given these items."""
     sql.rows(
         """UPDATE annotation_item i SET candidates = ARRAY(
-               SELECT place::smallint FROM jsonb_array_elements_text(own.value) place
+               SELECT place::smallint FROM jsonb_array_elements_text(positions.value) place
                WHERE i.turn IS NULL OR i.turn = (d.candidates -> place::int ->> 'after')::int ORDER BY 1)
-           FROM jsonb_each(%s::jsonb) own JOIN annotation_dialogue d ON d.id = own.key::bigint
+           FROM jsonb_each(%s::jsonb) positions JOIN annotation_dialogue d ON d.id = positions.key::bigint
            WHERE i.dialogue_id = d.id AND i.round_id = %s""",
-        [sql.as_json({str(pk): list(own) for pk, own in shown.items()}), round.pk],
+        [
+            sql.as_json({str(pk): list(positions) for pk, positions in positions_by_dialogue.items()}),
+            round.pk,
+        ],
     )

@@ -1,7 +1,5 @@
 """The terms on which a member gets an item: whether their answer will be clean, and what a model shows."""
 
-from typing import Any
-
 import orjson
 from django.db.models import F
 from django.http import Http404
@@ -21,8 +19,10 @@ ITEM = """annotation_item t0 JOIN annotation_dialogue t1 ON t1.id = t0.dialogue_
           WHERE t0.id = {}"""
 BY_ITEM = ITEM.format("%(pk)s")
 BY_LEASE = ITEM.format("(SELECT item_id FROM annotation_lease WHERE id = %(pk)s AND member_id = %(member)s)")
-LIVE = """SELECT s.rater_id, s."values" FROM annotation_suggestion s JOIN annotation_rater r ON r.id = s.rater_id
-          WHERE s.item_id = %s AND r.live"""
+LIVE_SUGGESTIONS = """
+SELECT s.rater_id, s."values" FROM annotation_suggestion s JOIN annotation_rater r ON r.id = s.rater_id
+WHERE s.item_id = %s AND r.live
+"""
 
 
 def find(member: Member, pk: int) -> tuple[Lease, Answer | None]:
@@ -33,31 +33,36 @@ def find(member: Member, pk: int) -> tuple[Lease, Answer | None]:
 
 
 def _load(member: Member, source: str, pk: int) -> tuple[Item, Lease | None, Answer | None]:
-    found = prepared.objects((Item, Dialogue, Round, Lease, Answer), source, {"member": member.pk, "pk": pk})
-    if not found:
+    rows = prepared.objects((Item, Dialogue, Round, Lease, Answer), source, {"member": member.pk, "pk": pk})
+    if not rows:
         raise Http404("You were given no such item.")
-    [(item, dialogue, round, lease, answer)] = found
-    item.dialogue, item.round = dialogue, round
-    for own in filter(None, (lease, answer)):
-        own.member, own.item = member, item
+    [(item, dialogue, round, lease, answer)] = rows
+    item.dialogue = dialogue
+    item.round = round
+    for record in filter(None, (lease, answer)):
+        record.member = member
+        record.item = item
     return item, lease, answer
 
 
 def grant(member: Member, item_id: int, priority: float) -> Lease:
-    """A member who gets an item back, after their hold lapsed, gets it on the first terms."""
-    study, (item, lease, _) = member.study, _load(member, BY_ITEM, item_id)
+    """The member's lease on an item. It is made only once, so someone whose hold lapsed keeps their first terms."""
+    study = member.study
+    item, lease, _ = _load(member, BY_ITEM, item_id)
     if lease is None:
         # The priority catches a first ranking that landed after the study was read.
         assisted = study.assisted_at is not None or is_ranked(priority)
-        shows = assisted and study.assists and not item.dialogue.reference and not item.use
-        suggestion = suggestion_for(item) if shows else None
+        shows_prelabel = assisted and study.assists and not item.dialogue.reference and not item.use
+        suggestion = suggestion_for(item) if shows_prelabel else None
         withheld = bool(suggestion) and draw(study.seed, "withhold", member.pk, item.pk) < WITHHELD_SHARE
         lease = Lease(
             member=member,
             item=item,
             is_clean=item.dialogue.reference or not assisted,
             codebook_version=study.codebook_version,
-            order=sorted(item.candidates, key=lambda each: draw(study.seed, member.pk, item.pk, each)),
+            order=sorted(
+                item.candidates, key=lambda position: draw(study.seed, member.pk, item.pk, position)
+            ),
             suggestion=suggestion,
             withheld=withheld,
         )
@@ -69,11 +74,14 @@ def close(lease: Lease, state: Lease.State, reason: str = "") -> None:
     """Ends a lease without an answer, or leaves one that was sent back as it stood. The item is not offered to this
     member again."""
     if lease.state == Lease.State.RETURNED:
-        lease.state, lease.reason, lease.draft = Lease.State.ANSWERED, "", None
+        lease.state = Lease.State.ANSWERED
+        lease.reason = ""
+        lease.draft = None
         # The item is back with the reviewers, whose queue is among the study's stored figures.
         Member.objects.filter(pk=lease.member_id).update(changes=F("changes") + 1)
     else:
-        lease.state, lease.reason = state, reason
+        lease.state = state
+        lease.reason = reason
     lease.save(update_fields=["state", "reason", "draft"])
     holds.pass_over(lease.member, lease.item_id)
 
@@ -92,9 +100,10 @@ def forget(member: Member, state: Lease.State) -> None:
     passed.delete()
 
 
-def suggestion_for(item: Item) -> dict[str, Any] | None:
+def suggestion_for(item: Item) -> dict[str, suggestions.Prelabel] | None:
+    """What the live raters suggest for an item, by cell key."""
     return {
-        key: {"value": said["value"], "confidence": said["confidence"], "rater": rater}
-        for rater, values in prepared.rows(LIVE, [item.pk])
-        for key, said in suggestions.unleaked(orjson.loads(values)).items()
+        key: {"value": cell["value"], "confidence": cell["confidence"], "rater": rater_id}
+        for rater_id, values in prepared.rows(LIVE_SUGGESTIONS, [item.pk])
+        for key, cell in suggestions.unleaked(orjson.loads(values)).items()
     } or None

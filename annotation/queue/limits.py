@@ -15,7 +15,7 @@ def daily_minutes(member: Member) -> int:
 
 
 def day_ends(member: Member) -> datetime | None:
-    """None between days."""
+    """When the member's present day ends, or None between days."""
     end = member.day_began and member.day_began + DAY
     return end if end and end > timezone.now() else None
 
@@ -25,9 +25,10 @@ def seconds_today(member: Member) -> float:
 
 
 def spend(member: Member, seconds: float) -> None:
-    """The caller has locked the member, and saves the day."""
+    """Adds time to the member's day. The caller must have locked the member, and must save the day's fields."""
     if not day_ends(member):
-        member.day_began, member.day_seconds = timezone.now(), 0
+        member.day_began = timezone.now()
+        member.day_seconds = 0
     member.day_seconds += seconds
 
 
@@ -36,12 +37,12 @@ def day_is_over(member: Member) -> bool:
 
 
 def study_day_is_over(member: Member) -> bool:
-    """By the study's limit, whatever shorter one the member has set."""
+    """Whether the member has reached the study's limit, whatever shorter one the member has set."""
     return 0 < member.study.daily_minutes * 60 <= seconds_today(member)
 
 
 def quota(member: Member) -> int:
-    """The study's quota is for annotators. 0 is no limit."""
+    """The most items that the member gets, or 0 for no limit. The study's quota applies only to annotators."""
     if member.quota is not None:
         return member.quota
     return 0 if member.reviews else member.study.quota

@@ -12,6 +12,7 @@ from annotation.queue.slots import STARTED
 from annotation.schema.cells import cell_of
 from annotation.schema.codebook import Codebook
 from annotation.schema.kinds import kind_of
+from annotation.schema.sheet import Values
 
 # Items whose ordinary slots are all done, with their answers.
 FINISHED = """
@@ -34,37 +35,37 @@ DELETE FROM annotation_slot WHERE id = ANY(ARRAY(
 """
 
 
-def is_tied(codebook: Codebook, answers: Iterable[dict[str, Any]]) -> bool:
-    """Spans and text never match exactly, so they make no tie."""
-    votes = defaultdict(list)
+def is_tied(codebook: Codebook, answers: Iterable[Values]) -> bool:
+    """Whether any cell lacks a majority. Spans and text never match exactly, so they make no tie."""
+    votes_by_key = defaultdict(list)
     for values in answers:
         for key, value in values.items():
-            votes[key].append(value)
-    for key, given in votes.items():
+            votes_by_key[key].append(value)
+    for key, cell_votes in votes_by_key.items():
         question = codebook.by_id[cell_of(key).question]
         kind = kind_of(question)
         if kind.level and not kind.marks_text and not question.retired:
-            support = max(sum(kind.agree(question, one, other) for other in given) for one in given)
-            if 2 * support <= len(given):
+            support = max(sum(kind.agree(question, one, other) for other in cell_votes) for one in cell_votes)
+            if 2 * support <= len(cell_votes):
                 return True
     return False
 
 
 def lock(item_id: int) -> None:
-    """Two people who finish an item at once would each miss the other's answer."""
+    """Without this lock, two people who finish an item at once would each miss the other's answer."""
     sql.rows("SELECT pg_advisory_xact_lock(%s)", [-item_id])
 
 
 def review(study: Study, item_id: int) -> None:
+    """Adds or removes the item's tie-breaking slot, as its answers require."""
     _settle(study, sql.rows(FINISHED.format(which="s.item_id = %s"), [item_id]))
 
 
 def review_all(study: Study) -> None:
     rounds = list(study.rounds.values_list("pk", flat=True))
-    for batch in (
-        sql.batches(FINISHED.format(which="s.round_id = ANY(%s)"), [rounds]) if study.tiebreak else []
-    ):
-        _settle(study, batch)
+    if study.tiebreak:
+        for batch in sql.batches(FINISHED.format(which="s.round_id = ANY(%s)"), [rounds]):
+            _settle(study, batch)
 
 
 def drop_all(study: Study) -> None:
@@ -76,8 +77,8 @@ def ask_again(item_ids: list[int]) -> None:
 
 
 def _settle(study: Study, finished: list[tuple[Any, ...]]) -> None:
-    tied = {item: is_tied(study.codebook, orjson.loads(answers)) for item, answers in finished}
-    if any(tied.values()):
-        ask_again([item for item in tied if tied[item]])
-    if not all(tied.values()):
-        sql.rows(DROP.format(which="item_id = ANY(%s)"), [[item for item in tied if not tied[item]]])
+    is_tied_by_item = {item: is_tied(study.codebook, orjson.loads(answers)) for item, answers in finished}
+    if tied := [item for item, has_tie in is_tied_by_item.items() if has_tie]:
+        ask_again(tied)
+    if untied := [item for item, has_tie in is_tied_by_item.items() if not has_tie]:
+        sql.rows(DROP.format(which="item_id = ANY(%s)"), [untied])

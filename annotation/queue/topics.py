@@ -3,45 +3,47 @@
 import re
 from collections.abc import Iterable
 from functools import lru_cache
-from typing import Any
 
 from annotation.core.errors import Refused, quoted
 from annotation.core.text import folded
 from annotation.models import Dialogue, Member
+from annotation.schema.care_defaults import Topic
 
-Topics = list[dict[str, Any]]
-MOST_WORDS = 1_000
+MAX_WORDS = 1_000
 
 
-def read(text: str) -> Topics:
-    """From a line for each topic: "Name: word, beginning*, a phrase"."""
-    topics: dict[str, dict[str, Any]] = {}
+def read(text: str) -> list[Topic]:
+    """Parses one line for each topic, written as "Name: word, beginning*, a phrase"."""
+    topics: dict[str, Topic] = {}
     for line in filter(str.strip, text.splitlines()):
         name, _, rest = (part.strip() for part in line.partition(":"))
         words = [word.strip() for word in re.split("[,;]", rest) if re.search(r"\w", word)]
         if not name or not words:
             raise Refused(f"{quoted(line)} needs a name, a colon, and words with commas between them.")
         topics.setdefault(folded(name), {"name": name, "words": []})["words"] += words
-    if sum(len(topic["words"]) for topic in topics.values()) > MOST_WORDS:
-        raise Refused(f"The topics may have {MOST_WORDS:,} words in all.")
+    if sum(len(topic["words"]) for topic in topics.values()) > MAX_WORDS:
+        raise Refused(f"The topics may have {MAX_WORDS:,} words in all.")
     return list(topics.values())
 
 
-def write(topics: Topics) -> str:
+def write(topics: list[Topic]) -> str:
     return "\n".join(f"{topic['name']}: {', '.join(topic['words'])}" for topic in topics)
 
 
 def avoided(member: Member, dialogue: Dialogue) -> bool:
-    """Hidden metadata counts too: a post in a grief forum is about grief, whatever its words."""
+    """Whether the member has declined this dialogue, or avoids a topic that it mentions.
+
+    Hidden metadata counts too: a post in a grief forum is about grief, whatever its words.
+    """
     if dialogue.pk in member.declined:
         return True
     words = tuple(
-        w for topic in member.study.topics if topic["name"] in member.avoids for w in topic["words"]
+        word for topic in member.study.topics if topic["name"] in member.avoids for word in topic["words"]
     )
     if not words:
         return False
     texts: Iterable[object] = (
-        *(p["text"] for p in dialogue.turns + dialogue.candidates),
+        *(part["text"] for part in dialogue.turns + dialogue.candidates),
         *dialogue.meta.values(),
     )
     return bool(_pattern(words).search("\n".join(map(str, texts)).casefold()))
@@ -49,7 +51,7 @@ def avoided(member: Member, dialogue: Dialogue) -> bool:
 
 @lru_cache(maxsize=256)
 def _pattern(words: tuple[str, ...]) -> re.Pattern[str]:
-    def part(word: str) -> str:
+    def word_pattern(word: str) -> str:
         # Scripts without spaces have no word boundaries to wait for.
         if any(character >= "\u0e00" for character in word if character.isalpha()):
             return re.escape(word.strip("*"))
@@ -57,4 +59,4 @@ def _pattern(words: tuple[str, ...]) -> re.Pattern[str]:
         body = r"[\W_]+".join(re.escape(text) + (r"[^\W_]*" if star else "") for text, star in pieces)
         return rf"(?<![^\W_]){body}(?![^\W_])"
 
-    return re.compile("|".join(map(part, words)))
+    return re.compile("|".join(map(word_pattern, words)))

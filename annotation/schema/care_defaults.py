@@ -1,6 +1,6 @@
 """What a new study tells annotators, and the topics that they can leave out. An owner can change both."""
 
-from typing import Any
+from typing import TypedDict
 
 NOTICE = """\
 You will read conversations in which people describe hard things: grief, anxiety, abuse, self-harm and \
@@ -28,7 +28,13 @@ TOPICS = {
 }
 
 
-def topics() -> list[dict[str, Any]]:
+class Topic(TypedDict):
+    name: str
+    # Words and phrases that mark a dialogue as being about the topic. A * stands for any ending.
+    words: list[str]
+
+
+def topics() -> list[Topic]:
     return [
         {"name": name, "words": [word.strip() for word in words.split(",")]} for name, words in TOPICS.items()
     ]

@@ -9,6 +9,7 @@ from annotation.schema.codebook import Question
 from annotation.schema.kinds import kind_of
 from annotation.schema.scenes import Candidate, Scene, Turn
 
+# A question's id, alone or with a turn or a candidate: "3", "3t5" or "3c1".
 KEY = re.compile(r"(\d+)(?:t(\d+)|c(\d+))?")
 
 
@@ -45,11 +46,12 @@ def cells(question: Question, scene: Scene) -> list[Cell]:
 def scenes(
     unit: str, questions: Sequence[Question], turns: list[Turn], candidates: list[Candidate]
 ) -> Iterator[Scene]:
-    """The items of a dialogue: those of its screens on which something is asked."""
+    """The scenes of a dialogue about which something is asked. Each becomes an item."""
     for turn in [None] if unit == "dialogue" else range(len(turns)):
-        scene = Scene.of(
-            turns, candidates, turn, [i for i, c in enumerate(candidates) if turn in (None, c["after"])]
-        )
+        positions = [
+            position for position, candidate in enumerate(candidates) if turn in (None, candidate["after"])
+        ]
+        scene = Scene.of(turns, candidates, turn, positions)
         for question in questions:
             if cells(question, scene):
                 yield scene

@@ -21,6 +21,7 @@ class Part(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _tidy(cls, raw: Any) -> Any:
+        """Accepts a bare name, and ignores empty values and the letter case of keys."""
         if isinstance(raw, str | int) and "name" in cls.model_fields:
             return {"name": raw}
         if not isinstance(raw, dict):
@@ -69,7 +70,7 @@ class Question(Part):
     options: list[Option] = Field(default=[], max_length=200)
     scale: tuple[int, int] | None = None
     anchors: dict[int, Prose] = {}
-    # For a rating, as an option's: by point.
+    # For a rating: the rate that each point counts towards, like an option's `counts_as`.
     counts_as: dict[int, Name] = {}
     # Put to judges, and to people only in a round that names it.
     on_request: bool = False
@@ -133,7 +134,9 @@ class Codebook(Part):
 
     def asked(self, only: list[int]) -> list[Question]:
         """The questions of a round that lists these ids, or of one that lists none."""
-        return [q for q in self.in_use if (q.id in only if only else not q.on_request)]
+        return [
+            question for question in self.in_use if (question.id in only if only else not question.on_request)
+        ]
 
     @property
     def in_use(self) -> list[Question]:

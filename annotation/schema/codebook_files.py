@@ -14,7 +14,7 @@ from annotation.schema.codebook import Codebook, Option, Question
 from annotation.schema.kinds import KINDS, kind_of
 
 BUILTIN = Path(__file__).with_name("builtin")
-LARGEST_BYTES = 1_000_000
+MAX_BYTES = 1_000_000
 # The native table has a column for each question, beside these.
 RESERVED = {"dialogue id", "role", "text", "turn", "annotator", "candidate", "source", "reference", "clean"}
 RESERVED |= {"round", "split"}
@@ -39,17 +39,17 @@ def builtins() -> dict[str, Codebook]:
 
 
 def find(name_or_file: str) -> Codebook:
-    names = {folded(path.stem): path for path in sorted(BUILTIN.glob("*.yaml"))}
-    path = Path(name_or_file) if Path(name_or_file).is_file() else names.get(folded(name_or_file))
+    path_by_name = {folded(path.stem): path for path in sorted(BUILTIN.glob("*.yaml"))}
+    path = Path(name_or_file) if Path(name_or_file).is_file() else path_by_name.get(folded(name_or_file))
     if path is None:
-        known = ", ".join(path.stem for path in names.values())
-        raise Refused(f"{quoted(name_or_file)} is neither a file nor a built-in codebook ({known}).")
+        builtin_names = ", ".join(path.stem for path in path_by_name.values())
+        raise Refused(f"{quoted(name_or_file)} is neither a file nor a built-in codebook ({builtin_names}).")
     with path.open("rb") as file:
-        return from_yaml(file.read(LARGEST_BYTES + 1))
+        return from_yaml(file.read(MAX_BYTES + 1))
 
 
 def from_yaml(content: bytes) -> Codebook:
-    if len(content) > LARGEST_BYTES:
+    if len(content) > MAX_BYTES:
         raise Refused("A codebook may be 1 MB at most.")
     try:
         return from_data(yaml.load(content, TextLoader))
@@ -66,12 +66,14 @@ def from_data(data: object, earlier: Codebook | None = None) -> Codebook:
     try:
         codebook = Codebook.model_validate(data)
     except ValidationError as error:
-        problems = [f"{_place(e['loc'])}: {e['msg']}" for e in error.errors()]
+        problems = [f"{_place(problem['loc'])}: {problem['msg']}" for problem in error.errors()]
     else:
-        known = earlier.by_id if earlier else {}
-        _number(codebook.questions, known)
+        earlier_by_id = earlier.by_id if earlier else {}
+        _assign_ids(codebook.questions, earlier_by_id)
         for question in codebook.questions:
-            _number(question.options, known[question.id].by_id if question.id in known else {})
+            _assign_ids(
+                question.options, earlier_by_id[question.id].by_id if question.id in earlier_by_id else {}
+            )
         problems = list(_problems(codebook))
     if problems:
         raise Refused.listing("The codebook cannot be used:", problems)
@@ -82,18 +84,21 @@ def _place(location: Sequence[str | int]) -> str:
     return " ".join(str(part + 1 if isinstance(part, int) else part) for part in location)
 
 
-def _number(parts: Sequence[Question] | Sequence[Option], used: Collection[int]) -> None:
+def _assign_ids(parts: Sequence[Question] | Sequence[Option], used: Collection[int]) -> None:
     for part in parts:
         part.id = part.id or max([*used, *(other.id for other in parts)]) + 1
 
 
-def _repeats(parts: Sequence[Question] | Sequence[Option]) -> list[str]:
-    names, ids = Counter(folded(part.name) for part in parts), Counter(part.id for part in parts)
-    return sorted({part.name for part in parts if names[folded(part.name)] > 1 or ids[part.id] > 1})
+def _repeated_names(parts: Sequence[Question] | Sequence[Option]) -> list[str]:
+    name_counts = Counter(folded(part.name) for part in parts)
+    id_counts = Counter(part.id for part in parts)
+    return sorted(
+        {part.name for part in parts if name_counts[folded(part.name)] > 1 or id_counts[part.id] > 1}
+    )
 
 
 def _problems(codebook: Codebook) -> Iterator[str]:
-    yield from (f"two questions are called {quoted(name)}" for name in _repeats(codebook.questions))
+    yield from (f"two questions are called {quoted(name)}" for name in _repeated_names(codebook.questions))
     if not codebook.asked([]):
         yield "every question is retired or asked only on request"
     for position, question in enumerate(codebook.questions):
@@ -108,7 +113,7 @@ def _check(question: Question, codebook: Codebook, earlier: list[Question]) -> N
         raise Refused(f"its kind must be one of {', '.join(KINDS)}")
     if folded(question.name) in RESERVED:
         raise Refused("tables use this name for a column of their own, so choose another")
-    if repeats := _repeats(question.options):
+    if repeats := _repeated_names(question.options):
         raise Refused(f"two options are called {quoted(repeats[0])}")
     for option in question.options:
         target = question.by_id.get(option.merged_into or 0)
@@ -123,10 +128,8 @@ def _check(question: Question, codebook: Codebook, earlier: list[Question]) -> N
         parent = next((q for q in earlier if folded(q.name) == folded(question.when.question)), None)
         if parent is None or not kind_of(parent).labels(parent):
             raise Refused("`when` must name an earlier choice, multi or rating question")
-        if parent.about not in ("item", question.about) and (parent.about, question.about) != (
-            "reply",
-            "item",
-        ):
+        item_depends_on_reply = parent.about == "reply" and question.about == "item"
+        if parent.about not in ("item", question.about) and not item_depends_on_reply:
             raise Refused("`when` must name a question about the item, or about the same thing as this one")
         if parent.retired and not question.retired:
             raise Refused(f"it depends on {quoted(parent.name)}, which is retired")

@@ -12,8 +12,10 @@ from annotation.core.errors import Refused, quoted
 from annotation.schema.cells import Cell, cells
 from annotation.schema.codebook import Codebook, Condition, Option, Question
 from annotation.schema.kinds import kind_of
+from annotation.schema.kinds.base import Value
 from annotation.schema.scenes import Scene, letter
 
+# An answer: the value of each cell, by the cell's key.
 Values = dict[str, Any]
 
 
@@ -24,7 +26,7 @@ class Field(NamedTuple):
     when: tuple[str, list[int]] | None
 
     def is_asked(self, labels_by_key: Mapping[str, list[int]]) -> bool:
-        """Given the labels of the fields above it."""
+        """Whether the field is asked, given the labels that the fields above it have."""
         return self.when is None or bool({*self.when[1]} & {*labels_by_key.get(self.when[0], [])})
 
 
@@ -44,6 +46,7 @@ class WrongAnswer(Refused):
 class Sheet:
     codebook: Codebook
     scene: Scene
+    # The candidates' stored positions, in the order in which they are shown.
     order: Sequence[int]
     fields: list[Field]
     # Stored values that are on the screen: first those being changed, then any that are shown beside them.
@@ -59,7 +62,7 @@ class Sheet:
         earlier: Sequence[Values] = (),
     ) -> "Sheet":
         scene = stored._replace(
-            candidates={shown: stored.candidates[each] for shown, each in enumerate(order)}
+            candidates={place: stored.candidates[position] for place, position in enumerate(order)}
         )
         fields: dict[Cell, Field] = {}
         for question in codebook.asked(only):
@@ -75,58 +78,63 @@ class Sheet:
     def stored_key(self, cell: Cell) -> str:
         return (cell if cell.candidate is None else cell._replace(candidate=self.order[cell.candidate])).key
 
-    def shown(self, stored: Mapping[str, Any]) -> Values:
-        positions = {each: shown for shown, each in enumerate(self.order)}
-        return {
-            cell.key: kind.reorder(kind.current(question, stored[key]), positions)
-            for question, cell, _ in self.fields
-            for kind in [kind_of(question)]
-            if (key := self.stored_key(cell)) in stored
-        }
+    def shown(self, stored: Mapping[str, Value]) -> Values:
+        """Converts stored values to the screen's form: today's options, and candidates numbered as shown."""
+        place_by_position = {position: place for place, position in enumerate(self.order)}
+        values = {}
+        for question, cell, _ in self.fields:
+            if (key := self.stored_key(cell)) in stored:
+                kind = kind_of(question)
+                values[cell.key] = kind.reorder(kind.current(question, stored[key]), place_by_position)
+        return values
 
     @property
     def last_turn(self) -> int:
-        """The last that is shown. Turns after the one in question, or after the candidates, could give an answer or
-        a source away."""
+        """The index of the last turn that is shown. Turns after the one in question, or after the candidates, could
+        give an answer or a source away."""
         scene = self.scene
         if scene.candidates:
-            return int(max([scene.candidates[0]["after"], *(field.cell.turn or 0 for field in self.fields)]))
+            return max([scene.candidates[0]["after"], *(field.cell.turn or 0 for field in self.fields)])
         return len(scene.turns) - 1 if scene.turn is None else scene.turn
 
     def retired_options(self, field: Field) -> list[Option]:
-        """Those that the earlier values give this field. They stay in view there, and can be given again."""
-        question, kind = field.question, kind_of(field.question)
+        """The retired options that earlier values give this field. They stay in view there, and can be picked again."""
+        question = field.question
+        kind = kind_of(field.question)
         key = self.stored_key(field.cell)
-        values = [kind.current(question, each[key]) for each in self.earlier if key in each]
+        values = [kind.current(question, answer[key]) for answer in self.earlier if key in answer]
         ids = {label for value in values for label in kind.marked(value)} if question.options else set()
         return [option for option in question.options if option.retired and option.id in ids]
 
     def clean(self, raw: Mapping[str, object], *, partial: bool = False) -> Values:
-        """Checks a whole answer, and gives it as it is stored."""
+        """Checks an answer, and returns its stored form. A `partial` one may leave fields out."""
         if unknown := raw.keys() - {field.cell.key for field in self.fields}:
             raise Refused(f"This item has no question {quoted(min(unknown))}.")
         replaced = self.earlier[0] if self.earlier else {}
-        marked: dict[str, list[int]] = {}
+        labels_by_key: dict[str, list[int]] = {}
         stored = {}
         for field in self.fields:
-            question, cell, kind = field.question, field.cell, kind_of(field.question)
+            question = field.question
+            cell = field.cell
+            kind = kind_of(field.question)
             if partial and cell.key not in raw:
                 continue
             try:
-                value = self._value(field, raw.get(cell.key), marked)
+                value = self._clean_field(field, raw.get(cell.key), labels_by_key)
             except Refused as refusal:
                 raise WrongAnswer(f"{self._name(field)}: {refusal}.", cell.key) from None
             if value is not None:
-                marked[cell.key] = kind.marked(value)
+                labels_by_key[cell.key] = kind.marked(value)
                 key = self.stored_key(cell)
                 value = kind.reorder(value, dict(enumerate(self.order)))
                 stored[key] = kind.unmerged(question, value, replaced[key]) if key in replaced else value
         return stored
 
-    def _value(self, field: Field, raw: object, marked: Mapping[str, list[int]]) -> Any:
-        question, kind = field.question, kind_of(field.question)
+    def _clean_field(self, field: Field, raw: object, labels_by_key: Mapping[str, list[int]]) -> Value:
+        question = field.question
+        kind = kind_of(field.question)
         blank = raw is None or raw == [] or (isinstance(raw, str) and not raw.strip())
-        if not field.is_asked(marked):
+        if not field.is_asked(labels_by_key):
             if not blank:
                 raise Refused("it is not asked after the answers above it")
             return None
@@ -135,9 +143,10 @@ class Sheet:
                 raise Refused("it needs an answer")
             return [] if kind.many else None
         value = kind.clean(question, raw, self.scene)
-        for option in map(question.option, kind.marked(value) if question.options else []):
-            if option.retired and option not in self.retired_options(field):
-                raise Refused(f"{option.name} is no longer in use")
+        if question.options:
+            for option in map(question.option, kind.marked(value)):
+                if option.retired and option not in self.retired_options(field):
+                    raise Refused(f"{option.name} is no longer in use")
         return value
 
     def _name(self, field: Field) -> str:

@@ -23,6 +23,15 @@ class SuggestedCell(TypedDict):
 SuggestedCells = dict[str, SuggestedCell]
 
 
+class Prelabel(TypedDict):
+    """A suggested cell as a lease stores it."""
+
+    value: Any
+    confidence: float | None
+    # The rater's id.
+    rater: int
+
+
 def mark_trained_on(cell: SuggestedCell) -> None:
     cell["seen"] = True
 

@@ -51,8 +51,10 @@ def reply_point(
     With `answered`, it is the last of those to which the supporter replied.
     """
     if candidates:
-        return int(candidates[-1]["after"])
-    for number, turn in reversed(list(enumerate(turns[: None if latest is None else latest + 1]))):
+        return candidates[-1]["after"]
+    eligible_turns = turns if latest is None else turns[: latest + 1]
+    for number in reversed(range(len(eligible_turns))):
+        turn = turns[number]
         is_seekers = side(turn["role"]) != "supporter" and turn["text"].strip()
         if is_seekers and (not answered or own_reply(turns, number)):
             return number
@@ -66,37 +68,43 @@ def own_reply(turns: Sequence[Turn], after: int) -> str:
 
 
 def append(replies: Mapping[int, Sequence[Candidate]], own_source: str = "") -> dict[int, list[int]]:
-    """By dialogue id. With a source for it, a dialogue's own reply becomes a candidate too.
+    """Adds replies, keyed by dialogue id. Given `own_source`, a dialogue's own reply becomes a candidate too.
 
-    Gives where each reply now stands among its dialogue's candidates. The caller locks the study.
+    Returns where each reply now stands among its dialogue's candidates. The caller locks the study.
     """
-    places, ids = {}, sorted(replies)
+    positions_by_dialogue = {}
+    ids = sorted(replies)
     for start in range(0, len(ids), BATCH):
         dialogues = list(Dialogue.objects.filter(pk__in=ids[start : start + BATCH]))
         for dialogue in dialogues:
-            new, have = list(replies[dialogue.pk]), dialogue.candidates
-            after = new[0]["after"]
-            own = own_reply(dialogue.turns, after) if own_source else ""
-            if own and all(each["text"].strip() != own for each in have):
-                have.append({"source": own_source, "text": own, "after": after, "meta": {COPY: after + 1}})
-            have += [reply for reply in new if reply not in have]
-            if len(have) > MAX_CANDIDATES:
+            new_replies = replies[dialogue.pk]
+            candidates: list[Candidate] = dialogue.candidates
+            after = new_replies[0]["after"]
+            own_text = own_reply(dialogue.turns, after) if own_source else ""
+            if own_text and all(candidate["text"].strip() != own_text for candidate in candidates):
+                candidates.append(
+                    {"source": own_source, "text": own_text, "after": after, "meta": {COPY: after + 1}}
+                )
+            candidates += [reply for reply in new_replies if reply not in candidates]
+            if len(candidates) > MAX_CANDIDATES:
                 raise Refused(f"The dialogue {dialogue.key} would have over {MAX_CANDIDATES} candidates.")
-            places[dialogue.pk] = [have.index(reply) for reply in new]
+            positions_by_dialogue[dialogue.pk] = [candidates.index(reply) for reply in new_replies]
         sql.rows(
-            """UPDATE annotation_dialogue d SET candidates = own.value FROM jsonb_each(%s::jsonb) own
-               WHERE d.id = own.key::bigint""",
+            """UPDATE annotation_dialogue d SET candidates = updated.value FROM jsonb_each(%s::jsonb) updated
+               WHERE d.id = updated.key::bigint""",
             [sql.as_json({str(dialogue.pk): dialogue.candidates for dialogue in dialogues})],
         )
-    return places
+    return positions_by_dialogue
 
 
 def sources(study: Study) -> dict[str, bool]:
     """Each source that the study's candidates have, folded, and whether a responder wrote all of its replies."""
-    by_responder: dict[str, bool] = {}
+    is_generated_by_source: dict[str, bool] = {}
     for source, is_generated in sql.rows(SOURCES, [study.pk]):
-        by_responder[folded(source)] = is_generated and by_responder.get(folded(source), True)
-    return by_responder
+        is_generated_by_source[folded(source)] = is_generated and is_generated_by_source.get(
+            folded(source), True
+        )
+    return is_generated_by_source
 
 
 def readers(reply_turn_by_dialogue: Mapping[int, int]) -> int:
@@ -118,8 +126,8 @@ def has_begun(round: Round) -> bool:
 
 
 def is_seen(round: Round) -> bool:
-    seen = (model.objects.filter(item__round=round).exists() for model in (Lease, Answer, Suggestion))
-    return any(seen) or round.items.exclude(use="").exists()
+    has_rows = (model.objects.filter(item__round=round).exists() for model in (Lease, Answer, Suggestion))
+    return any(has_rows) or round.items.exclude(use="").exists()
 
 
 def show_all_candidates(round: Round, dialogue_ids: Collection[int]) -> None:
@@ -139,7 +147,7 @@ def new_round(
     shown: Mapping[int, Sequence[int]] | None = None,
     questions: Sequence[int] = (),
 ) -> Round:
-    """Of the items that have candidates."""
+    """Makes a round of those of the dialogues' items that have candidates. `shown` limits which ones they show."""
     round = rounds.create_empty(study, name, sampling, questions)
     items.add_stored(round, list(dialogue_ids))
     if shown:

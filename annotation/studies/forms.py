@@ -3,19 +3,18 @@ from typing import Any
 from django import forms
 
 from annotation.core.errors import quoted
-from annotation.models import Member, Role, Study
-from annotation.schema import codebook_files
+from annotation.models import Study
 from annotation.studies import metadata
-from annotation.studies.setup import MOST_OVERLAP
+from annotation.studies.setup import MAX_OVERLAP
 
-MOST = 1_000_000
+MAX_COUNT = 1_000_000
 
 
 class BasicsForm(forms.Form):
     name = forms.CharField(max_length=200)
     overlap = forms.IntegerField(
         min_value=1,
-        max_value=MOST_OVERLAP,
+        max_value=MAX_OVERLAP,
         initial=2,
         help_text="How many people label each item. Reference items get at least two.",
     )
@@ -27,7 +26,7 @@ class BasicsForm(forms.Form):
 class SettingsForm(BasicsForm):
     reference_target = forms.IntegerField(
         min_value=0,
-        max_value=MOST,
+        max_value=MAX_COUNT,
         help_text="This many reference items are mixed into the queue early. The rest come last.",
     )
     tiebreak = forms.BooleanField(
@@ -36,7 +35,7 @@ class SettingsForm(BasicsForm):
         help_text="That opinion helps to settle the label. It never enters kappa.",
     )
     quota = forms.IntegerField(
-        min_value=0, max_value=MOST, help_text="The most items for one annotator. 0 for no limit."
+        min_value=0, max_value=MAX_COUNT, help_text="The most items for one annotator. 0 for no limit."
     )
     pass_mark = forms.IntegerField(
         label="Pass mark (%)",
@@ -52,68 +51,8 @@ class SettingsForm(BasicsForm):
     )
 
 
-class NewStudyForm(BasicsForm):
-    codebook = forms.ChoiceField(required=False, widget=forms.RadioSelect)
-    file = forms.FileField(
-        label="Or a file",
-        required=False,
-        help_text="A codebook in YAML, or labels from another tool to draw one from.",
-    )
-    field_order = ["name", "codebook", "file"]
-
-    def __init__(self, *arguments: Any) -> None:
-        super().__init__(*arguments)
-        field = self.fields["codebook"]
-        assert isinstance(field, forms.ChoiceField)
-        field.choices = [
-            (name, f"{book.title}. {book.description}") for name, book in codebook_files.builtins().items()
-        ]
-
-    def clean(self) -> None:
-        if not self.cleaned_data.get("codebook") and not self.cleaned_data.get("file"):
-            self.add_error("codebook", "Pick a codebook, or upload one.")
-
-
-class InviteForm(forms.Form):
-    role = forms.ChoiceField(choices=Role.choices)
-    uses = forms.IntegerField(label="People who may use the link", min_value=1, max_value=1_000, initial=1)
-
-
-class MemberForm(forms.Form):
-    role = forms.ChoiceField(choices=Role.choices)
-    state = forms.ChoiceField(choices=Member.State.choices)
-    quota = forms.IntegerField(
-        required=False, min_value=0, max_value=MOST, help_text="Empty for the study's quota, 0 for no limit."
-    )
-    qualified = forms.NullBooleanField(
-        label="Qualifying test",
-        widget=forms.Select(
-            choices=[(None, "Decided by their score"), (True, "Passed"), (False, "Not passed")]
-        ),
-    )
-
-
-def code_field(label: str, *, required: bool = True) -> forms.Field:
-    error = {"invalid": "A code has only letters, digits, hyphens and underscores."}
-    return forms.RegexField(
-        r"^[\w-]+$", label=label, max_length=50, strip=True, required=required, error_messages=error
-    )
-
-
-class ProlificForm(forms.Form):
-    uses = forms.IntegerField(label="Places", min_value=1, max_value=100_000)
-    quota = forms.IntegerField(label="Items for each participant", min_value=1, max_value=MOST)
-    completed = code_field("Code for finishing")
-    refused = code_field("Code for refusing consent")
-    unqualified = code_field("Code for failing the qualifying test", required=False)
-
-    def clean(self) -> None:
-        if (code := self.cleaned_data.get("completed")) and code == self.cleaned_data.get("refused"):
-            self.add_error("refused", "Refusing consent needs a code of its own.")
-
-
 class RoundChangeForm(forms.Form):
-    overlap = forms.IntegerField(min_value=1, max_value=MOST_OVERLAP)
+    overlap = forms.IntegerField(min_value=1, max_value=MAX_OVERLAP)
     is_open = forms.BooleanField(required=False)
 
 
@@ -123,7 +62,7 @@ class RoundForm(forms.Form):
         None, label="Draw from", required=False, empty_label="All dialogues"
     )
     size = forms.IntegerField(
-        label="Dialogues", required=False, min_value=1, max_value=MOST, help_text="Empty for all."
+        label="Dialogues", required=False, min_value=1, max_value=MAX_COUNT, help_text="Empty for all."
     )
     field = forms.ChoiceField(label="Stratify by", required=False)
     strata = forms.CharField(
@@ -132,7 +71,7 @@ class RoundForm(forms.Form):
         widget=forms.Textarea({"rows": 3}),
         help_text="A line for each, such as Severe: 379. Without counts, strata keep their proportions.",
     )
-    overlap = forms.IntegerField(min_value=1, max_value=MOST_OVERLAP, initial=2)
+    overlap = forms.IntegerField(min_value=1, max_value=MAX_OVERLAP, initial=2)
     questions = forms.TypedMultipleChoiceField(
         coerce=int,
         required=False,
@@ -143,6 +82,7 @@ class RoundForm(forms.Form):
 
     def __init__(self, data: Any, study: Study) -> None:
         super().__init__(data)
+        # Each field's own class is lost in Django's annotation.
         fields: dict[str, Any] = self.fields
         fields["again"].queryset = study.rounds.all()
         fields["again"].label_from_instance = lambda round: f"Those answered in {round.name}, to label again"
@@ -157,12 +97,8 @@ class RoundForm(forms.Form):
         strata: dict[str, int] = {}
         for line in filter(str.strip, self.cleaned_data["strata"].splitlines()):
             name, _, count = (part.strip() for part in line.rpartition(":"))
-            if (
-                not name
-                or not (count := count.replace(",", "")).isdecimal()
-                or len(count) > 9
-                or name in strata
-            ):
+            count = count.replace(",", "")
+            if not name or name in strata or not count.isdecimal() or len(count) > 9:
                 raise forms.ValidationError(
                     f"{quoted(line)} must name one more value and its count, as in Severe: 379."
                 )

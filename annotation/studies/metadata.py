@@ -9,7 +9,7 @@ from annotation.models import Study
 
 # A field with more values than this is an id or a note, and no stratum.
 MOST_VALUES = 50
-SAMPLED = 5_000
+MAX_DIALOGUES_READ = 5_000
 
 FIELDS = """
 SELECT key, array_agg(value ORDER BY value) FROM (
@@ -22,7 +22,8 @@ GROUP BY key ORDER BY key
 
 
 def value(field: str, column: str = "meta") -> Func:
-    """As text. Django's own key look-up would take a name such as "2020" for a position in a list."""
+    """An expression for a field's value as text. Django's own look-up would take a name such as "2020" for an
+    index into a list."""
     return Func(column, Value(field), function="jsonb_extract_path_text", output_field=TextField())
 
 
@@ -32,6 +33,6 @@ def fields(study: Study) -> dict[str, list[str]]:
 
 
 @lru_cache(maxsize=32)
-def _fields(study_id: int, *state: int) -> dict[str, list[str]]:
-    found = sql.rows(FIELDS, [study_id, SAMPLED])
-    return {name: values if len(values) <= MOST_VALUES else [] for name, values in found}
+def _fields(study_id: int, *cache_key: int) -> dict[str, list[str]]:
+    rows = sql.rows(FIELDS, [study_id, MAX_DIALOGUES_READ])
+    return {name: values if len(values) <= MOST_VALUES else [] for name, values in rows}

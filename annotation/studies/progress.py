@@ -10,9 +10,9 @@ from annotation.access import members
 from annotation.db import sql
 from annotation.models import Answer, Round, Study
 
-SHOWN = 50
-PACE_OVER = timedelta(days=7)
-FEWEST_FOR_PACE = 5
+MAX_STUCK_LISTED = 50
+PACE_WINDOW = timedelta(days=7)
+MIN_ANSWERS_FOR_PACE = 5
 
 
 @dataclass
@@ -35,7 +35,7 @@ class Progress:
 
 def of_round(round: Round) -> Progress:
     team = list(members.labellers(round.study).values_list("pk", flat=True))
-    found = sql.rows(
+    rows = sql.rows(
         """
         WITH tally AS (
             SELECT item_id,
@@ -54,25 +54,27 @@ def of_round(round: Round) -> Progress:
                coalesce(sum(done), 0)::bigint, coalesce(sum(to_come), 0)::bigint,
                count(*) FILTER (WHERE wanted > 0 AND to_come = 0 AND skips > 0),
                coalesce((array_agg(item_id) FILTER (WHERE wanted > 0 AND to_come = 0 AND skips > 0))
-                        [:%(shown)s], '{}'),
+                        [:%(listed)s], '{}'),
                count(*) FILTER (WHERE wanted > 0 AND to_come = 0 AND skips = 0)
         FROM items
         """,
-        {"round": round.pk, "team": team, "size": max(len(team), 1), "shown": SHOWN},
+        {"round": round.pk, "team": team, "size": max(len(team), 1), "listed": MAX_STUCK_LISTED},
     )
-    return Progress(*found[0])
+    return Progress(*rows[0])
 
 
 def pace_and_finish(study: Study, left: int) -> tuple[float, datetime | None]:
-    """Answers a day over the past week, and when the rest will be done at that pace."""
+    """Counted answers a day over the past week, and when the rest will be done at that pace."""
     now = timezone.now()
     recent = Answer.objects.filter(
         member__in=list(study.members.values_list("pk", flat=True)),
         imported=False,
-        created_at__gt=now - PACE_OVER,
+        slot__isnull=False,
+        created_at__gt=now - PACE_WINDOW,
     ).aggregate(count=Count("pk"), first=Min("created_at"))
-    if recent["count"] < FEWEST_FOR_PACE:
+    if recent["count"] < MIN_ANSWERS_FOR_PACE:
         return 0, None
     # A first sitting says nothing about nights, so it counts as a day's work.
     pace = recent["count"] / max((now - recent["first"]) / timedelta(days=1), 1)
-    return pace, now + timedelta(days=min(left / pace, 36_500)) if left else None
+    finish = now + timedelta(days=min(left / pace, 36_500)) if left else None
+    return pace, finish

@@ -19,17 +19,18 @@ def index(request: HttpRequest, member: Member) -> HttpResponse:
     if form.is_valid():
         with refusals(form):
             again = form.cleaned_data["again"]
-            given = form.cleaned_data | {"again": again and again.pk}
-            return changes.make(request, study, changes.new_round, given, back="rounds")
-    uses = dict(checks.all_checks(study).values_list("use").annotate(Count("pk")))
-    listed = study.rounds.annotate(size=Count("items")).order_by("number")
-    return page(request, member, "studies/rounds.html", form=form, rounds=listed, uses=uses)
+            fields = form.cleaned_data | {"again": again and again.pk}
+            return changes.make(request, study, changes.new_round, fields, back="rounds")
+    check_count_by_use = dict(checks.all_checks(study).values_list("use").annotate(Count("pk")))
+    rounds = study.rounds.annotate(size=Count("items")).order_by("number")
+    return page(request, member, "studies/rounds.html", form=form, rounds=rounds, uses=check_count_by_use)
 
 
 @study_page(Action.MANAGE)
 @require_POST
 def change(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
-    round, form = get_object_or_404(member.study.rounds, pk=pk), RoundChangeForm(request.POST)
+    round = get_object_or_404(member.study.rounds, pk=pk)
+    form = RoundChangeForm(request.POST)
     if form.is_valid():
         resized = form.cleaned_data["overlap"] != round.overlap
         return changes.make(
@@ -40,5 +41,5 @@ def change(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
             back="rounds",
             slow=resized,
         )
-    messages.error(request, f"The overlap must be from 1 to {setup.MOST_OVERLAP}.")
+    messages.error(request, f"The overlap must be from 1 to {setup.MAX_OVERLAP}.")
     return redirect("rounds", member.study.slug)

@@ -26,7 +26,7 @@ def create(
     questions: Sequence[int] = (),
     alone: bool = True,
 ) -> Round:
-    """Draws from the dialogues answered in the round `again`, or from all. `alone` pauses the other rounds."""
+    """Makes a round from the dialogues answered in the round `again`, or from all. `alone` pauses the others."""
     setup.begin_change(study)
     setup.check_overlap(overlap)
     if study.rounds.filter(name__iexact=storable(name)).exists():
@@ -52,7 +52,7 @@ def create(
 
 
 def create_empty(study: Study, name: str, sampling: str, questions: Sequence[int]) -> Round:
-    """An empty round, which is served before the others. A name that is taken gets a number. The caller locks
+    """Makes an empty round, which is served before the others. A name that is taken gets a number. The caller locks
     the study."""
     earlier = list(study.rounds.all())
     return study.rounds.create(
@@ -67,7 +67,8 @@ def create_empty(study: Study, name: str, sampling: str, questions: Sequence[int
 def _sample(
     study: Study, number: int, size: int | None, field: str, strata: Mapping[str, int], again: Round | None
 ) -> tuple[list[int], str]:
-    """The same study, seed and round number give the same sample."""
+    """The chosen dialogues' ids, and a phrase on how they were chosen. The study's seed and the round's number
+    fix the sample."""
     if strata and (size or not field):
         raise Refused("Counts for strata need a field to stratify by, and take the place of a size.")
     pool = study.dialogues.exclude(items__use__in=[Item.Use.PRACTICE, Item.Use.QUALIFYING, Item.Use.EXAMPLE])
@@ -75,27 +76,31 @@ def _sample(
         pool = pool.filter(pk__in=again.items.filter(answers__isnull=False).values("dialogue"))
     rows = list(pool.values_list("pk", "key", metadata.value(field)))
     rows.sort(key=lambda row: draw(study.seed, "round", number, row[1]))
-    groups = defaultdict(list)
+    ids_by_stratum = defaultdict(list)
     for pk, _, value in rows:
-        groups[folded(value or "")].append(pk)
+        ids_by_stratum[folded(value or "")].append(pk)
     source = f"the {len(rows):,} dialogues" + (f" answered in {again.name}" if again else "")
     if size and size > len(rows):
         raise Refused(f"A sample of {size:,} cannot be drawn from {source}.")
     if not size and not strata:
         return [row[0] for row in rows], f"all of {source}"
     for value, count in strata.items():
-        if count > len(groups[folded(value)]):
+        if count > len(ids_by_stratum[folded(value)]):
             raise Refused(
-                f"Only {len(groups[folded(value)]):,} of {source} have {quoted(value)} as their {field}."
+                f"Only {len(ids_by_stratum[folded(value)]):,} of {source} have {quoted(value)} as their {field}."
             )
     if strata:
         counts = ", ".join(f"{count:,} {value}" for value, count in strata.items())
-        chosen = [pk for value, count in strata.items() for pk in groups[folded(value)][:count]]
+        chosen = [pk for value, count in strata.items() for pk in ids_by_stratum[folded(value)][:count]]
         return chosen, f"a seeded random sample of {source}, stratified by {field} ({counts})"
     # Spacing each stratum evenly along one line makes any first part of it proportional.
-    spaced = sorted(((place + 0.5) / len(own), pk) for own in groups.values() for place, pk in enumerate(own))
-    how = f", stratified by {field} in proportion" if field else ""
-    return [pk for _, pk in spaced[:size]], f"a seeded random sample of {size:,} of {source}{how}"
+    spaced = sorted(
+        ((place + 0.5) / len(stratum_ids), pk)
+        for stratum_ids in ids_by_stratum.values()
+        for place, pk in enumerate(stratum_ids)
+    )
+    stratification = f", stratified by {field} in proportion" if field else ""
+    return [pk for _, pk in spaced[:size]], f"a seeded random sample of {size:,} of {source}{stratification}"
 
 
 @transaction.atomic
@@ -103,7 +108,8 @@ def change(*, round: Round, overlap: int, is_open: bool) -> None:
     setup.check_overlap(overlap)
     setup.begin_change(round.study)
     resized = overlap != Round.objects.get(pk=round.pk).overlap
-    round.overlap, round.is_open = overlap, is_open
+    round.overlap = overlap
+    round.is_open = is_open
     round.save(update_fields=["overlap", "is_open"])
     if resized:
         slots.reconcile(round)

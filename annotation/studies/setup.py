@@ -14,7 +14,7 @@ from annotation.models import Item, Role, Round, Study, locks
 from annotation.queue import slots, ties
 from annotation.schema.codebook import Codebook
 
-MOST_OVERLAP = 100
+MAX_OVERLAP = 100
 MANY_ITEMS = 2_000
 
 
@@ -52,8 +52,12 @@ def study_by_slug(slug: str) -> Study:
 
 
 def begin_change(study: Study, *, with_team: bool = False) -> None:
-    """Waits for other changes to the study, and lets those who watch it know. Labelling is held up only `with_team`."""
-    (locks.lock_team if with_team else locks.lock_study)(study)
+    """Locks the study and counts a change, so that stored figures go out of date. Only `with_team` holds up
+    labelling."""
+    if with_team:
+        locks.lock_team(study)
+    else:
+        locks.lock_study(study)
     study.changes += 1
     study.save(update_fields=["changes"])
 
@@ -73,26 +77,30 @@ def change_count(study: Study) -> int:
 def configure(*, study: Study, overlap: int | None = None, **settings: object) -> None:
     """`settings` are fields of the study, and `overlap` is the first round's."""
     begin_change(study)
-    main, target, broke_ties = study.rounds.get(number=1), study.reference_target, study.tiebreak
-    check_overlap(overlap := main.overlap if overlap is None else overlap)
+    first_round = study.rounds.get(number=1)
+    old_target = study.reference_target
+    had_tiebreak = study.tiebreak
+    if overlap is None:
+        overlap = first_round.overlap
+    check_overlap(overlap)
     vars(study).update(settings)
     study.save(update_fields=list(settings))
-    resized = (overlap, study.reference_target) != (main.overlap, target)
-    Round.objects.filter(pk=main.pk).update(overlap=overlap)
+    resized = (overlap, study.reference_target) != (first_round.overlap, old_target)
+    Round.objects.filter(pk=first_round.pk).update(overlap=overlap)
     for round in study.rounds.all():
         if resized:
             slots.reconcile(round)
         if not study.assists:
             slots.rank(round, [])
-    if broke_ties and not study.tiebreak:
+    if had_tiebreak and not study.tiebreak:
         ties.drop_all(study)
-    elif resized or not broke_ties:
+    elif resized or not had_tiebreak:
         ties.review_all(study)
 
 
 def check_overlap(overlap: int) -> None:
-    if not 1 <= overlap <= MOST_OVERLAP:
-        raise Refused(f"The overlap must be from 1 to {MOST_OVERLAP}.")
+    if not 1 <= overlap <= MAX_OVERLAP:
+        raise Refused(f"The overlap must be from 1 to {MAX_OVERLAP}.")
 
 
 def check_slug(slug: str) -> None:

@@ -40,11 +40,16 @@ class MemberWorkload:
     def quota(self) -> int:
         return limits.quota(self.member)
 
+    @property
+    def has_unfinished_test(self) -> bool:
+        """The same for someone who is mid-test and someone who declined the rest, so that no opt-out shows."""
+        return self.qualifying_score is not None and self.member.qualified is None and not self.member.reviews
+
 
 def by_member(study: Study) -> list[MemberWorkload]:
-    found = {pk: rest for pk, *rest in sql.rows(WORK, [TIMED, study.pk])}
+    figures_by_member = {pk: figures for pk, *figures in sql.rows(WORK, [TIMED, study.pk])}
     return [
-        MemberWorkload(member, *found[member.pk])
+        MemberWorkload(member, *figures_by_member[member.pk])
         for member in study.members.order_by("name")
-        if member.pk in found
+        if member.pk in figures_by_member
     ]

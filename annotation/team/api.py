@@ -10,18 +10,16 @@ from annotation.access import members
 from annotation.access.permissions import Action
 from annotation.accounts import invitations, passwords, prolific
 from annotation.models import Invitation, Member
-from annotation.studies.forms import InviteForm, MemberForm, ProlificForm
+from annotation.team.forms import InviteForm, MemberForm, ProlificForm
 from annotation.web.api import StudyView, described, initial_of, serializer_for
 from annotation.web.pages import absolute_url
 
-Invite, MemberChange, Prolific = (
-    serializer_for(InviteForm),
-    serializer_for(MemberForm, "MemberChange"),
-    serializer_for(ProlificForm),
-)
+Invite = serializer_for(InviteForm)
+MemberChange = serializer_for(MemberForm, "MemberChange")
+Prolific = serializer_for(ProlificForm)
 
 
-class MemberShape(serializers.ModelSerializer[Member]):
+class MemberSerializer(serializers.ModelSerializer[Member]):
     pseudonym = serializers.CharField()
 
     class Meta:
@@ -29,7 +27,7 @@ class MemberShape(serializers.ModelSerializer[Member]):
         fields = ["id", "name", "pseudonym", "role", "state", "answered", "quota", "qualified"]
 
 
-class InvitationShape(serializers.ModelSerializer[Invitation]):
+class InvitationSerializer(serializers.ModelSerializer[Invitation]):
     class Meta:
         model = Invitation
         fields = ["id", "role", "member", "prolific", "uses_left", "expires_at"]
@@ -44,18 +42,20 @@ class TeamView(StudyView):
 
 
 class MembersView(TeamView):
-    @described("The members", gives=MemberShape, many=True)
+    @described("The members", gives=MemberSerializer, many=True)
     def get(self, request: Request, slug: str) -> Response:
-        return self.paged(self.study.members.order_by("pk"), MemberShape)
+        return self.paged(self.study.members.order_by("pk"), MemberSerializer)
 
 
 class MemberView(TeamView):
-    @described("Change a role or quota, or pause or remove a member", body=MemberChange, gives=MemberShape)
+    @described(
+        "Change a role or quota, or pause or remove a member", body=MemberChange, gives=MemberSerializer
+    )
     def patch(self, request: Request, slug: str, pk: int) -> Response:
-        other = get_object_or_404(self.study.members, pk=pk)
-        given = self.cleaned(MemberForm(vars(other) | self.read(MemberChange, partial=True)))
-        members.change(member=other, actor=self.member.name, **given)
-        return Response(MemberShape(other).data)
+        teammate = get_object_or_404(self.study.members, pk=pk)
+        fields = self.cleaned(MemberForm(vars(teammate) | self.read(MemberChange, partial=True)))
+        members.change(member=teammate, actor=self.member.name, **fields)
+        return Response(MemberSerializer(teammate).data)
 
 
 class MemberLinkView(TeamView):
@@ -67,14 +67,14 @@ class MemberLinkView(TeamView):
 
 
 class InvitationsView(TeamView):
-    @described("Invitations that can still be used", gives=InvitationShape, many=True)
+    @described("Invitations that can still be used", gives=InvitationSerializer, many=True)
     def get(self, request: Request, slug: str) -> Response:
-        return self.paged(invitations.usable().filter(study=self.study).order_by("pk"), InvitationShape)
+        return self.paged(invitations.usable().filter(study=self.study).order_by("pk"), InvitationSerializer)
 
     @described("Invite people", body=Invite, gives=Link)
     def post(self, request: Request, slug: str) -> Response:
-        given = self.cleaned(InviteForm(initial_of(InviteForm) | self.read(Invite)))
-        return Response({"link": absolute_url(request, invitations.invite(study=self.study, **given))})
+        fields = self.cleaned(InviteForm(initial_of(InviteForm) | self.read(Invite)))
+        return Response({"link": absolute_url(request, invitations.invite(study=self.study, **fields))})
 
 
 class InvitationView(TeamView):

@@ -9,15 +9,16 @@ from annotation.access.permissions import Action, study_page
 from annotation.accounts import invitations, passwords, prolific
 from annotation.alerts import risks
 from annotation.models import Member
-from annotation.studies.forms import InviteForm, MemberForm, ProlificForm
+from annotation.team.forms import InviteForm, MemberForm, ProlificForm
 from annotation.web.pages import absolute_url, page, posted, refusals
 
-EVENTS_SHOWN = 100
+MAX_EVENTS_LISTED = 100
 
 
 @study_page(Action.MANAGE)
 def team(request: HttpRequest, member: Member) -> HttpResponse:
-    study, form = member.study, InviteForm(posted(request))
+    study = member.study
+    form = InviteForm(posted(request))
     path = invitations.invite(study=study, **form.cleaned_data) if form.is_valid() else None
     return page(
         request,
@@ -27,18 +28,19 @@ def team(request: HttpRequest, member: Member) -> HttpResponse:
         link=path and absolute_url(request, path),
         members=study.members.order_by("name"),
         without_address=risks.owners_without_address(study),
-        events=study.events.order_by("-pk")[:EVENTS_SHOWN],
+        events=study.events.order_by("-pk")[:MAX_EVENTS_LISTED],
         invitations=invitations.usable().filter(study=study).select_related("member").order_by("pk"),
     )
 
 
 @study_page(Action.MANAGE)
 def recruit(request: HttpRequest, member: Member) -> HttpResponse:
-    study, address = member.study, None
+    study = member.study
+    link = None
     form = ProlificForm(posted(request), initial=study.codes)
     if form.is_valid():
-        address = absolute_url(request, prolific.recruit(study=study, **form.cleaned_data))
-    return page(request, member, "team/prolific.html", form=form, link=address)
+        link = absolute_url(request, prolific.recruit(study=study, **form.cleaned_data))
+    return page(request, member, "team/prolific.html", form=form, link=link)
 
 
 @study_page(Action.MANAGE)
@@ -50,29 +52,32 @@ def withdraw(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
 
 @study_page(Action.MANAGE)
 def change(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
-    other = get_object_or_404(member.study.members, pk=pk)
-    form = MemberForm(posted(request), initial=vars(other))
+    teammate = get_object_or_404(member.study.members, pk=pk)
+    form = MemberForm(posted(request), initial=vars(teammate))
     if form.is_valid():
         with refusals(form):
-            members.change(member=other, actor=member.name, **form.cleaned_data)
-            messages.success(request, f"{other.name} is now {other.state}, as {other.role}.")
-            return (
-                redirect("home")
-                if other == member and not other.manages
-                else redirect("team", member.study.slug)
-            )
-    return page(request, member, "team/member.html", form=form, other=other)
+            members.change(member=teammate, actor=member.name, **form.cleaned_data)
+            messages.success(request, f"{teammate.name} is now {teammate.state}, as {teammate.role}.")
+            if teammate == member and not teammate.manages:
+                return redirect("home")
+            return redirect("team", member.study.slug)
+    return page(request, member, "team/member.html", form=form, teammate=teammate)
 
 
 @study_page(Action.MANAGE)
 @require_POST
 def let_in(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
-    other = get_object_or_404(member.study.members, pk=pk)
+    teammate = get_object_or_404(member.study.members, pk=pk)
     assert isinstance(request.user, User)
     with refusals(request):
-        path = passwords.access_link(by=request.user, member=other)
-        form = MemberForm(initial=vars(other))
+        path = passwords.access_link(by=request.user, member=teammate)
+        form = MemberForm(initial=vars(teammate))
         return page(
-            request, member, "team/member.html", form=form, other=other, link=absolute_url(request, path)
+            request,
+            member,
+            "team/member.html",
+            form=form,
+            teammate=teammate,
+            link=absolute_url(request, path),
         )
     return redirect("member", member.study.slug, pk)

@@ -9,6 +9,7 @@ from django.db.models import QuerySet
 from drf_spectacular.utils import extend_schema
 from rest_framework import pagination, serializers, views
 from rest_framework.exceptions import ValidationError
+from rest_framework.permissions import SAFE_METHODS
 from rest_framework.request import Request
 from rest_framework.response import Response
 
@@ -22,7 +23,8 @@ Handler = TypeVar("Handler", bound=Callable[..., Any])
 
 
 class Pagination(pagination.LimitOffsetPagination):
-    default_limit, max_limit = 100, 1_000
+    default_limit = 100
+    max_limit = 1_000
 
     def get_offset(self, request: Request) -> int:
         return min(super().get_offset(request), 2**31)
@@ -43,70 +45,66 @@ class View(views.APIView):
         if request.headers.get("Congruence-User") not in (None, str(request.user.pk)):
             raise OtherUser
 
-    def read(self, shape: SerializerClass, *, partial: bool = False) -> dict[str, Any]:
-        serializer = shape(data=self.request.data, partial=partial)
+    def read(self, serializer_class: SerializerClass, *, partial: bool = False) -> dict[str, Any]:
+        serializer = serializer_class(data=self.request.data, partial=partial)
         serializer.is_valid(raise_exception=True)
         return dict(serializer.validated_data)
 
     def cleaned(self, form: forms.Form) -> dict[str, Any]:
-        """The API checks its input with the pages' own forms."""
+        """Validates input with a page's form, so that the API and the page follow the same rules."""
         if not form.is_valid():
             raise ValidationError({name: list(map(str, errors)) for name, errors in form.errors.items()})
         return dict(form.cleaned_data)
 
-    def paged(self, rows: QuerySet[Any], shape: SerializerClass) -> Response:
-        pages = Pagination()
-        return pages.get_paginated_response(
-            shape(pages.paginate_queryset(rows, self.request), many=True).data
+    def paged(self, rows: QuerySet[Any], serializer_class: SerializerClass) -> Response:
+        paginator = Pagination()
+        return paginator.get_paginated_response(
+            serializer_class(paginator.paginate_queryset(rows, self.request), many=True).data
         )
 
 
 class StudyView(View):
+    # The action that a member must be allowed to take.
     needs: Action
-    # For any method but GET, where that takes more.
+    # The action needed instead by any method but GET, where changing takes a higher role than reading.
     to_change: Action | None = None
     member: Member
 
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         super().initial(request, *args, **kwargs)
-        changes = self.to_change and request.method not in ("GET", "HEAD", "OPTIONS")
-        self.member = member_for(
-            request.user, kwargs["slug"], self.to_change if self.to_change and changes else self.needs
-        )
+        action = self.needs
+        if self.to_change and request.method not in SAFE_METHODS:
+            action = self.to_change
+        self.member = member_for(request.user, kwargs["slug"], action)
         self.study = self.member.study
 
 
 def serializer_for(form: type[forms.Form], name: str = "", **extra: Any) -> SerializerClass:
     """A serializer with a form's fields and their types, for the schema and to turn JSON into what the form expects."""
-    fields: dict[str, Any] = {}
-    for key, field in form.base_fields.items():
-        text = " ".join(str(part) for part in (field.label and f"{field.label}.", field.help_text) if part)
-        common: dict[str, Any] = {
-            "required": field.required and field.initial is None,
-            "help_text": text or None,
-        }
-        if isinstance(field, forms.MultipleChoiceField):
-            child = (
-                serializers.IntegerField()
-                if isinstance(field, forms.TypedMultipleChoiceField)
-                else serializers.CharField()
-            )
-            fields[key] = serializers.ListField(child=child, **common)
-        elif isinstance(field, forms.BooleanField):
-            fields[key] = serializers.BooleanField(
-                allow_null=isinstance(field, forms.NullBooleanField), **common
-            )
-        elif isinstance(field, forms.FloatField):
-            fields[key] = serializers.FloatField(**common)
-        elif isinstance(field, forms.IntegerField | forms.ModelChoiceField | forms.TypedChoiceField):
-            fields[key] = serializers.IntegerField(
-                allow_null=not field.required, min_value=0, max_value=2**62, **common
-            )
-        elif isinstance(field, forms.ChoiceField) and (choices := [value for value, _ in field.choices]):  # type: ignore[misc, union-attr]
-            fields[key] = serializers.ChoiceField(choices, **common)
-        elif not isinstance(field, forms.FileField):
-            fields[key] = serializers.CharField(allow_blank=not field.required, **common)
+    fields = {
+        key: _serializer_field(field)
+        for key, field in form.base_fields.items()
+        if not isinstance(field, forms.FileField)
+    }
     return type(name or form.__name__.removesuffix("Form"), (serializers.Serializer,), fields | extra)
+
+
+def _serializer_field(field: forms.Field) -> object:
+    text = " ".join(str(part) for part in (field.label and f"{field.label}.", field.help_text) if part)
+    common: dict[str, Any] = {"required": field.required and field.initial is None, "help_text": text or None}
+    if isinstance(field, forms.TypedMultipleChoiceField):
+        return serializers.ListField(child=serializers.IntegerField(), **common)
+    if isinstance(field, forms.MultipleChoiceField):
+        return serializers.ListField(child=serializers.CharField(), **common)
+    if isinstance(field, forms.BooleanField):
+        return serializers.BooleanField(allow_null=isinstance(field, forms.NullBooleanField), **common)
+    if isinstance(field, forms.FloatField):
+        return serializers.FloatField(**common)
+    if isinstance(field, forms.IntegerField | forms.ModelChoiceField | forms.TypedChoiceField):
+        return serializers.IntegerField(allow_null=not field.required, min_value=0, max_value=2**62, **common)
+    if isinstance(field, forms.ChoiceField) and (choices := [value for value, _ in field.choices]):  # type: ignore[misc, union-attr]
+        return serializers.ChoiceField(choices, **common)
+    return serializers.CharField(allow_blank=not field.required, **common)
 
 
 def initial_of(form: type[forms.Form]) -> dict[str, Any]:
@@ -124,7 +122,8 @@ def described(
     if many:
         links = {name: serializers.CharField(allow_null=True) for name in ("next", "previous")}
         fields = {"count": serializers.IntegerField(), **links, "results": gives(many=True)}
-        gives, query = type(f"{gives.__name__}Page", (serializers.Serializer,), fields), Paging
+        gives = type(f"{gives.__name__.removesuffix('Serializer')}Page", (serializers.Serializer,), fields)
+        query = Paging
     if gives is None:
         success: dict[int, object] = {204: None}
     elif is_typeddict(gives) or get_origin(gives):
@@ -164,12 +163,13 @@ def _problem(message: str, status: int = 400, **more: Any) -> Response:
 
 
 def _messages(detail: Any, place: str = "") -> list[str]:
+    """Flattens nested validation errors, putting the names of its fields before each."""
     if isinstance(detail, dict):
         return [
-            m
+            message
             for name, inner in detail.items()
-            for m in _messages(inner, place + f"{name}: " * (name != "__all__"))
+            for message in _messages(inner, place if name == "__all__" else f"{place}{name}: ")
         ]
     if isinstance(detail, list):
-        return [m for inner in detail for m in _messages(inner, place)]
+        return [message for inner in detail for message in _messages(inner, place)]
     return [f"{place}{detail}"]

@@ -1,3 +1,5 @@
+"""Security headers for every response, and the response to an outage."""
+
 from collections.abc import Callable
 
 from django.db import connection
@@ -27,14 +29,17 @@ def guarded(get_response: Handler) -> Handler:
 
 
 def outage_response(request: HttpRequest, error: Exception) -> HttpResponse | None:
-    """Status 503 tells the labelling screen to keep its answers and send them again. None for any other error."""
-    if (words := outages.explain(error)) is None:
+    """The response to an outage, or None for any other error. Its status, 503, tells the labelling screen to keep
+    its answers and send them again."""
+    if (explanation := outages.explain(error)) is None:
         return None
     connection.close()
     if request.path.startswith("/api/"):
-        return JsonResponse({"detail": words}, status=503)
+        return JsonResponse({"detail": explanation}, status=503)
     # Without the request, since the page's header would look the user up.
-    return HttpResponse(render_to_string("notice.html", {"title": "Not just now", "text": words}), status=503)
+    return HttpResponse(
+        render_to_string("notice.html", {"title": "Not just now", "text": explanation}), status=503
+    )
 
 
 class Outages(MiddlewareMixin):

@@ -10,7 +10,7 @@ from annotation.web.middleware import POLICY
 
 class Schema(AutoSchema):
     def get_tags(self) -> list[str]:
-        """By the package or module that the view is in."""
+        """Groups operations by the package or module that their view is in."""
         *_, package, module = type(self.view).__module__.split(".")
         return [(package if module in ("api", "views") else module).removesuffix("_api")]
 

@@ -46,7 +46,7 @@ class StoredResponse(TypedDict):
 
 
 def once(get_response: Handler) -> Handler:
-    """It stands outside the session's middleware, so that a repeated sign-in gets the same cookies."""
+    """This middleware must come before the session's, so that a repeated sign-in gets the same cookies."""
 
     def middleware(request: HttpRequest) -> HttpResponse:
         if not _is_form(request):

@@ -1,3 +1,5 @@
+"""The kinds of question, one to a module. `base.Kind` lists all that may differ between them."""
+
 from annotation.schema.codebook import Question
 from annotation.schema.kinds.base import Kind
 from annotation.schema.kinds.choice import Choice

@@ -1,12 +1,24 @@
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Mapping
-from typing import Any, Literal
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any, Literal, TypedDict
 
 from annotation.core.errors import Refused, quoted
 from annotation.schema.codebook import Question
 from annotation.schema.scenes import Scene
 
+# One cell's answer. Its type depends on the question's kind.
 Value = Any
+
+
+class JsonSchema(TypedDict, total=False):
+    """The part of JSON Schema in which a judge is told how to answer."""
+
+    type: str
+    enum: Sequence[str | int]
+    items: "JsonSchema"
+    properties: Mapping[str, "JsonSchema"]
+    required: list[str]
+    additionalProperties: bool
 
 
 class Kind(ABC):
@@ -21,7 +33,8 @@ class Kind(ABC):
     many = False
     # Two values this far apart still count as the same opinion, in gold checks and ties.
     tolerance = 0.0
-    # What the rest of the product needs to know. No other code asks which kind a question is.
+
+    # Other code asks for these traits, and never which kind a question is.
     # Whether the answer is options, ticked for the whole of what is asked about, and whether it is exactly one.
     picks_options = False
     picks_one_option = False
@@ -44,11 +57,11 @@ class Kind(ABC):
         """Checks a value in the stored form, whether a person, a file or a machine gave it."""
 
     def read(self, question: Question, raw: object, scene: Scene) -> Value:
-        """From the file form, as JSON or as the text of a table's cell."""
+        """Converts a value from the file form, which is JSON or the text of a table's cell, to the stored form."""
         return self.clean(question, raw, scene)
 
-    def schema(self, question: Question, scene: Scene) -> dict[str, Any]:
-        """The JSON in which a judge gives a value."""
+    def schema(self, question: Question, scene: Scene) -> JsonSchema:
+        """The schema of the JSON in which a judge gives a value."""
         return {"type": "string"}
 
     def instruction(self, question: Question) -> str:
@@ -56,19 +69,19 @@ class Kind(ABC):
         return ""
 
     def parse_judge_output(self, question: Question, raw: object, scene: Scene) -> Value:
-        """From what a judge gave."""
+        """Converts a judge's answer to the stored form."""
         return self.read(question, raw, scene)
 
     def as_judge_output(self, question: Question, value: Value, scene: Scene) -> object:
-        """As a judge would give it, for an example."""
+        """Writes a stored value as a judge would, for the examples in a prompt."""
         return self.write(question, value)
 
     def write(self, question: Question, value: Value) -> object:
-        """To the file form."""
+        """Converts a stored value to the file form."""
         return value
 
     def describe(self, question: Question, value: Value, scene: Scene) -> str:
-        """As a page shows it."""
+        """The text that a page shows for a stored value."""
         return str(self.write(question, value))
 
     def labels(self, question: Question) -> dict[int, str]:
@@ -83,7 +96,7 @@ class Kind(ABC):
         return [value]
 
     def category(self, value: Value) -> Hashable:
-        """Equal for two values that agree."""
+        """A hashable key that is equal for two values exactly when they match."""
         return value  # type: ignore[no-any-return]
 
     def distance(self, question: Question, a: Value, b: Value) -> float:
@@ -124,15 +137,17 @@ class Kind(ABC):
 
 
 class WithOptions(Kind):
-    fewest_options = 2
+    """A kind whose questions list options."""
+
+    min_options = 2
 
     def check(self, question: Question) -> None:
         if question.scale:
             raise Refused("only a rating has a scale")
-        if len(question.offered) < self.fewest_options:
-            raise Refused(f"it needs at least {self.fewest_options} option(s) in use")
+        if len(question.offered) < self.min_options:
+            raise Refused(f"it needs at least {self.min_options} option(s) in use")
 
-    def schema(self, question: Question, scene: Scene) -> dict[str, Any]:
+    def schema(self, question: Question, scene: Scene) -> JsonSchema:
         return {"type": "string", "enum": [option.name for option in question.offered]}
 
     def labels(self, question: Question) -> dict[int, str]:
@@ -150,8 +165,8 @@ def whole_number(raw: object) -> int:
     return int(number)
 
 
-def object_of(properties: dict[str, Any]) -> dict[str, Any]:
-    """A JSON schema, as strict as servers want one."""
+def object_of(properties: Mapping[str, JsonSchema]) -> JsonSchema:
+    """The schema of an object with exactly these properties, as model servers' strict mode requires."""
     return {
         "type": "object",
         "properties": properties,

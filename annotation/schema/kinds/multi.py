@@ -2,12 +2,11 @@ import ast
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any
 
 from annotation.core.errors import Refused, quoted
 from annotation.core.text import folded
 from annotation.schema.codebook import Question
-from annotation.schema.kinds.base import WithOptions
+from annotation.schema.kinds.base import JsonSchema, WithOptions
 from annotation.schema.scenes import Scene
 
 
@@ -16,13 +15,13 @@ class Multi(WithOptions):
 
     level = "set"
     many = True
-    fewest_options = 1
+    min_options = 1
     picks_options = True
 
     def clean(self, question: Question, raw: object, scene: Scene) -> list[int]:
         if not isinstance(raw, list):
             raise Refused(f"{quoted(raw)} is not a list of options")
-        chosen = sorted({question.option(each).id for each in raw})
+        chosen = sorted({question.option(raw_id).id for raw_id in raw})
         for option in map(question.option, chosen):
             if option.exclusive and len(chosen) > 1:
                 raise Refused(f"{option.name} cannot go with another option")
@@ -32,7 +31,7 @@ class Multi(WithOptions):
         names = raw if isinstance(raw, list) else _names(question, str(raw))
         return self.clean(question, [question.option_named(name).id for name in names], scene)
 
-    def schema(self, question: Question, scene: Scene) -> dict[str, Any]:
+    def schema(self, question: Question, scene: Scene) -> JsonSchema:
         return {"type": "array", "items": super().schema(question, scene)}
 
     def instruction(self, question: Question) -> str:
@@ -47,14 +46,15 @@ class Multi(WithOptions):
         return chosen
 
     def write(self, question: Question, value: list[int]) -> list[str]:
-        return [question.option(each).name for each in self.current(question, value)]
+        return [question.option(option_id).name for option_id in self.current(question, value)]
 
     def current(self, question: Question, value: list[int]) -> list[int]:
-        return sorted({question.option(each).id for each in value})
+        return sorted({question.option(option_id).id for option_id in value})
 
     def unmerged(self, question: Question, value: list[int], earlier: list[int]) -> list[int]:
         kept = [option for option in earlier if question.option(option).id in value]
-        return sorted({*kept, *({*value} - {*self.current(question, kept)})})
+        added = set(value) - set(self.current(question, kept))
+        return sorted({*kept, *added})
 
     def without_retired(self, question: Question, value: list[int]) -> list[int] | None:
         offered = [option for option in value if not question.option(option).retired]
@@ -75,7 +75,9 @@ class Multi(WithOptions):
     def pick(self, question: Question, probabilities: Mapping[int, float]) -> list[int]:
         best = max(probabilities, key=probabilities.__getitem__)
         chosen = [
-            each for each, p in probabilities.items() if p >= 0.5 and not question.option(each).exclusive
+            option_id
+            for option_id, probability in probabilities.items()
+            if probability >= 0.5 and not question.option(option_id).exclusive
         ]
         if any(option.exclusive for option in question.offered) and (
             question.option(best).exclusive or not chosen
@@ -85,6 +87,7 @@ class Multi(WithOptions):
 
 
 def _names(question: Question, cell: str) -> list[object]:
+    """The option names in a table's cell, which holds one name, a Python list, or names with separators."""
     if folded(cell) in question.by_name:
         return [cell]
     if cell.strip().startswith("["):

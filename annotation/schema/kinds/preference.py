@@ -1,9 +1,8 @@
 from collections.abc import Mapping
-from typing import Any
 
 from annotation.core.errors import Refused, quoted
 from annotation.schema.codebook import Question
-from annotation.schema.kinds.base import Kind, whole_number
+from annotation.schema.kinds.base import JsonSchema, Kind, whole_number
 from annotation.schema.scenes import Scene, letter
 
 TIES = ("both", "neither")
@@ -27,18 +26,20 @@ class Preference(Kind):
             raise Refused(f"{quoted(raw)} is not a candidate's number, both or neither")
         return candidate
 
-    def schema(self, question: Question, scene: Scene) -> dict[str, Any]:
+    def schema(self, question: Question, scene: Scene) -> JsonSchema:
         return {"type": "string", "enum": [*map(letter, scene.candidates), *TIES]}
 
     def instruction(self, question: Question) -> str:
         return "Answer with the letter of the best reply, or both if they are equally good, or neither."
 
     def parse_judge_output(self, question: Question, raw: object, scene: Scene) -> int | str:
-        named: dict[str, int | str] = {letter(each).lower(): each for each in scene.candidates}
-        named |= {tie: tie for tie in TIES}
-        if (name := str(raw).strip().lower().removeprefix("reply ")) not in named:
+        value_by_name: dict[str, int | str] = {
+            letter(position).lower(): position for position in scene.candidates
+        }
+        value_by_name |= {tie: tie for tie in TIES}
+        if (name := str(raw).strip().lower().removeprefix("reply ")) not in value_by_name:
             raise Refused(f"{quoted(raw)} is not a candidate's letter, both or neither")
-        return named[name]
+        return value_by_name[name]
 
     def as_judge_output(self, question: Question, value: int | str, scene: Scene) -> str:
         return value if isinstance(value, str) else letter(value)

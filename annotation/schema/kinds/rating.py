@@ -1,11 +1,9 @@
-from typing import Any
-
 from annotation.core.errors import Refused, quoted
 from annotation.schema.codebook import Question
-from annotation.schema.kinds.base import Kind, whole_number
+from annotation.schema.kinds.base import JsonSchema, Kind, whole_number
 from annotation.schema.scenes import Scene
 
-MOST_POINTS = 101
+MAX_POINTS = 101
 
 
 class Rating(Kind):
@@ -19,8 +17,8 @@ class Rating(Kind):
     def check(self, question: Question) -> None:
         if question.options:
             raise Refused("a rating has a scale and anchors, not options")
-        if not question.scale or not 0 < question.scale[1] - question.scale[0] < MOST_POINTS:
-            raise Refused(f"it needs a scale such as [1, 5], of 2 to {MOST_POINTS} points")
+        if not question.scale or not 0 < question.scale[1] - question.scale[0] < MAX_POINTS:
+            raise Refused(f"it needs a scale such as [1, 5], of 2 to {MAX_POINTS} points")
         for point in (*question.anchors, *question.counts_as):
             self._point(question, point)
 
@@ -31,7 +29,7 @@ class Rating(Kind):
         """Other tools keep a rating as a choice, in a list of one."""
         return self._point(question, raw[0] if isinstance(raw, list) and len(raw) == 1 else raw)
 
-    def schema(self, question: Question, scene: Scene) -> dict[str, Any]:
+    def schema(self, question: Question, scene: Scene) -> JsonSchema:
         return {"type": "integer", "enum": list(self.labels(question))}
 
     def instruction(self, question: Question) -> str:

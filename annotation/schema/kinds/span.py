@@ -1,16 +1,42 @@
+from collections.abc import Iterable
 from operator import itemgetter
-from typing import Any
+from typing import TypedDict
 
 import orjson
 
 from annotation.core.errors import Refused, quoted
 from annotation.schema.codebook import Question
-from annotation.schema.kinds.base import WithOptions, object_of
+from annotation.schema.kinds.base import JsonSchema, WithOptions, object_of
 from annotation.schema.scenes import Scene
 
 FIELDS = ("turn", "start", "end", "option")
-MOST_SPANS = 1_000
-Spans = list[dict[str, Any]]
+MAX_SPANS = 1_000
+
+
+class StoredSpan(TypedDict):
+    turn: int
+    start: int
+    end: int
+    option: int
+
+
+class NamedSpan(TypedDict):
+    """A span in the file form."""
+
+    turn: int
+    start: int
+    end: int
+    option: str
+
+
+class QuotedSpan(TypedDict):
+    """A span as a judge gives it."""
+
+    quote: str
+    option: str
+
+
+Spans = list[StoredSpan]
 
 
 class Span(WithOptions):
@@ -18,7 +44,7 @@ class Span(WithOptions):
 
     level = "tokens"
     many = True
-    fewest_options = 1
+    min_options = 1
     tolerance = 0.5
     marks_text = True
     label_path = ".option"
@@ -29,27 +55,30 @@ class Span(WithOptions):
             raise Refused("a span question is about the item; give it a role to limit the turns")
 
     def clean(self, question: Question, raw: object, scene: Scene) -> Spans:
-        turns, found = scene.turns_for(question), set()
-        for span in _shaped(raw):
-            turn, start, end = span["turn"], span["start"], span["end"]
+        turns = scene.turns_for(question)
+        spans = set()
+        for span in _checked_shape(raw):
+            turn = span["turn"]
+            start = span["start"]
+            end = span["end"]
             if type(turn) is not int or turn not in turns:
                 raise Refused(f"turn {quoted(turn)} cannot be marked")
             length = len(scene.turns[turn]["text"])
             if not (type(start) is type(end) is int and 0 <= start < end <= length):
                 raise Refused(f"{quoted(start)} to {quoted(end)} is not within turn {turn} ({length} long)")
-            found.add((turn, start, end, question.option(span["option"]).id))
-        return [dict(zip(FIELDS, span, strict=True)) for span in sorted(found)]
+            spans.add((turn, start, end, question.option(span["option"]).id))
+        return _sorted_spans(spans)
 
     def read(self, question: Question, raw: object, scene: Scene) -> Spans:
         try:
-            spans = _shaped(orjson.loads(raw) if isinstance(raw, str) else raw)
+            spans = _checked_shape(orjson.loads(raw) if isinstance(raw, str) else raw)
         except orjson.JSONDecodeError:
             raise Refused(f"{quoted(raw)} is not a list of spans in JSON") from None
         return self.clean(
-            question, [s | {"option": question.option_named(s["option"]).id} for s in spans], scene
+            question, [span | {"option": question.option_named(span["option"]).id} for span in spans], scene
         )
 
-    def schema(self, question: Question, scene: Scene) -> dict[str, Any]:
+    def schema(self, question: Question, scene: Scene) -> JsonSchema:
         span = object_of({"quote": {"type": "string"}, "option": super().schema(question, scene)})
         return {"type": "array", "items": span}
 
@@ -62,11 +91,11 @@ class Span(WithOptions):
 
     def parse_judge_output(self, question: Question, raw: object, scene: Scene) -> Spans:
         """A model cannot count characters, so it quotes. A quote stands for the first place that has those words."""
-        if not isinstance(raw, list) or not all(isinstance(each, dict) for each in raw):
+        if not isinstance(raw, list) or not all(isinstance(raw_span, dict) for raw_span in raw):
             raise Refused("it takes a list of quotes")
         spans = []
-        for each in raw:
-            quote = each.get("quote") if isinstance(each.get("quote"), str) else ""
+        for raw_span in raw:
+            quote = raw_span.get("quote") if isinstance(raw_span.get("quote"), str) else ""
             turn = next(
                 (t for t in scene.turns_for(question) if quote and quote in scene.turns[t]["text"]), None
             )
@@ -74,11 +103,11 @@ class Span(WithOptions):
                 raise Refused(f"{quoted(quote)} is not in the conversation")
             start = scene.turns[turn]["text"].index(quote)
             spans.append(
-                {"turn": turn, "start": start, "end": start + len(quote), "option": each.get("option")}
+                {"turn": turn, "start": start, "end": start + len(quote), "option": raw_span.get("option")}
             )
         return self.read(question, spans, scene)
 
-    def as_judge_output(self, question: Question, value: Spans, scene: Scene) -> Spans:
+    def as_judge_output(self, question: Question, value: Spans, scene: Scene) -> list[QuotedSpan]:
         return [
             {
                 "quote": scene.turns[span["turn"]]["text"][span["start"] : span["end"]],
@@ -87,15 +116,22 @@ class Span(WithOptions):
             for span in self.write(question, value)
         ]
 
-    def write(self, question: Question, value: Spans) -> Spans:
+    def write(self, question: Question, value: Spans) -> list[NamedSpan]:
         return [
-            {field: span[field] for field in FIELDS} | {"option": question.option(span["option"]).name}
+            {
+                "turn": span["turn"],
+                "start": span["start"],
+                "end": span["end"],
+                "option": question.option(span["option"]).name,
+            }
             for span in self.current(question, value)
         ]
 
     def current(self, question: Question, value: Spans) -> Spans:
-        spans = {(s["turn"], s["start"], s["end"], question.option(s["option"]).id) for s in value}
-        return [dict(zip(FIELDS, span, strict=True)) for span in sorted(spans)]
+        spans = {
+            (span["turn"], span["start"], span["end"], question.option(span["option"]).id) for span in value
+        }
+        return _sorted_spans(spans)
 
     def unmerged(self, question: Question, value: Spans, earlier: Spans) -> Spans:
         kept = [span for span in earlier if self.current(question, [span])[0] in value]
@@ -109,11 +145,9 @@ class Span(WithOptions):
 
     def distance(self, question: Question, a: Spans, b: Spans) -> float:
         """1 - F1 over the characters marked with each option."""
-        one, other = (
-            {(s["turn"], s["option"], at) for s in spans for at in range(s["start"], s["end"])}
-            for spans in (a, b)
-        )
-        return len(one ^ other) / max(len(one) + len(other), 1)
+        marked_a = _marked_characters(a)
+        marked_b = _marked_characters(b)
+        return len(marked_a ^ marked_b) / max(len(marked_a) + len(marked_b), 1)
 
     def describe(self, question: Question, value: Spans, scene: Scene) -> str:
         quotes = (
@@ -129,12 +163,29 @@ class Span(WithOptions):
         return sorted({span["option"] for span in value})
 
     def category(self, value: Spans) -> frozenset[tuple[int, ...]]:
-        return frozenset(tuple(span[field] for field in FIELDS) for span in value)
+        return frozenset((span["turn"], span["start"], span["end"], span["option"]) for span in value)
 
 
-def _shaped(raw: object) -> Spans:
-    if not isinstance(raw, list) or not all(isinstance(s, dict) and s.keys() >= {*FIELDS} for s in raw):
+def _sorted_spans(spans: Iterable[tuple[int, int, int, int]]) -> Spans:
+    return [
+        {"turn": turn, "start": start, "end": end, "option": option}
+        for turn, start, end, option in sorted(spans)
+    ]
+
+
+def _marked_characters(spans: Spans) -> set[tuple[int, int, int]]:
+    return {
+        (span["turn"], span["option"], offset)
+        for span in spans
+        for offset in range(span["start"], span["end"])
+    }
+
+
+def _checked_shape(raw: object) -> Spans:
+    if not isinstance(raw, list) or not all(
+        isinstance(span, dict) and span.keys() >= {*FIELDS} for span in raw
+    ):
         raise Refused("it takes a list of spans, each with a turn, start, end and option")
-    if len(raw) > MOST_SPANS:
-        raise Refused(f"it takes {MOST_SPANS:,} spans at most")
+    if len(raw) > MAX_SPANS:
+        raise Refused(f"it takes {MAX_SPANS:,} spans at most")
     return raw

@@ -4,7 +4,7 @@ from annotation.schema.codebook import Question
 from annotation.schema.kinds.base import Kind
 from annotation.schema.scenes import Scene
 
-LONGEST = 10_000
+MAX_CHARACTERS = 10_000
 
 
 class Text(Kind):
@@ -13,6 +13,6 @@ class Text(Kind):
     def clean(self, question: Question, raw: object, scene: Scene) -> str:
         if not isinstance(raw, str) or not raw.strip():
             raise Refused(f"{quoted(raw)} is not text")
-        if len(raw) > LONGEST:
-            raise Refused(f"it takes {LONGEST:,} characters at most")
+        if len(raw) > MAX_CHARACTERS:
+            raise Refused(f"it takes {MAX_CHARACTERS:,} characters at most")
         return storable(raw)

@@ -65,6 +65,8 @@ def test_removed_member_cannot_return_by_a_shared_link(study):
     owner, a = cast.owner(study), cast.Person(study, "A")
     link = link_in(owner.send("team", role="annotator", uses=5))
     owner.send(f"team/{a.member.pk}", role="annotator", state="removed")
+    page = a.client.get(link).content
+    assert b"You were removed from this study" in page and b"Join as" not in page
     assert a.client.post(link).status_code == 404
     assert a.get("label").status_code == 404
 

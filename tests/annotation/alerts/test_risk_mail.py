@@ -95,7 +95,7 @@ def test_mail_outlasts_a_long_outage_and_flags_that_piled_up_share_a_message(stu
     flag(study)
     for _ in range(12):
         tick_after_waiting()
-    assert RiskMail.objects.latest("due_at").due_at <= timezone.now() + risks.LONGEST_WAIT
+    assert RiskMail.objects.latest("due_at").due_at <= timezone.now() + risks.MAX_WAIT
     assert study.jobs.filter(kind="alert").count() == 1
     smtp.start()
     tick_after_waiting()
@@ -143,7 +143,7 @@ def test_cancelling_the_job_does_not_cancel_the_mail(study, owners, smtp):
 def test_mail_that_a_worker_is_sending_is_left_to_it_until_it_is_given_up_for_dead(study, owners, smtp):
     flag(study)
     held = RiskMail.objects.filter(owner=owners[0].member)
-    held.update(claimed_until=timezone.now() + risks.CLAIM)
+    held.update(claimed_until=timezone.now() + risks.CLAIM_TIME)
     tick_after_waiting()
     assert smtp.recipients == [SECOND, THIRD]
     held.update(claimed_until=timezone.now() - timedelta(seconds=1))

@@ -105,6 +105,23 @@ def test_declining_most_of_the_test_is_no_failure_and_no_way_in(study, answered)
     assert len(a.work(values=SEVERE)) == 9
 
 
+def test_progress_shows_no_score_and_no_pace_for_a_test_that_is_not_finished():
+    study = cast.study(cast.dialogues(14))
+    cast.make_check(study, range(12), "qualifying", SEVERE)
+    owner = cast.owner(study)
+    a = cast.Person(study, "A")
+    a.work(5, SEVERE)
+    page = owner.get("")
+    assert b"not finished" in page.content and b"100%" not in page.content
+    assert page.context["pace"] == 0
+    assert owner.client.get(f"{owner.api}progress").json()["people"][0]["qualifying_score"] == 1
+    assert b"or you choose Passed" in owner.get(f"team/{a.member.pk}").content
+    a.work(values=SEVERE)
+    page = owner.get("")
+    assert b"not finished" not in page.content and b"100%" in page.content
+    assert b"or you choose Passed" not in owner.get(f"team/{a.member.pk}").content
+
+
 def test_leaving_out_the_topic_of_every_qualifying_item_is_no_way_in():
     study = cast.study([cast.dialogue(0, meta={"forum": "grief"}), cast.dialogue(1)])
     cast.make_check(study, [0], "qualifying")

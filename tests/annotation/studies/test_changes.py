@@ -1,6 +1,9 @@
 """What a page hands to a job on a large study, while a worker is there."""
 
+from importlib import import_module
+
 import pytest
+from django.db import connection
 
 from annotation.jobs import broker, runner
 from annotation.models import Item, Slot
@@ -40,6 +43,18 @@ def test_refused_change_fails_its_job_with_the_reason_and_changes_nothing(owner)
     assert finish(owner).state == "done" and Item.objects.filter(round__name="Pilot").count() == 3
 
 
+def test_change_that_was_queued_by_its_python_path_runs_after_the_upgrade(owner):
+    study = owner.member.study
+    params = {"change": "annotation.studies.changes.configure", "given": {"quota": 7}, "back": "settings"}
+    study.jobs.create(kind="change", params=params)
+    with connection.cursor() as cursor:
+        cursor.execute(import_module("annotation.migrations.0008_changes_by_name").NAME_CHANGES)
+    job = finish(owner)
+    study.refresh_from_db()
+    assert job.params == params | {"change": "configure"}
+    assert job.state == "done" and study.quota == 7
+
+
 def test_accepting_and_importing_are_undone_by_jobs(owner):
     study = owner.member.study
     owner.client.post(f"{owner.pages}adjudicate", {"rule": "unanimous"})
@@ -56,6 +71,6 @@ def test_page_waits_for_a_job_where_the_api_answers_at_once(owner):
         owner.client.get(f"{owner.api}agreement").json()["data"]["questions"]["concern"]["pairs"][0]["n"] == 2
     )
     finish(owner)
-    assert b"Agreement on concern is" in owner.get("agreement").content
+    assert b"Agreement on concern cannot be judged from so few items" in owner.get("agreement").content
     owner.member.study.results.all().delete()
     assert owner.get("agreement").context["fetched"].job.active

@@ -1,0 +1,29 @@
+from typing import Any
+
+from django import forms
+
+from annotation.schema import codebook_files
+from annotation.studies.forms import BasicsForm
+
+
+class NewStudyForm(BasicsForm):
+    codebook = forms.ChoiceField(required=False, widget=forms.RadioSelect)
+    file = forms.FileField(
+        label="Or a file",
+        required=False,
+        help_text="A codebook in YAML, or labels from another tool to draw one from.",
+    )
+    field_order = ["name", "codebook", "file"]
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        field = self.fields["codebook"]
+        assert isinstance(field, forms.ChoiceField)
+        field.choices = [
+            (name, f"{codebook.title}. {codebook.description}")
+            for name, codebook in codebook_files.builtins().items()
+        ]
+
+    def clean(self) -> None:
+        if not self.cleaned_data.get("codebook") and not self.cleaned_data.get("file"):
+            self.add_error("codebook", "Pick a codebook, or upload one.")
