@@ -31,9 +31,9 @@ def _name_for(question: Question, existing_by_name: dict[str, Question]) -> str:
     return unused(question.name, lambda name: folded(name) in taken_names)
 
 
-def _is_same(existing: Question, other: Question) -> bool:
+def _is_same(existing: Question, wanted: Question) -> bool:
     def shape(question: Question) -> tuple[object, ...]:
         labels = sorted(map(folded, kind_of(question).labels(question).values()))
         return question.kind, question.about.replace("candidate", "reply"), labels
 
-    return not existing.retired and shape(existing) == shape(other)
+    return not existing.retired and shape(existing) == shape(wanted)

@@ -81,9 +81,9 @@ def go_live(*, rater: Rater, pin: bool = False) -> None:
     # An undo can withdraw a version while the job that made it is still at work.
     if rater.pruned:
         return
-    others = rater.study.raters.filter(question=rater.question, live=True).exclude(pk=rater.pk)
-    if pin or not others.filter(Q(version__gt=rater.version) | Q(pinned=True)).exists():
-        others.update(live=False, pinned=False)
+    other_live_raters = rater.study.raters.filter(question=rater.question, live=True).exclude(pk=rater.pk)
+    if pin or not other_live_raters.filter(Q(version__gt=rater.version) | Q(pinned=True)).exists():
+        other_live_raters.update(live=False, pinned=False)
         rater.live = True
         rater.pinned = pin or rater.pinned
         rater.save(update_fields=["live", "pinned"])

@@ -45,7 +45,10 @@ def is_tied(codebook: Codebook, answers: Iterable[Values]) -> bool:
         question = codebook.by_id[cell_of(key).question]
         kind = kind_of(question)
         if kind.level and not kind.marks_text and not question.retired:
-            support = max(sum(kind.agree(question, one, other) for other in cell_votes) for one in cell_votes)
+            support = max(
+                sum(kind.agree(question, vote, other_vote) for other_vote in cell_votes)
+                for vote in cell_votes
+            )
             if 2 * support <= len(cell_votes):
                 return True
     return False

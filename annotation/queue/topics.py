@@ -16,8 +16,8 @@ def read(text: str) -> list[Topic]:
     """Parses one line for each topic, written as "Name: word, beginning*, a phrase"."""
     topics: dict[str, Topic] = {}
     for line in filter(str.strip, text.splitlines()):
-        name, _, rest = (part.strip() for part in line.partition(":"))
-        words = [word.strip() for word in re.split("[,;]", rest) if re.search(r"\w", word)]
+        name, _, word_list = (part.strip() for part in line.partition(":"))
+        words = [word.strip() for word in re.split("[,;]", word_list) if re.search(r"\w", word)]
         if not name or not words:
             raise Refused(f"{quoted(line)} needs a name, a colon, and words with commas between them.")
         topics.setdefault(folded(name), {"name": name, "words": []})["words"] += words

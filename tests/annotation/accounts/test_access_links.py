@@ -27,7 +27,9 @@ def filled(link, participant="p1", session="s1"):
 
 def arrive(study, address):
     person = cast.Person.__new__(cast.Person)
-    person.client, person.pages, person.api = Client(), "/studies/study/", "/api/studies/study/"
+    person.client = Client()
+    person.pages = "/studies/study/"
+    person.api = "/api/studies/study/"
     return person, person.client.post(address, follow=True)
 
 

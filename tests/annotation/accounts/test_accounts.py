@@ -22,7 +22,8 @@ def link_in(response):
 
 
 def test_first_admin_link_works_once_and_is_replaced_at_each_start():
-    stale, link = invitations.invite_first_admin(), invitations.invite_first_admin()
+    stale = invitations.invite_first_admin()
+    link = invitations.invite_first_admin()
     assert sign_up(stale, "early")[1].status_code == 404
     assert sign_up(link, "weak", "password")[1].status_code == 200
     assert sign_up(link, "first")[1].status_code == 302
@@ -62,7 +63,8 @@ def test_account_with_a_named_persons_name_does_not_get_their_answers():
 
 
 def test_removed_member_cannot_return_by_a_shared_link(study):
-    owner, a = cast.owner(study), cast.Person(study, "A")
+    owner = cast.owner(study)
+    a = cast.Person(study, "A")
     link = link_in(owner.send("team", role="annotator", uses=5))
     owner.send(f"team/{a.member.pk}", role="annotator", state="removed")
     page = a.client.get(link).content

@@ -65,5 +65,6 @@ def test_only_the_studys_own_daily_limit_finishes_a_participant(study, seconds, 
 
 def test_links_quota_is_for_those_who_came_by_that_link():
     study = cast.study(cast.dialogues(12), overlap=3)
-    first, second = participant(study, 2), participant(study, 3, "p2")
+    first = participant(study, 2)
+    second = participant(study, 3, "p2")
     assert [len(person.work()) for person in (first, second, cast.Person(study, "A"))] == [2, 3, 12]

@@ -36,18 +36,21 @@ def test_ten_wrong_passwords_lock_that_name_however_it_is_spelt():
 
 
 def test_deployment_check_is_clean_under_the_compose_files_settings(tmp_path):
-    given = yaml.safe_load((ROOT / "deploy" / "compose.yaml").read_text())["services"]["web"]["environment"]
-    given |= {
+    environment = yaml.safe_load((ROOT / "deploy" / "compose.yaml").read_text())["services"]["web"][
+        "environment"
+    ]
+    environment |= {
         "CONGRUENCE_URL": "https://label.example.org",
         "CONGRUENCE_SECRET_KEY": "0123456789abcdef" * 4,
         "DATABASE_URL": "postgres:///x",
     }
-    result = manage("check", "--deploy", "--fail-level=WARNING", CONGRUENCE_DATA=tmp_path, **given)
+    result = manage("check", "--deploy", "--fail-level=WARNING", CONGRUENCE_DATA=tmp_path, **environment)
     assert result.returncode == 0, result.stderr
 
 
 def test_audit_trail_has_joining_roles_exports_and_erasures(study):
-    a, owner = cast.Person(study, "A"), cast.owner(study)
+    a = cast.Person(study, "A")
+    owner = cast.owner(study)
     owner.client.patch(
         f"{owner.api}members/{a.member.pk}", {"role": "researcher"}, content_type="application/json"
     )
@@ -94,7 +97,8 @@ def who(client):
 
 
 def test_provider_signs_people_in_by_its_own_id_and_admits_them_to_nothing(through_provider, study):
-    owner, visitor = cast.owner(study), Client()
+    owner = cast.owner(study)
+    visitor = Client()
     assert (
         visitor.get(through_provider(visitor, "owner@example.org", "https://elsewhere.example"))["Location"]
         == "/"

@@ -34,7 +34,8 @@ def test_nothing_is_served_before_consent_or_after_it_is_withdrawn(study):
 
 
 def test_changed_notice_asks_everyone_again_and_other_changes_do_not(study):
-    a, owner = cast.Person(study, "A"), cast.owner(study)
+    a = cast.Person(study, "A")
+    owner = cast.owner(study)
     owner.send("care", **care_form(study, notice=study.notice.replace("\n", "\r\n"), break_minutes=30))
     assert a.next()
     owner.send("care", **care_form(study, notice="Worse than we thought."))
@@ -64,7 +65,7 @@ def test_avoided_topic_is_never_shown_and_goes_to_others():
 
 
 @pytest.mark.parametrize(
-    ("words", "text", "found"),
+    ("words", "text", "is_avoided"),
     [
         ("self harm*", "Self-harming again", True),
         ("kill* myself", "killing\nmyself", True),
@@ -75,10 +76,10 @@ def test_avoided_topic_is_never_shown_and_goes_to_others():
         ("décès", "Son DÉCÈS.", True),
     ],
 )
-def test_topic_words_match_whole_words(study, words, text, found):
+def test_topic_words_match_whole_words(study, words, text, is_avoided):
     study.topics = topics.read(f"T: {words}")
     dialogue = Dialogue(turns=[{"text": text}], candidates=[], meta={})
-    assert topics.avoided(Member(study=study, avoids=["T"]), dialogue) is found
+    assert topics.avoided(Member(study=study, avoids=["T"]), dialogue) is is_avoided
 
 
 def test_bad_topic_line_is_refused_and_what_was_typed_is_kept(study):
@@ -117,7 +118,9 @@ def test_daily_limit_stops_the_queue_until_the_next_day(study):
 
 
 def test_risk_flag_is_on_every_page_of_the_owner_until_it_is_dealt_with(study):
-    a, owner, researcher = cast.Person(study, "A"), cast.owner(study), cast.Person(study, "R", "researcher")
+    a = cast.Person(study, "A")
+    owner = cast.owner(study)
+    researcher = cast.Person(study, "R", "researcher")
     item = a.next()
     for _ in range(2):
         assert (

@@ -48,8 +48,11 @@ def unzipped(content):
 def everything_an_owner_sees(study, owner):
     routes = [
         name
-        for name, (_, methods, thing) in ROUTES.items()
-        if "get" in methods and not thing and "<slug:slug>" in PATHS[name] and not name.startswith("run-")
+        for name, (_, methods, object_name) in ROUTES.items()
+        if "get" in methods
+        and not object_name
+        and "<slug:slug>" in PATHS[name]
+        and not name.startswith("run-")
     ]
     paths = ["/" + PATHS[name].replace("<slug:slug>", study.slug) for name in routes]
     for prefix in (owner.pages, owner.api):
@@ -57,12 +60,12 @@ def everything_an_owner_sees(study, owner):
         paths += [f"{prefix}dialogues?mark={mark}" for mark in ("skipped", "unanswered", "note")]
     # Looking leaves traces of its own, such as audit events.
     with transaction.atomic():
-        seen = unzipped(cast.export(study, "archive")) | unzipped(cast.export(study, "dataset"))
-        seen |= {table: cast.export(study, "csv", table=table) for table in TABLE_NAMES}
-        seen |= {"jsonl": cast.export(study)}
-        seen |= {path: owner.client.get(path).getvalue() for path in paths}
+        content_by_name = unzipped(cast.export(study, "archive")) | unzipped(cast.export(study, "dataset"))
+        content_by_name |= {table: cast.export(study, "csv", table=table) for table in TABLE_NAMES}
+        content_by_name |= {"jsonl": cast.export(study)}
+        content_by_name |= {path: owner.client.get(path).getvalue() for path in paths}
         transaction.set_rollback(True)
-    return {name: VOLATILE.sub(b"", content) for name, content in seen.items()}
+    return {name: VOLATILE.sub(b"", content) for name, content in content_by_name.items()}
 
 
 @pytest.mark.parametrize("way", ["topics", "declining"])

@@ -63,13 +63,13 @@ def test_merged_options_of_a_multi_question_become_one():
 def test_suggestions_follow_a_merge():
     study = cast.study(cast.dialogues(1), THREE, mode="assisted")
     rater = raters.register(study=study, question=study.codebook.questions[0], recipe="quick")
-    said = raters.suggestion_cell(study.codebook.questions[0], {1: 0.1, 2: 0.2, 3: 0.7})
-    raters.suggest(rater=rater, suggestions=[(cast.item_numbered(study, 0).pk, {"1": said})])
+    cell = raters.suggestion_cell(study.codebook.questions[0], {1: 0.1, 2: 0.2, 3: 0.7})
+    raters.suggest(rater=rater, suggestions=[(cast.item_numbered(study, 0).pk, {"1": cell})])
     raters.go_live(rater=rater)
     raters.assist(study=study, heads={})
     cast.edit_codebook(study, option(2, merged_into=2))
-    shown = [person.next()["suggestion"] for person in cast.people(study, "AB")]
-    assert {each["1"]["value"] for each in shown if each} == {2}
+    suggestions = [person.next()["suggestion"] for person in cast.people(study, "AB")]
+    assert {suggestion["1"]["value"] for suggestion in suggestions if suggestion} == {2}
 
 
 def test_retired_option_keeps_its_answers_and_is_accepted_only_from_a_page_that_offered_it():

@@ -62,7 +62,8 @@ def test_cancelled_job_cannot_finish(start):
 
 
 def test_job_whose_worker_keeps_dying_is_retried_and_then_fails(start):
-    job, states = start(), []
+    job = start()
+    states = []
     for attempts in (1, 2, 3):
         Job.objects.update(
             state="running", attempts=attempts, heartbeat=timezone.now() - timedelta(minutes=1)
@@ -114,8 +115,8 @@ def test_interruptions_use_up_no_retries(start):
 def test_words_of_an_unexpected_exception_reach_no_researcher(start):
     job = start(crash="what a seeker wrote")
     runner.execute(job.pk)
-    shown = cast.owner(job.study).get(f"jobs/{job.pk}").content.decode()
-    assert "It stopped on an unexpected KeyError" in shown and "what a seeker wrote" not in shown
+    page_text = cast.owner(job.study).get(f"jobs/{job.pk}").content.decode()
+    assert "It stopped on an unexpected KeyError" in page_text and "what a seeker wrote" not in page_text
 
 
 def test_page_says_when_no_worker_is_there(start):

@@ -48,7 +48,7 @@ def test_candidates_are_shuffled_and_answers_follow_the_text(a):
 
     assert {item["candidates"][0] for item in a.work(values=dismiss_second)} == {"First", "Second"}
     answers = [answer for line in cast.exported(a.member.study) for answer in line["answers"]]
-    assert {(each["candidate"], *each["value"]) for each in answers if "candidate" in each} == {
+    assert {(answer["candidate"], *answer["value"]) for answer in answers if "candidate" in answer} == {
         (0, "None"),
         (1, "Dismissive"),
     }
@@ -81,7 +81,7 @@ def test_metadata_is_shown_only_where_the_codebook_says():
 
 
 def test_real_reply_is_not_shown_beside_candidates_for_the_same_turn():
-    records = cast.dialogues(1, candidates=[each | {"after": 0} for each in CANDIDATES])
+    records = cast.dialogues(1, candidates=[candidate | {"after": 0} for candidate in CANDIDATES])
     item = cast.Person(cast.study(records, "questions: [{name: best, kind: preference}]"), "A").next()
     assert [turn["text"] for turn in item["turns"]] == ["Post 0"]
 

@@ -42,7 +42,8 @@ def test_only_those_who_never_met_the_human_reply_give_clean_answers_on_the_cand
 
 def test_revision_after_meeting_the_human_reply_is_not_clean():
     study = cast.study(cast.dialogues(1), CODEBOOK)
-    round, a = add_replies(study), cast.Person(study, "A")
+    round = add_replies(study)
+    a = cast.Person(study, "A")
     with_candidates, _ = a.work(values=everything_mild)
     a.submit(with_candidates, {"1c0": 2, "1c1": 2})
     assert Answer.objects.get(item__round=round).clean_values == {"1c0": 1, "1c1": 1}

@@ -43,14 +43,17 @@ def test_eight_annotators_on_2000_items_lose_and_double_nothing_while_a_model_re
     study = cast.study(cast.dialogues(2_000, reference=None))
 
     def work(name, remote):
-        chance, acknowledged = random.Random(name), []
+        chance = random.Random(name)
+        acknowledged = []
         reply = remote.post("queue", want=3)
         on_hand = reply["items"]
         while on_hand or reply["state"] != "done":
             if on_hand:
-                item, value = on_hand.pop(0), chance.choice([1, 2])
-                path, wish = f"leases/{item['id']}/answer", {"want": 3, "holding": [i["id"] for i in on_hand]}
-                reply = remote.post(path, values={"1": value}, token="t", next=wish)
+                item = on_hand.pop(0)
+                value = chance.choice([1, 2])
+                path = f"leases/{item['id']}/answer"
+                next_params = {"want": 3, "holding": [i["id"] for i in on_hand]}
+                reply = remote.post(path, values={"1": value}, token="t", next=next_params)
                 if chance.random() < 0.05:
                     assert remote.post(path, values={"1": value}, token="t") == {
                         "kept_aside": reply["kept_aside"]
@@ -59,7 +62,9 @@ def test_eight_annotators_on_2000_items_lose_and_double_nothing_while_a_model_re
                     acknowledged.append((f"d{cast.number_of(item)}", name, ["Mild", "Severe"][value - 1]))
             else:
                 reply = remote.post("queue", want=3)
-            on_hand = [each for each in on_hand if each["id"] not in reply["lost"]] + reply["items"]
+            on_hand = [held_item for held_item in on_hand if held_item["id"] not in reply["lost"]] + reply[
+                "items"
+            ]
         return acknowledged
 
     remotes = {name: Remote(site.url, cast.Person(study, name)) for name in "ABCDEFGH"}

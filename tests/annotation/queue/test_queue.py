@@ -146,10 +146,10 @@ def test_removed_member_keeps_their_answers_and_frees_their_slots():
 def test_preloaded_item_goes_to_someone_with_nothing_else_but_one_on_screen_does_not():
     study = cast.study(cast.dialogues(2), overlap=1)
     a, b, c = cast.people(study)
-    shown, preloaded = a.queue(want=2)["items"]
+    on_screen, preloaded = a.queue(want=2)["items"]
     assert number_of(b.next()) == number_of(preloaded)
     assert c.queue()["state"] == "held"
-    assert a.queue(want=2, holding=[shown["id"], preloaded["id"]])["lost"] == [preloaded["id"]]
+    assert a.queue(want=2, holding=[on_screen["id"], preloaded["id"]])["lost"] == [preloaded["id"]]
 
 
 def test_reload_gives_the_same_items_and_takes_no_more(study):
@@ -161,7 +161,9 @@ def test_reload_gives_the_same_items_and_takes_no_more(study):
 def test_item_with_an_unsent_answer_is_not_served_again(study):
     a, _, _ = cast.people(study)
     item = a.next()
-    assert item["id"] not in [each["id"] for each in a.queue(want=3, unsent=[item["id"]])["items"]]
+    assert item["id"] not in [
+        served_item["id"] for served_item in a.queue(want=3, unsent=[item["id"]])["items"]
+    ]
 
 
 def test_started_items_are_finished_first():

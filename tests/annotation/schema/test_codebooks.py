@@ -11,7 +11,7 @@ def read(text):
 
 def test_options_stay_the_text_that_was_typed():
     codebook = read("questions: [{name: q, kind: choice, options: [Yes, No, 1.0, None, NA, null, 007]}]")
-    assert [each.name for each in codebook.questions[0].options] == [
+    assert [option.name for option in codebook.questions[0].options] == [
         "Yes",
         "No",
         "1.0",

@@ -22,7 +22,8 @@ def strata(round):
 
 
 def test_pilot_is_served_alone_until_the_main_round_is_opened_again(study):
-    owner, a = cast.owner(study), cast.Person(study, "A")
+    owner = cast.owner(study)
+    a = cast.Person(study, "A")
     a.queue(want=3)
     owner.send("rounds", name="Pilot", size=4, overlap=3, alone="on")
     assert len(a.work()) == 4 and Slot.objects.filter(round__name="Pilot").count() == 12

@@ -86,10 +86,12 @@ def test_repeat_makes_nothing_more(study, page, fields, count):
 @pytest.mark.parametrize("first_response_arrived", [False, True])
 @pytest.mark.parametrize("way", ["sign up", "sign in"])
 def test_repeated_way_in_ends_signed_in(study, way, first_response_arrived):
-    path, fields = invitations.invite(study=study, role=Role.ANNOTATOR), SIGN_UP
+    path = invitations.invite(study=study, role=Role.ANNOTATOR)
+    fields = SIGN_UP
     if way == "sign in":
         Client().post(path, fields)
-        path, fields = "/login", {"username": "new", "password": PASSWORD}
+        path = "/login"
+        fields = {"username": "new", "password": PASSWORD}
     client = Client(enforce_csrf_checks=True)
     form = form_on(client, path, **fields)
     first = (client if first_response_arrived else twin(client)).post(path, form)
@@ -106,7 +108,9 @@ def test_back_after_signing_up_leads_home_and_the_link_stays_dead_for_others(stu
     client = Client()
     client.post(path, SIGN_UP)
     assert client.get(path)["Location"] == "/"
-    assert [other.get(path).status_code for other in (Client(), cast.Person(study, "A").client)] == [404, 404]
+    assert [
+        other_client.get(path).status_code for other_client in (Client(), cast.Person(study, "A").client)
+    ] == [404, 404]
 
 
 def test_repeated_change_of_password_keeps_the_user_signed_in():
@@ -132,9 +136,9 @@ def test_response_is_not_shown_again_after_signing_out_or_in_another_browser(stu
     form = form_on(client, "/account/tokens", name="script")
     secret = client.post("/account/tokens", form).context["link"]
     client.post("/logout")
-    other = cast.Person(study, "A").client
-    other.get("/")
-    for sender in (client, other):
+    other_client = cast.Person(study, "A").client
+    other_client.get("/")
+    for sender in (client, other_client):
         response = sender.post("/account/tokens", form)
         assert response.status_code == 409 and secret not in response.text
     assert Token.objects.count() == 1
