@@ -10,13 +10,15 @@ import transformers
 from modelserve.engine import runtime
 from modelserve.engine.runtime import Tokens
 
-MOST_TOKENS = 256
+MAX_TOKENS = 256
+# A context, and the text that follows it.
 Pair = tuple[str, str]
 
 
 class Classifier:
     def __init__(self, module: Any, tokenizer: Any) -> None:
-        self.module, self.tokenizer = module, tokenizer
+        self.module = module
+        self.tokenizer = tokenizer
         module.config.pad_token_id = tokenizer.pad_token_id
 
     @classmethod
@@ -27,15 +29,14 @@ class Classifier:
             "problem_type": f"{'multi' if many else 'single'}_label_classification",
         }
         if not lora:
-            module = _base(name, dtype=torch.float32, ignore_mismatched_sizes=True, **head).to(
-                runtime.device()
-            )
+            module = _load(name, dtype=torch.float32, ignore_mismatched_sizes=True, **head)
+            module = module.to(runtime.device())
             # The table of word vectors is half the weights, and few labels cannot improve it.
             module.get_input_embeddings().requires_grad_(False)
             return cls(module, runtime.tokenizer(name))
         import peft
 
-        base = _frozen(name, ignore_mismatched_sizes=True, **head)
+        base = _load_lora_base(name, ignore_mismatched_sizes=True, **head)
         if runtime.device() == "cuda":
             base = peft.prepare_model_for_kbit_training(base)
         config = peft.LoraConfig(task_type="SEQ_CLS", **runtime.LORA)
@@ -49,60 +50,62 @@ class Classifier:
     def open(cls, folder: Path) -> Self:
         tokenizer = runtime.tokenizer(str(folder))
         if not (folder / "adapter_config.json").exists():
-            module = _base(str(folder), dtype=runtime.precision()).to(runtime.device())
+            module = _load(str(folder), dtype=runtime.precision()).to(runtime.device())
             _first_token_only(module)
             return cls(module, tokenizer)
         import peft
 
-        name, config = (
-            peft.PeftConfig.from_pretrained(str(folder)).base_model_name_or_path,
-            transformers.AutoConfig.from_pretrained(folder),
-        )
-        return cls(peft.PeftModel.from_pretrained(_frozen(name, config=config), folder), tokenizer)
+        name = peft.PeftConfig.from_pretrained(str(folder)).base_model_name_or_path
+        config = transformers.AutoConfig.from_pretrained(folder)
+        return cls(peft.PeftModel.from_pretrained(_load_lora_base(name, config=config), folder), tokenizer)
 
     def save(self, folder: Path) -> None:
         for part in (self.module, self.module.config, self.tokenizer):
             part.save_pretrained(folder)
 
     def tokens(self, pairs: Sequence[Pair]) -> list[list[int]]:
-        """Of (context, text), as the tokenizer joins a pair. Old context is dropped before the text is touched."""
-        room = MOST_TOKENS - self.tokenizer.num_special_tokens_to_add(pair=True)
+        """Joins each context and text as the tokenizer would. The oldest context is dropped before the text is cut."""
+        max_length = MAX_TOKENS - self.tokenizer.num_special_tokens_to_add(pair=True)
         backend = self.tokenizer.backend_tokenizer
         backend.no_truncation()
         backend.no_padding()
         # A language model has no mark between the two, so a blank line stands for one.
-        gap = "" if self.tokenizer.sep_token else "\n\n"
-        sides = [[context + gap for context, _ in pairs], [text for _, text in pairs]]
-        found = []
-        for context, text in zip(
-            *(backend.encode_batch(side, add_special_tokens=False) for side in sides), strict=True
-        ):
-            text.truncate(room)
-            context.truncate(room - len(text), direction="left")
-            found.append(backend.post_process(context, text).ids)
-        return found
+        separator = "" if self.tokenizer.sep_token else "\n\n"
+        contexts = backend.encode_batch(
+            [context + separator for context, _ in pairs], add_special_tokens=False
+        )
+        texts = backend.encode_batch([text for _, text in pairs], add_special_tokens=False)
+        sequences = []
+        for context, text in zip(contexts, texts, strict=True):
+            text.truncate(max_length)
+            context.truncate(max_length - len(text), direction="left")
+            sequences.append(backend.post_process(context, text).ids)
+        return sequences
 
     def logits(self, tokens: Tokens, rows: list[int]) -> "torch.Tensor":
         batch = runtime.padded(tokens, rows, self.tokenizer.pad_token_id)
         if "token_type_ids" in self.tokenizer.model_input_names and self.tokenizer.sep_token:
-            ends = (batch["input_ids"] == self.tokenizer.sep_token_id).long()
-            batch["token_type_ids"] = (ends.cumsum(1) - ends).clamp(max=1) * batch["attention_mask"]
+            # Everything after the first separator is the second segment.
+            is_separator = (batch["input_ids"] == self.tokenizer.sep_token_id).long()
+            batch["token_type_ids"] = (is_separator.cumsum(1) - is_separator).clamp(max=1) * batch[
+                "attention_mask"
+            ]
         return self.module(**batch).logits
 
 
-def _base(name: str, **options: Any) -> Any:
+def _load(name: str, **options: Any) -> Any:
     return runtime.load(transformers.AutoModelForSequenceClassification, name, **options)
 
 
-def _frozen(name: str, **options: Any) -> Any:
-    """A language model's own weights: 4-bit on a GPU."""
+def _load_lora_base(name: str, **options: Any) -> Any:
+    """Loads the frozen weights that go under an adapter, in 4 bits on a GPU."""
     if runtime.device() == "cuda":
-        return _base(name, **runtime.four_bit(llm_int8_skip_modules=["score"]), **options)
-    return _base(name, dtype=torch.float32, **options)
+        return _load(name, **runtime.four_bit(llm_int8_skip_modules=["score"]), **options)
+    return _load(name, dtype=torch.float32, **options)
 
 
 def _first_token_only(module: Any) -> None:
-    """The head of a BERT reads one token, so the last layer need work out no other once attention is done."""
+    """The head of a BERT reads one token, so after its attention the last layer can skip all the others."""
     if module.config.model_type in ("bert", "roberta", "xlm-roberta"):
-        last = module.base_model.encoder.layer[-1].attention.output
-        last.register_forward_pre_hook(lambda _, inputs: tuple(each[:, :1] for each in inputs))
+        last_attention = module.base_model.encoder.layer[-1].attention.output
+        last_attention.register_forward_pre_hook(lambda _, inputs: tuple(states[:, :1] for states in inputs))

@@ -11,12 +11,15 @@ from numpy.typing import NDArray
 
 from modelserve.engine import runtime
 
-MOST_TOKENS = 256
+MAX_TOKENS = 256
 
 
 class Encoder:
     def __init__(self, name: str, *, whole: bool = False) -> None:
-        """A sentence encoder is used `whole`, since only its last layer was taught to compare."""
+        """Loads the lower half of the layers, or with `whole` all of them.
+
+        A sentence encoder must be used whole, since only its last layer was trained for comparing texts.
+        """
         # The end of a conversation says more about its last reply than the start does.
         self.tokenizer = runtime.tokenizer(name, truncation_side="left")
         with runtime.loading(name):
@@ -29,43 +32,45 @@ class Encoder:
         self.model = model.to(runtime.device()).eval()
 
     def encode(self, texts: Sequence[str], tick: Callable[[], None] = lambda: None) -> NDArray[np.float16]:
-        """The mean of each text's token vectors."""
-        tokens = self.tokenizer(list(texts), truncation=True, max_length=MOST_TOKENS)["input_ids"]
+        """Returns the mean of each text's token vectors. `tick` is called before each batch, and may raise to stop."""
+        tokens = self.tokenizer(list(texts), truncation=True, max_length=MAX_TOKENS)["input_ids"]
         vectors = np.empty((len(texts), self.model.config.hidden_size), dtype=np.float16)
 
-        def work(rows: list[int]) -> None:
+        def encode_batch(rows: list[int]) -> None:
             tick()
             batch = runtime.padded(tokens, rows, self.tokenizer.pad_token_id)
-            mask, states = (
-                batch["attention_mask"].unsqueeze(-1),
-                self.model(**batch).last_hidden_state.float(),
-            )
+            mask = batch["attention_mask"].unsqueeze(-1)
+            states = self.model(**batch).last_hidden_state.float()
             vectors[rows] = ((states * mask).sum(1) / mask.sum(1).clamp(min=1)).cpu().numpy()
 
         with torch.inference_mode():
-            runtime.in_batches(range(len(texts)), tokens, work)
+            runtime.in_batches(range(len(texts)), tokens, encode_batch)
         return vectors
 
     def directions(
         self, texts: Sequence[str], tick: Callable[[], None] = lambda: None
     ) -> NDArray[np.float64]:
-        """Of length 1, so that their products are cosines. A text that repeats is encoded once."""
-        place = {text: number for number, text in enumerate(dict.fromkeys(texts))}
-        found = self.encode(list(place), tick) if place else np.empty((0, self.model.config.hidden_size))
-        return _unit(found)[[place[text] for text in texts]]
+        """Returns vectors of length 1, whose dot products are cosines. A text that repeats is encoded once."""
+        row_by_text = {text: row for row, text in enumerate(dict.fromkeys(texts))}
+        vectors = (
+            self.encode(list(row_by_text), tick)
+            if row_by_text
+            else np.empty((0, self.model.config.hidden_size))
+        )
+        return _normalised(vectors)[[row_by_text[text] for text in texts]]
 
     def word_directions(self, words: Sequence[str]) -> NDArray[np.float64]:
-        """Out of any context: the mean of the input embeddings of each word's pieces, at length 1."""
+        """Returns a vector of length 1 for each word out of context: the mean of its pieces' input embeddings."""
         pieces = self.tokenizer([f" {word}" for word in words], add_special_tokens=False)["input_ids"]
-        pieces = [own or [self.tokenizer.unk_token_id or 0] for own in pieces]
+        pieces = [ids or [self.tokenizer.unk_token_id or 0] for ids in pieces]
         table = self.model.get_input_embeddings().weight.detach()
-        rows = table[[piece for own in pieces for piece in own]].double().cpu().numpy()
-        return _unit(np.add.reduceat(rows, np.cumsum([0, *map(len, pieces[:-1])])))
+        rows = table[[piece for ids in pieces for piece in ids]].double().cpu().numpy()
+        return _normalised(np.add.reduceat(rows, np.cumsum([0, *map(len, pieces[:-1])])))
 
 
-def _unit(vectors: NDArray[Any]) -> NDArray[np.float64]:
-    wide = vectors.astype(np.float64)
-    return np.asarray(wide / np.maximum(np.linalg.norm(wide, axis=1, keepdims=True), 1e-12))
+def _normalised(vectors: NDArray[Any]) -> NDArray[np.float64]:
+    doubles = vectors.astype(np.float64)
+    return np.asarray(doubles / np.maximum(np.linalg.norm(doubles, axis=1, keepdims=True), 1e-12))
 
 
 @lru_cache(maxsize=1)

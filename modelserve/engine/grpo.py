@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypedDict
 
 import datasets
 import trl
@@ -19,45 +19,69 @@ os.environ["TRL_EXPERIMENTAL_SILENCE"] = "1"
 
 @dataclass
 class Episode:
-    """One conversation as the very tokens that the model met and wrote."""
+    """One conversation, as exactly the tokens that the model read and wrote."""
 
     prompt: Ids
     tokens: list[int] = field(default_factory=list)
+    # For each of `tokens`, 1 if the model wrote it and 0 if it only read it.
     own: list[int] = field(default_factory=list)
     reward: float = 0
 
-    def extend(self, ids: Sequence[int], *, own: bool) -> None:
+    def extend(self, ids: Sequence[int], *, by_model: bool) -> None:
         self.tokens += ids
-        self.own += [int(own)] * len(ids)
+        self.own += [int(by_model)] * len(ids)
+
+
+class Rollout(TypedDict):
+    """What TRL takes from a rollout function. It passes any key of ours on to the reward function."""
+
+    prompt_ids: list[list[int]]
+    completion_ids: list[list[int]]
+    env_mask: list[list[int]]
+    logprobs: None
+    emotion: list[float]
 
 
 def reply(
-    model: LanguageModel, episodes: Sequence[Episode], heard: Sequence[str], *, max_tokens: int, seed: int
+    model: LanguageModel,
+    episodes: Sequence[Episode],
+    seeker_texts: Sequence[str],
+    *,
+    max_tokens: int,
+    seed: int,
 ) -> list[str]:
-    """Has the model answer what each seeker has just said. The first words are in the prompt already."""
-    for episode, words in zip(episodes, heard, strict=True):
+    """Has the model answer what each seeker has just said. A seeker's first words are in the prompt already."""
+    for episode, seeker_text in zip(episodes, seeker_texts, strict=True):
         if episode.tokens:
-            between = model.chat.between(words)
-            episode.extend(between[episode.tokens[-1] == between[0] :], own=False)
-    found: dict[int, Generation] = {}
+            between = model.chat.between_replies(seeker_text)
+            # A reply that the model ended already has the token that closes its turn.
+            if episode.tokens[-1] == between[0]:
+                between = between[1:]
+            episode.extend(between, by_model=False)
+    generations: dict[int, Generation] = {}
     prompts = [(*episode.prompt, *episode.tokens) for episode in episodes]
-    model.write(prompts, found.update, max_tokens=max_tokens, temperature=1, seed=seed)
+    model.write(prompts, generations.update, max_tokens=max_tokens, temperature=1, seed=seed)
     for row, episode in enumerate(episodes):
-        episode.extend([*found[row].ids, *[model.tokenizer.eos_token_id] * found[row].ended], own=True)
-    return [model.chat.text(found[row].ids) for row in range(len(episodes))]
+        episode.extend(generations[row].ids, by_model=True)
+        if generations[row].ended:
+            episode.extend([model.tokenizer.eos_token_id], by_model=True)
+    return [model.chat.text(generations[row].ids) for row in range(len(episodes))]
 
 
 def train(
-    pupil: LoraModel,
-    cases: int,
+    lora_model: LoraModel,
+    case_count: int,
     play: Callable[[list[int], int], list[Episode]],
-    course: TrainConfig,
+    config: TrainConfig,
     *,
     group: int,
 ) -> list[dict[str, float]]:
-    """`play` takes the numbers of cases and the step, and gives a finished episode for each."""
+    """`play` takes the indices of some cases and the step, and returns a finished episode for each.
 
-    def rollout(prompts: list[str], trainer: Any) -> dict[str, Any]:
+    `group` is how many episodes of one case are compared with each other.
+    """
+
+    def rollout(prompts: list[str], trainer: Any) -> Rollout:
         trainer.model.eval()
         episodes = play(list(map(int, prompts)), trainer.state.global_step)
         trainer.model.train()
@@ -72,18 +96,18 @@ def train(
     def final_emotion(emotion: list[float], **_: Any) -> list[float]:
         return emotion
 
-    config = trl.GRPOConfig(
-        **tuning.arguments(course, group * cases, group * min(cases, 2), at_once=1),
+    arguments = trl.GRPOConfig(
+        **tuning.arguments(config, group * case_count, group * min(case_count, 2), micro_batch=1),
         num_generations=group,
         pad_to_multiple_of=None,
         disable_dropout=True,
     )
     trainer = trl.GRPOTrainer(
-        pupil.wrapped,
+        lora_model.wrapped,
         reward_funcs=final_emotion,
-        args=config,
-        train_dataset=datasets.Dataset.from_dict({"prompt": list(map(str, range(cases)))}),
-        processing_class=pupil.model.tokenizer,
+        args=arguments,
+        train_dataset=datasets.Dataset.from_dict({"prompt": list(map(str, range(case_count)))}),
+        processing_class=lora_model.model.tokenizer,
         rollout_func=rollout,
     )
-    return tuning.train(trainer, course)
+    return tuning.train(trainer, config)

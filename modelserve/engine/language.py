@@ -13,30 +13,35 @@ from modelserve.engine import model_loading, prefix_sharing, runtime
 from modelserve.engine.chat import Chat
 from modelserve.engine.prefix_sharing import Ids
 
-# Of prompt and reply together, over a batch that is being written.
-WRITING_TOKENS = {"cpu": 12_000, "cuda": 60_000}
-MOST_ROWS = 64
-# An encoder with relative positions states no limit.
+# The most tokens in a batch that is being generated, counting prompts and replies.
+MAX_GENERATION_TOKENS = {"cpu": 12_000, "cuda": 60_000}
+MAX_ROWS = 64
+# The context length that is assumed for an encoder with relative positions, which states none.
 ENCODER_TOKENS = 2_048
 
+# A prompt, and tokens that follow it.
 Pair = tuple[Ids, Ids]
 Floats = NDArray[np.float64]
 
 
 class Generation(NamedTuple):
     ids: Ids
-    # Whether the model ended it, and not the limit.
+    # True if the model ended it, and False if it was cut off at the token limit.
     ended: bool
 
 
 class LanguageModel:
     def __init__(self, module: Any, tokenizer: Any) -> None:
-        self.module, self.tokenizer = module, tokenizer
+        self.module = module
+        self.tokenizer = tokenizer
         self.chat = Chat(tokenizer, module.config.is_encoder_decoder)
+        # The context length, in tokens.
         self.room = getattr(module.config.get_text_config(), "max_position_embeddings", ENCODER_TOKENS)
+        # Whether sequences that begin alike can share that work.
         self.shares = prefix_sharing.supported(module)
-        own = module.generation_config.eos_token_id
-        self.ends = {tokenizer.eos_token_id, *(own if isinstance(own, list) else [own])} - {None}
+        eos = module.generation_config.eos_token_id
+        # The tokens that end a reply.
+        self.ends = {tokenizer.eos_token_id, *(eos if isinstance(eos, list) else [eos])} - {None}
         if not (tokenizer.chat_template or self.chat.apart):
             # A model that was never taught to chat would go on to write the next speaker's turn.
             self.ends |= {tokenizer.encode(gap, add_special_tokens=False)[-1] for gap in ("\n", "\n\n")}
@@ -60,48 +65,52 @@ class LanguageModel:
     def write(
         self,
         prompts: Sequence[Ids],
-        keep: Callable[[dict[int, Generation]], None],
+        on_batch: Callable[[dict[int, Generation]], None],
         *,
         max_tokens: int,
         temperature: float = 0,
         top_p: float = 1,
         seed: int = 0,
     ) -> None:
-        """Hands `keep` each batch as it is finished, by row."""
+        """Generates a reply to each prompt. As each batch finishes, `on_batch` is called with its replies by row."""
         sampling = (
             {"do_sample": True, "temperature": temperature, "top_p": top_p, "top_k": 0} if temperature else {}
         )
 
-        def work(rows: list[int]) -> None:
+        def generate_batch(rows: list[int]) -> None:
             batch = runtime.padded(
                 prompts, rows, self.tokenizer.pad_token_id, "right" if self.chat.apart else "left"
             )
             if self.shares and min(len(prompts[row]) for row in rows) > 1:
-                batch["cache"] = prefix_sharing.left_padded(self.module, [prompts[row][:-1] for row in rows])
+                batch["cache"] = prefix_sharing.left_padded_cache(
+                    self.module, [prompts[row][:-1] for row in rows]
+                )
             torch.manual_seed(hash((seed, *(prompts[row] for row in rows))) % 2**32)
             output = self.module.generate(**batch, max_new_tokens=max_tokens, use_cache=True, **sampling)
-            new = output[:, 1 if self.chat.apart else batch["input_ids"].shape[1] :].tolist()
-            keep(dict(zip(rows, map(self._until_end, new), strict=True)))
+            new_ids = output[:, 1 if self.chat.apart else batch["input_ids"].shape[1] :].tolist()
+            on_batch(dict(zip(rows, map(self._until_end, new_ids), strict=True)))
 
+        # Batching reads only the length of each row.
         sizes = [range(len(prompt) + max_tokens) for prompt in prompts]
-        budget = min(WRITING_TOKENS[runtime.device()], MOST_ROWS * max(map(len, sizes), default=1))
+        budget = min(MAX_GENERATION_TOKENS[runtime.device()], MAX_ROWS * max(map(len, sizes), default=1))
         with torch.inference_mode():
-            runtime.in_batches(range(len(prompts)), sizes, work, budget)
+            runtime.in_batches(range(len(prompts)), sizes, generate_batch, budget)
 
     def _until_end(self, ids: list[int]) -> Generation:
-        end = next((place for place, token in enumerate(ids) if token in self.ends), None)
+        end = next((index for index, token in enumerate(ids) if token in self.ends), None)
         return Generation(tuple(ids[:end]), end is not None)
 
     def likelihoods(self, pairs: Sequence[Pair]) -> Iterator[tuple[int, Floats]]:
-        """For each (prompt, continuation), in no fixed order: its row, and the log-probability of each token."""
-        alike: dict[Pair, list[int]] = {}
-        for row, (prompt, ids) in enumerate(pairs):
-            alike.setdefault((prompt, ids[:-1]), []).append(row)
-        stems, rows = list(alike), list(alike.values())
-        for number, logits in self._logits(stems):
-            logs = logits.float().log_softmax(-1)
-            for row in rows[number]:
-                yield row, logs[range(len(logs)), list(pairs[row][1])].double().cpu().numpy()
+        """Yields, in no fixed order, each pair's row and the log-probability of each token of its continuation."""
+        # A stem is a continuation without its last token. Pairs with the same prompt and stem need the same logits.
+        rows_by_stem: dict[Pair, list[int]] = {}
+        for row, (prompt, continuation) in enumerate(pairs):
+            rows_by_stem.setdefault((prompt, continuation[:-1]), []).append(row)
+        rows_of_stem = list(rows_by_stem.values())
+        for index, logits in self._logits(list(rows_by_stem)):
+            log_probs = logits.float().log_softmax(-1)
+            for row in rows_of_stem[index]:
+                yield row, log_probs[range(len(log_probs)), list(pairs[row][1])].double().cpu().numpy()
 
     def _logits(self, stems: Sequence[Pair]) -> Iterator[tuple[int, "torch.Tensor"]]:
         if self.shares:
@@ -109,80 +118,88 @@ class LanguageModel:
                 [(prompt + stem, len(stem) + 1) for prompt, stem in stems]
             ):
                 with torch.inference_mode():
-                    found = tree.run(self.module)
-                yield from zip(rows, found, strict=True)
+                    logits = tree.run(self.module)
+                yield from zip(rows, logits, strict=True)
             return
-        sizes, done = [prompt + stem for prompt, stem in stems], list[tuple[int, Any]]()
-        for start in range(0, len(stems), MOST_ROWS):
+        sequences = [prompt + stem for prompt, stem in stems]
+        finished: list[tuple[int, torch.Tensor]] = []
+
+        def run_batch(rows: list[int]) -> None:
+            finished.extend(zip(rows, self._padded_logits([stems[row] for row in rows]), strict=True))
+
+        for start in range(0, len(stems), MAX_ROWS):
             with torch.inference_mode():
-                runtime.in_batches(
-                    range(len(stems))[start : start + MOST_ROWS],
-                    sizes,
-                    lambda rows: done.extend(
-                        zip(rows, self._padded([stems[row] for row in rows]), strict=True)
-                    ),
-                )
-            yield from done
-            done.clear()
+                runtime.in_batches(range(len(stems))[start : start + MAX_ROWS], sequences, run_batch)
+            yield from finished
+            finished.clear()
 
     def log_likelihoods(self, pairs: Sequence[Pair], report: Callable[[float], None]) -> Floats:
-        """Of each continuation as a whole."""
+        """Returns the log-probability of each continuation as a whole."""
         sums = np.zeros(len(pairs))
-        for done, (row, logs) in enumerate(self.likelihoods(pairs)):
-            report(done / len(pairs))
-            sums[row] = logs.sum()
+        for done_count, (row, log_probs) in enumerate(self.likelihoods(pairs)):
+            report(done_count / len(pairs))
+            sums[row] = log_probs.sum()
         return sums
 
     def together(self, stems: Sequence[Pair]) -> list["torch.Tensor"]:
-        """For training: the logits after each prompt and after each token of its stem, in one pass."""
+        """Returns the logits after each prompt and after each token of its stem, from one pass that keeps gradients."""
         if not self.shares:
-            return self._padded(stems)
+            return self._padded_logits(stems)
         tree = prefix_sharing.Tree()
         for prompt, stem in stems:
             tree.add(prompt + stem, len(stem) + 1)
-        return tree.run(self.module, remember=False)
+        return tree.run(self.module, use_cache=False)
 
-    def _padded(self, stems: Sequence[Pair]) -> list["torch.Tensor"]:
-        rows, filler = range(len(stems)), self.tokenizer.pad_token_id
+    def _padded_logits(self, stems: Sequence[Pair]) -> list["torch.Tensor"]:
+        rows = range(len(stems))
+        pad_id = self.tokenizer.pad_token_id
         if self.chat.apart:
             start = self.module.generation_config.decoder_start_token_id
-            begun = runtime.padded([(start, *stem) for _, stem in stems], rows, filler)["input_ids"]
-            batch = runtime.padded([prompt for prompt, _ in stems], rows, filler)
-            logits = self.module(**batch, decoder_input_ids=begun, use_cache=False).logits
+            decoder_ids = runtime.padded([(start, *stem) for _, stem in stems], rows, pad_id)["input_ids"]
+            batch = runtime.padded([prompt for prompt, _ in stems], rows, pad_id)
+            logits = self.module(**batch, decoder_input_ids=decoder_ids, use_cache=False).logits
             return [logits[row, : len(stem) + 1] for row, (_, stem) in enumerate(stems)]
-        batch = runtime.padded([prompt + stem for prompt, stem in stems], rows, filler)
+        batch = runtime.padded([prompt + stem for prompt, stem in stems], rows, pad_id)
         logits = self.module(**batch, use_cache=False).logits
-        return [logits[row, len(p) - 1 : len(p) + len(stem)].clone() for row, (p, stem) in enumerate(stems)]
+        return [
+            logits[row, len(prompt) - 1 : len(prompt) + len(stem)].clone()
+            for row, (prompt, stem) in enumerate(stems)
+        ]
 
-    def choose(self, asked: Sequence[tuple[Ids, Sequence[str]]]) -> Iterator[tuple[int, Floats]]:
-        """For each (prompt, options), in no fixed order: its row, and each option's probability."""
-        distinct = {tuple(options) for _, options in asked}
-        telling = {options: _telling([self.chat.option(each) for each in options]) for options in distinct}
-        own = [telling[tuple(options)] for _, options in asked]
-        places = [(row, place) for row, options in enumerate(own) for place in range(len(options))]
-        found: dict[int, dict[int, float]] = {}
-        for number, logs in self.likelihoods([(asked[row][0], own[row][place]) for row, place in places]):
-            row, place = places[number]
-            found.setdefault(row, {})[place] = logs.sum()
-            if len(found[row]) == len(own[row]):
-                yield row, _shares(np.array([log for _, log in sorted(found.pop(row).items())]), own[row])
-
-
-def _telling(options: list[Ids]) -> list[Ids]:
-    """Each option as far as its first token of its own, so that a long name is no less likely for its length."""
-
-    def shared(place: int) -> int:
-        others = options[:place] + options[place + 1 :]
-        return max((prefix_sharing.in_common(options[place], other) for other in others), default=0)
-
-    return [option[: shared(place) + 1] for place, option in enumerate(options)]
+    def choose(self, questions: Sequence[tuple[Ids, Sequence[str]]]) -> Iterator[tuple[int, Floats]]:
+        """Takes (prompt, options). Yields, in no fixed order, each one's row and the probability of each option."""
+        prefixes_by_options = {
+            options: _unique_prefixes([self.chat.option(option) for option in options])
+            for options in {tuple(options) for _, options in questions}
+        }
+        prefixes = [prefixes_by_options[tuple(options)] for _, options in questions]
+        choices = [(row, option) for row in range(len(questions)) for option in range(len(prefixes[row]))]
+        pairs = [(questions[row][0], prefixes[row][option]) for row, option in choices]
+        # By row and then by option, until all of a row's options have been scored.
+        pending: dict[int, dict[int, float]] = {}
+        for index, log_probs in self.likelihoods(pairs):
+            row, option = choices[index]
+            pending.setdefault(row, {})[option] = log_probs.sum()
+            if len(pending[row]) == len(prefixes[row]):
+                in_order = np.array([log_prob for _, log_prob in sorted(pending.pop(row).items())])
+                yield row, _option_probabilities(in_order, prefixes[row])
 
 
-def _shares(logs: Floats, options: list[Ids]) -> Floats:
-    """What begins with 1 includes 10, so an option gives up the share of those that extend it."""
-    shares = np.exp(logs - logs.max())
-    for place in sorted(range(len(options)), key=lambda place: -len(options[place])):
-        own = options[place]
-        longer = [len(other) > len(own) and other[: len(own)] == own for other in options]
-        shares[place] = max(shares[place] - shares[longer].sum(), 0)
+def _unique_prefixes(options: list[Ids]) -> list[Ids]:
+    """Cuts each option after the first token that sets it apart, so that a long name is not penalised."""
+
+    def shared_length(index: int) -> int:
+        others = options[:index] + options[index + 1 :]
+        return max((prefix_sharing.common_length(options[index], other) for other in others), default=0)
+
+    return [option[: shared_length(index) + 1] for index, option in enumerate(options)]
+
+
+def _option_probabilities(log_probs: Floats, options: list[Ids]) -> Floats:
+    """The chance of a reply that begins "1" includes that of "10", so an option loses the share of its extensions."""
+    shares = np.exp(log_probs - log_probs.max())
+    for index in sorted(range(len(options)), key=lambda index: -len(options[index])):
+        option = options[index]
+        extends_it = [len(other) > len(option) and other[: len(option)] == option for other in options]
+        shares[index] = max(shares[index] - shares[extends_it].sum(), 0)
     return np.asarray(shares / shares.sum())

@@ -15,6 +15,8 @@ MARGIN = 0.01
 
 
 class Context(NamedTuple):
+    """One dialogue's prompt, with the replies to it that are to be ranked."""
+
     prompt: Ids
     # Empty where the dialogue has no reply of its own.
     reference: Ids
@@ -23,33 +25,35 @@ class Context(NamedTuple):
 
 
 def loss(model: LanguageModel, context: Context) -> "torch.Tensor":
-    """The hinge, summed over each helpful and unhelpful pair, plus the reference's cross-entropy."""
+    """Returns the hinge loss, summed over each helpful and unhelpful pair, plus the reference's cross-entropy."""
     ranked = [*context.helpful, *context.unhelpful] if context.helpful and context.unhelpful else []
-    replies = ranked + [context.reference] * bool(context.reference)
+    replies = [*ranked, context.reference] if context.reference else ranked
     logits = model.together([(context.prompt, reply[:-1]) for reply in replies])
-    scores = -torch.stack(
+    mean_log_probs = -torch.stack(
         [
-            torch.nn.functional.cross_entropy(own.float(), torch.tensor(reply, device=own.device))
-            for own, reply in zip(logits, replies, strict=True)
+            torch.nn.functional.cross_entropy(
+                reply_logits.float(), torch.tensor(reply, device=reply_logits.device)
+            )
+            for reply_logits, reply in zip(logits, replies, strict=True)
         ]
     )
-    helpful, unhelpful = scores[: len(ranked)].tensor_split([len(context.helpful)])
-    return (MARGIN - (helpful[:, None] - unhelpful)).clamp(min=0).sum() - scores[len(ranked) :].sum()
+    helpful, unhelpful = mean_log_probs[: len(ranked)].tensor_split([len(context.helpful)])
+    return (MARGIN - (helpful[:, None] - unhelpful)).clamp(min=0).sum() - mean_log_probs[len(ranked) :].sum()
 
 
-def train(pupil: LoraModel, contexts: Sequence[Context], course: TrainConfig) -> list[dict[str, float]]:
+def train(lora_model: LoraModel, contexts: Sequence[Context], config: TrainConfig) -> list[dict[str, float]]:
     class Trainer(transformers.Trainer):  # type: ignore[misc]
         def compute_loss(self, model: Any, inputs: dict[str, int], **_: Any) -> "torch.Tensor":
             with torch.autocast(runtime.device(), runtime.precision(), enabled=runtime.device() == "cuda"):
-                return loss(pupil.model, contexts[inputs["row"]])
+                return loss(lora_model.model, contexts[inputs["row"]])
 
-    config = transformers.TrainingArguments(
-        **tuning.arguments(course, len(contexts), 2, at_once=1), remove_unused_columns=False
+    arguments = transformers.TrainingArguments(
+        **tuning.arguments(config, len(contexts), 2, micro_batch=1), remove_unused_columns=False
     )
     trainer = Trainer(
-        pupil.wrapped,
-        config,
+        lora_model.wrapped,
+        arguments,
         data_collator=lambda rows: {"row": rows[0]},
         train_dataset=list(range(len(contexts))),
     )
-    return tuning.train(trainer, course)
+    return tuning.train(trainer, config)

@@ -39,6 +39,7 @@ def describe() -> str:
 
 @contextmanager
 def loading(name: str) -> Iterator[None]:
+    """Turns a failure to load this model into `Unavailable`, with a message that says what to do."""
     try:
         yield
     except (OSError, ValueError, ImportError) as error:
@@ -53,25 +54,25 @@ def loading(name: str) -> Iterator[None]:
         ) from error
 
 
-def load(kind: Any, name: str, **options: Any) -> Any:
-    """Never runs a model's own code, and never opens a pickle."""
+def load(model_class: Any, name: str, **options: Any) -> Any:
+    """Loads a model without running code from its repository, and without opening a pickle."""
     with loading(name):
-        return kind.from_pretrained(name, use_safetensors=True, trust_remote_code=False, **options)
+        return model_class.from_pretrained(name, use_safetensors=True, trust_remote_code=False, **options)
 
 
-def four_bit(**more: Any) -> dict[str, Any]:
-    """What `load` takes to quantise a model on the GPU."""
+def four_bit(**options: Any) -> dict[str, Any]:
+    """Returns the options that make `load` quantise a model on the GPU."""
     config = transformers.BitsAndBytesConfig(
-        load_in_4bit=True, bnb_4bit_quant_type="nf4", bnb_4bit_compute_dtype=precision(), **more
+        load_in_4bit=True, bnb_4bit_quant_type="nf4", bnb_4bit_compute_dtype=precision(), **options
     )
     return {"quantization_config": config, "dtype": precision(), "device_map": {"": 0}}
 
 
 def tokenizer(name: str, **options: Any) -> Any:
     with loading(name):
-        found = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False, **options)
-    found.pad_token = found.pad_token or found.eos_token
-    return found
+        loaded = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False, **options)
+    loaded.pad_token = loaded.pad_token or loaded.eos_token
+    return loaded
 
 
 def is_out_of_memory(error: BaseException) -> bool:
@@ -79,27 +80,27 @@ def is_out_of_memory(error: BaseException) -> bool:
 
 
 def release() -> None:
+    """Frees the memory of models and tensors that are no longer referred to."""
     gc.collect()
     torch.cuda.empty_cache()
 
 
 def in_batches(
-    rows: Sequence[int], tokens: Tokens, work: Callable[[list[int]], object], budget: int = 0
+    rows: Sequence[int], tokens: Tokens, process: Callable[[list[int]], object], budget: int = 0
 ) -> int:
-    """Calls `work` on rows of like length, so that little goes into padding.
+    """Calls `process` on batches of rows of similar length, so that little work is spent on padding.
 
-    Out of memory, it halves the batch and goes on. Gives the budget of tokens that it ended with.
+    `budget` is the most tokens in a batch. When memory runs out, it halves the batch and goes on. It returns the budget
+    that it ended with, for the next call to start from.
     """
-    rows, budget, start = (
-        sorted(rows, key=lambda row: -len(tokens[row])),
-        budget or TOKENS_IN_BATCH[device()],
-        0,
-    )
+    rows = sorted(rows, key=lambda row: -len(tokens[row]))
+    budget = budget or TOKENS_IN_BATCH[device()]
+    start = 0
     while start < len(rows):
         longest = max(len(tokens[rows[start]]), 1)
         batch = rows[start : start + max(budget // longest, 1)]
         try:
-            work(batch)
+            process(batch)
         except (RuntimeError, MemoryError) as error:
             if not is_out_of_memory(error):
                 raise
@@ -111,15 +112,16 @@ def in_batches(
         else:
             start += len(batch)
             continue
+        # This comes after the `except` block, since the exception keeps the failed batch's tensors alive.
         release()
     return budget
 
 
 def padded(
-    tokens: Tokens, rows: Sequence[int], filler: int, side: str = "right"
+    tokens: Tokens, rows: Sequence[int], pad_id: int, side: str = "right"
 ) -> dict[str, "torch.Tensor"]:
-    def pad(parts: list["torch.Tensor"], value: int) -> "torch.Tensor":
-        return torch.nn.utils.rnn.pad_sequence(parts, True, value, side).to(device())
+    def pad(sequences: list["torch.Tensor"], value: int) -> "torch.Tensor":
+        return torch.nn.utils.rnn.pad_sequence(sequences, True, value, side).to(device())
 
     ids = [torch.tensor(tokens[row], dtype=torch.long) for row in rows]
-    return {"input_ids": pad(ids, filler), "attention_mask": pad(list(map(torch.ones_like, ids)), 0)}
+    return {"input_ids": pad(ids, pad_id), "attention_mask": pad(list(map(torch.ones_like, ids)), 0)}

@@ -1,4 +1,4 @@
-"""Tunes a responder under LoRA: what every recipe shares, and the two that TRL does unaided."""
+"""Tunes a responder under LoRA: what every recipe shares, and SFT and DPO, which TRL does unaided."""
 
 import math
 import time
@@ -22,8 +22,8 @@ from modelserve.engine.prefix_sharing import Ids
 huggingface_hub.constants.HF_HUB_DISABLE_TELEMETRY = True
 datasets.disable_progress_bars()
 
-# Sequences that go through the model at once. A CPU gains nothing from more, and pays for their padding.
-AT_ONCE = {"cpu": 1, "cuda": 4}
+# How many sequences go through the model at once. A CPU gains nothing from more, and pays for their padding.
+MICRO_BATCH = {"cpu": 1, "cuda": 4}
 WARMUP_SHARE = 0.05
 
 
@@ -32,11 +32,15 @@ class TrainConfig:
     epochs: int
     rate: float
     seed: int
-    # Where checkpoints are written, and the one to go on from, if any.
+    # Where checkpoints are written.
     folder: Path
+    # The checkpoint to go on from, if any.
     resume: Path | None
+    # The time between checkpoints.
     save_seconds: float
+    # Called with each checkpoint's folder once it is written.
     keep: Callable[[Path], None]
+    # Called with the share of steps that is done. It may raise to stop the training.
     report: Callable[[float], None]
 
 
@@ -62,7 +66,7 @@ class LoraModel:
         }
 
     def has_changed(self) -> bool:
-        # A trainer may hold the adapter at a lower precision, which is no learning.
+        # A trainer may hold the adapter at a lower precision, which does not count as a change.
         current = {name: weight.detach().cpu() for name, weight in self.wrapped.named_parameters()}
         return not all(
             torch.equal(initial.to(current[name].dtype), current[name])
@@ -73,35 +77,39 @@ class LoraModel:
         self.wrapped.save_pretrained(folder, selected_adapters=["default"], save_embedding_layers=False)
 
 
-class _Watch(transformers.TrainerCallback):  # type: ignore[misc]
-    def __init__(self, course: TrainConfig) -> None:
-        self.course, self.saved_at = course, time.monotonic()
+class _ProgressAndCheckpoints(transformers.TrainerCallback):  # type: ignore[misc]
+    def __init__(self, config: TrainConfig) -> None:
+        self.config = config
+        self.saved_at = time.monotonic()
 
     def on_substep_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
-        self.course.report(state.global_step / state.max_steps)
+        self.config.report(state.global_step / state.max_steps)
 
     def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
-        self.course.report(state.global_step / state.max_steps)
-        control.should_save = time.monotonic() - self.saved_at >= self.course.save_seconds
+        self.config.report(state.global_step / state.max_steps)
+        control.should_save = time.monotonic() - self.saved_at >= self.config.save_seconds
 
     def on_save(self, args: Any, state: Any, control: Any, **_: Any) -> None:
-        self.course.keep(self.course.folder / f"checkpoint-{state.global_step}")
+        self.config.keep(self.config.folder / f"checkpoint-{state.global_step}")
         self.saved_at = time.monotonic()
 
 
-def arguments(course: TrainConfig, examples: int, batch: int, at_once: int = 0) -> dict[str, Any]:
-    """For any trainer, so that a step learns from `batch` of the examples."""
-    steps = course.epochs * math.ceil(examples / batch)
-    on_gpu, at_once = runtime.device() == "cuda", at_once or AT_ONCE[runtime.device()]
+def arguments(
+    config: TrainConfig, example_count: int, batch_size: int, micro_batch: int = 0
+) -> dict[str, Any]:
+    """Returns the `TrainingArguments` that every trainer shares. Each step learns from `batch_size` examples."""
+    steps = config.epochs * math.ceil(example_count / batch_size)
+    on_gpu = runtime.device() == "cuda"
+    micro_batch = micro_batch or MICRO_BATCH[runtime.device()]
     return {
-        "output_dir": str(course.folder),
-        "num_train_epochs": course.epochs,
-        "learning_rate": course.rate,
+        "output_dir": str(config.folder),
+        "num_train_epochs": config.epochs,
+        "learning_rate": config.rate,
         # Rounded down: a warm-up's first step has a learning rate of 0, and a short run cannot spare it.
         "warmup_steps": int(WARMUP_SHARE * steps),
-        "seed": course.seed,
-        "per_device_train_batch_size": at_once,
-        "gradient_accumulation_steps": max(batch // at_once, 1),
+        "seed": config.seed,
+        "per_device_train_batch_size": micro_batch,
+        "gradient_accumulation_steps": max(batch_size // micro_batch, 1),
         "use_cpu": not on_gpu,
         "bf16": on_gpu and runtime.precision() == torch.bfloat16,
         "fp16": on_gpu and runtime.precision() == torch.float16,
@@ -115,12 +123,12 @@ def arguments(course: TrainConfig, examples: int, batch: int, at_once: int = 0) 
     }
 
 
-def train(trainer: Any, course: TrainConfig) -> list[dict[str, float]]:
-    """Gives what was logged at each step."""
+def train(trainer: Any, config: TrainConfig) -> list[dict[str, float]]:
+    """Runs a trainer, and returns what it logged at each step."""
     trainer.remove_callback(transformers.PrinterCallback)
-    trainer.add_callback(_Watch(course))
+    trainer.add_callback(_ProgressAndCheckpoints(config))
     try:
-        trainer.train(resume_from_checkpoint=course.resume and str(course.resume))
+        trainer.train(resume_from_checkpoint=config.resume and str(config.resume))
     except (RuntimeError, MemoryError) as error:
         if not runtime.is_out_of_memory(error):
             raise
@@ -134,39 +142,39 @@ def train(trainer: Any, course: TrainConfig) -> list[dict[str, float]]:
     return steps
 
 
-def train_sft(pupil: LoraModel, pairs: Sequence[Pair], course: TrainConfig) -> list[dict[str, float]]:
-    """The loss is on the replies alone."""
+def train_sft(lora_model: LoraModel, pairs: Sequence[Pair], config: TrainConfig) -> list[dict[str, float]]:
+    """Supervised fine-tuning on (prompt, reply). The loss is on the replies alone."""
     rows = [
         {"input_ids": [*prompt, *reply], "labels": [-100] * len(prompt) + [*reply]} for prompt, reply in pairs
     ]
     trainer = trl.SFTTrainer(
-        pupil.wrapped,
-        args=trl.SFTConfig(**arguments(course, len(rows), 8), max_length=None, pad_to_multiple_of=None),
+        lora_model.wrapped,
+        args=trl.SFTConfig(**arguments(config, len(rows), 8), max_length=None, pad_to_multiple_of=None),
         train_dataset=datasets.Dataset.from_list(rows),
-        processing_class=pupil.model.tokenizer,
+        processing_class=lora_model.model.tokenizer,
     )
-    return train(trainer, course)
+    return train(trainer, config)
 
 
-class _Tokenised(trl.DPOTrainer):  # type: ignore[misc]
+class _PretokenisedDpoTrainer(trl.DPOTrainer):  # type: ignore[misc]
     def _prepare_dataset(self, dataset: Any, *_: Any) -> Any:
         """The rows are already the tokens that the responder will meet when it replies."""
         return dataset
 
 
 def train_dpo(
-    pupil: LoraModel, triples: Sequence[tuple[Ids, Ids, Ids]], course: TrainConfig
+    lora_model: LoraModel, triples: Sequence[tuple[Ids, Ids, Ids]], config: TrainConfig
 ) -> list[dict[str, float]]:
     """Direct preference optimisation, on (prompt, chosen, rejected)."""
     rows = [
-        dict(zip(("prompt_ids", "chosen_ids", "rejected_ids"), map(list, each), strict=True))
-        for each in triples
+        {"prompt_ids": list(prompt), "chosen_ids": list(chosen), "rejected_ids": list(rejected)}
+        for prompt, chosen, rejected in triples
     ]
-    config = trl.DPOConfig(**arguments(course, len(rows), 4), max_length=None, pad_to_multiple_of=None)
-    trainer = _Tokenised(
-        pupil.wrapped,
-        args=config,
+    dpo_config = trl.DPOConfig(**arguments(config, len(rows), 4), max_length=None, pad_to_multiple_of=None)
+    trainer = _PretokenisedDpoTrainer(
+        lora_model.wrapped,
+        args=dpo_config,
         train_dataset=datasets.Dataset.from_list(rows),
-        processing_class=pupil.model.tokenizer,
+        processing_class=lora_model.model.tokenizer,
     )
-    return train(trainer, course)
+    return train(trainer, config)
