@@ -3,7 +3,7 @@
 import modelserve.active_learning.cold_start
 import modelserve.active_learning.prelabels
 import modelserve.active_learning.ranking
-import modelserve.active_learning.replay
+import modelserve.active_learning.replay_job
 import modelserve.emotion_naming.build_set
 import modelserve.emotion_naming.fill_blanks
 import modelserve.judges.runs

@@ -22,12 +22,13 @@ class Endpoint(models.Model):
     url = models.CharField(max_length=500)
     model = models.CharField(max_length=200)
     key = models.CharField(max_length=2_000, blank=True)
-    # In tokens.
+    # The context length, in tokens.
     context = models.PositiveIntegerField()
+    # How many requests may be under way at once.
     concurrency = models.PositiveSmallIntegerField()
     # In seconds.
     timeout = models.PositiveSmallIntegerField()
-    # Those whose owners have agreed to it.
+    # The studies whose owners have agreed to send text to it.
     studies = models.ManyToManyField(Study, related_name="+")
 
 
@@ -37,9 +38,12 @@ class Completion(models.Model):
     study = models.ForeignKey(Study, models.CASCADE, related_name="+", db_index=False, db_constraint=False)
     # A hash of the owner and the request.
     digest = models.BigIntegerField()
+    # What asked for it, such as "rater 12". Token usage is counted by owner.
     owner = models.CharField()
+    # The id of the dialogue that it is about, so that erasing the dialogue can find it.
     dialogue = models.BigIntegerField()
     reply = models.JSONField()
+    # How many tokens the model read and wrote.
     read = models.PositiveIntegerField()
     written = models.PositiveIntegerField()
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from itertools import islice
-from typing import Any
 
 import numpy as np
 import orjson
@@ -10,22 +9,26 @@ from django.conf import settings
 
 from annotation.db import sql
 from annotation.jobs import runner
-from annotation.jobs.runner import Run
+from annotation.jobs.runner import JobResult, NoParams, Run
 from annotation.labels import raters
-from annotation.models import Rater, Round, Study
+from annotation.models import Job, Rater, Round, Study
 from annotation.schema.codebook import Question
 from annotation.schema.kinds import kind_of
+from modelserve.classifiers.params import learning_of
+from modelserve.classifiers.stored import scores_of, settings_of
 from modelserve.learning import strategies
-from modelserve.learning.calibration import boosted
+from modelserve.learning.calibration import apply_boost
 from modelserve.learning.strategies import Array, Pool
 from modelserve.text import passages
 from modelserve.text.features import Features
 
-# Enough to last until the next retraining. Rewriting the whole queue would cost more and change nothing.
+# How many items are ranked. It is enough to last until the next retraining, and rewriting the whole queue
+# would cost more and change nothing.
 HEAD = 1_000
-MOST_RANKED = 50_000
+# The most scored items that one ranking chooses among.
+MAX_CANDIDATES = 50_000
 
-UNSTARTED = """
+UNSTARTED_SUGGESTIONS = """
 SELECT s.item_id, s."values"::text FROM annotation_suggestion s
 WHERE s.rater_id = %(rater)s AND s.item_id = ANY(%(items)s::bigint[]) AND EXISTS (
     SELECT FROM annotation_slot
@@ -33,10 +36,10 @@ WHERE s.rater_id = %(rater)s AND s.item_id = ANY(%(items)s::bigint[]) AND EXISTS
         AND priority < 1 OFFSET 0)
 ORDER BY s.item_id
 """
-SCORED = (
+SAMPLE_OF_SCORED = (
     "SELECT item_id FROM annotation_suggestion WHERE rater_id = %s ORDER BY hashint8(item_id + %s) LIMIT %s"
 )
-WAITING = """
+WAITING_ITEMS = """
 SELECT item_id FROM annotation_slot
 WHERE round_id = %s AND NOT sampled AND member_id IS NULL AND priority >= %s AND priority < %s
 ORDER BY priority LIMIT %s
@@ -44,16 +47,22 @@ ORDER BY priority LIMIT %s
 
 
 def waiting(round: Round, start: float, end: float, count: int) -> list[int]:
-    """The first working items in this range of the queue. annotation.queue.slots says what the ranges mean."""
+    """Returns the first working items in this range of priorities. annotation.queue.slots explains the ranges."""
     return list(
-        dict.fromkeys(item for (item,) in sql.rows(WAITING, [round.pk, start, end, count * round.overlap]))
+        dict.fromkeys(
+            item for (item,) in sql.rows(WAITING_ITEMS, [round.pk, start, end, count * round.overlap])
+        )
     )
 
 
 def rank(study: Study, item_ids: Sequence[int] | None = None) -> None:
-    """Among these items, or the head and a random sample of those that have been scored. Questions take turns
-    to pick."""
-    live = [r for r in study.raters.filter(live=True) if not study.codebook.by_id[r.question].retired]
+    """Puts the most useful of these items at the head of each open round's queue. Questions take turns to pick.
+
+    Without `item_ids`, it chooses among the present head and a random sample of the items that have been scored.
+    """
+    live = [
+        rater for rater in study.raters.filter(live=True) if not study.codebook.by_id[rater.question].retired
+    ]
     if live and study.assists:
         heads = {
             round: list(islice(strategies.alternate(_order(rater, round, item_ids) for rater in live), HEAD))
@@ -63,48 +72,59 @@ def rank(study: Study, item_ids: Sequence[int] | None = None) -> None:
 
 
 @runner.job("rank", queue="models", title="Ordering the queue")
-def rerank(run: Run[Any]) -> Any:
+def rerank(run: Run[NoParams]) -> JobResult:
     rank(run.job.study)
     return {"message": "The queue follows the live raters."}
+
+
+def start(study: Study) -> Job:
+    return rerank.start(study=study, params={})
 
 
 def _order(rater: Rater, round: Round, item_ids: Sequence[int] | None) -> list[int]:
     study = round.study
     question = study.codebook.by_id[rater.question]
-    labels, many = list(kind_of(question).labels(question)), kind_of(question).many
+    kind = kind_of(question)
+    labels = list(kind.labels(question))
     if item_ids is None:
-        scored = [item for (item,) in sql.rows(SCORED, [rater.pk, rater.pk, MOST_RANKED])]
+        scored = [item for (item,) in sql.rows(SAMPLE_OF_SCORED, [rater.pk, rater.pk, MAX_CANDIDATES])]
         item_ids = waiting(round, -1, 0, HEAD) + scored
     params = {"rater": rater.pk, "round": round.pk, "items": sql.as_array(item_ids)}
     cells = [
-        (item, key, said)
-        for item, text in sql.rows(UNSTARTED, params)
-        for key, said in orjson.loads(text).items()
+        (item, key, cell)
+        for item, cells_json in sql.rows(UNSTARTED_SUGGESTIONS, params)
+        for key, cell in orjson.loads(cells_json).items()
     ]
     if not cells or not labels:
         return []
-    own = rater.settings.get("labels", [])
-    probabilities = np.array([raters.probabilities(question, said) for *_, said in cells])
-    boosts, counts = (
-        dict(zip(own, each, strict=False))
-        for each in (rater.settings.get("calibration", {}).get("boost", []), rater.settings.get("counts", []))
-    )
-    leaning = boosted(probabilities, [boosts.get(label, 1) for label in labels], many=many)
-    total = rater.scores.get("n_train", 0)
+    probabilities = np.array([raters.probabilities(question, cell) for *_, cell in cells])
+    boost_by_label, count_by_label = _boosts_and_counts(rater)
     pool = Pool(
-        leaning,
-        many,
-        np.array([counts.get(label, 0) for label in labels]),
-        lambda rows: vectors(study, question, [cells[row][:2] for row in rows]),
-        wanted=min(max(total // 20, 25), 200),
+        probabilities=apply_boost(
+            probabilities, [boost_by_label.get(label, 1) for label in labels], many=kind.many
+        ),
+        many=kind.many,
+        counts=np.array([count_by_label.get(label, 0) for label in labels]),
+        vectors=lambda rows: _vectors(study, question, [cells[row][:2] for row in rows]),
+        # About as many as will be labelled before the next retraining.
+        batch_size=min(max(scores_of(rater).get("n_train", 0) // 20, 25), 200),
         seed=rater.version,
     )
-    order = strategies.STRATEGIES[study.learning.get("strategy", "default")](pool)
+    order = strategies.STRATEGIES[learning_of(study).get("strategy", "default")](pool)
     return list(islice(dict.fromkeys(cells[row][0] for row in order), HEAD))
 
 
-def vectors(study: Study, question: Question, cells: Sequence[tuple[int, str]]) -> Array:
-    texts = {
-        (u.item, u.key): u.passage.text for u in passages.units(question, sorted({item for item, _ in cells}))
-    }
-    return strategies.unit_vectors(Features(study).of(settings.ENCODER, [texts[cell] for cell in cells]))
+def _boosts_and_counts(rater: Rater) -> tuple[dict[int | None, float], dict[int | None, float]]:
+    """Returns a classifier's boost and number of training examples, by label id. A judge has neither."""
+    learnt = settings_of(rater)
+    labels = learnt.get("labels", [])
+    boosts = learnt["calibration"]["boost"] if "calibration" in learnt else []
+    return dict(zip(labels, boosts, strict=False)), dict(zip(labels, learnt.get("counts", []), strict=False))
+
+
+def _vectors(study: Study, question: Question, cells: Sequence[tuple[int, str]]) -> Array:
+    units = passages.units(question, sorted({item for item, _ in cells}))
+    text_by_cell = {(unit.item, unit.key): unit.passage.text for unit in units}
+    return strategies.unit_vectors(
+        Features(study).of(settings.ENCODER, [text_by_cell[cell] for cell in cells])
+    )

@@ -18,7 +18,7 @@ class LabelledCount:
         self.total = self.done + remaining
 
     def stage(self, verb: str, size: int) -> Callable[[float], None]:
-        """Begins a batch of this size, and gives what to tell how far the batch has come."""
+        """Begins a batch of this size, and returns a function to call with the share of it that is done."""
 
         def report(share: float) -> None:
             done = self.done + share * size
@@ -29,7 +29,7 @@ class LabelledCount:
 
     @transaction.atomic
     def save(self, rater: Rater, suggestions: Suggestions, missing: Mapping[int, dict[str, str]]) -> None:
-        """The count is committed with the batch, so it is right wherever the job stops."""
+        """Stores a batch. The count is committed with it, so the count is right wherever the job stops."""
         raters.suggest(rater=rater, suggestions=suggestions.items(), missing=missing)
         self.run.confirm()
         self.done += len(suggestions)

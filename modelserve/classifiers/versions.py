@@ -1,4 +1,4 @@
-"""A stored version of a rater: opening it, what it says of items, and pruning it."""
+"""A version of a classifier: making suggestions with it, and storing, loading and pruning its weights."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -19,23 +19,31 @@ from annotation.labels import raters
 from annotation.models import Rater, Study
 from annotation.schema.codebook import Question
 from annotation.schema.kinds import kind_of
+from annotation.schema.suggestions import SuggestedCells
 from modelserve.classifiers import recipes
 from modelserve.classifiers.recipes import Model
+from modelserve.classifiers.stored import ClassifierSettings, StoredScores, settings_of
 from modelserve.learning.calibration import Calibration
 from modelserve.text import passages
 from modelserve.text.features import Features
 from modelserve.text.passages import Unit
 
-Suggestions = dict[int, dict[str, Any]]
-# Of automatic versions, and of those that someone asked for.
-KEPT = 10
+# By item id.
+Suggestions = dict[int, SuggestedCells]
+# How many automatic versions keep their weights, and likewise how many that someone asked for.
+MAX_KEPT_VERSIONS = 10
 
-PRUNE = """DELETE FROM annotation_suggestion s USING annotation_item i, annotation_dialogue d
-           WHERE s.rater_id = ANY(%s) AND i.id = s.item_id AND d.id = i.dialogue_id AND (%s OR NOT d.reference)"""
+DELETE_SUGGESTIONS = """
+DELETE FROM annotation_suggestion s USING annotation_item i, annotation_dialogue d
+WHERE s.rater_id = ANY(%(raters)s) AND i.id = s.item_id AND d.id = i.dialogue_id
+  AND (%(reference_too)s OR NOT d.reference)
+"""
 
 
 @dataclass
 class Version:
+    """A classifier in memory, ready to make suggestions."""
+
     question: Question
     model: Model
     calibration: Calibration
@@ -43,88 +51,113 @@ class Version:
     labels: list[int | None]
 
     def suggest(self, item_ids: Sequence[int], features: Features) -> Suggestions:
-        """An item on which the question is not asked gets an empty suggestion, so that it counts as seen to."""
-        units = list(passages.units(self.question, item_ids))
-        said = self.say(units, self.model.scores([unit.passage for unit in units], features)) if units else {}
-        return {item: said.get(item, {}) for item in item_ids}
+        """An item on which the question is not asked gets an empty suggestion, so that it is not scored again."""
+        suggestions: Suggestions = {}
+        if units := list(passages.units(self.question, item_ids)):
+            suggestions = self.say(units, self.model.scores([unit.passage for unit in units], features))
+        return {item: suggestions.get(item, {}) for item in item_ids}
 
     def say(self, units: Sequence[Unit], scores: NDArray[Any]) -> Suggestions:
-        probabilities = self.calibration.probabilities(scores)
-        ids, shown = self.by_option(probabilities)
-        found: Suggestions = {}
-        for unit, row, leaning in zip(
-            units,
-            shown.tolist(),
-            self.by_option(self.calibration.leaning(probabilities))[1].tolist(),
-            strict=True,
-        ):
-            said = raters.suggestion_cell(
-                self.question, dict(zip(ids, row, strict=True)), dict(zip(ids, leaning, strict=True))
+        """Turns the model's raw scores for these units into suggestions."""
+        by_column = self.calibration.probabilities(scores)
+        option_ids, probabilities = self._by_option(by_column)
+        _, boosted = self._by_option(self.calibration.boosted(by_column))
+        suggestions: Suggestions = {}
+        for unit, row, boosted_row in zip(units, probabilities.tolist(), boosted.tolist(), strict=True):
+            suggestions.setdefault(unit.item, {})[unit.key] = raters.suggestion_cell(
+                self.question,
+                dict(zip(option_ids, row, strict=True)),
+                dict(zip(option_ids, boosted_row, strict=True)),
             )
-            found.setdefault(unit.item, {})[unit.key] = said
-        return found
+        return suggestions
 
-    def by_option(self, probabilities: NDArray[Any]) -> tuple[list[int], NDArray[Any]]:
-        """Under today's options, which may have been merged since, or be another study's."""
+    def _by_option(self, probabilities: NDArray[Any]) -> tuple[list[int], NDArray[Any]]:
+        """Regroups the model's columns under today's options, which may have been merged or be another study's."""
         question = self.question
-        current = [
+        option_of_column = [
             question.option(label).id if label is not None and question.options else label
             for label in self.labels
         ]
-        ids = list(dict.fromkeys(label for label in current if label is not None))
-        parts = [probabilities[:, [label == wanted for label in current]] for wanted in ids]
+        option_ids = list(dict.fromkeys(option for option in option_of_column if option is not None))
+        columns_by_option = [
+            probabilities[:, [option == option_id for option in option_of_column]] for option_id in option_ids
+        ]
         if kind_of(question).many:
-            return ids, np.column_stack([part.max(axis=1) for part in parts])
-        summed = np.column_stack([part.sum(axis=1) for part in parts])
-        return ids, summed / np.maximum(summed.sum(axis=1, keepdims=True), 1e-12)
+            return option_ids, np.column_stack([columns.max(axis=1) for columns in columns_by_option])
+        summed = np.column_stack([columns.sum(axis=1) for columns in columns_by_option])
+        return option_ids, summed / np.maximum(summed.sum(axis=1, keepdims=True), 1e-12)
 
 
-def store_version(run: Run[Any], question: Question, local: Path, **fields: Any) -> Rater:
-    """Registers a version, and moves its files into the storage."""
-    rater = raters.register(study=run.job.study, question=question, job=run.job, **fields)
+def store_version(
+    run: Run[Any],
+    question: Question,
+    local_folder: Path,
+    *,
+    settings: ClassifierSettings,
+    scores: StoredScores,
+    recipe: str,
+    name: str = "",
+) -> Rater:
+    """Registers a version, and copies its files into the storage."""
+    rater = raters.register(
+        study=run.job.study,
+        question=question,
+        job=run.job,
+        recipe=recipe,
+        name=name,
+        settings=settings,
+        scores=scores,
+    )
     rater.folder = f"raters/{rater.pk}"
     rater.save(update_fields=["folder"])
-    storage.store(local, rater.folder)
+    storage.store(local_folder, rater.folder)
     return rater
+
+
+def model_files(folder: str) -> list[str]:
+    """Returns the name of every file in a stored model's folder except its snapshot."""
+    return sorted(set(storage.names(folder)) - {storage.SNAPSHOT})
 
 
 @contextmanager
 def fetched(rater: Rater) -> Iterator[Path]:
-    """The version's files on this machine's disk, wherever the storage is."""
-    if rater.pruned or not rater.folder:
-        raise Refused(f"{rater.label} has no weights here{': they have been pruned' * rater.pruned}.")
-    with storage.copied(rater.folder) as local:
-        yield local
+    """Copies the version's files to a temporary folder on this machine, wherever the storage is."""
+    if rater.pruned:
+        raise Refused(f"{rater.label} has no weights here: they have been pruned.")
+    if not rater.folder:
+        raise Refused(f"{rater.label} has no weights here.")
+    with storage.copied(rater.folder) as local_folder:
+        yield local_folder
 
 
+# A pool is scored over many short jobs, and a large model takes longer to load than one of them takes to run.
 @lru_cache(maxsize=1)
-def _model(rater: Rater) -> Model:
-    """A pool is scored over many jobs, and a large model takes longer to load than one of them to run."""
+def _load_model(rater: Rater) -> Model:
     with fetched(rater) as folder:
-        return recipes.named(rater.recipe).load(folder, rater.settings)
+        return recipes.named(rater.recipe).load(folder, settings_of(rater))
 
 
 def load_version(rater: Rater) -> Version:
     question = rater.study.codebook.by_id[rater.question]
-    return Version(
-        question, _model(rater), Calibration(**rater.settings["calibration"]), rater.settings["labels"]
-    )
+    settings = settings_of(rater)
+    return Version(question, _load_model(rater), Calibration(**settings["calibration"]), settings["labels"])
 
 
-def prune(study: Study, question: int) -> None:
-    """The incumbent and the latest ten of each sort keep their weights and their suggestions on reference items.
+def prune(study: Study, question_id: int) -> None:
+    """Deletes the weights and suggestions of old versions.
 
-    Suggestions on other items stay only for the incumbent and for kept ones that someone asked for. What was
-    shown to a person stays on their lease.
+    The incumbent keeps everything, and so do the latest versions that someone asked for. The latest automatic versions
+    keep their weights and their suggestions on reference items. What was shown to a person stays on their lease.
     """
-    own = list(study.raters.with_weights().filter(question=question, live=False).order_by("-version"))
-    incumbent = raters.incumbent(study, question)
-    own = [rater for rater in own if rater != incumbent]
-    automatic = [rater for rater in own if rater.settings.get("automatic")]
-    old = automatic[KEPT:] + [rater for rater in own if rater not in automatic][KEPT:]
-    sql.rows(PRUNE, [[rater.pk for rater in automatic], False])
-    sql.rows(PRUNE, [[rater.pk for rater in old], True])
-    for rater in old:
+    not_live = list(study.raters.with_weights().filter(question=question_id, live=False).order_by("-version"))
+    incumbent = raters.incumbent(study, question_id)
+    prunable = [rater for rater in not_live if rater != incumbent]
+    automatic = [rater for rater in prunable if settings_of(rater).get("automatic")]
+    requested = [rater for rater in prunable if rater not in automatic]
+    expired = automatic[MAX_KEPT_VERSIONS:] + requested[MAX_KEPT_VERSIONS:]
+    sql.rows(DELETE_SUGGESTIONS, {"raters": [rater.pk for rater in automatic], "reference_too": False})
+    sql.rows(DELETE_SUGGESTIONS, {"raters": [rater.pk for rater in expired], "reference_too": True})
+    for rater in expired:
         Rater.objects.filter(pk=rater.pk).update(pruned=True)
-        for name in set(storage.names(rater.folder)) - {storage.SNAPSHOT}:
+        for name in model_files(rater.folder):
             default_storage.delete(f"{rater.folder}/{name}")

@@ -1,1 +1,4 @@
-"""The arithmetic of learning from few labels. It knows nothing of Django or of torch."""
+"""The arithmetic of learning from few labels: ridge regression, calibration and query strategies.
+
+It works on NumPy arrays, and imports neither Django nor torch.
+"""

@@ -10,7 +10,7 @@ from sklearn.feature_extraction.text import HashingVectorizer
 from sklearn.preprocessing import normalize
 
 Array = NDArray[Any]
-# Hashed, so that a saved model holds no one's words.
+# N-grams are hashed, so that a saved model holds no one's words.
 NGRAMS = HashingVectorizer(
     ngram_range=(1, 2),
     token_pattern=r"\w+|[?!]",
@@ -23,25 +23,31 @@ NGRAMS = HashingVectorizer(
 
 
 class Inputs(NamedTuple):
+    """A design matrix in two parts, each with a row for each text: the encoder's vectors and the n-grams."""
+
     dense: Array
     sparse: Any
 
     @classmethod
     def join(cls, blocks: Sequence["Inputs"], weights: Sequence[float]) -> "Inputs":
-        kept = [(block, np.float32(weight)) for block, weight in zip(blocks, weights, strict=False) if weight]
+        """Sets blocks side by side, each times its weight. A block whose weight is 0 is left out."""
+        weighted = [
+            (block, np.float32(weight)) for block, weight in zip(blocks, weights, strict=False) if weight
+        ]
         return cls(
-            np.hstack([b.dense * w for b, w in kept]), sparse.hstack([b.sparse * w for b, w in kept], "csr")
+            np.hstack([block.dense * weight for block, weight in weighted]),
+            sparse.hstack([block.sparse * weight for block, weight in weighted], "csr"),
         )
 
-    def rows(self, which: Array | slice) -> "Inputs":
-        return Inputs(self.dense[which], self.sparse[which])
+    def rows(self, selection: Array | slice) -> "Inputs":
+        return Inputs(self.dense[selection], self.sparse[selection])
 
     def gram(self) -> Array:
         gram: Array = self.dense @ self.dense.T + (self.sparse @ self.sparse.T).toarray()
         return gram
 
     def times(self, weights: Array) -> Array:
-        """The rows of `weights` are the dense block's, then the sparse block's."""
+        """The rows of `weights` are for the dense columns first, then for the sparse ones."""
         split = self.dense.shape[1]
         product: Array = self.dense @ weights[:split] + self.sparse @ weights[split:]
         return product
@@ -51,19 +57,20 @@ class Inputs(NamedTuple):
 
 
 def scaling(vectors: Array, ngrams: Any) -> dict[str, Array]:
-    """It uses no labels, so unlabelled working items can help to set it."""
-    counts = np.bincount(ngrams.indices, minlength=NGRAMS.n_features)
+    """Fits the scales that `scaled` applies. This needs no labels, so unlabelled working items can be included."""
+    document_counts = np.bincount(ngrams.indices, minlength=NGRAMS.n_features)
     # The first column always stays, so that there is one however short the texts are.
-    kept = np.union1d(np.flatnonzero(counts > 1), [0])
+    columns = np.union1d(np.flatnonzero(document_counts > 1), [0])
     return {
         "mean": vectors.mean(axis=0),
         "spread": vectors.std(axis=0) + np.float32(1e-3),
-        "columns": kept,
-        "idf": (1 + np.log((1 + len(vectors)) / (1 + counts[kept]))).astype(np.float32),
+        "columns": columns,
+        "idf": (1 + np.log((1 + len(vectors)) / (1 + document_counts[columns]))).astype(np.float32),
     }
 
 
 def scaled(vectors: Array, ngrams: Any, scale: Mapping[str, Array]) -> Inputs:
+    """Standardises the vectors, weighs the n-grams by their IDF, and gives each row of either part length 1."""
     dense = (vectors - scale["mean"]) / scale["spread"]
     weighted = ngrams[:, scale["columns"]].multiply(scale["idf"]).tocsr()
     return Inputs(normalize(dense) if dense.size else dense, normalize(weighted))

@@ -1,5 +1,8 @@
-"""Least squares on vote shares. It scores as well as logistic regression here, and has a closed form for what
-it would have said of each dialogue had that been left out. So every retraining is cross-validated for free."""
+"""Ridge regression on vote shares.
+
+It scores as well as logistic regression here, and has a closed form for what it would have predicted for each dialogue
+had that dialogue been left out. Every retraining is therefore cross-validated at no extra cost.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -11,15 +14,19 @@ from scipy.sparse.linalg import LinearOperator, cg
 from modelserve.learning.inputs import Array, Inputs
 
 PENALTY = 4.0
-# Past this many rows, the closed form takes too long, and folds take its place.
-MOST_EXACT, FOLDS = 3_000, 4
-CHOOSING_ON = 1_000
+# Past this many rows the closed form takes too long, and cross-validation in `FOLDS` folds takes its place.
+MAX_EXACT_ROWS = 3_000
+FOLDS = 4
+# The view is chosen on a sample of at most this many rows.
+MAX_SELECTION_ROWS = 1_000
 
 
 class Fit(NamedTuple):
+    # The chosen weight of each block.
     view: Sequence[float]
     weights: Array
     bias: Array
+    # For each training row, the scores of a model that did not see the row's group.
     held_out: Array
 
     def scores(self, blocks: Sequence[Inputs]) -> Array:
@@ -27,14 +34,18 @@ class Fit(NamedTuple):
 
 
 def scores(blocks: Sequence[Inputs], view: Sequence[float], weights: Array, bias: Array) -> Array:
-    total, dense_at = bias.copy(), 0
-    kept = [(block, weight) for block, weight in zip(blocks, view, strict=False) if weight]
-    sparse_at = sum(block.dense.shape[1] for block, _ in kept)
-    for block, weight in kept:
-        wide, long = block.dense.shape[1], block.sparse.shape[1]
-        own = np.vstack([weights[dense_at : dense_at + wide], weights[sparse_at : sparse_at + long]])
-        total = total + np.float32(weight) * block.times(own)
-        dense_at, sparse_at = dense_at + wide, sparse_at + long
+    """The rows of `weights` are ordered as `Inputs.join` orders columns: all dense ones, then all sparse ones."""
+    weighted = [(block, weight) for block, weight in zip(blocks, view, strict=False) if weight]
+    total = bias.copy()
+    dense_start = 0
+    sparse_start = sum(block.dense.shape[1] for block, _ in weighted)
+    for block, weight in weighted:
+        dense_end = dense_start + block.dense.shape[1]
+        sparse_end = sparse_start + block.sparse.shape[1]
+        block_weights = np.vstack([weights[dense_start:dense_end], weights[sparse_start:sparse_end]])
+        total = total + np.float32(weight) * block.times(block_weights)
+        dense_start = dense_end
+        sparse_start = sparse_end
     return total
 
 
@@ -45,49 +56,59 @@ def fit(
     groups: Array,
     weights: Array | None = None,
 ) -> Fit:
-    """A view weighs the blocks. The one that best predicts held-out dialogues is taken."""
+    """Fits the view that best predicts held-out dialogues.
+
+    A block is the inputs for one part of each unit, such as the reply or its context, and a view is a weight for each
+    block. `shares` has the share of votes for each label. Rows with the same `groups` entry are held out together.
+    """
     bias = shares.mean(axis=0).astype(np.float32)
     targets = (shares - bias).astype(np.float32)
-    # A row that counts for less is held to less, by a greater penalty.
-    penalty = np.full(len(groups), PENALTY, dtype=np.float32) / (
-        1 if weights is None else weights.astype(np.float32)
-    )
-    # Groups are hashes, so the lowest are a random sample.
-    some = (
-        np.arange(len(groups))
-        if len(groups) <= CHOOSING_ON
-        else np.argsort(groups, kind="stable")[:CHOOSING_ON]
-    )
-    grams = np.array([block.rows(some).gram() for block in blocks])
-    tried = [
+    penalty = np.full(len(groups), PENALTY, dtype=np.float32)
+    if weights is not None:
+        # In the dual form, a row is made to count for less by giving it a greater penalty.
+        penalty /= weights.astype(np.float32)
+    if len(groups) <= MAX_SELECTION_ROWS:
+        sample = np.arange(len(groups))
+    else:
+        # Groups are hashes, so the lowest are a random sample.
+        sample = np.argsort(groups, kind="stable")[:MAX_SELECTION_ROWS]
+    grams = np.array([block.rows(sample).gram() for block in blocks])
+    solutions = [
         _exact(
             np.tensordot(np.square(view[: len(grams)], dtype=np.float32), grams, 1),
-            targets[some],
-            groups[some],
-            penalty[some],
+            targets[sample],
+            groups[sample],
+            penalty[sample],
         )
         for view in views
     ]
-    spread = targets.var(axis=0) + 0.01
-    best = int(np.argmin([((held - targets[some]) ** 2 / spread).sum() for _, held in tried]))
+    variance = targets.var(axis=0) + 0.01
+    errors = [((predicted - targets[sample]) ** 2 / variance).sum() for _, predicted in solutions]
+    best = int(np.argmin(errors))
     inputs = Inputs.join(blocks, views[best])
-    if len(some) == len(groups):
-        dual, held_out = tried[best]
-    elif len(groups) <= MOST_EXACT:
+    if len(sample) == len(groups):
+        dual, held_out = solutions[best]
+    elif len(groups) <= MAX_EXACT_ROWS:
         dual, held_out = _exact(inputs.gram(), targets, groups, penalty)
     else:
-        dual, held_out = _iterative(inputs, targets, penalty), np.zeros_like(targets)
-        for held in (groups % FOLDS == fold for fold in range(FOLDS)):
-            if held.any() and not held.all():
-                rest = inputs.rows(~held)
-                held_out[held] = inputs.rows(held).times(
-                    rest.transposed_times(_iterative(rest, targets[~held], penalty[~held]))
-                )
+        dual = _iterative(inputs, targets, penalty)
+        held_out = _cross_validated(inputs, targets, groups, penalty)
     return Fit(views[best], inputs.transposed_times(dual), bias, held_out + bias)
 
 
+def _cross_validated(inputs: Inputs, targets: Array, groups: Array, penalty: Array) -> Array:
+    held_out = np.zeros_like(targets)
+    for fold in range(FOLDS):
+        in_fold = groups % FOLDS == fold
+        if in_fold.any() and not in_fold.all():
+            training = inputs.rows(~in_fold)
+            dual = _iterative(training, targets[~in_fold], penalty[~in_fold])
+            held_out[in_fold] = inputs.rows(in_fold).times(training.transposed_times(dual))
+    return held_out
+
+
 def _exact(gram: Array, targets: Array, groups: Array, penalty: Array) -> tuple[Array, Array]:
-    """The dual weights, and the predictions with each row's group left out."""
+    """Returns the dual weights, and the predictions with each row's group left out."""
     gram[np.diag_indices_from(gram)] += penalty
     inverse = linalg.inv(gram, overwrite_a=True, check_finite=False, assume_a="pos")
     dual = inverse @ targets
@@ -100,14 +121,16 @@ def _exact(gram: Array, targets: Array, groups: Array, penalty: Array) -> tuple[
 
 
 def _iterative(inputs: Inputs, targets: Array, penalty: Array) -> Array:
+    """Finds the dual weights by conjugate gradients, without forming the Gram matrix."""
+
     def product(flat: Array) -> Array:
         dual = flat.reshape(targets.shape).astype(np.float32)
         return np.ravel(inputs.times(inputs.transposed_times(dual)) + penalty[:, None] * dual)
 
-    solved, _ = cg(
+    solution, _ = cg(
         LinearOperator((targets.size,) * 2, product, dtype=np.float32),
         targets.ravel(),
         rtol=1e-2,
         maxiter=100,
     )
-    return np.asarray(solved, dtype=np.float32).reshape(targets.shape)
+    return np.asarray(solution, dtype=np.float32).reshape(targets.shape)

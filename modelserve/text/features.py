@@ -1,4 +1,4 @@
-"""Encodes each text once."""
+"""Caches a frozen encoder's vectors in the database, so that each text is encoded only once."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -15,8 +15,8 @@ from modelserve.models import Feature
 from modelserve.text import passages
 from modelserve.workers import engine_errors
 
-CHUNK = 256
-FORGOTTEN_AT_ONCE = 2_000
+TEXTS_PER_CHUNK = 256
+ITEMS_PER_DELETE = 2_000
 
 
 @dataclass
@@ -24,23 +24,27 @@ class Features:
     study: Study
     # Called with the share of new texts that is done. It may raise to stop the work.
     report: Callable[[float], None] = lambda share: None
-    # Off for texts that are in no dialogue, since no erasure would find their vectors.
+    # Whether to cache new vectors. It is off for texts that are in no dialogue,
+    # since no erasure would find their vectors.
     keep: bool = True
 
     def of(self, encoder: str, texts: Sequence[str]) -> NDArray[np.float32]:
+        """Returns a row for each text, encoding those that are not in the cache."""
         digests = [hash64(encoder, text) for text in texts]
         vectors = self._cached(list(set(digests)))
         missing = [
-            (d, text) for d, text in dict(zip(digests, texts, strict=True)).items() if d not in vectors
+            (digest, text)
+            for digest, text in dict(zip(digests, texts, strict=True)).items()
+            if digest not in vectors
         ]
         missing.sort(key=lambda pair: len(pair[1]))
-        for start in range(0, len(missing), CHUNK):
+        for start in range(0, len(missing), TEXTS_PER_CHUNK):
             self.report(start / len(missing))
-            keys, new = zip(*missing[start : start + CHUNK], strict=True)
-            encoded = [vector.tobytes() for vector in _encode(encoder, new)]
+            new_digests, new_texts = zip(*missing[start : start + TEXTS_PER_CHUNK], strict=True)
+            encoded = [vector.tobytes() for vector in _encode(encoder, new_texts)]
             if self.keep:
-                self._store(list(keys), encoded)
-            vectors.update(zip(keys, encoded, strict=True))
+                self._store(list(new_digests), encoded)
+            vectors.update(zip(new_digests, encoded, strict=True))
         if not texts:
             return np.empty((0, 0), dtype=np.float32)
         flat = np.frombuffer(b"".join(vectors[digest] for digest in digests), dtype=np.float16)
@@ -63,10 +67,10 @@ def forget(study: Study, item_ids: list[int]) -> None:
     """Drops the vectors of every passage that a model could have read in these items."""
     cached = Feature.objects.filter(study=study)
     encoders = {settings.ENCODER, *(rater.settings.get("encoder") for rater in study.raters.all())} - {None}
-    for start in range(0, len(item_ids), FORGOTTEN_AT_ONCE):
+    for start in range(0, len(item_ids), ITEMS_PER_DELETE):
         if not cached.exists():
             return
-        cases = list(passages.cases(item_ids[start : start + FORGOTTEN_AT_ONCE]))
+        cases = list(passages.cases(item_ids[start : start + ITEMS_PER_DELETE]))
         texts = {
             text
             for question in study.codebook.questions

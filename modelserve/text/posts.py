@@ -1,7 +1,7 @@
 """The dialogues that a responder is to reply to."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, TypedDict
 
 import orjson
 from django.db.models.functions import Lower
@@ -10,7 +10,7 @@ from annotation.core.errors import Refused, quoted
 from annotation.core.text import draw
 from annotation.db import sql
 from annotation.models import Study
-from annotation.schema.scenes import Turn
+from annotation.schema.scenes import Candidate, Turn
 from annotation.studies import candidates, metadata
 
 DIALOGUES = """SELECT id, key, "group", turns::text, candidates::text FROM annotation_dialogue
@@ -27,7 +27,7 @@ class Post(NamedTuple):
     turns: list[Turn]
     # What the supporter went on to say, if anything.
     own: str
-    candidates: list[Turn]
+    candidates: list[Candidate]
 
     @property
     def after(self) -> int:
@@ -35,51 +35,70 @@ class Post(NamedTuple):
 
     @property
     def reference(self) -> str:
-        """The reply that came with it: its own, or else the first candidate that was not written here."""
-        given = (each["text"] for each in self.candidates if "sample" not in each.get("meta", {}))
-        return self.own or next(given, "")
+        """The reply that came with the dialogue: its own, or else the first candidate that no responder wrote here."""
+        imported = (
+            candidate["text"] for candidate in self.candidates if "sample" not in candidate.get("meta", {})
+        )
+        return self.own or next(imported, "")
 
 
-def choose(study: Study, how: Mapping[str, Any], *, reference: bool | None = None) -> tuple[list[int], str]:
-    """Ids in a seeded random order, and a phrase for how they were chosen."""
+class DialogueFilter(TypedDict, total=False):
+    """Which dialogues to take. A key that is absent or empty does not restrict them."""
+
+    # A round's name.
+    round: str
+    # A metadata field, and the value that it must have, whatever the case.
+    field: str
+    value: str
+    # Dialogues' keys, one on each line.
+    ids: str
+    # The most to take.
+    size: int | None
+
+
+def choose(study: Study, criteria: DialogueFilter, *, reference: bool | None = None) -> tuple[list[int], str]:
+    """Returns dialogue ids in a seeded random order, and a phrase that says how they were chosen."""
     pool = study.dialogues.all() if reference is None else study.dialogues.filter(reference=reference)
     phrase = {None: "dialogues", True: "reference dialogues", False: "working dialogues"}[reference]
-    if how.get("round"):
-        pool = pool.filter(pk__in=study.rounds.get(name=how["round"]).items.values("dialogue"))
-        phrase += f" of {how['round']}"
-    if how.get("field"):
-        pool = pool.annotate(own=Lower(metadata.value(how["field"]))).filter(own=how["value"].lower())
-        phrase += f" whose {how['field']} is {quoted(how['value'])}"
-    if keys := [key.strip() for key in how.get("ids", "").splitlines() if key.strip()]:
-        pool, phrase = pool.filter(key__in=keys), f"listed {phrase}"
+    if criteria.get("round"):
+        pool = pool.filter(pk__in=study.rounds.get(name=criteria["round"]).items.values("dialogue"))
+        phrase += f" of {criteria['round']}"
+    if criteria.get("field"):
+        pool = pool.annotate(field_value=Lower(metadata.value(criteria["field"]))).filter(
+            field_value=criteria["value"].lower()
+        )
+        phrase += f" whose {criteria['field']} is {quoted(criteria['value'])}"
+    if keys := [key.strip() for key in criteria.get("ids", "").splitlines() if key.strip()]:
+        pool = pool.filter(key__in=keys)
+        phrase = f"listed {phrase}"
         if unknown := set(keys) - set(pool.values_list("key", flat=True)):
             raise Refused(f"{quoted(min(unknown))} is not among the {phrase.removeprefix('listed ')}.")
     rows = sorted(pool.values_list("pk", "key"), key=lambda row: draw(study.seed, "reply", row[1]))
     if not rows:
         raise Refused(f"{study.name} has no {phrase}.")
-    size = min(how.get("size") or len(rows), len(rows))
+    size = min(criteria.get("size") or len(rows), len(rows))
     share = "all" if size == len(rows) else f"a seeded random sample of {size:,}"
     return [pk for pk, _ in rows[:size]], f"{share} of the {len(rows):,} {phrase}"
 
 
 def read(dialogue_ids: Sequence[int], latest: int | None = None, *, answered: bool = False) -> Iterator[Post]:
-    """Those in which the seeker has said something, by the turn `latest` if one is given.
+    """Yields the dialogues in which the seeker has said something, no later than the turn `latest` if that is given.
 
-    With `answered`, only those that have a reply for a new one to stand beside.
+    With `answered`, it yields only those that have a reply for a new one to stand beside.
     """
     for batch in sql.batches(DIALOGUES, [sql.as_array(dialogue_ids)]):
-        for pk, key, group, *texts in batch:
-            turns, others = map(orjson.loads, texts)
-            if (after := candidates.reply_point(turns, others, latest, answered=answered)) is not None:
-                yield Post(pk, key, group, turns[: after + 1], candidates.own_reply(turns, after), others)
+        for pk, key, group, *json_columns in batch:
+            turns, replies = map(orjson.loads, json_columns)
+            if (after := candidates.reply_point(turns, replies, latest, answered=answered)) is not None:
+                yield Post(pk, key, group, turns[: after + 1], candidates.own_reply(turns, after), replies)
 
 
 def recent(turns: Sequence[Turn], characters: int = CONTEXT_CHARACTERS) -> list[Turn]:
-    """The end of a conversation. The last turn itself is cut only if it is too long alone."""
-    kept: list[Turn] = []
+    """Returns the last turns that fit in this many characters. The very last is cut only if it is too long alone."""
+    last_turns: list[Turn] = []
     for turn in reversed(turns):
-        if kept and len(turn["text"]) > characters:
+        if last_turns and len(turn["text"]) > characters:
             break
-        kept.insert(0, turn | {"text": turn["text"][-characters:]})
+        last_turns.insert(0, turn | {"text": turn["text"][-characters:]})
         characters -= len(turn["text"])
-    return kept
+    return last_turns

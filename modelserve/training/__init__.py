@@ -1,0 +1,1 @@
+"""Training classifiers and managing their versions: the jobs, when they start, and the Models pages and API."""

@@ -1,7 +1,7 @@
 """Uses a version from one study in another of the same owner's."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TypedDict
 
 import orjson
 from django.db import transaction
@@ -15,74 +15,90 @@ from annotation.models import Job, Rater, Study
 from annotation.schema.codebook import Question
 from annotation.schema.kinds import kind_of
 from modelserve.active_learning import prelabels
-from modelserve.classifiers import scoring, snapshots, versions
+from modelserve.classifiers import questions, scoring, snapshots, versions
+from modelserve.classifiers.snapshots import StoredSnapshot
+from modelserve.classifiers.stored import ClassifierSettings, settings_of
 from modelserve.text.features import Features
-from modelserve.training import scheduling
+from modelserve.training.job import VersionsResult
 from reviews.votes.scope import Scope
 
 
+class BorrowParams(TypedDict):
+    # The id of the other study's rater.
+    source: int
+    question: int
+    # For each of the source's labels, the label of this question that it stands for, or None.
+    labels: list[int | None]
+
+
 def start(*, source: Rater, study: Study, question: Question, labels: Sequence[int | None]) -> Job:
-    """`labels` has, for each of the source's labels, the question's that it stands for, or None."""
-    kind, theirs = (
-        kind_of(scheduling.require_trainable(study, question)),
-        source.study.codebook.by_id[source.question],
-    )
-    if kind.many != kind_of(theirs).many:
+    kind = kind_of(questions.require_trainable(study, question))
+    source_question = source.study.codebook.by_id[source.question]
+    if kind.many != kind_of(source_question).many:
         raise Refused("A model of a multi question serves only a multi question, and no other model does.")
-    if len(set(labels) - {None}) < 2 - kind.many:
+    if len(set(labels) - {None}) < (1 if kind.many else 2):
         raise Refused("Map enough options for the model to have a choice.")
-    return runner.start(
-        study=study,
-        kind="borrow",
-        params={"source": source.pk, "question": question.id, "labels": list(labels)},
+    return borrow.start(
+        study=study, params={"source": source.pk, "question": question.id, "labels": list(labels)}
     )
 
 
 @runner.job("borrow", queue="long", title="Bringing in a version from another study", adds_suggestions=True)
-def borrow(run: Run[Any]) -> Any:
-    study, params = run.job.study, run.job.params
-    source, question = (
-        Rater.objects.filter(pk=params["source"]).first(),
-        study.codebook.by_id[params["question"]],
-    )
+def borrow(run: Run[BorrowParams]) -> VersionsResult:
+    study = run.job.study
+    source = Rater.objects.filter(pk=run.params["source"]).first()
+    question = study.codebook.by_id[run.params["question"]]
     if source is None:
         raise Refused("That version has been deleted.")
-    if done := run.job.raters.first():
-        return {"message": f"Brought in {done.label}.", "raters": [done.pk]}
+    if earlier_copy := run.job.raters.first():
+        return {"message": f"Brought in {earlier_copy.label}.", "raters": [earlier_copy.pk]}
+    name = f"{source.label} of {source.study.name}"
     with versions.fetched(source) as folder:
-        frozen = orjson.loads((folder / storage.SNAPSHOT).read_bytes())
-        known, run.job.step = set(frozen["texts"]), "Checking the reference sample"
-        shared = [
-            key
-            for key, turns, candidates in study.dialogues.filter(reference=True)
-            .values_list("key", "turns", "candidates")
-            .iterator()
-            if known & snapshots.hashes(each["text"] for each in turns + candidates)
-        ]
-        if shared:
+        snapshot: StoredSnapshot = orjson.loads((folder / storage.SNAPSHOT).read_bytes())
+        run.job.step = "Checking the reference sample"
+        if leaked := _reference_dialogues_with(study, set(snapshot["texts"])):
             raise Refused(
-                f"{source.label} trained on text that is in {len(shared):,} of this study's reference dialogues, "
-                f"such as {shared[0]}, so its scores here would be too good."
+                f"{source.label} trained on text that is in {len(leaked):,} of this study's reference dialogues, "
+                f"such as {leaked[0]}, so its scores here would be too good."
             )
-        features, scope = Features(study, lambda share: run.report("Scoring", share)), Scope(study)
+        features = Features(study, lambda share: run.report("Scoring", share))
         version = versions.load_version(source)
-        version.question, version.labels = question, params["labels"]
-        said, scores = scoring.scored(scope, version, features)
-        settings = source.settings | {
-            "labels": params["labels"],
+        version.question = question
+        version.labels = run.params["labels"]
+        suggestions, macro_f1 = scoring.score_new_version(Scope(study), version, features)
+        settings: ClassifierSettings = {
+            **settings_of(source),
+            "labels": run.params["labels"],
             "partly_seen": False,
             "automatic": False,
             "probe": [],
         }
         # The ids of the other study's items mean nothing here.
-        (folder / storage.SNAPSHOT).write_bytes(orjson.dumps(frozen | {"units": [], "shares": [], "weak": 0}))
+        (folder / storage.SNAPSHOT).write_bytes(
+            orjson.dumps(snapshot | {"units": [], "shares": [], "weak": 0})
+        )
         with transaction.atomic():
-            name = f"{source.label} of {source.study.name}"
             rater = versions.store_version(
-                run, question, folder, recipe=source.recipe, name=name, settings=settings, scores=scores
+                run,
+                question,
+                folder,
+                recipe=source.recipe,
+                name=name,
+                settings=settings,
+                scores={"macro_f1": macro_f1},
             )
-            raters.suggest(rater=rater, suggestions=said.items())
+            raters.suggest(rater=rater, suggestions=suggestions.items())
             run.confirm()
     if not study.raters.filter(question=question.id, live=True).exists():
         prelabels.refresh(study, [rater], features)
     return {"message": f"Brought in {name}.", "raters": [rater.pk]}
+
+
+def _reference_dialogues_with(study: Study, text_hashes: set[int]) -> list[str]:
+    """Returns the keys of the reference dialogues that hold any of these texts."""
+    dialogues = study.dialogues.filter(reference=True).values_list("key", "turns", "candidates")
+    return [
+        key
+        for key, turns, candidates in dialogues.iterator()
+        if text_hashes & snapshots.hashes(utterance["text"] for utterance in turns + candidates)
+    ]

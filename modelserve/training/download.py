@@ -1,46 +1,47 @@
 """A version or an adapter as a zip: its safetensors weights, and what is needed to read its scores."""
 
 import zipfile
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Mapping
 
 import orjson
 from django.core.files.storage import default_storage
 from django.http import HttpResponseBase, StreamingHttpResponse
 from django.utils.text import slugify
 
-from annotation.core import storage
 from annotation.models import Rater, Responder
 from annotation.schema.kinds import kind_of
+from modelserve.classifiers import versions
+from modelserve.classifiers.stored import settings_of
 from modelserve.training import scoreboard
 from reviews.exports.streams import Sink
 
 
 def of_rater(rater: Rater) -> HttpResponseBase:
     question = rater.study.codebook.by_id[rater.question]
-    names = kind_of(question).labels(question)
-    about = {name: value for name, value in rater.settings.items() if name != "probe"} | {
+    label_names = kind_of(question).labels(question)
+    settings = settings_of(rater)
+    manifest = {name: value for name, value in settings.items() if name != "probe"} | {
         "question": question.name,
-        "labels": [names.get(label) for label in rater.settings["labels"]],
-        "scores": scoreboard.of_one(rater),
+        "labels": [None if label is None else label_names.get(label) for label in settings["labels"]],
+        "scores": scoreboard.compute_now(rater),
     }
-    return _response(f"{rater.study.slug}-{rater.question}-version-{rater.version}", rater.folder, about)
+    return _response(f"{rater.study.slug}-{rater.question}-version-{rater.version}", rater.folder, manifest)
 
 
 def of_responder(responder: Responder) -> HttpResponseBase:
-    about = responder.settings | {"recipe": responder.recipe, "scores": responder.scores}
-    return _response(f"{responder.study.slug}-{slugify(responder.name)}-adapter", responder.folder, about)
+    manifest = responder.settings | {"recipe": responder.recipe, "scores": responder.scores}
+    return _response(f"{responder.study.slug}-{slugify(responder.name)}-adapter", responder.folder, manifest)
 
 
-def _response(name: str, folder: str, about: dict[str, Any]) -> HttpResponseBase:
+def _response(name: str, folder: str, manifest: Mapping[str, object]) -> HttpResponseBase:
     headers = {"Content-Disposition": f'attachment; filename="{name}.zip"', "Content-Encoding": "identity"}
-    return StreamingHttpResponse(_chunks(folder, about), "application/zip", headers=headers)
+    return StreamingHttpResponse(_chunks(folder, manifest), "application/zip", headers=headers)
 
 
-def _chunks(folder: str, about: dict[str, Any]) -> Iterator[bytes]:
+def _chunks(folder: str, manifest: Mapping[str, object]) -> Iterator[bytes]:
     sink = Sink()
     with zipfile.ZipFile(sink, "w") as archive:
-        archive.writestr("congruence.json", orjson.dumps(about, option=orjson.OPT_INDENT_2))
-        for name in sorted(set(storage.names(folder)) - {storage.SNAPSHOT}):
+        archive.writestr("congruence.json", orjson.dumps(manifest, option=orjson.OPT_INDENT_2))
+        for name in versions.model_files(folder):
             yield from sink.zipped(archive, name, default_storage.open(f"{folder}/{name}"))
     yield from sink.drain()

@@ -6,19 +6,19 @@ from django.core.files.storage import default_storage
 from django.db import transaction
 from django.db.models import F
 
-from annotation.core import storage
 from annotation.db import sql
 from annotation.erasure.removal import ON_REMOVAL, Removal
 from annotation.jobs import runner
 from annotation.labels import raters
 from annotation.models import Job, Rater, Study, Suggestion
 from annotation.queue import slots
+from modelserve.active_learning import prelabels, ranking
+from modelserve.classifiers import versions
 from modelserve.models import Completion
 from modelserve.text import features
-from modelserve.training import scheduling
 
-STORED_REPLIES = "DELETE FROM modelserve_completion WHERE study_id = %s AND dialogue = ANY(%s::bigint[])"
-WITHOUT_REASONS = """
+DELETE_COMPLETIONS = "DELETE FROM modelserve_completion WHERE study_id = %s AND dialogue = ANY(%s::bigint[])"
+DELETE_REASONS = """
 UPDATE annotation_suggestion SET "values" = (SELECT jsonb_object_agg(key, value - 'reason') FROM jsonb_each("values"))
 WHERE rater_id = ANY(%s) AND jsonb_path_exists("values", '$.*.reason')
 """
@@ -29,14 +29,14 @@ def forget(removal: Removal) -> None:
     study = removal.study
     if removal.dialogue_ids:
         features.forget(study, removal.item_ids)
-        sql.rows(STORED_REPLIES, [study.pk, sql.as_array(removal.dialogue_ids)])
-        _forget_reasons(_judges_shown(removal))
+        sql.rows(DELETE_COMPLETIONS, [study.pk, sql.as_array(removal.dialogue_ids)])
+        _forget_reasons(_judges_that_read(removal))
     if removal.is_undo:
         _withdraw(study, [rater for rater in removal.raters if rater.type.is_trained])
 
 
-def _judges_shown(removal: Removal) -> list[Rater]:
-    """Those whose prompts held one of the dialogues: as a labelled example, or as a quotation in the codebook."""
+def _judges_that_read(removal: Removal) -> list[Rater]:
+    """Returns the judges whose prompts held one of the dialogues, as a labelled example or quoted in the codebook."""
     return [
         judge
         for judge in removal.study.raters.prompted()
@@ -47,37 +47,37 @@ def _judges_shown(removal: Removal) -> list[Rater]:
 
 def _forget_reasons(judges: list[Rater]) -> None:
     """Any reason may retell an example in other words, so all of them go. The verdicts and token counts stay."""
-    replies = Completion.objects.filter(owner__in=[f"rater {judge.pk}" for judge in judges])
+    completions = Completion.objects.filter(owner__in=[f"rater {judge.pk}" for judge in judges])
     # A judge can also rate replies in another study of its owner's.
     runner.interrupt(
         Job.objects.filter(
-            study__in=replies.values("study"), kind__in=runner.kinds_where(lambda kind: kind.resumable)
+            study__in=completions.values("study"), kind__in=runner.kinds_where(lambda kind: kind.resumable)
         )
     )
     # No request has this digest, so the empty reply is never taken for an answer.
-    replies.update(reply={}, digest=-F("pk"))
-    sql.rows(WITHOUT_REASONS, [[judge.pk for judge in judges]])
+    completions.update(reply={}, digest=-F("pk"))
+    sql.rows(DELETE_REASONS, [[judge.pk for judge in judges]])
 
 
-def _withdraw(study: Study, versions: list[Rater]) -> None:
-    """Leaves each as a pruned version, which can neither pre-label nor be rolled back to."""
-    Rater.objects.filter(pk__in=[rater.pk for rater in versions]).update(
+def _withdraw(study: Study, withdrawn: list[Rater]) -> None:
+    """Prunes these versions, so that they can neither pre-label nor be rolled back to."""
+    Rater.objects.filter(pk__in=[rater.pk for rater in withdrawn]).update(
         live=False, pinned=False, pruned=True
     )
-    Suggestion.objects.filter(rater__in=versions).delete()
-    for rater in versions:
-        for name in set(storage.names(rater.folder)) - {storage.SNAPSHOT}:
+    Suggestion.objects.filter(rater__in=withdrawn).delete()
+    for rater in withdrawn:
+        for name in versions.model_files(rater.folder):
             transaction.on_commit(partial(default_storage.delete, f"{rater.folder}/{name}"))
-    if vacant_questions := [rater.question for rater in versions if rater.live]:
+    if vacant_questions := [rater.question for rater in withdrawn if rater.live]:
         _replace_live(study, vacant_questions)
 
 
-def _replace_live(study: Study, questions: list[int]) -> None:
+def _replace_live(study: Study, question_ids: list[int]) -> None:
     """The queue goes back to its random order, until an earlier version, if there is one, has ranked it again."""
     for round in study.rounds.all():
         slots.rank(round, [])
-    for question in questions:
-        if earlier := raters.incumbent(study, question):
+    for question_id in question_ids:
+        if earlier := raters.incumbent(study, question_id):
             raters.go_live(rater=earlier)
-            scheduling.apply(rater=earlier)
-    scheduling.reorder(study)
+            prelabels.start(rater=earlier)
+    ranking.start(study)

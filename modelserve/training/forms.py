@@ -1,17 +1,23 @@
+"""The forms of the Models pages. The API and the train command check their input with the same ones."""
+
 from typing import Any
 
 from django import forms
 
 from annotation.models import Job, Rater, Study
 from annotation.schema.kinds import kind_of
-from modelserve.classifiers import recipes
+from modelserve.classifiers import questions, recipes
+from modelserve.classifiers.params import DEFAULT_CONFIDENCE, DEFAULT_CONTEXT, Overrides
+from modelserve.classifiers.stored import settings_of
 from modelserve.learning.strategies import STRATEGIES
 from modelserve.text.passages import CONTEXT_CHARACTERS
 from modelserve.training import scheduling
 from reviews.votes import strata
 
+RETIRED_OPTION = "An option that is no longer in use"
 
-class Versions(forms.ModelChoiceField):  # type: ignore[type-arg]
+
+class VersionField(forms.ModelChoiceField):  # type: ignore[type-arg]
     def __init__(self, **options: Any) -> None:
         super().__init__(Rater.objects.none(), required=False, empty_label="None", **options)
 
@@ -19,9 +25,9 @@ class Versions(forms.ModelChoiceField):  # type: ignore[type-arg]
         return f"{obj.label}, {obj.study.codebook.by_id[obj.question].name}"
 
 
-def _confidence() -> forms.FloatField:
+def _confidence_field() -> forms.FloatField:
     return forms.FloatField(
-        label="Keep labels above", required=False, min_value=0, max_value=1, initial=scheduling.CONFIDENCE
+        label="Keep labels above", required=False, min_value=0, max_value=1, initial=DEFAULT_CONFIDENCE
     )
 
 
@@ -31,16 +37,16 @@ class TrainForm(forms.Form):
         required=False,
         initial=recipes.DEFAULT,
         widget=forms.RadioSelect,
-        choices=[(name, f"{name}: {entry.about}") for name, entry in recipes.RECIPES.items()],
+        choices=[(name, f"{name}: {info.description}") for name, info in recipes.RECIPES.items()],
     )
     models = forms.CharField(
         required=False,
         max_length=1_000,
         help_text="Hugging Face names, or an admin's folders on the worker, with commas between. If empty: "
         + "; ".join(
-            f"{name} takes {' and '.join(e.defaults['models'])}"
-            for name, e in recipes.RECIPES.items()
-            if "models" in e.defaults
+            f"{name} takes {' and '.join(info.defaults['models'])}"
+            for name, info in recipes.RECIPES.items()
+            if "models" in info.defaults
         )
         + ".",
     )
@@ -51,13 +57,13 @@ class TrainForm(forms.Form):
         required=False,
         min_value=0,
         max_value=CONTEXT_CHARACTERS,
-        help_text=f"{scheduling.CONTEXT} if empty.",
+        help_text=f"{DEFAULT_CONTEXT} if empty.",
     )
     seed = forms.IntegerField(required=False, min_value=0, max_value=10**9)
-    teacher = Versions(
+    teacher = VersionField(
         label="Also learn from the confident labels of", help_text="They count for less than people's."
     )
-    confidence = _confidence()
+    confidence = _confidence_field()
     every = forms.IntegerField(
         label="Run every so many answers",
         required=False,
@@ -68,10 +74,12 @@ class TrainForm(forms.Form):
 
     def __init__(self, data: Any, study: Study, *, admin: bool) -> None:
         super().__init__(data)
-        self.study, self.admin = study, admin
-        names = [(question.name, question.name) for question in scheduling.trainable(study)]
+        self.study = study
+        self.admin = admin
+        trainable = questions.trainable(study)
+        names = [(question.name, question.name) for question in trainable]
         self.fields["question"].choices = [("", "All"), *names]  # type: ignore[attr-defined]
-        teachers = study.raters.filter(pruned=False, question__in=[q.id for q in scheduling.trainable(study)])
+        teachers = study.raters.filter(pruned=False, question__in=[question.id for question in trainable])
         self.fields["teacher"].queryset = teachers.order_by("-pk")  # type: ignore[attr-defined]
 
     def clean_models(self) -> list[str]:
@@ -88,15 +96,26 @@ class TrainForm(forms.Form):
             self.add_error("every", "A schedule covers every question, and uses people's labels only.")
 
     def start(self) -> Job | None:
-        """Gives no job if it only set the schedule."""
-        given: dict[str, Any] = self.cleaned_data | {"recipe": self.cleaned_data["recipe"] or recipes.DEFAULT}
-        every, name, teacher, confidence = map(given.pop, ("every", "question", "teacher", "confidence"))
-        if every is not None:
-            scheduling.schedule(study=self.study, every=every, **given)
+        """Queues the training and returns its job, or sets the schedule and returns None."""
+        cleaned = self.cleaned_data
+        recipe = cleaned["recipe"] or recipes.DEFAULT
+        overrides = Overrides(
+            models=cleaned["models"],
+            epochs=cleaned["epochs"],
+            rate=cleaned["rate"],
+            context=cleaned["context"],
+            seed=cleaned["seed"],
+        )
+        if cleaned["every"] is not None:
+            scheduling.schedule(study=self.study, every=cleaned["every"], recipe=recipe, **overrides)
             return None
-        question = self.study.codebook.named(name) if name else None
         return scheduling.retrain(
-            study=self.study, question=question, teacher=teacher, confidence=confidence, **given
+            study=self.study,
+            question=self.study.codebook.named(cleaned["question"]) if cleaned["question"] else None,
+            recipe=recipe,
+            teacher=cleaned["teacher"],
+            confidence=cleaned["confidence"],
+            **overrides,
         )
 
 
@@ -104,10 +123,12 @@ class StrategyForm(forms.Form):
     strategy = forms.ChoiceField(label="Queue order", choices=[(name, name) for name in STRATEGIES])
 
 
-class ViewForm(forms.Form):
-    against = Versions(label="Compare with")
+class VersionPageForm(forms.Form):
+    """What a reader can choose on a version's page."""
+
+    against = VersionField(label="Compare with")
     by = forms.ChoiceField(label="Confidence by", required=False)
-    confidence = _confidence()
+    confidence = _confidence_field()
 
     def __init__(self, data: Any, rater: Rater) -> None:
         study = rater.study
@@ -117,7 +138,7 @@ class ViewForm(forms.Form):
             if name not in (strata.SOURCE, strata.VERSION) and not name.startswith(strata.ANSWER)
         ]
         super().__init__(
-            {"by": next(iter(strata.suggested(study, fields)), ""), "confidence": scheduling.CONFIDENCE}
+            {"by": next(iter(strata.suggested(study, fields)), ""), "confidence": DEFAULT_CONFIDENCE}
             | dict(data.items())
         )
         others = study.raters.filter(question=rater.question, pruned=False).exclude(pk=rater.pk)
@@ -131,17 +152,15 @@ class MappingForm(forms.Form):
     def __init__(self, data: Any, source: Rater, labels: dict[int, str]) -> None:
         super().__init__(data)
         question = source.study.codebook.by_id[source.question]
-        names, same = (
-            kind_of(question).labels(question),
-            {name.casefold(): label for label, name in labels.items()},
-        )
-        for place, label in enumerate(source.settings["labels"]):
-            name = names.get(label, "An option that is no longer in use")
-            self.fields[f"label_{place}"] = forms.TypedChoiceField(
+        source_names = kind_of(question).labels(question)
+        label_by_name = {name.casefold(): label for label, name in labels.items()}
+        for column, label in enumerate(settings_of(source)["labels"]):
+            name = RETIRED_OPTION if label is None else source_names.get(label, RETIRED_OPTION)
+            self.fields[f"label_{column}"] = forms.TypedChoiceField(
                 label=name,
                 required=False,
                 coerce=int,
                 empty_value=None,
-                initial=same.get(name.casefold()),
+                initial=label_by_name.get(name.casefold()),
                 choices=[("", "Nothing"), *labels.items()],
             )

@@ -1,10 +1,11 @@
 """The training job: a new version for each question, then the head of the queue, then the rest of the pool."""
 
-from dataclasses import asdict
+import math
 from functools import cached_property
+from itertools import compress
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import cast
 
 import numpy as np
 from django.db import transaction
@@ -13,176 +14,221 @@ from annotation.core import storage
 from annotation.core.errors import Refused
 from annotation.core.formatting import interval, point
 from annotation.jobs import runner
-from annotation.jobs.runner import Run
+from annotation.jobs.runner import JobResult, Run
 from annotation.labels import raters
 from annotation.models import Rater
 from annotation.schema.codebook import Question
 from annotation.schema.suggestions import unleaked
 from modelserve.active_learning import prelabels
-from modelserve.classifiers import recipes, scoring, snapshots, versions
+from modelserve.classifiers import questions, recipes, scoring, snapshots, versions
+from modelserve.classifiers.params import TRAIN_JOB, TrainParams, requested_settings
 from modelserve.classifiers.scoring import VotesWithPredictions
 from modelserve.classifiers.snapshots import Snapshot
+from modelserve.classifiers.stored import ClassifierSettings, Learnt, StoredScores, scores_of, settings_of
 from modelserve.classifiers.versions import Suggestions, Version
 from modelserve.learning.calibration import Calibration
 from modelserve.text import passages
 from modelserve.text.features import Features
-from modelserve.training import rescoring, scheduling
+from modelserve.training import rescoring
 from reviews.statistics import f1
+from reviews.statistics.estimate import Estimate
 from reviews.votes import ballots
+from reviews.votes.ballots import Ballots
 from reviews.votes.scope import Scope
 
-# Of the unlabelled sample, for recipes that are slow to score.
-TUNING_ON = 400
+# How many units of the unlabelled sample make up a version's probe. A slow recipe scores no more than these.
+PROBE_SIZE = 400
+MAX_DECIMALS = 6
 
 
-@runner.job("train", queue="models", title="Training", adds_suggestions=True)
-def train_versions(run: Run[Any]) -> Any:
-    study, params = run.job.study, run.job.params
-    questions = [q for q in scheduling.trainable(study) if params.get("question") in (None, q.id)]
+class VersionsResult(JobResult):
+    # The ids of the versions that the job made, or found to be up to date.
+    raters: list[int]
+
+
+@runner.job(TRAIN_JOB, queue="models", title="Training", adds_suggestions=True)
+def train_versions(run: Run[TrainParams]) -> VersionsResult:
+    study = run.job.study
+    asked_questions = [
+        question
+        for question in questions.trainable(study)
+        if run.params.get("question") in (None, question.id)
+    ]
     run.report("Reading answers", 0)
-    trainer = Trainer(run)
-    made, cleared, notes, untrained = [], [], [], []
-    for question in questions:
+    trainer = VersionTrainer(run)
+    latest_versions = []
+    going_live = []
+    refusals = []
+    held_back_notes = []
+    for question in asked_questions:
         try:
             snapshot = trainer.snapshot(question)
         except Refused as refusal:
-            untrained.append(str(refusal))
+            refusals.append(str(refusal))
             continue
-        made.append(rater := trainer.earlier(question, snapshot) or trainer.train(question, snapshot))
-        if not (obstacle := _obstacle(rater)):
-            cleared.append(rater)
+        rater = trainer.existing_version(question, snapshot) or trainer.train(question, snapshot)
+        latest_versions.append(rater)
+        obstacle = _obstacle(rater)
+        if not obstacle:
+            going_live.append(rater)
         elif rater.job_id == run.job.pk:
-            notes.append(f"Version {rater.version} of {question.name} did not go live: {obstacle}")
-    if not made and not params.get("automatic"):
-        raise Refused(" ".join(untrained) or "The codebook has no choice, multi or rating question.")
+            held_back_notes.append(f"Version {rater.version} of {question.name} did not go live: {obstacle}")
+    if not latest_versions and not run.params.get("automatic"):
+        raise Refused(" ".join(refusals) or "The codebook has no choice, multi or rating question.")
 
     run.report("Ordering the queue", 1)
     study.refresh_from_db()
-    prelabels.refresh(study, cleared, Features(study, lambda _: run.report(run.job.step, 1)))
-    for question in questions:
+    prelabels.refresh(study, going_live, Features(study, lambda _: run.report(run.job.step, 1)))
+    for question in asked_questions:
         versions.prune(study, question.id)
-    rescoring.start(study, rescoring.lagging(trainer.clean))
+    rescoring.start(study, rescoring.lagging(trainer.clean_scope))
     return {
-        "message": " ".join(untrained + notes) or "The models are up to date.",
-        "raters": [rater.pk for rater in made],
+        "message": " ".join(refusals + held_back_notes) or "The models are up to date.",
+        "raters": [rater.pk for rater in latest_versions],
     }
 
 
 def _obstacle(rater: Rater) -> str:
-    """What keeps a new version from going live. A pin can be lifted, so it is not stored with the version."""
+    """Says what keeps a version from going live, if anything. A pin can be lifted, so it is not stored as a reason."""
     if pinned := rater.study.raters.filter(question=rater.question, pinned=True).exclude(pk=rater.pk).first():
         return f"{pinned.label} was pinned at the time."
-    return str(rater.scores.get("held_back", ""))
+    return scores_of(rater).get("held_back", "")
 
 
-class Trainer:
-    def __init__(self, run: Run[Any]) -> None:
-        self.run, self.study, self.params = run, run.job.study, run.job.params
-        self.answers, self.clean = ballots.load(self.study, clean=False), Scope(self.study)
+class VersionTrainer:
+    """Trains one job's versions. It loads the answers once, for all the questions."""
+
+    def __init__(self, run: Run[TrainParams]) -> None:
+        self.run = run
+        self.study = run.job.study
+        self.params = run.params
+        # Training uses every answer, and scoring only the clean ones.
+        self.votes_by_question = ballots.load(self.study, clean=False)
+        self.clean_scope = Scope(self.study)
         self.features = Features(self.study, lambda share: run.report(run.job.step, share))
 
     @cached_property
-    def sample(self) -> list[int]:
+    def sample_item_ids(self) -> list[int]:
         return snapshots.sample(self.study)
 
     def snapshot(self, question: Question) -> Snapshot:
-        snapshot = snapshots.take(self.study, self.answers[question.id])
-        if teacher := self.params.get("teacher"):
-            snapshots.add_weak(snapshot, self.study.raters.get(pk=teacher), self.params["confidence"])
+        snapshot = snapshots.take(self.study, self.votes_by_question[question.id])
+        if teacher_id := self.params.get("teacher"):
+            snapshots.add_weak(snapshot, self.study.raters.get(pk=teacher_id), self.params["confidence"])
         return snapshot
 
-    def earlier(self, question: Question, snapshot: Snapshot) -> Rater | None:
-        """A version that makes this one needless: an earlier attempt's, or an automatic one on the same labels."""
-        same = self.study.raters.filter(question=question.id, recipe=self.params["recipe"], pruned=False)
-        latest = same.exclude(folder="").order_by("version").last()
-        unchanged = (
-            latest and self.params.get("automatic") and latest.settings["snapshot"] == snapshot.digest()
+    def existing_version(self, question: Question, snapshot: Snapshot) -> Rater | None:
+        """Returns the recipe's latest version if it makes training needless.
+
+        That is so if an earlier attempt at this job made it, or if this job is automatic and the labels are unchanged.
+        """
+        same_recipe = self.study.raters.filter(
+            question=question.id, recipe=self.params["recipe"], pruned=False
         )
-        return latest if latest and (unchanged or latest.job_id == self.run.job.pk) else None
+        latest = same_recipe.exclude(folder="").order_by("version").last()
+        if latest is None:
+            return None
+        is_unchanged = self.params.get("automatic") and settings_of(latest)["snapshot"] == snapshot.digest()
+        return latest if is_unchanged or latest.job_id == self.run.job.pk else None
 
     def train(self, question: Question, snapshot: Snapshot) -> Rater:
-        run, name, features = self.run, self.params["recipe"], self.features
+        run = self.run
+        recipe = self.params["recipe"]
         run.report(f"Training {question.name} on {len(snapshot.units):,} labels", 0)
-        settings = scheduling.settings_of(self.params)
-        sample = list(passages.units(question, self.sample))[: snapshots.UNLABELLED]
+        requested = requested_settings(self.params)
+        sample = list(passages.units(question, self.sample_item_ids))[: snapshots.SAMPLE_SIZE]
         snapshot.unlabelled = [unit.passage for unit in sample]
-        fitted = recipes.named(name).fit(snapshot, features, settings, run.report)
+        fitted = recipes.named(recipe).fit(snapshot, self.features, requested, run.report)
 
         run.report(f"Scoring {question.name}", 0)
-        unseen = snapshot.by_people & ~np.isnan(fitted.held_out[:, 0])
-        if not unseen.any():
+        is_held_out = snapshot.by_people & ~np.isnan(fitted.held_out[:, 0])
+        if not is_held_out.any():
             raise Refused(f"{question.name} needs answers on at least two dialogues.")
-        calibration = Calibration.fit(fitted.held_out[unseen], snapshot.shares[unseen], many=snapshot.many)
+        held_out_scores = fitted.held_out[is_held_out]
+        calibration = Calibration.fit(held_out_scores, snapshot.shares[is_held_out], many=snapshot.many)
+        is_fast = recipes.info(recipe).queue == "models"
+        tuning_passages = snapshot.unlabelled if is_fast else snapshot.unlabelled[:PROBE_SIZE]
+        tuning_scores = (
+            fitted.model.scores(tuning_passages, self.features) if tuning_passages else held_out_scores
+        )
+        tuning_probabilities = calibration.probabilities(tuning_scores)
+        calibration.tune(tuning_probabilities)
         version = Version(question, fitted.model, calibration, list(snapshot.labels))
-        probed = snapshot.unlabelled[: None if recipes.checked(name).queue == "models" else TUNING_ON]
-        on_sample = calibration.probabilities(
-            fitted.model.scores(probed, features) if probed else fitted.held_out[unseen]
-        )
-        calibration.tune(on_sample)
 
-        # An item that it trained on gets a prediction that did not see it. The fitted one would hand one
-        # annotator's answer to the next as a pre-label.
-        held_out = version.say(
-            [unit for unit, known in zip(snapshot.units, unseen, strict=True) if known],
-            fitted.held_out[unseen],
-        )
-        on_reference, found = scoring.scored(self.clean, version, features)
-        found |= {
+        # An item that it trained on gets the prediction of a model that did not see it. The fitted model's
+        # prediction would hand one annotator's answer to the next as a pre-label.
+        held_out = version.say(list(compress(snapshot.units, is_held_out)), held_out_scores)
+        on_reference, macro_f1 = scoring.score_new_version(self.clean_scope, version, self.features)
+        votes = ballots.with_decisions(self.study, self.votes_by_question[question.id])[0]
+        scores: StoredScores = {
+            "macro_f1": macro_f1,
             "n_train": int(snapshot.by_people.sum()),
             "n_weak": snapshot.weak,
-            **self._on_working(question, held_out),
+            "held_out": f1.macro_f1(*VotesWithPredictions.of(votes, held_out).f1_inputs()).stored(),
         }
-        settings |= fitted.learnt | {
-            "labels": snapshot.labels,
+        if reason := self._reason_to_hold_back(votes, held_out):
+            scores["held_back"] = reason
+        label_codes = (np.arange(len(snapshot.labels)) + 1) ** 2
+        learnt: Learnt = {
+            "labels": list(snapshot.labels),
             "counts": snapshot.shares[snapshot.by_people].sum(axis=0).tolist(),
-            "calibration": asdict(calibration),
+            "calibration": calibration.stored(),
             "snapshot": snapshot.digest(),
-            "partly_seen": not unseen[snapshot.by_people].all(),
-            # What it says of the same few hundred items each time, to tell when predictions have settled.
-            "probe": (
-                calibration.chosen(on_sample[:TUNING_ON]) @ (np.arange(len(snapshot.labels)) + 1) ** 2
-            ).tolist(),
+            "partly_seen": not is_held_out[snapshot.by_people].all(),
+            "probe": (calibration.chosen(tuning_probabilities[:PROBE_SIZE]) @ label_codes).tolist(),
         }
+        settings = cast(ClassifierSettings, {**requested, **fitted.learnt, **learnt})
+
         with transaction.atomic(), TemporaryDirectory() as folder:
             fitted.model.save(Path(folder))
-            (Path(folder) / storage.SNAPSHOT).write_bytes(snapshot.frozen())
+            (Path(folder) / storage.SNAPSHOT).write_bytes(snapshot.to_json())
             rater = versions.store_version(
-                run, question, Path(folder), recipe=name, settings=settings, scores=found
+                run, question, Path(folder), recipe=recipe, settings=settings, scores=scores
             )
             raters.suggest(
-                rater=rater, suggestions=(on_reference | self._whole_items(version, held_out)).items()
+                rater=rater, suggestions=(on_reference | self._completed(version, held_out)).items()
             )
             run.confirm()
         run.log(f"Trained version {rater.version} of {question.name} on {len(snapshot.units):,} labels.")
         return rater
 
-    def _whole_items(self, version: Version, held_out: Suggestions) -> Suggestions:
-        """A suggestion covers every cell of its item, and people may have answered only some."""
-        partial = {
-            u.item for u in passages.units(version.question, list(held_out)) if u.key not in held_out[u.item]
+    def _completed(self, version: Version, held_out: Suggestions) -> Suggestions:
+        """Adds the cells that no one answered, since a stored suggestion must cover every cell of its item."""
+        incomplete_items = {
+            unit.item
+            for unit in passages.units(version.question, list(held_out))
+            if unit.key not in held_out[unit.item]
         }
-        rest = version.suggest(sorted(partial), self.features)
-        return {item: rest.get(item, {}) | said for item, said in held_out.items()}
+        whole_items = version.suggest(sorted(incomplete_items), self.features)
+        return {item: whole_items.get(item, {}) | cells for item, cells in held_out.items()}
 
-    def _on_working(self, question: Question, held_out: Suggestions) -> dict[str, Any]:
-        """Its held-out score, and whether that keeps it from going live. The reference sample has no say in this."""
-        votes = ballots.with_decisions(self.study, self.answers[question.id])[0]
-        found: dict[str, Any] = {
-            "held_out": asdict(f1.macro_f1(*VotesWithPredictions.of(votes, held_out).arguments()))
-        }
-        incumbent = raters.incumbent(self.study, question.id)
+    def _reason_to_hold_back(self, votes: Ballots, held_out: Suggestions) -> str:
+        """Compares a new version with the incumbent on held-out working items. The reference sample has no say."""
+        incumbent = raters.incumbent(self.study, votes.question.id)
         if incumbent is None:
-            return found
-        theirs = {
-            i: unleaked(said) for i, said in scoring.stored(incumbent, np.array(list(held_out))).items()
-        }
-        gain = scoring.compare(VotesWithPredictions.of(votes, theirs, held_out))[0]
+            return ""
+        stored = scoring.stored_suggestions(incumbent, np.array(list(held_out)))
+        incumbent_suggestions = {item: unleaked(cells) for item, cells in stored.items()}
+        gain, _ = scoring.compare(VotesWithPredictions.of(votes, incumbent_suggestions, held_out))
         # A quick version that came by itself must be better to displace one that someone chose to make.
         is_routine = self.params.get("automatic") and self.params["recipe"] == recipes.DEFAULT
         must_win = is_routine and (incumbent.recipe != recipes.DEFAULT or incumbent.name)
-        if (gain.high is not None and gain.high < 0) or (must_win and (gain.low or 0) <= 0):
-            found["held_back"] = (
-                f"against version {incumbent.version} on held-out working items, "
-                f"its macro-F1 differed by {point(gain)} ({interval(gain)})."
-            )
-        return found
+        is_worse = gain.high is not None and gain.high < 0
+        is_better = gain.low is not None and gain.low > 0
+        is_accepted = is_better if must_win else not is_worse
+        # A version that learnt from an erased dialogue must give way, however well it scores.
+        if is_accepted or snapshots.has_deleted_items(incumbent):
+            return ""
+        return (
+            f"against version {incumbent.version} on held-out working items, "
+            f"its macro-F1 differed by {describe_gain(gain)}."
+        )
+
+
+def describe_gain(gain: Estimate) -> str:
+    """Prints enough decimals that an interval which lies below 0 does not seem to reach it."""
+    decimals = 2
+    if gain.high is not None and gain.high < 0:
+        decimals = min(max(decimals, -math.floor(math.log10(-gain.high))), MAX_DECIMALS)
+    form = f".{decimals}f"
+    return f"{point(gain, form)} ({interval(gain, form)})"

@@ -1,64 +1,69 @@
-"""One question's models: the learning curve, whether to stop, and what a replay found."""
+"""The Models page's figures for one question: the learning curve, whether to stop, and what a replay found."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 from annotation.models import Rater
+from modelserve.active_learning.replay_results import StrategyResult
+from modelserve.classifiers.stored import scores_of, settings_of
 from modelserve.learning.strategies import STRATEGIES
 from modelserve.training.scoreboard import Scoreboard
 from reviews.figures import blocks, charts
 from reviews.figures.blocks import Block
 from reviews.figures.charts import Point
+from reviews.statistics.estimate import StoredEstimate
 
-FEWEST_LABELS = 100
-# Against the version that had a fifth fewer labels.
-EARLIER, STABLE, FLAT = 0.8, 0.93, 0.01
-SAVINGS = ["Strategy", "Labels", "Macro-F1", "Saving", "With reference"]
+MIN_ADVICE_LABELS = 100
+# The latest version is compared with the last that had at most this share of its labels.
+EARLIER_SHARE = 0.8
+# Labelling can stop once the two give the same answer this often, and the latest has gained less macro-F1 than this.
+SETTLED_AGREEMENT = 0.93
+NEGLIGIBLE_GAIN = 0.01
+SAVINGS_HEADER = ["Strategy", "Labels", "Macro-F1", "Saving", "With reference"]
 
 
 def advice(history: Sequence[Rater]) -> str:
-    """From working items alone. The history is of one recipe, oldest first."""
+    """Says whether more labels would help, from working items alone. `history` is of one recipe, oldest first."""
     latest = history[-1]
-    count = latest.scores["n_train"]
-    before = [rater for rater in history if rater.scores["n_train"] <= EARLIER * count]
-    if count < FEWEST_LABELS or not before:
-        return (
-            f"Advice on when to stop needs {FEWEST_LABELS} labels, and an earlier version with a fifth fewer."
-        )
-    now, then = (rater.settings["probe"] for rater in (latest, before[-1]))
-    scores = [rater.scores["held_out"]["value"] for rater in (latest, before[-1])]
-    if not now or len(now) != len(then) or None in scores:
+    label_count = scores_of(latest)["n_train"]
+    smaller = [rater for rater in history if scores_of(rater)["n_train"] <= EARLIER_SHARE * label_count]
+    if label_count < MIN_ADVICE_LABELS or not smaller:
+        return f"Advice on when to stop needs {MIN_ADVICE_LABELS} labels, and an earlier version with a fifth fewer."
+    earlier = smaller[-1]
+    probe = settings_of(latest)["probe"]
+    earlier_probe = settings_of(earlier)["probe"]
+    score = scores_of(latest)["held_out"]["value"]
+    earlier_score = scores_of(earlier)["held_out"]["value"]
+    if not probe or len(probe) != len(earlier_probe) or score is None or earlier_score is None:
         return "The pool has changed too lately to say whether more labels will help."
-    same, gain = (
-        sum(one == other for one, other in zip(now, then, strict=True)) / len(now),
-        scores[0] - scores[1],
-    )
-    verdict = "You can stop labelling working items" if same >= STABLE and gain < FLAT else "Keep labelling"
+    agreement = sum(new == old for new, old in zip(probe, earlier_probe, strict=True)) / len(probe)
+    gain = score - earlier_score
+    has_settled = agreement >= SETTLED_AGREEMENT and gain < NEGLIGIBLE_GAIN
+    verdict = "You can stop labelling working items" if has_settled else "Keep labelling"
+    new_labels = label_count - scores_of(earlier)["n_train"]
     return (
-        f"{verdict}: the last {count - before[-1].scores['n_train']:,} labels changed {1 - same:.0%} of the model's "
+        f"{verdict}: the last {new_labels:,} labels changed {1 - agreement:.0%} of the model's "
         f"answers, and its cross-validated macro-F1 by {gain:+.2f}."
     )
 
 
-def curve(history: Sequence[Rater], scoreboard: Scoreboard) -> Iterator[Block]:
-    latest = {rater.scores["n_train"]: scoreboard.of(rater) for rater in history}
-    series = {
-        name: points
-        for name, key in [
-            ("On today's reference sample", "macro_f1"),
-            ("Cross-validated on working items", "held_out"),
-        ]
-        if (
-            points := [
-                Point(n, *(each[key][end] for end in ("value", "low", "high")))
-                for n, each in sorted(latest.items())
-                if each[key]["value"] is not None
-            ]
-        )
-    }
-    if len(latest) > 1 and series:
+def learning_curve(history: Sequence[Rater], scoreboard: Scoreboard) -> Iterator[Block]:
+    # Of versions that had the same number of labels, the latest is drawn.
+    scores_by_count = {scores_of(rater)["n_train"]: scoreboard.of(rater) for rater in history}
+    on_reference = _points({count: scores["macro_f1"] for count, scores in scores_by_count.items()})
+    on_working = _points({count: scores["held_out"] for count, scores in scores_by_count.items()})
+    curves = {"On today's reference sample": on_reference, "Cross-validated on working items": on_working}
+    series = {name: points for name, points in curves.items() if points}
+    if len(scores_by_count) > 1 and series:
         yield _chart("Learning curve: macro-F1 by labels trained on", series)
     yield blocks.text(advice(history))
+
+
+def _points(estimate_by_count: dict[int, StoredEstimate]) -> list[Point]:
+    return [
+        Point(count, estimate["value"], estimate["low"], estimate["high"])
+        for count, estimate in sorted(estimate_by_count.items())
+        if estimate["value"] is not None
+    ]
 
 
 def _chart(title: str, series: dict[str, list[Point]]) -> Block:
@@ -67,29 +72,36 @@ def _chart(title: str, series: dict[str, list[Point]]) -> Block:
     return blocks.chart(title, charts.lines(title, series, [(tick, f"{tick:,}", "") for tick in ticks]))
 
 
-def _in_order(strategies: dict[str, Any]) -> list[tuple[str, Any]]:
+def _in_order(strategies: dict[str, StrategyResult]) -> list[tuple[str, StrategyResult]]:
     return [(name, strategies[name]) for name in STRATEGIES if strategies[name]["labels"]]
 
 
-def savings(strategies: dict[str, Any]) -> list[list[str]]:
+def _times(saving: float | None) -> str:
+    return f"{saving:.1f} times" if saving else "none"
+
+
+def savings_rows(strategies: dict[str, StrategyResult]) -> list[list[str]]:
     return [
         [
             name,
-            f"{own['labels'][-1]:,}",
-            f"{own['macro_f1'][-1]:.3f}",
-            *(f"{own[key]:.1f} times" if own[key] else "none" for key in ("saving", "saving_with_reference")),
+            f"{curve['labels'][-1]:,}",
+            f"{curve['macro_f1'][-1]:.3f}",
+            _times(curve["saving"]),
+            _times(curve["saving_with_reference"]),
         ]
-        for name, own in _in_order(strategies)
+        for name, curve in _in_order(strategies)
     ]
 
 
-def replayed(strategies: dict[str, Any]) -> list[Block]:
-    series = {name: list(map(Point, own["labels"], own["macro_f1"])) for name, own in _in_order(strategies)}
+def replay_results(strategies: dict[str, StrategyResult]) -> list[Block]:
+    series = {
+        name: list(map(Point, curve["labels"], curve["macro_f1"])) for name, curve in _in_order(strategies)
+    }
     note = (
         "The saving is how many times fewer labels match random sampling's last score. The last column counts the "
         "reference sample on both sides. A replay is fair only if the labelled items were a random sample."
     )
     return [
         _chart("Replay: macro-F1 by labels, under each strategy", series),
-        blocks.table("What each strategy would have saved", SAVINGS, savings(strategies), note),
+        blocks.table("What each strategy would have saved", SAVINGS_HEADER, savings_rows(strategies), note),
     ]

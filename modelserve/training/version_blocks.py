@@ -1,8 +1,7 @@
-"""One version: its scores beside people's, against another version, and how sure it is of unlabelled items."""
+"""The figures on a version's page: its scores, a comparison with another version, and its confidence."""
 
 from collections.abc import Iterator
-from dataclasses import asdict
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 
@@ -11,81 +10,117 @@ from annotation.db import sql
 from annotation.models import Item, Rater
 from annotation.schema.kinds import kind_of
 from modelserve.classifiers import scoring
-from modelserve.classifiers.scoring import VotesWithPredictions
+from modelserve.classifiers.scoring import ReferenceLabels, VotesWithPredictions
+from modelserve.classifiers.stored import scores_of
+from modelserve.training.scoreboard import CurrentScores
 from reviews.figures import blocks, charts
-from reviews.figures.blocks import Block
+from reviews.figures.blocks import Block, Cell, Row
 from reviews.figures.charts import Point
+from reviews.statistics.estimate import StoredEstimate
 from reviews.votes import strata
 from reviews.votes.scope import Scope
 
-RECORDED = ("recipe", "models", "encoder", "epochs", "rate", "context", "seed", "confidence", "snapshot")
-MOST_STRATA = 20
-SAMPLED = 5_000
-UNLABELLED = """
-SELECT i.dialogue_id, (said.value ->> 'confidence')::float FROM annotation_item i,
+LISTED_SETTINGS = (
+    "recipe",
+    "models",
+    "encoder",
+    "epochs",
+    "rate",
+    "context",
+    "seed",
+    "confidence",
+    "snapshot",
+)
+MAX_STRATA = 20
+# Confidence is summarised on a random sample of about this many items.
+SAMPLE_SIZE = 5_000
+UNANSWERED_CONFIDENCES = """
+SELECT i.dialogue_id, (cell.value ->> 'confidence')::float FROM annotation_item i,
 LATERAL (SELECT "values" FROM annotation_suggestion WHERE item_id = i.id AND rater_id = %s OFFSET 0) s,
-jsonb_each(s."values") said
-WHERE i.round_id = ANY(%s) AND i.draw < %s AND said.value ? 'confidence'
+jsonb_each(s."values") cell
+WHERE i.round_id = ANY(%s) AND i.draw < %s AND cell.value ? 'confidence'
   AND NOT EXISTS (SELECT FROM annotation_answer WHERE item_id = i.id OFFSET 0)
 """
 
 
-def scores(rater: Rater, found: dict[str, Any]) -> Iterator[Block]:
+class Comparison(TypedDict):
+    """One version's scores minus another's."""
+
+    macro_f1_gain: StoredEstimate
+    accuracy_gain: StoredEstimate
+    mcnemar_p: float | None
+
+
+def f1_tables(rater: Rater, scores: CurrentScores) -> Iterator[Block]:
     question = rater.study.codebook.by_id[rater.question]
-    people = found.get("people") or {"f1": {}}
-    rows = [("Macro-F1", found.get("macro_f1"), people.get("macro_f1"))]
-    rows += [
-        (name, found.get("f1", {}).get(str(label)), people["f1"].get(str(label)))
+    people = scores.get("people")
+    f1_by_label = scores.get("f1", {})
+    people_f1_by_label = people["f1"] if people else {}
+    estimates = [("Macro-F1", scores.get("macro_f1"), people["macro_f1"] if people else None)]
+    estimates += [
+        (name, f1_by_label.get(str(label)), people_f1_by_label.get(str(label)))
         for label, name in kind_of(question).labels(question).items()
     ]
+    rows: list[Row] = [
+        [name, blocks.estimate(of_version), _if_available(of_people)]
+        for name, of_version, of_people in estimates
+        if of_version
+    ]
     yield blocks.table(
-        "F1 on today's reference sample",
-        ["", "This version", "One annotator against another"],
-        [
-            [name, *(blocks.estimate(each) if each else "not available" for each in both)]
-            for name, *both in rows
-            if both[0]
-        ],
+        "F1 on today's reference sample", ["", "This version", "One annotator against another"], rows
     )
-    if found.get("strata"):
+    if scores.get("strata"):
         yield blocks.table(
             "Macro-F1 by stratum",
             ["", "This version"],
-            [[name, blocks.estimate(f1)] for name, f1 in found["strata"]],
+            [[name, blocks.estimate(macro_f1)] for name, macro_f1 in scores["strata"]],
         )
 
 
-def record(rater: Rater) -> Block:
-    given = [
-        (name.capitalize(), rater.settings[name]) for name in RECORDED if rater.settings.get(name, "") != ""
-    ]
-    given += [
-        (name, rater.scores[key])
-        for name, key in [("People's labels", "n_train"), ("A machine's labels", "n_weak")]
-        if key in rater.scores
-    ]
-    if "macro_f1" in rater.scores:
-        given.append(("Macro-F1 on the reference sample as it was then", figure(rater.scores["macro_f1"])))
-    rows = [[name, ", ".join(value) if isinstance(value, list) else str(value)] for name, value in given]
+def _if_available(estimate: StoredEstimate | None) -> Cell | str:
+    return blocks.estimate(estimate) if estimate else "not available"
+
+
+def settings_table(rater: Rater) -> Block:
+    rows = []
+    for name in LISTED_SETTINGS:
+        setting = rater.settings.get(name, "")
+        if setting != "":
+            rows.append(
+                [name.capitalize(), ", ".join(setting) if isinstance(setting, list) else str(setting)]
+            )
+    scores = scores_of(rater)
+    if "n_train" in scores:
+        rows.append(["People's labels", str(scores["n_train"])])
+    if "n_weak" in scores:
+        rows.append(["A machine's labels", str(scores["n_weak"])])
+    if "macro_f1" in scores:
+        rows.append(["Macro-F1 on the reference sample as it was then", figure(scores["macro_f1"])])
     return blocks.table("How it was made", ["", "Setting"], rows, folded=True)
 
 
-def compared(rater: Rater, other: Rater) -> dict[str, Any]:
-    """On the labelled reference items that both have scored."""
-    truth = scoring.reference(Scope(rater.study), rater.question)[1]
-    marked = VotesWithPredictions.of(truth, *(scoring.stored(each, truth.item) for each in (other, rater)))
-    gain, exact = scoring.compare(marked)
-    return {"macro_f1_gain": asdict(gain), "accuracy_gain": asdict(exact.effect), "mcnemar_p": exact.p}
+def compare(rater: Rater, baseline: Rater) -> Comparison:
+    """Compares two versions on the labelled reference items that both have scored."""
+    truth = ReferenceLabels(Scope(rater.study), rater.question).truth
+    paired = VotesWithPredictions.of(
+        truth, scoring.stored_suggestions(baseline, truth.item), scoring.stored_suggestions(rater, truth.item)
+    )
+    gain, accuracy = scoring.compare(paired)
+    return {
+        "macro_f1_gain": gain.stored(),
+        "accuracy_gain": accuracy.effect.stored(),
+        "mcnemar_p": accuracy.p,
+    }
 
 
-def comparison(rater: Rater, other: Rater) -> Block:
-    found = compared(rater, other)
-    rows = [
-        ["Macro-F1, by a paired bootstrap", blocks.estimate(found["macro_f1_gain"], ".3f"), ""],
+def comparison_table(rater: Rater, baseline: Rater) -> Block:
+    comparison = compare(rater, baseline)
+    rows: list[Row] = [
+        ["Macro-F1, by a paired bootstrap", blocks.estimate(comparison["macro_f1_gain"], ".3f"), ""],
         [
             "Answers exactly right, by McNemar's test",
-            blocks.estimate(found["accuracy_gain"], ".1%"),
-            blocks.p_value(found["mcnemar_p"]),
+            blocks.estimate(comparison["accuracy_gain"], ".1%"),
+            blocks.p_value(comparison["mcnemar_p"]),
         ],
     ]
     note = (
@@ -93,28 +128,28 @@ def comparison(rater: Rater, other: Rater) -> Block:
         "Picking the winner by these figures makes its score look better than it is."
     )
     return blocks.table(
-        f"Version {rater.version} minus version {other.version}", ["", "Difference", "p"], rows, note
+        f"Version {rater.version} minus version {baseline.version}", ["", "Difference", "p"], rows, note
     )
 
 
-def confidence(rater: Rater, by: str, least: float) -> Iterator[Block]:
-    rounds = list(rater.study.rounds.values_list("pk", flat=True))
-    share = min(SAMPLED / max(Item.objects.filter(round__in=rounds).count(), 1), 1)
-    if not (rows := sql.rows(UNLABELLED, [rater.pk, rounds, share])):
+def confidence_by_stratum(rater: Rater, field: str, threshold: float) -> Iterator[Block]:
+    """Shows how sure the version is of unanswered items, and how many of its labels pass the threshold."""
+    round_ids = list(rater.study.rounds.values_list("pk", flat=True))
+    sampled_share = min(SAMPLE_SIZE / max(Item.objects.filter(round__in=round_ids).count(), 1), 1)
+    if not (cells := sql.rows(UNANSWERED_CONFIDENCES, [rater.pk, round_ids, sampled_share])):
         return
-    dialogue, sure = np.array(rows).T
-    split = strata.Splitter(rater.study, {}).of_ids(by, dialogue.astype(np.int64))
-    parts = [(name, sure[split.code == code]) for code, name in enumerate(split.names[:MOST_STRATA])]
+    dialogue_ids, all_confidences = np.array(cells).T
+    split = strata.Splitter(rater.study, {}).of_ids(field, dialogue_ids.astype(np.int64))
+    dots = []
+    rows: list[Row] = []
+    for code, name in enumerate(split.names[:MAX_STRATA]):
+        confidences = all_confidences[split.code == code]
+        passes = confidences > threshold
+        dots.append((name, Point(0, *np.quantile(confidences, [0.5, 0.25, 0.75]).tolist())))
+        rows.append(
+            [name, blocks.count(len(confidences)), blocks.count(int(passes.sum())), f"{passes.mean():.0%}"]
+        )
     title = "Confidence on items that no one has answered: median and quartiles"
-    dots = [(name, Point(0, *np.quantile(own, [0.5, 0.25, 0.75]).tolist())) for name, own in parts]
     yield blocks.chart(title, charts.dots(title, dots, ".0%", (0, 1)))
-    table = [
-        [name, blocks.count(len(own)), blocks.count(int((own > least).sum())), f"{(own > least).mean():.0%}"]
-        for name, own in parts
-    ]
-    yield blocks.table(
-        "A machine's labels",
-        ["", "Labelled", f"Above {least:.0%}", "Share"],
-        table,
-        f"Counted on a random {share:.1%} of the items." * (share < 1),
-    )
+    note = f"Counted on a random {sampled_share:.1%} of the items." if sampled_share < 1 else ""
+    yield blocks.table("A machine's labels", ["", "Labelled", f"Above {threshold:.0%}", "Share"], rows, note)

@@ -1,4 +1,6 @@
-from typing import Any
+"""The Models page, each version's page, and the actions on them."""
+
+from typing import NamedTuple, TypedDict, cast
 
 from django.contrib import messages
 from django.db.models import Q
@@ -7,67 +9,102 @@ from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_POST
 
 from annotation.access.permissions import Action, studies_of, study_page
-from annotation.jobs import broker
+from annotation.jobs import broker, runner
 from annotation.models import Job, Member, Rater, Role, Study
 from annotation.schema.codebook import Question
 from annotation.schema.kinds import kind_of
 from annotation.web.pages import page, posted, refusals
-from modelserve.classifiers import recipes
-from modelserve.training import borrowing, download, overview_blocks, scheduling
-from modelserve.training import version_blocks as shown
-from modelserve.training.forms import MappingForm, StrategyForm, TrainForm, ViewForm
-from modelserve.training.scoreboard import Scoreboard
+from modelserve.active_learning import prelabels, replay_job
+from modelserve.active_learning.replay_results import ReplayResult
+from modelserve.classifiers import questions, recipes
+from modelserve.classifiers.stored import scores_of, settings_of
+from modelserve.training import (
+    actions,
+    borrowing,
+    download,
+    overview_blocks,
+    rescoring,
+    scheduling,
+    version_blocks,
+)
+from modelserve.training.forms import MappingForm, StrategyForm, TrainForm, VersionPageForm
+from modelserve.training.job import train_versions
+from modelserve.training.scoreboard import CurrentScores, Scoreboard
+from reviews.figures.blocks import Block
 
-VERSIONS_SHOWN = 8
+# The Models page lists this many of the latest versions, and any older one that is live or that someone asked for.
+RECENT_VERSIONS = 8
+
+
+class QuestionSection(TypedDict):
+    """One question's part of the Models page."""
+
+    question: Question
+    versions: list[tuple[Rater, CurrentScores]]
+    live: Rater | None
+    live_scores: CurrentScores | None
+    blocks: list[Block]
+
+
+class LendingTarget(NamedTuple):
+    study: Study
+    question: Question
 
 
 @study_page(Action.REVIEW)
 def models(request: HttpRequest, member: Member) -> HttpResponse:
     study = member.study
     scoreboard = Scoreboard(study)
-    jobs = study.jobs.filter(kind__in=["train", "borrow", "replay", "rescore"]).order_by("pk")
-    worth_telling = jobs.exclude(kind="rescore", state=Job.State.DONE)
     return page(
         request,
         member,
         "training/models.html",
-        questions=[_standing(study, question, scoreboard) for question in scheduling.trainable(study)],
+        questions=[_section(study, question, scoreboard) for question in questions.trainable(study)],
         fetched=scoreboard.fetched,
-        jobs=list(jobs.filter(state__in=["running", "queued"])) or list(worth_telling.reverse()[:1]),
+        jobs=_jobs_to_show(study),
         no_worker="models" not in broker.workers(),
         first_after=scheduling.FIRST_AFTER,
         strategy=StrategyForm(initial=study.learning),
     )
 
 
-def _standing(study: Study, question: Question, scoreboard: Scoreboard) -> dict[str, Any]:
-    every = list(study.raters.filter(question=question.id).order_by("version"))
+def _jobs_to_show(study: Study) -> list[Job]:
+    """Returns the jobs under way or, if there are none, the last one. A rescoring that went well is no news."""
+    kinds = [train_versions.name, borrowing.borrow.name, replay_job.replay_study.name, rescoring.rescore.name]
+    jobs = study.jobs.filter(kind__in=kinds).order_by("pk")
+    noteworthy = jobs.exclude(kind=rescoring.rescore.name, state=Job.State.DONE)
+    return list(jobs.filter(state__in=runner.ACTIVE)) or list(noteworthy.reverse()[:1])
+
+
+def _section(study: Study, question: Question, scoreboard: Scoreboard) -> QuestionSection:
+    raters = list(study.raters.filter(question=question.id).order_by("version"))
     history = [
-        r for r in every if r.recipe == recipes.DEFAULT and "held_out" in r.scores and not r.scores["n_weak"]
+        rater
+        for rater in raters
+        if rater.recipe == recipes.DEFAULT
+        and "held_out" in scores_of(rater)
+        and not scores_of(rater)["n_weak"]
     ]
-    found = list(overview_blocks.curve(history, scoreboard)) if history else []
-    if (
-        replay := study.jobs.filter(kind="replay", state=Job.State.DONE, params__question=question.id)
-        .order_by("pk")
-        .last()
-    ):
-        found += overview_blocks.replayed(replay.result["strategies"])
-    listed = [
-        r
-        for r in every
-        if r.live
-        or (
-            r.type.is_trained
-            and (r in every[-VERSIONS_SHOWN:] or not (r.settings.get("automatic") or r.pruned))
+    blocks = list(overview_blocks.learning_curve(history, scoreboard)) if history else []
+    replays = study.jobs.filter(
+        kind=replay_job.replay_study.name, state=Job.State.DONE, params__question=question.id
+    )
+    if last_replay := replays.order_by("pk").last():
+        blocks += overview_blocks.replay_results(cast(ReplayResult, last_replay.result)["strategies"])
+
+    def is_listed(rater: Rater) -> bool:
+        is_kept_on_request = not (settings_of(rater).get("automatic") or rater.pruned)
+        return rater.live or (
+            rater.type.is_trained and (rater in raters[-RECENT_VERSIONS:] or is_kept_on_request)
         )
-    ]
-    live = next((r for r in every if r.live), None)
+
+    live = next((rater for rater in raters if rater.live), None)
     return {
         "question": question,
-        "versions": [(rater, scoreboard.of(rater)) for rater in reversed(listed)],
+        "versions": [(rater, scoreboard.of(rater)) for rater in reversed(raters) if is_listed(rater)],
         "live": live,
-        "live_scores": live and scoreboard.of(live),
-        "blocks": found,
+        "live_scores": scoreboard.of(live) if live else None,
+        "blocks": blocks,
     }
 
 
@@ -93,7 +130,7 @@ def strategy(request: HttpRequest, member: Member) -> HttpResponse:
 @require_POST
 def replay(request: HttpRequest, member: Member) -> HttpResponse:
     with refusals(request):
-        scheduling.replay(
+        replay_job.start(
             study=member.study, question=member.study.codebook.named(request.POST.get("question", ""))
         )
     return redirect("models", member.study.slug)
@@ -105,18 +142,18 @@ def version(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
     if not rater.type.is_trained:
         return redirect("judge", member.study.slug, pk)
     scoreboard = Scoreboard(member.study)
-    form = ViewForm(request.GET, rater)
-    found = list(shown.scores(rater, scoreboard.of(rater)))
+    form = VersionPageForm(request.GET, rater)
+    blocks = list(version_blocks.f1_tables(rater, scoreboard.of(rater)))
     if form.is_valid():
-        given = form.cleaned_data
-        found += [shown.comparison(rater, given["against"])] if given["against"] else []
-        found += shown.confidence(rater, given["by"], given["confidence"] or 0)
-    job = (
-        member.study.jobs.filter(Q(kind="score", params__rater=pk) | Q(kind="rescore"))
-        .exclude(state=Job.State.DONE)
-        .order_by("pk")
-        .last()
+        choices = form.cleaned_data
+        if choices["against"]:
+            blocks.append(version_blocks.comparison_table(rater, choices["against"]))
+        blocks += version_blocks.confidence_by_stratum(rater, choices["by"], choices["confidence"] or 0)
+    blocks.append(version_blocks.settings_table(rater))
+    scoring_jobs = member.study.jobs.filter(
+        Q(kind=prelabels.prelabel.name, params__rater=pk) | Q(kind=rescoring.rescore.name)
     )
+    job = scoring_jobs.exclude(state=Job.State.DONE).order_by("pk").last()
     question = member.study.codebook.by_id[rater.question]
     return page(
         request,
@@ -127,7 +164,7 @@ def version(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
         form=form,
         job=job,
         fetched=scoreboard.fetched,
-        blocks=[*found, shown.record(rater)],
+        blocks=blocks,
     )
 
 
@@ -135,7 +172,7 @@ def version(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
 @require_POST
 def act(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
     rater = get_object_or_404(member.study.raters, pk=pk)
-    if action := scheduling.ACTIONS.get(request.POST.get("action", "")):
+    if action := actions.ACTIONS.get(request.POST.get("action", "")):
         with refusals(request):
             action(rater=rater)
     return redirect("version", member.study.slug, pk)
@@ -154,10 +191,15 @@ def weights(request: HttpRequest, member: Member, pk: int) -> HttpResponseBase:
 
 @study_page(Action.MANAGE)
 def lend(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
-    rater, form = _with_weights(member, pk), None
+    rater = _with_weights(member, pk)
+    form = None
     assert member.user
-    owned = studies_of(member.user, Role.OWNER).exclude(pk=member.study.pk).order_by("name")
-    targets = {f"{study.slug}:{q.id}": (study, q) for study in owned for q in scheduling.trainable(study)}
+    other_studies = studies_of(member.user, Role.OWNER).exclude(pk=member.study.pk).order_by("name")
+    targets = {
+        f"{study.slug}:{question.id}": LendingTarget(study, question)
+        for study in other_studies
+        for question in questions.trainable(study)
+    }
     if target := targets.get(request.GET.get("to", "")):
         study, question = target
         form = MappingForm(posted(request), rater, kind_of(question).labels(question))

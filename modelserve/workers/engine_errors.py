@@ -1,4 +1,4 @@
-"""The way into the engine, which takes seconds to import and is needed only in workers."""
+"""Turns the engine's errors into refusals, which the engine cannot raise because it knows nothing of the apps."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,6 +8,7 @@ from annotation.core.errors import Refused
 
 @contextmanager
 def as_refusals() -> Iterator[None]:
+    # Imported on use: the engine takes seconds to import, and only workers need it.
     from modelserve.engine import runtime
 
     try:

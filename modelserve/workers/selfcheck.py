@@ -1,7 +1,7 @@
 """Has each model worker train and pre-label with a small model, and say what it ran on and how fast."""
 
 import logging
-from typing import Any
+from typing import NotRequired, TypedDict, cast
 
 from annotation.jobs import broker
 
@@ -10,14 +10,27 @@ QUEUES = ("models", "long")
 logger = logging.getLogger(__name__)
 
 
-def reports() -> list[dict[str, Any]]:
-    """The latest from each live model worker."""
-    alive = broker.workers()
-    names = sorted({name for queue in QUEUES for name in alive.get(queue, [])})
+class WorkerReport(TypedDict):
+    worker: str
+    queues: list[str]
+    # A worker that has been asked has `waiting`, then either `error` or the device and its speeds.
+    waiting: NotRequired[bool]
+    error: NotRequired[str]
+    device: NotRequired[str]
+    trains_per_second: NotRequired[int]
+    labels_per_second: NotRequired[int]
+
+
+def reports() -> list[WorkerReport]:
+    """Returns the latest report from each model worker that is alive."""
+    workers_by_queue = broker.workers()
+    queues_by_worker: dict[str, list[str]] = {}
+    for queue in QUEUES:
+        for worker in workers_by_queue.get(queue, []):
+            queues_by_worker.setdefault(worker, []).append(queue)
     return [
-        {"worker": name, "queues": [queue for queue in QUEUES if name in alive.get(queue, [])]}
-        | broker.report_of(name)
-        for name in names
+        cast(WorkerReport, {"worker": worker, "queues": queues, **broker.report_of(worker)})
+        for worker, queues in sorted(queues_by_worker.items())
     ]
 
 
@@ -31,7 +44,7 @@ def run(worker: str) -> None:
     try:
         from modelserve.engine import selftest
 
-        report = selftest.run()
+        report = dict(selftest.run())
     except Exception as error:
         logger.exception("The self-check failed")
         report = {"error": f"{type(error).__name__}: {error}"}

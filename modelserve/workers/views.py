@@ -1,3 +1,5 @@
+"""The admins' Workers page: each queue, the jobs under way, recent failures and the self-check."""
+
 from collections import Counter
 from datetime import timedelta
 
@@ -10,8 +12,8 @@ from annotation.jobs import broker, runner
 from annotation.models import Job
 from modelserve.workers import selfcheck
 
-JOBS_SHOWN = 50
-FAILED_SHOWN = timedelta(days=7)
+MAX_JOBS_LISTED = 50
+MAX_FAILURE_AGE = timedelta(days=7)
 
 
 @admin_page
@@ -22,19 +24,19 @@ def workers(request: HttpRequest) -> HttpResponse:
     active = list(
         Job.objects.filter(state__in=runner.ACTIVE).select_related("study").order_by("-state", "pk")
     )
-    failed = Job.objects.filter(state=Job.State.FAILED, finished_at__gt=Now() - FAILED_SHOWN).select_related(
-        "study"
-    )
-    served = broker.workers()
+    failed = Job.objects.filter(
+        state=Job.State.FAILED, finished_at__gt=Now() - MAX_FAILURE_AGE
+    ).select_related("study")
+    workers_by_queue = broker.workers()
     queues = [
         {
             "name": name,
-            "workers": served.get(name, []),
+            "workers": workers_by_queue.get(name, []),
             **Counter(job.state for job in active if job.queue == name),
         }
         for name in broker.QUEUES
     ]
-    jobs = [*active[:JOBS_SHOWN], *failed.order_by("-pk")[:JOBS_SHOWN]]
+    jobs = [*active[:MAX_JOBS_LISTED], *failed.order_by("-pk")[:MAX_JOBS_LISTED]]
     return render(
         request, "workers/workers.html", {"reports": selfcheck.reports(), "queues": queues, "jobs": jobs}
     )

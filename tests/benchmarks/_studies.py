@@ -108,7 +108,7 @@ class Simulated:
                 # An item has one feature here, so there is no variety to seek.
                 alike = np.ones((len(working), 1))
                 pool = strategies.Pool(
-                    self.probabilities[working], False, self.rates, alike.__getitem__, wanted=1
+                    self.probabilities[working], False, self.rates, alike.__getitem__, batch_size=1
                 )
                 working = working[strategies.default(pool)]
             working = working[: until - served - len(sampled)]

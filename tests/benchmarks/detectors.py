@@ -8,9 +8,8 @@ import os
 import numpy as np
 
 from modelserve.active_learning import replay
-from modelserve.classifiers import recipes, snapshots
+from modelserve.classifiers import params, recipes, snapshots
 from modelserve.learning.calibration import Calibration
-from modelserve.training import scheduling
 from reviews.statistics import f1
 from tests.benchmarks import _tasks
 
@@ -20,12 +19,12 @@ TASKS = ("emotional_reactions", "explorations", "therapist_behaviour")
 def trained(name, train, test, vectors):
     """Its score within the training part, and its estimate on the test part."""
     fitted = recipes.named(name).fit(
-        train, vectors, scheduling.settings_of(scheduling.params_for(name)), lambda *_: None
+        train, vectors, params.requested_settings(params.recipe_params(name)), lambda *_: None
     )
     unseen = ~np.isnan(fitted.held_out[:, 0])
     calibration = Calibration.fit(fitted.held_out[unseen], train.shares[unseen], many=False)
     held_out = calibration.probabilities(fitted.held_out[unseen])
-    calibration.tune(held_out[: snapshots.UNLABELLED])
+    calibration.tune(held_out[: snapshots.SAMPLE_SIZE])
     chosen = calibration.chosen(
         calibration.probabilities(fitted.model.scores([unit.passage for unit in test.units], vectors))
     )

@@ -18,7 +18,7 @@ REFERENCE = Study._meta.get_field("reference_target").default
 
 def tfidf(snapshot, rerun, seed):
     """Least-confidence sampling. It is given bigrams and balanced classes, which help it on these tasks."""
-    task, texts = rerun.task, [unit.passage.text for unit in snapshot.units]
+    task, texts = rerun.data, [unit.passage.text for unit in snapshot.units]
     words = TfidfVectorizer(ngram_range=(1, 2), min_df=2, sublinear_tf=True).fit(
         [texts[row] for row in task.pool]
     )
@@ -30,7 +30,7 @@ def tfidf(snapshot, rerun, seed):
         model = LogisticRegression(class_weight="balanced", solver="liblinear").fit(rows[known], given)
         return model.predict_proba(rows)[:, 1]
 
-    while len(known) < replay.MOST_LABELS:
+    while len(known) < replay.MAX_LABELS:
         known, left = [*known, *left[:BATCH]], left[BATCH:]
         found = np.column_stack([probabilities(given) for given in (task.shares[known] >= 0.5).T])
         sure = (
@@ -55,7 +55,7 @@ def measure(name, vectors):
     ours, random, words = map(replay.mean, curves.values())
     if replay.saving(ours, random) is None:
         ours = replay.mean(
-            [rerun.curve("default", seed, 2 * replay.MOST_LABELS) for seed, rerun in enumerate(reruns)]
+            [rerun.curve("default", seed, 2 * replay.MAX_LABELS) for seed, rerun in enumerate(reruns)]
         )
     rarest = task.snapshot.shares[:, task.snapshot.shares.sum(axis=0).argmin()]
     found = {key: sum(rarest[curve.order[:300]].sum() for curve in own) for key, own in curves.items()}

@@ -64,7 +64,7 @@ def speed():
     )
     options = {
         "truncation": True,
-        "max_length": classifier.MOST_TOKENS,
+        "max_length": classifier.MAX_TOKENS,
         "top_k": None,
         "function_to_apply": "none",
     }
@@ -106,7 +106,7 @@ def refresh():
         until(done.exists, 120)
         for trained in range(1, 6):
             [item], new = labeller.post("queue")["items"], 0
-            while new < scheduling.step(answers):
+            while new < scheduling.retraining_interval(answers):
                 began, new, answers = time.perf_counter(), new + 1, answers + 1
                 [item] = labeller.post(f"leases/{item['id']}/answer", values={"1": [1 + new % 4]}, next={})[
                     "items"

@@ -2,27 +2,41 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol, cast
+from typing import Any, NamedTuple, Protocol, TypedDict, cast
 
 from numpy.typing import NDArray
 
 from annotation.core.errors import Refused, quoted
 from modelserve.classifiers.snapshots import Snapshot
+from modelserve.classifiers.stored import ClassifierSettings, LinearLearnt, NeuralLearnt, Requested
 from modelserve.text.features import Features
 from modelserve.text.passages import Passage
 
 Scores = NDArray[Any]
+# Called with the name of a step and the share of the work that is done. It may raise to stop the work.
 Report = Callable[[str, float], None]
 
 
+class Hyperparameters(TypedDict, total=False):
+    """What a person can set. `NeuralRequested` explains each, and the linear recipes take only the seed."""
+
+    models: list[str]
+    epochs: int
+    rate: float
+    context: int
+    seed: int
+
+
 class RecipeInfo(NamedTuple):
+    # The module of this package that implements `Recipe`.
     module: str
+    # The job queue on which its models are trained and run.
     queue: str
-    about: str
-    defaults: dict[str, Any] = {}
+    description: str
+    defaults: Hyperparameters = {}
 
 
 RECIPES = {
@@ -61,10 +75,10 @@ HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 
 class Model(Protocol):
     def scores(self, passages: Sequence[Passage], features: Features) -> Scores:
-        """A row for each passage and a column for each of the snapshot's labels. Higher is likelier."""
+        """Returns a row for each passage and a column for each of the snapshot's labels. Higher is likelier."""
 
     def save(self, folder: Path) -> None:
-        """As safetensors, with none of anyone's words."""
+        """Writes the weights as safetensors. The files must hold none of anyone's words."""
 
 
 @dataclass
@@ -72,24 +86,24 @@ class Fitted:
     model: Model
     # For each unit of the snapshot, the scores of a model that did not see it. NaN where there was none.
     held_out: Scores
-    # Whatever `load` will need besides the settings that `fit` was given.
-    learnt: dict[str, Any] = field(default_factory=dict)
+    # The recipe's own additions to the version's settings, which `load` will need.
+    learnt: LinearLearnt | NeuralLearnt
 
 
 class Recipe(Protocol):
-    def fit(
-        self, snapshot: Snapshot, features: Features, settings: dict[str, Any], report: Report
-    ) -> Fitted: ...
+    """A recipe's module. It is only ever given its own settings, so it may name a narrower type for them."""
 
-    def load(self, folder: Path, settings: dict[str, Any]) -> Model: ...
+    def fit(self, snapshot: Snapshot, features: Features, requested: Requested, report: Report) -> Fitted: ...
+
+    def load(self, folder: Path, settings: ClassifierSettings) -> Model: ...
 
 
-def checked(name: str) -> RecipeInfo:
+def info(name: str) -> RecipeInfo:
     if name not in RECIPES:
         raise Refused(f"There is no recipe {quoted(name)}. The recipes are: {', '.join(RECIPES)}.")
     return RECIPES[name]
 
 
 def named(name: str) -> Recipe:
-    """Imported on use, so that the web process loads no machine-learning library."""
-    return cast(Recipe, import_module(f"{__name__}.{checked(name).module}"))
+    """Imports the recipe's module on use, so that the web process loads no machine-learning library."""
+    return cast(Recipe, import_module(f"{__name__}.{info(name).module}"))

@@ -1,7 +1,5 @@
 """Logistic regression and a linear SVM on TF-IDF, each label against the rest, as papers report them."""
 
-from typing import Any
-
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
@@ -9,43 +7,45 @@ from sklearn.svm import LinearSVC
 from modelserve.classifiers.recipes import Fitted, Report, quick
 from modelserve.classifiers.recipes.quick import load
 from modelserve.classifiers.snapshots import Snapshot
+from modelserve.classifiers.stored import Requested
 from modelserve.learning.inputs import Array, Inputs
 from modelserve.text.features import Features
 
 __all__ = ["fit", "load"]
 FOLDS = 4
-# The score of a label that no one gave, or minus that of one that everyone did.
-NEVER = -3.0
+# The constant score of a label that no training unit has. One that every unit has gets the opposite.
+ABSENT_SCORE = -3.0
 
 
-def fit(snapshot: Snapshot, features: Features, settings: dict[str, Any], report: Report) -> Fitted:
-    blocks, arrays = quick.design([unit.passage for unit in snapshot.units], "", features)
-    view = (1.0, 0.5 * (len(blocks) > 1))
-    rows, held_out = Inputs.join(blocks, view).sparse, np.full(snapshot.shares.shape, np.nan)
+def fit(snapshot: Snapshot, features: Features, requested: Requested, report: Report) -> Fitted:
+    blocks, scales = quick.design([unit.passage for unit in snapshot.units], "", features)
+    view = (1.0, 0.5 if len(blocks) > 1 else 0.0)
+    tfidf = Inputs.join(blocks, view).sparse
 
-    def solve(which: Array) -> Array:
-        """The last row is the bias."""
+    def solve(rows: Array) -> Array:
+        """Returns a column of weights for each label, with the bias in the last row."""
         columns = []
-        for given in (snapshot.shares[which] >= 0.5).T:
-            if given.all() or not given.any():
-                columns.append([*np.zeros(rows.shape[1]), -NEVER if given.any() else NEVER])
+        for has_label in (snapshot.shares[rows] >= 0.5).T:
+            if has_label.all() or not has_label.any():
+                bias = -ABSENT_SCORE if has_label.any() else ABSENT_SCORE
+                columns.append([*np.zeros(tfidf.shape[1]), bias])
                 continue
-            kind = (
-                LinearSVC(C=0.5)
-                if settings["recipe"] == "svm"
-                else LogisticRegression(C=3, solver="liblinear")
-            )
-            found = kind.set_params(class_weight="balanced", random_state=settings["seed"]).fit(
-                rows[which], given, snapshot.weights[which]
-            )
-            columns.append([*found.coef_[0], found.intercept_[0]])
+            if requested["recipe"] == "svm":
+                estimator = LinearSVC(C=0.5)
+            else:
+                estimator = LogisticRegression(C=3, solver="liblinear")
+            estimator.set_params(class_weight="balanced", random_state=requested["seed"])
+            estimator.fit(tfidf[rows], has_label, snapshot.weights[rows])
+            columns.append([*estimator.coef_[0], estimator.intercept_[0]])
         return np.array(columns, dtype=np.float32).T
 
-    fold = np.unique(snapshot.groups, return_inverse=True)[1] % FOLDS
-    for held in (fold == each for each in range(FOLDS)):
-        if held.any() and not held.all():
-            weights = solve(~held)
-            held_out[held] = rows[held] @ weights[:-1] + weights[-1]
-    weights = solve(fold >= 0)
-    model = quick.Linear("", view, arrays | {"weights": weights[:-1], "bias": weights[-1]})
+    held_out = np.full(snapshot.shares.shape, np.nan)
+    fold_of_row = np.unique(snapshot.groups, return_inverse=True)[1] % FOLDS
+    for fold in range(FOLDS):
+        in_fold = fold_of_row == fold
+        if in_fold.any() and not in_fold.all():
+            weights = solve(~in_fold)
+            held_out[in_fold] = tfidf[in_fold] @ weights[:-1] + weights[-1]
+    weights = solve(np.ones(len(snapshot.units), dtype=bool))
+    model = quick.Linear("", view, scales | {"weights": weights[:-1], "bias": weights[-1]})
     return Fitted(model, held_out, {"encoder": "", "view": view})

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from scipy import special
@@ -11,6 +11,7 @@ from scipy import special
 from annotation.core.errors import Refused
 from modelserve.classifiers.recipes import Fitted, Report, Scores
 from modelserve.classifiers.snapshots import Snapshot
+from modelserve.classifiers.stored import NeuralRequested, NeuralSettings
 from modelserve.engine import fitting, runtime
 from modelserve.engine.bilstm import BiLSTM
 from modelserve.engine.classifier import Classifier
@@ -18,102 +19,113 @@ from modelserve.text.features import Features
 from modelserve.text.passages import Passage
 from modelserve.workers import engine_errors
 
+# One group of dialogues in this many is held out, for early stopping and for calibration.
 HELD_OUT_ONE_IN = 7
 
 
-def _pairs(passages: Sequence[Passage], characters: int) -> list[tuple[str, str]]:
+def _pairs(passages: Sequence[Passage], context_characters: int) -> list[tuple[str, str]]:
     return [
-        (passage.context[max(len(passage.context) - characters, 0) :], passage.text) for passage in passages
+        (passage.context[max(len(passage.context) - context_characters, 0) :], passage.text)
+        for passage in passages
     ]
 
 
-def _mean(scores: Sequence[Scores], *, many: bool) -> Scores:
-    """The members' probabilities are averaged, and given back on the scale of logits."""
-    if len(scores) == 1:
-        return scores[0]
-    mean = np.mean(
-        [special.expit(each) if many else special.softmax(each, axis=1) for each in scores], axis=0
-    ).clip(1e-6, 1 - 1e-6)
+def _average(logits_by_member: Sequence[Scores], *, many: bool) -> Scores:
+    """Averages the members' probabilities, and returns the mean on the scale of logits."""
+    if len(logits_by_member) == 1:
+        return logits_by_member[0]
+    probabilities = [
+        special.expit(logits) if many else special.softmax(logits, axis=1) for logits in logits_by_member
+    ]
+    mean = np.mean(probabilities, axis=0).clip(1e-6, 1 - 1e-6)
     return np.asarray(special.logit(mean) if many else np.log(mean))
 
 
 @dataclass
-class Networks:
+class Ensemble:
+    """Every neural recipe's model. All but the ensemble recipe's have one member."""
+
     members: list[Classifier | BiLSTM]
-    settings: dict[str, Any]
+    context_characters: int
+    many: bool
 
     def scores(self, passages: Sequence[Passage], features: Features) -> Scores:
-        pairs = _pairs(passages, self.settings["context"])
-        # The same words get the same scores, and short turns repeat often.
-        place = {pair: number for number, pair in enumerate(dict.fromkeys(pairs))}
+        pairs = _pairs(passages, self.context_characters)
+        # Each distinct pair is scored once, since short turns repeat often.
+        row_by_pair = {pair: row for row, pair in enumerate(dict.fromkeys(pairs))}
         with engine_errors.as_refusals():
-            found = [
-                fitting.scores(member, member.tokens(list(place)), list(place.values()))
+            logits_by_member = [
+                fitting.scores(member, member.tokens(list(row_by_pair)), list(row_by_pair.values()))
                 for member in self.members
             ]
-        return _mean(found, many=self.settings["many"])[[place[pair] for pair in pairs]]
+        return _average(logits_by_member, many=self.many)[[row_by_pair[pair] for pair in pairs]]
 
     def save(self, folder: Path) -> None:
-        for member, own in zip(self.members, _folders(folder, len(self.members)), strict=True):
-            own.mkdir(exist_ok=True)
-            member.save(own)
+        for member, member_folder in zip(
+            self.members, _member_folders(folder, len(self.members)), strict=True
+        ):
+            member_folder.mkdir(exist_ok=True)
+            member.save(member_folder)
 
 
-def _folders(folder: Path, count: int) -> list[Path]:
-    return [folder] if count == 1 else [folder / f"member-{number + 1}" for number in range(count)]
+def _member_folders(folder: Path, count: int) -> list[Path]:
+    return [folder] if count == 1 else [folder / f"member-{index + 1}" for index in range(count)]
 
 
-def fit(snapshot: Snapshot, features: Features, settings: dict[str, Any], report: Report) -> Fitted:
+def _new_member(name: str, snapshot: Snapshot, recipe: str, seed: int) -> Classifier | BiLSTM:
+    if recipe == "bilstm":
+        return BiLSTM(len(snapshot.labels), seed)
+    return Classifier.new(name, snapshot.names, many=snapshot.many, seed=seed, lora=recipe == "lora")
+
+
+def fit(snapshot: Snapshot, features: Features, requested: NeuralRequested, report: Report) -> Fitted:
     groups = np.unique(snapshot.groups[snapshot.by_people])
     if len(groups) < 2:
         raise Refused("This recipe holds some dialogues out, so it needs answers on at least two.")
-    out = np.isin(snapshot.groups, groups[::HELD_OUT_ONE_IN])
+    is_held_out = np.isin(snapshot.groups, groups[::HELD_OUT_ONE_IN])
     # A machine's labels on held-out dialogues are neither learnt nor scored against.
-    used, seed, many = ~out | snapshot.by_people, settings["seed"], snapshot.many
-    pairs = _pairs(
-        [unit.passage for unit, kept in zip(snapshot.units, used, strict=True) if kept], settings["context"]
-    )
-    names, found = settings.get("models", ["BiLSTM"]), []
-    members: list[Classifier | BiLSTM] = []
+    is_used = ~is_held_out | snapshot.by_people
+    pairs = _pairs([unit.passage for unit in compress(snapshot.units, is_used)], requested["context"])
+    names = requested.get("models", ["BiLSTM"])
+    members = []
+    logits_by_member = []
     with engine_errors.as_refusals():
         # All are loaded first, so that one which is missing costs no hours of training.
-        for number, name in enumerate(names):
+        for index, name in enumerate(names):
             report(f"Loading {name}", 0)
-            if settings["recipe"] == "bilstm":
-                members.append(BiLSTM(len(snapshot.labels), seed))
-            else:
-                members.append(
-                    Classifier.new(
-                        name, snapshot.names, many=many, seed=seed + number, lora=settings["recipe"] == "lora"
-                    )
-                )
-        for number, member in enumerate(members):
-            lesson = fitting.TrainingData(
-                member.tokens(pairs), snapshot.shares[used], snapshot.weights[used], out[used], many
+            members.append(_new_member(name, snapshot, requested["recipe"], requested["seed"] + index))
+        for index, member in enumerate(members):
+            data = fitting.TrainingData(
+                tokens=member.tokens(pairs),
+                shares=snapshot.shares[is_used],
+                weights=snapshot.weights[is_used],
+                held_out=is_held_out[is_used],
+                many=snapshot.many,
             )
 
-            def progress(step: str, share: float, number: int = number) -> None:
-                report(f"{names[number]}: {step.lower()}", (number + share) / len(names))
+            def report_member(step: str, share: float, index: int = index) -> None:
+                report(f"{names[index]}: {step.lower()}", (index + share) / len(names))
 
-            found.append(
-                fitting.fit(
-                    member,
-                    lesson,
-                    epochs=settings["epochs"],
-                    rate=settings["rate"],
-                    seed=seed + number,
-                    report=progress,
-                )
+            logits = fitting.fit(
+                member,
+                data,
+                epochs=requested["epochs"],
+                rate=requested["rate"],
+                seed=requested["seed"] + index,
+                report=report_member,
             )
+            logits_by_member.append(logits)
             runtime.release()
     held_out = np.full(snapshot.shares.shape, np.nan)
-    held_out[out & used] = _mean(found, many=many)
-    return Fitted(Networks(members, settings | {"many": many}), held_out, {"many": many})
+    held_out[is_held_out & is_used] = _average(logits_by_member, many=snapshot.many)
+    return Fitted(Ensemble(members, requested["context"], snapshot.many), held_out, {"many": snapshot.many})
 
 
-def load(folder: Path, settings: dict[str, Any]) -> Networks:
-    kind = BiLSTM if settings["recipe"] == "bilstm" else Classifier
+def load(folder: Path, settings: NeuralSettings) -> Ensemble:
+    network_class = BiLSTM if settings["recipe"] == "bilstm" else Classifier
+    member_count = len(settings["models"]) if "models" in settings else 1
     with engine_errors.as_refusals():
-        return Networks(
-            [kind.open(own) for own in _folders(folder, len(settings.get("models", [""])))], settings
-        )
+        members = [
+            network_class.open(member_folder) for member_folder in _member_folders(folder, member_count)
+        ]
+    return Ensemble(members, settings["context"], settings["many"])

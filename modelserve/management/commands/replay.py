@@ -1,10 +1,12 @@
 from argparse import ArgumentParser
-from typing import Any
+from typing import Any, cast
 
 from annotation.jobs import runner
 from annotation.management import base
 from annotation.studies import setup
-from modelserve.training import overview_blocks, scheduling
+from modelserve.active_learning import replay_job
+from modelserve.active_learning.replay_results import ReplayResult
+from modelserve.training import overview_blocks
 
 
 class Command(base.Command):
@@ -17,12 +19,11 @@ class Command(base.Command):
 
     def handle(self, *args: Any, slug: str, question: str, **options: Any) -> None:
         study = setup.study_by_slug(slug)
-        found = runner.wait(scheduling.replay(study=study, question=study.codebook.named(question)))[
-            "strategies"
-        ]
-        rows = [overview_blocks.SAVINGS, *overview_blocks.savings(found)]
+        job = replay_job.start(study=study, question=study.codebook.named(question))
+        strategies = cast(ReplayResult, runner.wait(job))["strategies"]
+        rows = [overview_blocks.SAVINGS_HEADER, *overview_blocks.savings_rows(strategies)]
         self.show(
             options,
-            {"strategies": found},
+            {"strategies": strategies},
             "\n".join("".join(f"{cell:<16}" for cell in row).rstrip() for row in rows),
         )

@@ -6,7 +6,9 @@ from annotation.core.errors import Refused
 from annotation.management import base
 from modelserve.workers import selfcheck
 
-LINE = "{device}. Each second it trains on {trains_per_second:,} texts, or pre-labels {labels_per_second:,}."
+SPEED_LINE = (
+    "{device}. Each second it trains on {trains_per_second:,} texts, or pre-labels {labels_per_second:,}."
+)
 
 
 class Command(base.Command):
@@ -18,16 +20,16 @@ class Command(base.Command):
 
     def handle(self, *args: Any, wait: float, **options: Any) -> None:
         selfcheck.start()
-        until = time.monotonic() + wait
-        while any("waiting" in each for each in selfcheck.reports()) and time.monotonic() < until:
+        deadline = time.monotonic() + wait
+        while any("waiting" in report for report in selfcheck.reports()) and time.monotonic() < deadline:
             time.sleep(0.5)
         if not (reports := selfcheck.reports()):
             raise Refused("No model worker is running, or Redis is down.")
         lines = [
-            f"{each['worker']}: "
-            + (LINE.format(**each) if "device" in each else each.get("error", "Still busy."))
-            for each in reports
+            f"{report['worker']}: "
+            + (SPEED_LINE.format(**report) if "device" in report else report.get("error", "Still busy."))
+            for report in reports
         ]
         self.show(options, {"workers": reports}, "\n".join(lines))
-        if not all("device" in each for each in reports):
+        if not all("device" in report for report in reports):
             raise Refused("Not every worker passed.")

@@ -1,16 +1,18 @@
 from argparse import ArgumentParser
-from typing import Any
+from typing import Any, cast
 
 from annotation.core.errors import Refused
 from annotation.core.formatting import figure
 from annotation.jobs import runner
 from annotation.management import base
 from annotation.studies import setup
-from modelserve.classifiers import recipes
-from modelserve.training import scheduling, scoreboard
+from modelserve.classifiers import questions, recipes
+from modelserve.classifiers.stored import scores_of
+from modelserve.training import scoreboard
 from modelserve.training.forms import TrainForm
+from modelserve.training.job import VersionsResult
 
-SETTINGS = ("epochs", "rate", "context", "seed")
+NUMERIC_OPTIONS = ("epochs", "rate", "context", "seed")
 
 
 class Command(base.Command):
@@ -21,28 +23,34 @@ class Command(base.Command):
         parser.add_argument("--question", required=True)
         parser.add_argument("--recipe", default=recipes.DEFAULT, help=", ".join(recipes.RECIPES))
         parser.add_argument("--models", help="Hugging Face names or folders, with commas between")
-        for name in SETTINGS:
+        for name in NUMERIC_OPTIONS:
             parser.add_argument(f"--{name}", help=str(TrainForm.base_fields[name].label or name))
         parser.add_argument("--json", action="store_true")
 
     def handle(self, *args: Any, slug: str, question: str, recipe: str, **options: Any) -> None:
         study = setup.study_by_slug(slug)
-        recipes.checked(recipe)
-        given = {name: options[name] for name in ("models", *SETTINGS)}
-        named = scheduling.require_trainable(study, study.codebook.named(question)).name
-        form = TrainForm(given | {"question": named, "recipe": recipe}, study, admin=True)
+        recipes.info(recipe)
+        hyperparameters = {name: options[name] for name in ("models", *NUMERIC_OPTIONS)}
+        question_name = questions.require_trainable(study, study.codebook.named(question)).name
+        form = TrainForm(hyperparameters | {"question": question_name, "recipe": recipe}, study, admin=True)
         if not form.is_valid():
             raise Refused(" ".join(f"--{name}: {errors[0]}" for name, errors in form.errors.items()))
         job = form.start()
         assert job
-        result = runner.wait(job)
+        result = cast(VersionsResult, runner.wait(job))
         rater = study.raters.get(pk=result["raters"][0])
-        f1 = scoreboard.of_one(rater)["macro_f1"]
-        n_train = rater.scores["n_train"]
-        data = {"version": rater.version, "n_train": n_train, "n_reference": f1["n"], "macro_f1": f1["value"]}
-        self.show(
-            options,
-            data | {name: f1[name] for name in ("low", "high", "reason")},
-            f"Version {rater.version}, trained on {n_train:,} labels. Macro-F1 on the reference sample: {figure(f1)}"
-            + ("" if rater.live else f"\n{result['message']}"),
-        )
+        f1 = scoreboard.compute_now(rater)["macro_f1"]
+        n_train = scores_of(rater)["n_train"]
+        summary = {
+            "version": rater.version,
+            "n_train": n_train,
+            "n_reference": f1["n"],
+            "macro_f1": f1["value"],
+            "low": f1["low"],
+            "high": f1["high"],
+            "reason": f1["reason"],
+        }
+        text = f"Version {rater.version}, trained on {n_train:,} labels. Macro-F1 on the reference sample: {figure(f1)}"
+        if not rater.live:
+            text += f"\n{result['message']}"
+        self.show(options, summary, text)

@@ -32,7 +32,8 @@ CONFIGS = {
 
 @pytest.fixture(scope="module")
 def tiny(tmp_path_factory):
-    tokenizer, folders = transformers.AutoTokenizer.from_pretrained(settings.ENCODER), {}
+    tokenizer = transformers.AutoTokenizer.from_pretrained(settings.ENCODER)
+    folders = {}
     for name, (config, more) in CONFIGS.items():
         folders[name] = str(tmp_path_factory.mktemp(name))
         torch.manual_seed(0)
@@ -97,7 +98,7 @@ def test_old_context_is_dropped_before_the_reply(tiny):
     [tokens] = model.tokens([("old " * 400 + "recent", "reply " * 200 + "end")])
     words = model.tokenizer.convert_ids_to_tokens(tokens)
     assert (len(words), words.count("reply"), words[-2], words[words.index("[SEP]") - 1]) == (
-        classifier.MOST_TOKENS,
+        classifier.MAX_TOKENS,
         200,
         "end",
         "recent",
@@ -117,8 +118,8 @@ def test_out_of_memory_halves_the_batch_and_loses_nothing():
 
 
 def test_focal_loss_matches_its_formula():
-    found = fitting.focal_loss(torch.tensor([[0.8, 0.2]]).log(), torch.tensor([[1.0, 0.0]]), many=False)
-    assert float(found) == pytest.approx(-(0.2**2) * np.log(0.8), rel=1e-4)
+    loss = fitting.focal_loss(torch.tensor([[0.8, 0.2]]).log(), torch.tensor([[1.0, 0.0]]), many=False)
+    assert float(loss) == pytest.approx(-(0.2**2) * np.log(0.8), rel=1e-4)
 
 
 def test_gated_model_says_what_to_do():
@@ -137,5 +138,5 @@ def test_only_an_admin_names_a_folder(labelled, tiny):
 
 
 def test_self_test_learns_and_reports_speed():
-    found = selftest.run()
-    assert found["device"] == runtime.describe() and found["labels_per_second"] > 0
+    report = selftest.run()
+    assert report["device"] == runtime.describe() and report["labels_per_second"] > 0

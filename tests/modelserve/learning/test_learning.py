@@ -12,9 +12,9 @@ from reviews.statistics import f1
 PROBABILITIES = np.array([[0.9, 0.09, 0.01], [0.5, 0.49, 0.01], [0.1, 0.1, 0.8], [0.45, 0.3, 0.25]])
 
 
-def pool(counts=(4, 3, 3), probabilities=PROBABILITIES, *, many=False, vectors=None, wanted=1):
+def pool(counts=(4, 3, 3), probabilities=PROBABILITIES, *, many=False, vectors=None, batch_size=1):
     vectors = np.eye(len(probabilities)) if vectors is None else vectors
-    return strategies.Pool(probabilities, many, np.array(counts), vectors.__getitem__, wanted)
+    return strategies.Pool(probabilities, many, np.array(counts), vectors.__getitem__, batch_size)
 
 
 def test_each_strategy_puts_its_own_kind_first():
@@ -30,7 +30,7 @@ def test_default_hunts_a_label_only_while_it_is_scarce():
 
 def test_diversity_takes_one_from_each_cluster():
     vectors = np.eye(2)[[0, 0, 0, 1]]
-    assert sorted(vectors[strategies.diversity(pool(vectors=vectors, wanted=2))[:2], 1]) == [0, 1]
+    assert sorted(vectors[strategies.diversity(pool(vectors=vectors, batch_size=2))[:2], 1]) == [0, 1]
 
 
 @pytest.mark.parametrize("name", strategies.STRATEGIES)
@@ -49,15 +49,17 @@ def problem(count):
 @pytest.mark.parametrize("exact", [True, False])
 def test_ridge_and_its_held_out_scores_match_refitting_in_scikit_learn(exact, monkeypatch):
     if not exact:
-        monkeypatch.setattr(ridge, "MOST_EXACT", 50)
-        monkeypatch.setattr(ridge, "CHOOSING_ON", 50)
-    (x, y, blocks), groups = problem(120), np.arange(120) % ridge.FOLDS
-    found, centred = ridge.fit(blocks, [(1.0,)], y, groups), y - y.mean(axis=0)
+        monkeypatch.setattr(ridge, "MAX_EXACT_ROWS", 50)
+        monkeypatch.setattr(ridge, "MAX_SELECTION_ROWS", 50)
+    x, y, blocks = problem(120)
+    groups = np.arange(120) % ridge.FOLDS
+    fit = ridge.fit(blocks, [(1.0,)], y, groups)
+    centred = y - y.mean(axis=0)
     oracle = Ridge(ridge.PENALTY, fit_intercept=False)
     close = {"abs": 1e-3 if exact else 0.05}
-    assert found.scores(blocks) - found.bias == pytest.approx(oracle.fit(x, centred).predict(x), **close)
+    assert fit.scores(blocks) - fit.bias == pytest.approx(oracle.fit(x, centred).predict(x), **close)
     without = oracle.fit(x[groups > 0], centred[groups > 0]).predict(x[groups == 0])
-    assert (found.held_out - found.bias)[groups == 0] == pytest.approx(without, **close)
+    assert (fit.held_out - fit.bias)[groups == 0] == pytest.approx(without, **close)
 
 
 @pytest.mark.parametrize("many", [False, True])
@@ -67,13 +69,13 @@ def test_overconfident_scores_are_calibrated_and_thresholds_help_the_rare_label(
     true = special.expit(logits) if many else special.softmax(logits, axis=1)
     y = 1.0 * (random.random(true.shape) < true if many else random.multinomial(1, true))
     calibration = Calibration.fit(5 * logits + 2, y, many=many)
-    found = calibration.probabilities(5 * logits + 2)
-    assert np.abs(found - true).mean() < 0.015
-    before = f1_score(y, calibration.chosen(found), average="macro")
-    calibration.tune(found)
-    after = f1_score(y, calibration.chosen(found), average="macro")
+    probabilities = calibration.probabilities(5 * logits + 2)
+    assert np.abs(probabilities - true).mean() < 0.015
+    before = f1_score(y, calibration.chosen(probabilities), average="macro")
+    calibration.tune(probabilities)
+    after = f1_score(y, calibration.chosen(probabilities), average="macro")
     assert after > before + 0.02
-    assert f1.expected_macro_f1(y, calibration.chosen(found)) == pytest.approx(after)
+    assert f1.expected_macro_f1(y, calibration.chosen(probabilities)) == pytest.approx(after)
 
 
 def test_first_crossing_is_interpolated():

@@ -9,10 +9,13 @@ from annotation.erasure import removal
 from annotation.imports import undoing
 from annotation.jobs import runner
 from annotation.models import Slot
+from modelserve.active_learning import prelabels
+from modelserve.classifiers import versions
 from modelserve.llm import client
 from modelserve.models import Completion, Feature
 from modelserve.text import features
 from modelserve.training import borrowing, scheduling
+from modelserve.training.actions import make_live
 from reviews.adjudication import actions
 from tests.modelserve.conftest import drain, posts, train
 from tests.support import cast
@@ -87,7 +90,7 @@ def test_undoing_an_import_takes_its_features_stored_replies_and_model(
     study = cast.study(mode="assisted")
     imported = cast.load(study, posts(20) + posts(10, 20, answered=False))
     rater = train(study)
-    scheduling.make_live(rater=rater)
+    make_live(rater=rater)
     drain(study)
     lend(rater, "second")
     cast.run(study, "judge", **HOSTED)
@@ -105,7 +108,7 @@ def test_undoing_an_import_takes_its_features_stored_replies_and_model(
     assert list(storage.names(rater.folder)) == [storage.SNAPSHOT]
     rater.refresh_from_db()
     with pytest.raises(Refused, match="no weights"):
-        scheduling.make_live(rater=rater)
+        make_live(rater=rater)
     cast.load(study, posts(4, 100, answered=False))
     assert not any(item.get("suggestion") for item in cast.Person(study, "A").work())
     for page in ("models", f"models/{rater.pk}"):
@@ -151,3 +154,37 @@ def test_job_that_read_an_erased_dialogue_stores_nothing_of_it_and_starts_again(
     assert (job.state, Feature.objects.count(), study.raters.count()) == ("queued", 0, 0)
     runner.wait(job)
     assert study.raters.get().scores["n_train"] == 11
+
+
+def test_version_that_is_undone_while_its_job_orders_the_queue_does_not_go_live(
+    transactional_db, monkeypatch
+):
+    study = cast.study(posts(10, 20, answered=False), mode="assisted")
+    imported = cast.load(study, posts(20))
+    refresh = prelabels.refresh
+
+    def undo_after_opening_the_model(job_study, new_versions, job_features):
+        versions.load_version(new_versions[0]).suggest(prelabels.candidates(job_study, 0), job_features)
+        undo(study, imported)
+        refresh(job_study, new_versions, job_features)
+
+    monkeypatch.setattr(prelabels, "refresh", undo_after_opening_the_model)
+    runner.execute(scheduling.retrain(study=study).pk)
+    rater = study.raters.get()
+    assert (rater.pruned, rater.live, rater.suggestions.count()) == (True, False, 0)
+
+
+@pytest.mark.parametrize(
+    ("erased", "pinned", "live_version"), [("d0", False, 2), ("d0", True, 1), ("d50", False, 1)]
+)
+def test_version_trained_on_an_erased_dialogue_gives_way_unless_it_is_pinned(
+    assisted, erased, pinned, live_version
+):
+    """An automatic version that is no better would otherwise be held back. Nothing was trained on d50."""
+    chosen = train(assisted, recipe="svm")
+    if pinned:
+        make_live(rater=chosen)
+    removal.erase(study=assisted, key=erased)
+    scheduling.start_due_training()
+    drain(assisted)
+    assert (assisted.raters.count(), assisted.raters.get(live=True).version) == (2, live_version)

@@ -78,7 +78,7 @@ def test_two_workers_with_their_own_disks_split_a_pre_label_job(tmp_path):
             manage(
                 "shell",
                 "-c",
-                "from modelserve import upkeep; upkeep.apply(rater=Rater.objects.get())",
+                "from modelserve.active_learning import prelabels; prelabels.start(rater=Rater.objects.get())",
                 **third,
             )
             until(lambda: study.jobs.filter(kind="score", state="running").count() == 2)

@@ -11,7 +11,8 @@ from annotation.core.errors import Refused
 from annotation.db import sql
 from annotation.models import Rater, Slot
 from modelserve.classifiers import versions
-from modelserve.training import overview_blocks, scheduling
+from modelserve.training import actions, job, overview_blocks, scheduling
+from reviews.statistics.estimate import Estimate
 from tests.modelserve.conftest import WORDS, drain, post, posts, train
 from tests.support import cast
 
@@ -51,24 +52,36 @@ def test_clearly_worse_version_does_not_go_live_and_the_comparison_shows_why():
     assert "McNemar" in owner.get(f"models/{bad.pk}", against=good.pk).content.decode()
 
 
+@pytest.mark.parametrize(
+    ("high", "printed"),
+    [
+        (-0.0004, "-0.0120 (-0.0300 to -0.0004)"),
+        (-0.01, "-0.01 (-0.03 to -0.01)"),
+        (0.001, "-0.01 (-0.03 to 0.00)"),
+    ],
+)
+def test_interval_below_zero_is_not_rounded_up_to_it(high, printed):
+    assert job.describe_gain(Estimate(-0.012, -0.03, high, n=100)) == printed
+
+
 def test_weak_labels_are_counted_apart_and_never_come_from_reference_items(assisted):
     teacher = train(assisted)
-    pupil = train(assisted, teacher=teacher, confidence=0.5)
-    assert (pupil.scores["n_train"], pupil.scores["n_weak"]) == (20, 80)
-    shown = cast.owner(assisted).get(f"models/{pupil.pk}").context["blocks"]
+    student = train(assisted, teacher=teacher, confidence=0.5)
+    assert (student.scores["n_train"], student.scores["n_weak"]) == (20, 80)
+    shown = cast.owner(assisted).get(f"models/{student.pk}").context["blocks"]
     assert next(b for b in shown if b.get("title") == "A machine's labels")["rows"][0][1]["text"] == "100"
     with pytest.raises(Refused, match="no labels above 100%"):
-        train(assisted, teacher=pupil, confidence=1)
+        train(assisted, teacher=student, confidence=1)
 
 
 def test_old_weights_are_pruned_and_snapshots_stay(assisted, monkeypatch):
-    monkeypatch.setattr(versions, "KEPT", 1)
+    monkeypatch.setattr(versions, "MAX_KEPT_VERSIONS", 1)
     first, second, _ = (train(assisted, recipe="svm") for _ in range(3))
     first.refresh_from_db()
     assert (first.pruned, first.suggestions.count(), second.suggestions.count()) == (True, 0, 130)
     assert list(storage.names(first.folder)) == [storage.SNAPSHOT]
     with pytest.raises(Refused, match="no weights"):
-        scheduling.make_live(rater=first)
+        actions.make_live(rater=first)
     assert not Rater.objects.get(pk=first.pk).live
 
 
@@ -225,7 +238,7 @@ def test_scores_follow_answers_and_training_brings_old_versions_up_to_date(assis
 
 
 def test_pruned_version_has_no_score_for_today(assisted, monkeypatch):
-    monkeypatch.setattr(versions, "KEPT", 1)
+    monkeypatch.setattr(versions, "MAX_KEPT_VERSIONS", 1)
     for _ in range(3):
         train(assisted, recipe="svm")
     assert listed_scores(cast.owner(assisted)) == {1: (None, 0), 2: (1, 10), 3: (1, 10)}

@@ -1,0 +1,97 @@
+"""What a classifier's row stores in `Rater.settings` and `Rater.scores`.
+
+`settings` is one flat object that combines what was asked for (`Requested`) with what training found (`Learnt`).
+Each recipe adds keys to one or both, and `QuickSettings` and `NeuralSettings` are the complete objects.
+"""
+
+from collections.abc import Sequence
+from typing import NotRequired, TypedDict, cast
+
+from annotation.models import Rater
+from modelserve.learning.calibration import StoredCalibration
+from reviews.statistics.estimate import StoredEstimate
+
+
+class Requested(TypedDict):
+    """What was asked for, with defaults filled in. It is known before training starts."""
+
+    recipe: str
+    seed: int
+    # True if new answers started the training, and absent or False if a person did.
+    automatic: NotRequired[bool]
+    # The id of a rater whose labels were learnt beside people's, and the confidence that those had to exceed.
+    teacher: NotRequired[int]
+    confidence: NotRequired[float]
+
+
+class NeuralRequested(Requested):
+    # Hugging Face names or folders. The BiLSTM has none.
+    models: NotRequired[list[str]]
+    # The limit. Training may stop earlier.
+    epochs: int
+    # The learning rate.
+    rate: float
+    # How many characters of context the model reads.
+    context: int
+
+
+class Learnt(TypedDict):
+    """What training found, whatever the recipe."""
+
+    # The label id that each of the model's columns stands for. In a borrowed version, a column may stand for none.
+    labels: list[int | None]
+    # For each column, how many training units people gave that label. A split vote counts in part.
+    counts: list[float]
+    calibration: StoredCalibration
+    # The digest of the snapshot that it was trained on.
+    snapshot: str
+    # Whether some training units got no held-out prediction, so that its suggestions on those must be marked.
+    partly_seen: bool
+    # A code for its answer on each of the same few hundred units, to tell when successive versions have settled.
+    probe: list[int]
+
+
+class LinearLearnt(TypedDict):
+    # Empty for a model that reads only n-grams.
+    encoder: str
+    # The weights of the text and of its context.
+    view: Sequence[float]
+
+
+class NeuralLearnt(TypedDict):
+    # Whether a unit can have several labels.
+    many: bool
+
+
+class ClassifierSettings(Requested, Learnt):
+    """The keys that every recipe's version has."""
+
+
+class QuickSettings(ClassifierSettings, LinearLearnt):
+    """For the quick recipe, and for logistic and svm, which store the same linear model without an encoder."""
+
+
+class NeuralSettings(ClassifierSettings, NeuralRequested, NeuralLearnt):
+    """For the bilstm, finetune, ensemble and lora recipes."""
+
+
+class StoredScores(TypedDict, total=False):
+    """What was measured when a version was made. A borrowed version has only `macro_f1`."""
+
+    # On the reference sample as it was then.
+    macro_f1: StoredEstimate
+    # How many units had people's labels, and how many had a teacher's.
+    n_train: int
+    n_weak: int
+    # Macro-F1 on working items, each predicted by a model that was not trained on it.
+    held_out: StoredEstimate
+    # Why it did not go live by itself.
+    held_back: str
+
+
+def settings_of(rater: Rater) -> ClassifierSettings:
+    return cast(ClassifierSettings, rater.settings)
+
+
+def scores_of(rater: Rater) -> StoredScores:
+    return cast(StoredScores, rater.scores)
