@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Collection, Mapping
-from typing import Any
 
 from django.db import transaction
 
@@ -14,14 +13,15 @@ from annotation.labels import decisions
 from annotation.models import Decision, Item, Member, Note, locks
 from annotation.queue import checks, ties
 from annotation.schema.kinds import kind_of
+from annotation.schema.kinds.base import Value
 from annotation.schema.sheet import Sheet
 from annotation.studies import setup
 
-LONGEST_EXAMPLE = 600
+MAX_EXAMPLE_CHARACTERS = 600
 
 
 def state(item: Item) -> str:
-    """Changes whenever the item's decisions or answers do."""
+    """A hash that changes whenever the item's decisions or answers do."""
     current = item.decisions.filter(current=True).order_by("pk").values_list("pk", flat=True)
     return str(
         hash64(*current, *item.answers.exclude(slot=None).order_by("pk").values_list("values", flat=True))
@@ -29,8 +29,10 @@ def state(item: Item) -> str:
 
 
 def sheet_of(item: Item) -> Sheet:
-    """Any retired option that the item's decisions or votes give can be decided on."""
-    return item.sheet([_decided(item), *item.answers.exclude(slot=None).values_list("values", flat=True)])
+    """The item's sheet, which also offers any retired option that its decisions or votes give."""
+    return item.sheet(
+        [_decided_values(item), *item.answers.exclude(slot=None).values_list("values", flat=True)]
+    )
 
 
 @transaction.atomic
@@ -45,18 +47,20 @@ def decide(
             "Someone has decided this item, or changed an answer, since you opened it. Look again."
         )
     sheet = sheet_of(item)
-    cleaned = sheet.clean({k: v for k, v in values.items() if k not in ambiguous}, partial=True)
-    votes = Counter(key for answer in sheet.earlier[1:] for key in answer)
-    current = {each.key: each for each in item.decisions.filter(current=True)}
-    labels_by_key = {key: _labels(value) for key, value in sheet.shown(cleaned).items()}
-    unsettled, new = set(ambiguous), []
+    cleaned = sheet.clean({key: value for key, value in values.items() if key not in ambiguous}, partial=True)
+    vote_counts = Counter(key for answer in sheet.earlier[1:] for key in answer)
+    current_by_key = {decision.key: decision for decision in item.decisions.filter(current=True)}
+    labels_by_key = {key: _as_list(value) for key, value in sheet.shown(cleaned).items()}
+    unsettled = set(ambiguous)
+    new_decisions = []
     for field in sheet.fields:
-        question, key = field.question, sheet.stored_key(field.cell)
-        # What hangs on an ambiguous answer is as unsettled as it is.
+        question = field.question
+        key = sheet.stored_key(field.cell)
+        # What depends on an ambiguous answer is as unsettled as it is.
         if field.when and field.when[0] in unsettled:
             unsettled.add(field.cell.key)
         is_unsettled = field.cell.key in unsettled
-        has_votes = bool(votes[key] and kind_of(question).level)
+        has_votes = bool(vote_counts[key] and kind_of(question).level)
         if (
             has_votes
             and field.is_asked(labels_by_key)
@@ -64,16 +68,18 @@ def decide(
         ):
             raise Refused(f"{question.name} needs a decision, or to be marked as ambiguous.")
         verdict = {"value": cleaned.get(key), "ambiguous": is_unsettled, "rule": Decision.Rule.REVIEWER}
-        was = current.get(key)
-        is_unchanged = was and was.batch is None and verdict.items() <= vars(was).items()
-        if (key in cleaned or was or has_votes) and not is_unchanged:
-            place = {"study": member.study, "item": item, "question": question.id, "key": key}
-            new.append(Decision(**place, **verdict, member=member, votes=votes[key]))
-    item.decisions.filter(current=True, key__in=[each.key for each in new]).update(current=False)
-    Decision.objects.bulk_create(new)
+        previous = current_by_key.get(key)
+        is_unchanged = previous and previous.batch is None and verdict.items() <= vars(previous).items()
+        if (key in cleaned or previous or has_votes) and not is_unchanged:
+            cell_fields = {"study": member.study, "item": item, "question": question.id, "key": key}
+            new_decisions.append(Decision(**cell_fields, **verdict, member=member, votes=vote_counts[key]))
+    item.decisions.filter(current=True, key__in=[decision.key for decision in new_decisions]).update(
+        current=False
+    )
+    Decision.objects.bulk_create(new_decisions)
     # Decisions on questions that this round does not ask may have depended on those just replaced.
     decisions.reopen(member.study, {item.pk: {}})
-    if item.use == Item.Use.GOLD and new:
+    if item.use == Item.Use.GOLD and new_decisions:
         _update_gold(item)
 
 
@@ -86,64 +92,66 @@ def _lock(member: Member, item: Item) -> None:
 
 def _update_gold(item: Item) -> None:
     """No one should fail a check for giving the decided answer. With nothing left to expect, it is a check no more."""
-    decided = _decided(item)
+    decided = _decided_values(item)
     use = Item.Use.GOLD if checks.scorable(item.sheet(), decided) else ""
     expected_answers.set_use(item=item, use=use, expected=decided)
 
 
-def _labels(value: Any) -> list[Any]:
+def _as_list(value: Value) -> list[Value]:
     return value if isinstance(value, list) else [value]
 
 
 @transaction.atomic
 def send_back(*, member: Member, item: Item, message: str, to_new: bool) -> str:
-    """To those who answered, or for one more opinion. Says what was done."""
+    """Sends the item back to those who answered it, or to one more person. Returns a sentence on what was done."""
     _lock(member, item)
     if to_new:
         if item.use or item.slots.filter(tiebreak=True).exists():
             raise Refused("This item is a check, or has already been given to one more person.")
         ties.ask_again([item.pk])
-        done = "It goes to one more person."
+        outcome = "It goes to one more person."
     elif count := answers.send_back(item=item, message=message):
-        done = f"It goes back to {count} of those who answered."
+        outcome = f"It goes back to {count} of those who answered."
     else:
         raise Refused("No one who answered this item can sign in to look again. Ask one more person instead.")
-    notes.add(member=member, item=item, kind=Note.Kind.DISCUSSION, text=f"{done} {message}".strip())
-    return done
+    notes.add(member=member, item=item, kind=Note.Kind.DISCUSSION, text=f"{outcome} {message}".strip())
+    return outcome
 
 
-def _decided(item: Item) -> dict[str, Any]:
+def _decided_values(item: Item) -> dict[str, Value]:
     return dict(item.decisions.filter(current=True, value__isnull=False).values_list("key", "value"))
 
 
 def make_gold(*, item: Item) -> str:
     if item.use == Item.Use.EXAMPLE:
         raise Refused("This item is quoted in the codebook, so it cannot be a hidden check.")
-    expected_answers.set_use(item=item, use=Item.Use.GOLD, expected=_decided(item))
+    expected_answers.set_use(item=item, use=Item.Use.GOLD, expected=_decided_values(item))
     return "Decided, and now a gold check."
 
 
 @transaction.atomic
 def make_example(*, item: Item, key: str) -> str:
     """Quotes the text in question under the options decided for one cell. The item is not handed out again."""
-    study, sheet, decided = item.round.study, item.sheet(), _decided(item)
+    study = item.round.study
+    sheet = item.sheet()
+    decided = _decided_values(item)
     field = next((field for field in sheet.fields if field.cell.key == key), None)
     value = sheet.shown(decided).get(key)
     if field is None or not kind_of(field.question).picks_options or not value:
         raise Refused("An example needs a decided option of a choice or multi question. Move to one first.")
-    scene, cell = sheet.scene, field.cell
+    scene = sheet.scene
+    cell = field.cell
     turn = next(turn for turn in (cell.turn, scene.turn, -1) if turn is not None)
-    text = " ".join(
-        (scene.turns[turn] if cell.candidate is None else scene.candidates[cell.candidate])["text"].split()
-    )
-    quote = text if len(text) <= LONGEST_EXAMPLE else f"{text[:LONGEST_EXAMPLE]}…"
+    passage = scene.turns[turn] if cell.candidate is None else scene.candidates[cell.candidate]
+    text = " ".join(passage["text"].split())
+    quote = text if len(text) <= MAX_EXAMPLE_CHARACTERS else f"{text[:MAX_EXAMPLE_CHARACTERS]}…"
     expected_answers.set_use(item=item, use=Item.Use.EXAMPLE, expected=decided)
     spec = study.codebook.model_dump(mode="json")
     options = next(question for question in spec["questions"] if question["id"] == cell.question)["options"]
     for option in options:
-        if option["id"] in _labels(value) and quote not in option["examples"]:
+        if option["id"] in _as_list(value) and quote not in option["examples"]:
             option["examples"].append(quote)
-    for each in study.members.filter(leases__item=item):
-        exposure.record(each, [item])
+    for member in study.members.filter(leases__item=item):
+        exposure.record(member, [item])
     editing.revise(study=study, data=spec, version=study.codebook_version)
     return f"Decided, and quoted as an example of {kind_of(field.question).describe(field.question, value, scene)}."

@@ -1,4 +1,4 @@
-from typing import Any
+from typing import Any, TypedDict
 
 from django.db import transaction
 from django.shortcuts import get_object_or_404
@@ -40,36 +40,39 @@ class MessageRequest(serializers.Serializer[Any]):
     to = serializers.ChoiceField(["reviewers", "annotators", "another"], default="reviewers")
 
 
+class Confirmation(TypedDict):
+    # A sentence on what was done.
+    detail: str
+
+
 class CaseView(StudyView):
     needs = Action.REVIEW
 
-    @described("An item with its answers, decisions and discussion", query=CaseQuery)
+    @described("An item with its answers, decisions and discussion", query=CaseQuery, gives=case.Case)
     def get(self, request: Request, slug: str, pk: int) -> Response:
-        return Response(
-            case.case_data(
-                self.member,
-                item_of(self.member, pk),
-                names=request.query_params.get("names", "").lower() in ("1", "true"),
-            )
-        )
+        names = request.query_params.get("names", "").lower() in ("1", "true")
+        return Response(case.case_data(self.member, item_of(self.member, pk), names=names))
 
-    @described("Decide an item", body=DecisionRequest)
+    @described("Decide an item", body=DecisionRequest, gives=Confirmation)
     def put(self, request: Request, slug: str, pk: int) -> Response:
-        item, verdict, done = item_of(self.member, pk), self.read(DecisionRequest), "Decided."
-        gold, example = verdict.pop("gold"), verdict.pop("example")
+        item = item_of(self.member, pk)
+        verdict = self.read(DecisionRequest)
+        outcome = "Decided."
+        gold = verdict.pop("gold")
+        example = verdict.pop("example")
         with transaction.atomic():
             actions.decide(member=self.member, item=item, **verdict)
             if example:
-                done = actions.make_example(item=item, key=example)
+                outcome = actions.make_example(item=item, key=example)
             elif gold:
-                done = actions.make_gold(item=item)
-        return Response({"detail": done})
+                outcome = actions.make_gold(item=item)
+        return Response({"detail": outcome})
 
 
 class ClaimRequest(serializers.Serializer[Any]):
     items = serializers.ListField(
         child=serializers.IntegerField(min_value=0, max_value=2**62),
-        max_length=disputes.QUEUED,
+        max_length=disputes.MAX_QUEUED,
         help_text="As `disputes` lists them. An empty list only gives up your claim.",
     )
 
@@ -95,19 +98,21 @@ class ClaimView(StudyView):
 class MessageView(StudyView):
     needs = Action.REVIEW
 
-    @described("Discuss an item, or send it back", body=MessageRequest)
+    @described("Discuss an item, or send it back", body=MessageRequest, gives=Confirmation)
     def post(self, request: Request, slug: str, pk: int) -> Response:
-        item, message, done = item_of(self.member, pk), self.read(MessageRequest), "Noted."
+        item = item_of(self.member, pk)
+        message = self.read(MessageRequest)
+        outcome = "Noted."
         if message["to"] == "reviewers":
             with transaction.atomic():
                 locks.lock_member(self.member)
                 locks.require_item(item)
                 notes.add(member=self.member, item=item, kind=Note.Kind.DISCUSSION, text=message["text"])
         else:
-            done = actions.send_back(
+            outcome = actions.send_back(
                 member=self.member, item=item, message=message["text"], to_new=message["to"] == "another"
             )
-        return Response({"detail": done})
+        return Response({"detail": outcome})
 
 
 class BatchRequest(serializers.Serializer[Any]):
@@ -125,23 +130,21 @@ class BatchesView(StudyView):
         gives=JobSerializer,
     )
     def post(self, request: Request, slug: str) -> Response:
-        given = self.read(BatchRequest)
-        return Response(
-            JobSerializer(
-                bulk.start(
-                    member=self.member,
-                    rule=given.pop("rule"),
-                    scope=Scope(self.study, **given),
-                    for_page=False,
-                )
-            ).data
-        )
+        batch = self.read(BatchRequest)
+        scope = Scope(self.study, question=batch["question"], round=batch["round"])
+        job = bulk.start(member=self.member, rule=batch["rule"], scope=scope, for_page=False)
+        return Response(JobSerializer(job).data)
+
+
+class Undone(TypedDict):
+    # The number of decisions.
+    undone: int
 
 
 class BatchView(StudyView):
     needs = Action.REVIEW
 
-    @described("Undo a bulk acceptance, by its job's id")
+    @described("Undo a bulk acceptance, by its job's id", gives=Undone)
     def delete(self, request: Request, slug: str, pk: int) -> Response:
-        job = get_object_or_404(self.study.jobs, pk=pk, kind="accept")
+        job = get_object_or_404(self.study.jobs, pk=pk, kind=bulk.accept_in_bulk.name)
         return Response({"undone": bulk.undo(member=self.member, job=job)})

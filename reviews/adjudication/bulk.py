@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
-from typing import Any
+from typing import TypedDict
 
 import orjson
 from django.db import transaction
@@ -24,7 +24,7 @@ from reviews.votes.scope import Scope
 ANSWERED = """SELECT DISTINCT item_id FROM annotation_slot
               WHERE round_id = %s AND member_id IS NOT NULL AND expires_at IS NULL ORDER BY 1"""
 # For each item: whether it wants another opinion, its decisions, and the cells that a reviewer has ever decided.
-STANDING = """
+ITEM_STATUS = """
 SELECT wanted,
        EXISTS (SELECT FROM annotation_slot WHERE item_id = wanted AND (member_id IS NULL OR expires_at IS NOT NULL)),
        coalesce(jsonb_object_agg(key, value) FILTER (WHERE current), '{}')::text,
@@ -34,19 +34,38 @@ LEFT JOIN LATERAL (SELECT * FROM annotation_decision WHERE item_id = wanted OFFS
 """
 INSERT = """
 INSERT INTO annotation_decision (study_id, member_id, batch, item_id, question, key, value, rule, votes)
-SELECT %s, %s, %s, (each ->> 0)::bigint, (each ->> 1)::int, each ->> 2, nullif(each -> 3, 'null'), each ->> 4,
-       (each ->> 5)::int
-FROM jsonb_array_elements(%s::jsonb) each
+SELECT %s, %s, %s, (entry ->> 0)::bigint, (entry ->> 1)::int, entry ->> 2, nullif(entry -> 3, 'null'),
+       entry ->> 4, (entry ->> 5)::int
+FROM jsonb_array_elements(%s::jsonb) entry
 """
 # Labelling waits while a chunk is decided, so that no answer changes between being read and being accepted.
-CHUNK = 1_000
+CHUNK_SIZE = 1_000
+
+
+class AcceptParams(TypedDict):
+    member: int
+    round: int
+    rule: str
+    # None for every question.
+    question: int | None
+
+
+class AcceptResult(runner.JobResult):
+    """Undoing the batch adds "undone" to the stored result."""
+
+    count: int
 
 
 def start(*, member: Member, scope: Scope, rule: str, for_page: bool = True) -> Job:
-    """Gives the finished job, except to a page on a large study, which follows it instead."""
+    """Returns once the job has finished, unless a page of a large study asks. That page follows the job instead."""
     question = member.study.codebook.named(scope.question).id if scope.question else None
-    params = {"member": member.pk, "round": scope.chosen_round.pk, "rule": rule, "question": question}
-    job = runner.start(study=member.study, kind="accept", params=params)
+    params: AcceptParams = {
+        "member": member.pk,
+        "round": scope.chosen_round.pk,
+        "rule": rule,
+        "question": question,
+    }
+    job = accept_in_bulk.start(study=member.study, params=params)
     if not for_page or cache.is_quick(member.study, for_page=True):
         runner.execute(job.pk)
         # A worker may have claimed it first.
@@ -55,47 +74,52 @@ def start(*, member: Member, scope: Scope, rule: str, for_page: bool = True) -> 
 
 
 @runner.job("accept", queue="default", title="Accepting in bulk")
-def accept_in_bulk(run: runner.Run[Any]) -> Any:
+def accept_in_bulk(run: runner.Run[AcceptParams]) -> AcceptResult:
     """Never replaces a decision. What a cancelled run has accepted stays, and can be undone like any batch."""
-    job, study, rule = run.job, run.job.study, run.job.params["rule"]
-    round = study.rounds.get(pk=job.params["round"])
+    job = run.job
+    study = run.job.study
+    rule = run.params["rule"]
+    round = study.rounds.get(pk=run.params["round"])
     item_ids = [item for (item,) in sql.rows(ANSWERED, [round.pk])]
     count = job.result.get("count", 0)
-    for start in range(0, len(item_ids), CHUNK):
+    for start in range(0, len(item_ids), CHUNK_SIZE):
         run.report("Accepting answers", start / len(item_ids))
         with transaction.atomic():
             setup.begin_change(study, with_team=True)
-            rows = list(_accepted(round, item_ids[start : start + CHUNK], rule, job.params["question"]))
-            sql.rows(INSERT, [study.pk, job.params["member"], job.pk, sql.as_json(rows)])
+            rows = list(
+                _decision_rows(round, item_ids[start : start + CHUNK_SIZE], rule, run.params["question"])
+            )
+            sql.rows(INSERT, [study.pk, run.params["member"], job.pk, sql.as_json(rows)])
             count += len(rows)
             if not run.save(result={"count": count}):
                 raise runner.Stopped
     return {"message": f"Accepted {counted(count, f'{rule} answer')}.", "count": count}
 
 
-def _accepted(
+def _decision_rows(
     round: Round, item_ids: Sequence[int], rule: str, question: int | None
-) -> Iterator[tuple[Any, ...]]:
-    """Leaves out the items that are out for another look."""
-    accept = _acceptor(round.study.codebook, rule, question)
+) -> Iterator[tuple[object, ...]]:
+    """The rows for INSERT. Items that are out for another look are left undecided."""
+    accept = _cached_acceptor(round.study.codebook, rule, question)
     answers_by_item = decisions.answers_by_item(item_ids)
     sent_out = disputes.sent_out(round)
-    for item, is_unfinished, decided, reviewed in sql.rows(STANDING, [sql.as_array(item_ids)]):
+    for item, is_unfinished, decided, reviewed in sql.rows(ITEM_STATUS, [sql.as_array(item_ids)]):
         if item not in sent_out:
             for accepted in accept(answers_by_item[item], decided, reviewed, is_unfinished):
                 yield item, cell_of(accepted.key).question, *accepted
 
 
-def _acceptor(
+def _cached_acceptor(
     codebook: Codebook, rule: str, question: int | None
 ) -> Callable[[str, str, str, bool], list[Accepted]]:
     """Many items have the same answers, so each distinct set is worked out once."""
 
-    @lru_cache(maxsize=CHUNK)
+    @lru_cache(maxsize=CHUNK_SIZE)
     def accept(
         answers_json: str, decided_json: str, reviewed_json: str, is_unfinished: bool
     ) -> list[Accepted]:
-        tally, decided = Tally.of(codebook, orjson.loads(answers_json)), orjson.loads(decided_json)
+        tally = Tally.of(codebook, orjson.loads(answers_json))
+        decided = orjson.loads(decided_json)
         # A reviewer's decision that an answer has reopened is for a reviewer to make again.
         reviewed = orjson.loads(reviewed_json)
         keys = [
@@ -114,7 +138,7 @@ def _acceptor(
 
 @transaction.atomic
 def undo(*, member: Member, job: Job) -> int:
-    """Decisions that a reviewer has made or confirmed since then stay."""
+    """Ends a batch's decisions and returns their number. Those that a reviewer has made or confirmed since stay."""
     study = member.study
     setup.begin_change(study, with_team=True)
     job.refresh_from_db()

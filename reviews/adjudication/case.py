@@ -1,20 +1,56 @@
 """All that a reviewer is shown of one item."""
 
 from collections.abc import Iterator
-from typing import Any
+from datetime import datetime
+from typing import TypedDict
 
 from annotation.browsing import answer_tables
 from annotation.core.text import draw
 from annotation.labelling import exposure, screen
+from annotation.labelling.screen import ScreenPrelabel, ScreenSheet
 from annotation.models import Decision, Item, Member, Note
 from annotation.queue import leases
 from annotation.schema.cells import cell_of
 from annotation.schema.kinds import kind_of
+from annotation.schema.kinds.base import Value
 from annotation.schema.sheet import Sheet
 from reviews.adjudication import actions, claims
 
 
-def case_data(member: Member, item: Item, *, names: bool) -> dict[str, Any]:
+class Vote(TypedDict):
+    """One person's answer, by cell key."""
+
+    name: str
+    values: dict[str, Value]
+
+
+class LogEntry(TypedDict):
+    """A decision or a note."""
+
+    name: str
+    text: str
+
+
+class Case(ScreenSheet):
+    """An item with its answers, decisions and discussion."""
+
+    id: int
+    dialogue: int
+    reference: bool
+    # The item's state, which a decision must send back.
+    seen: str
+    version: int
+    notice: str
+    suggestion: dict[str, ScreenPrelabel]
+    votes: list[Vote]
+    # What the form starts from: the decisions, or else the unanimous answers.
+    values: dict[str, Value]
+    # The keys of the cells that were decided to be ambiguous.
+    ambiguous: list[str]
+    log: list[LogEntry]
+
+
+def case_data(member: Member, item: Item, *, names: bool) -> Case:
     """Without `names`, people are numbered afresh for each item, so that a number gives no one away."""
     study = member.study
     # Read first, so that any change while the rest is being read makes a decision on it outdated.
@@ -22,31 +58,23 @@ def case_data(member: Member, item: Item, *, names: bool) -> dict[str, Any]:
     sheet = actions.sheet_of(item)
     exposure.record(member, [item])
     answers = sorted(
-        item.answers.exclude(slot=None).select_related("member"), key=lambda a: draw(item.pk, a.member_id)
+        item.answers.exclude(slot=None).select_related("member"),
+        key=lambda answer: draw(item.pk, answer.member_id),
     )
-    masks = (
+    aliases = (
         {} if names else {answer.member_id: f"Person {number}" for number, answer in enumerate(answers, 1)}
     )
-    votes: list[dict[str, Any]] = [
-        {"name": masks.get(a.member_id, a.member.name), "values": sheet.shown(a.values)} for a in answers
+    votes: list[Vote] = [
+        {"name": aliases.get(answer.member_id, answer.member.name), "values": sheet.shown(answer.values)}
+        for answer in answers
     ]
     history = list(item.decisions.select_related("member").order_by("pk"))
-    current = {each.key: each for each in history if each.current}
-
-    values = sheet.shown({key: each.value for key, each in current.items() if each.value is not None})
-    for question, cell, _ in sheet.fields:
-        kind, given = (
-            kind_of(question),
-            [vote["values"][cell.key] for vote in votes if cell.key in vote["values"]],
-        )
-        if (
-            kind.level
-            and given
-            and sheet.stored_key(cell) not in current
-            and all(each == given[0] for each in given)
-        ):
-            values[cell.key] = given[0]
-    suggests = study.assists and not item.dialogue.reference
+    current_by_key = {decision.key: decision for decision in history if decision.current}
+    ambiguous_keys = {key for key, decision in current_by_key.items() if decision.ambiguous}
+    log = [(decision.created_at, _decision_entry(sheet, item, decision)) for decision in history]
+    log += _note_entries(item, aliases, names)
+    log.sort(key=lambda dated_entry: dated_entry[0])
+    shows_prelabel = study.assists and not item.dialogue.reference
     return {
         "id": item.pk,
         "dialogue": item.dialogue_id,
@@ -55,20 +83,28 @@ def case_data(member: Member, item: Item, *, names: bool) -> dict[str, Any]:
         "version": study.codebook_version,
         "notice": " ".join(_notices(member, item, history)),
         **screen.of_sheet(sheet, item.dialogue.meta),
-        "suggestion": screen.of_suggestion(sheet, leases.suggestion_for(item) if suggests else None),
+        "suggestion": screen.of_suggestion(sheet, leases.suggestion_for(item) if shows_prelabel else None),
         "votes": votes,
-        "values": values,
+        "values": _starting_values(sheet, votes, current_by_key),
         "ambiguous": [
-            f.cell.key for f in sheet.fields if (d := current.get(sheet.stored_key(f.cell))) and d.ambiguous
+            field.cell.key for field in sheet.fields if sheet.stored_key(field.cell) in ambiguous_keys
         ],
-        "log": [
-            entry
-            for _, entry in sorted(
-                [*(_decision(sheet, item, each) for each in history), *_notes(item, masks, names)],
-                key=lambda each: each[0],
-            )
-        ],
+        "log": [entry for _, entry in log],
     }
+
+
+def _starting_values(
+    sheet: Sheet, votes: list[Vote], current_by_key: dict[str, Decision]
+) -> dict[str, Value]:
+    values = sheet.shown(
+        {key: decision.value for key, decision in current_by_key.items() if decision.value is not None}
+    )
+    for question, cell, _ in sheet.fields:
+        voted = [vote["values"][cell.key] for vote in votes if cell.key in vote["values"]]
+        is_unanimous = voted and all(value == voted[0] for value in voted)
+        if kind_of(question).level and is_unanimous and sheet.stored_key(cell) not in current_by_key:
+            values[cell.key] = voted[0]
+    return values
 
 
 def _notices(member: Member, item: Item, history: list[Decision]) -> Iterator[str]:
@@ -79,8 +115,8 @@ def _notices(member: Member, item: Item, history: list[Decision]) -> Iterator[st
         yield "The answers have changed since this was decided, so it needs deciding again."
     elif current and not claims.is_undecided(item):
         yield f"Already decided, by {_decider(member, current[-1])}. Deciding differently replaces that."
-    if others := claims.others_on(member, item):
-        yield f"{others} has this item open too."
+    if reviewer := claims.other_reviewer_on(member, item):
+        yield f"{reviewer} has this item open too."
 
 
 def _decider(member: Member, decision: Decision) -> str:
@@ -91,29 +127,27 @@ def _decider(member: Member, decision: Decision) -> str:
     return "you" if decision.member == member else decision.member.name
 
 
-def _decision(sheet: Sheet, item: Item, decision: Decision) -> tuple[Any, dict[str, str]]:
+def _decision_entry(sheet: Sheet, item: Item, decision: Decision) -> LogEntry:
     question = sheet.codebook.by_id[decision.question]
     if decision.value is None:
-        said = "truly ambiguous" if decision.ambiguous else "does not apply"
+        verdict = "truly ambiguous" if decision.ambiguous else "does not apply"
     else:
-        said = kind_of(question).describe(question, decision.value, item.scene)
-    how = "" if decision.rule == Decision.Rule.REVIEWER else f" ({decision.rule})"
-    text = (
-        f"{answer_tables.cell_name(sheet.codebook, cell_of(decision.key))}: "
-        f"{said}{how}{'' if decision.current else ', since changed'}"
-    )
-    return decision.created_at, {"name": decision.member.name if decision.member else "A file", "text": text}
+        verdict = kind_of(question).describe(question, decision.value, item.scene)
+    text = f"{answer_tables.cell_name(sheet.codebook, cell_of(decision.key))}: {verdict}"
+    if decision.rule != Decision.Rule.REVIEWER:
+        text += f" ({decision.rule})"
+    if not decision.current:
+        text += ", since changed"
+    return {"name": decision.member.name if decision.member else "A file", "text": text}
 
 
-def _notes(item: Item, masks: dict[int, str], names: bool) -> list[tuple[Any, dict[str, str]]]:
-    def name(note: Note) -> str:
-        return (
-            note.member.name
-            if names or note.kind == Note.Kind.DISCUSSION
-            else masks.get(note.member_id, "Someone")
-        )
+def _note_entries(item: Item, aliases: dict[int, str], names: bool) -> list[tuple[datetime, LogEntry]]:
+    def author(note: Note) -> str:
+        if names or note.kind == Note.Kind.DISCUSSION:
+            return note.member.name
+        return aliases.get(note.member_id, "Someone")
 
     return [
-        (note.created_at, {"name": name(note), "text": note.text or note.get_kind_display()})
+        (note.created_at, {"name": author(note), "text": note.text or note.get_kind_display()})
         for note in item.notes.select_related("member")
     ]

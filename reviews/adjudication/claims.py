@@ -13,7 +13,7 @@ from annotation.models import Item, Member
 from reviews.adjudication import disputes
 from reviews.models import Claim
 
-HOLD = timedelta(minutes=10)
+CLAIM_DURATION = timedelta(minutes=10)
 
 
 @transaction.atomic
@@ -31,7 +31,7 @@ def claim_next(*, member: Member, item_ids: Sequence[int]) -> int | None:
     for item in (items[pk] for pk in item_ids if pk in items and pk not in unavailable):
         item.round = rounds[item.round_id]
         if is_undecided(item):
-            Claim.objects.create(member=member, item=item, expires_at=Now() + HOLD)
+            Claim.objects.create(member=member, item=item, expires_at=Now() + CLAIM_DURATION)
             return item.pk
     return None
 
@@ -45,7 +45,7 @@ def is_undecided(item: Item) -> bool:
     return any(key not in decided and tally.question(key) in asked for key in tally.to_decide())
 
 
-def others_on(member: Member, item: Item) -> str:
+def other_reviewer_on(member: Member, item: Item) -> str:
     """The name of another reviewer who has the item open, if any."""
     return _others_claims(member).filter(item=item).values_list("member__name", flat=True).first() or ""
 

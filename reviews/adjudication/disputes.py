@@ -1,7 +1,7 @@
 """Which items people disagree on, and how badly."""
 
 from collections import Counter
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from reviews.votes import ballots
 from reviews.votes.ballots import Ballots
 from reviews.votes.scope import Scope
 
-QUEUED = 1_000
+MAX_QUEUED = 1_000
 SENT_OUT = """
 SELECT item_id FROM annotation_slot WHERE round_id = %(round)s AND tiebreak
     AND (member_id IS NULL OR expires_at IS NOT NULL)
@@ -24,74 +24,103 @@ UNION SELECT item_id FROM annotation_lease WHERE member_id = ANY(%(members)s) AN
 """
 CELLS = "SELECT item_id, key FROM annotation_decision WHERE study_id = %s AND question = %s AND {}"
 DECIDED = CELLS.format("current")
-ENDED = CELLS.format("NOT current AND rule = 'reviewer'")
-# How bad a reopened decision counts as, on the scale of `spread`, whatever its votes are now.
-REOPENED = 1.0
+ONCE_REVIEWED = CELLS.format("NOT current AND rule = 'reviewer'")
+# A reopened decision ranks as the worst possible disagreement, whatever its votes are now.
+REOPENED_SEVERITY = 1.0
+
+
+class QuestionCounts(TypedDict):
+    """How many of a question's units are answered, decided and disputed."""
+
+    name: str
+    answered: int
+    decided: int
+    disputed: int
+
+
+class DisputesSummary(TypedDict):
+    # The ids of disputed items, worst first, up to MAX_QUEUED. `count` is how many there are in all.
+    items: list[int]
+    count: int
+    # How many more are disputed, but are out for another opinion.
+    waiting: int
+    # The ids of items whose answers a model doubts, most doubted first.
+    doubted: list[int]
+    questions: list[QuestionCounts]
 
 
 def sent_out(round: Round) -> set[int]:
     """The items that await one more opinion, or a second look from someone who is able to give it."""
-    able = [member.pk for member in round.study.members.all() if not dispatch.barred(member)]
-    return {item for (item,) in sql.rows(SENT_OUT, {"round": round.pk, "members": able})}
+    able_members = [member.pk for member in round.study.members.all() if not dispatch.barred(member)]
+    return {item for (item,) in sql.rows(SENT_OUT, {"round": round.pk, "members": able_members})}
 
 
-def spread(given: Ballots) -> Floats:
+def disagreement_by_unit(votes: Ballots) -> Floats:
     """For each unit, the mean distance between two of its votes. Those within the kind's tolerance count as 0."""
-    kind, design, size = kind_of(given.question), given.votes.design, max(len(given.values), 1)
-    couples = design.couples
-    pairs, inverse = np.unique(
-        given.label[couples.first] * size + given.label[couples.second], return_inverse=True
+    kind = kind_of(votes.question)
+    design = votes.votes.design
+    label_count = max(len(votes.values), 1)
+    vote_pairs = design.couples
+    label_pairs, inverse = np.unique(
+        votes.label[vote_pairs.first] * label_count + votes.label[vote_pairs.second], return_inverse=True
     )
-    apart = np.array(
+    pair_distances = np.array(
         [
-            kind.distance(given.question, given.values[p // size], given.values[p % size])
-            for p in pairs.tolist()
+            kind.distance(votes.question, votes.values[pair // label_count], votes.values[pair % label_count])
+            for pair in label_pairs.tolist()
         ]
     )
     total = np.bincount(
-        design.unit[couples.first], np.where(apart > kind.tolerance, apart, 0)[inverse], len(design.size)
+        design.unit[vote_pairs.first],
+        np.where(pair_distances > kind.tolerance, pair_distances, 0)[inverse],
+        len(design.size),
     )
     return total / np.maximum(design.size * (design.size - 1) / 2, 1)
 
 
-def _units_among(query: str, study: Study, given: Ballots) -> Bools:
-    cells, first = set(sql.rows(query, [study.pk, given.question.id])), given.units[0]
+def _units_matching(query: str, study: Study, votes: Ballots) -> Bools:
+    """For each unit, whether the query lists its item and cell."""
+    cells = set(sql.rows(query, [study.pk, votes.question.id]))
+    first_votes = votes.units[0]
     if not cells:
-        return np.zeros(len(first), dtype=bool)
-    units = zip(given.item[first].tolist(), given.cell[first].tolist(), strict=True)
-    return np.array([(item, given.keys[cell]) in cells for item, cell in units], dtype=bool)
+        return np.zeros(len(first_votes), dtype=bool)
+    units = zip(votes.item[first_votes].tolist(), votes.cell[first_votes].tolist(), strict=True)
+    return np.array([(item, votes.keys[cell]) in cells for item, cell in units], dtype=bool)
 
 
 @computation("disputes", fields=("question", "round"))
-def summary(scope: Scope) -> dict[str, Any]:
-    """The queue, worst first, and each question's standing. Every counted answer is in view, clean or not."""
-    loaded = ballots.load(scope.study, clean=False, round=scope.chosen_round)
-    wanted = [scope.study.codebook.named(scope.question)] if scope.question else scope.study.codebook.in_use
-    badness: Counter[int] = Counter()
-    doubted: dict[int, float] = {}
-    questions = []
-    for given in (loaded[question.id] for question in wanted if kind_of(question).level):
-        decided = _units_among(DECIDED, scope.study, given)
-        apart = np.where(_units_among(ENDED, scope.study, given), REOPENED, spread(given))
-        disputed: Bools = (apart > 0) & ~decided
-        for item, amount in zip(
-            given.item[given.units[0]][disputed].tolist(), apart[disputed].tolist(), strict=True
-        ):
-            badness[item] += amount
-        for item, amount in label_errors.doubt_by_item(scope.study, given, ~decided):
-            doubted[item] = max(doubted.get(item, 0), amount)
-        counts = {
-            "answered": len(apart),
-            "decided": int(decided.sum()),
-            "disputed": int(disputed.sum()),
-        }
-        questions.append({"name": given.question.name, **counts})
+def summary(scope: Scope) -> DisputesSummary:
+    """The queue, worst first, and each question's counts. It reads every counted answer, clean or not."""
+    study = scope.study
+    votes_by_question = ballots.load(study, clean=False, round=scope.chosen_round)
+    questions = [study.codebook.named(scope.question)] if scope.question else study.codebook.in_use
+    severity_by_item: Counter[int] = Counter()
+    doubt_by_item: dict[int, float] = {}
+    counts: list[QuestionCounts] = []
+    for votes in (votes_by_question[question.id] for question in questions if kind_of(question).level):
+        decided = _units_matching(DECIDED, study, votes)
+        once_reviewed = _units_matching(ONCE_REVIEWED, study, votes)
+        severity = np.where(once_reviewed, REOPENED_SEVERITY, disagreement_by_unit(votes))
+        disputed: Bools = (severity > 0) & ~decided
+        disputed_items = votes.item[votes.units[0]][disputed].tolist()
+        for item, amount in zip(disputed_items, severity[disputed].tolist(), strict=True):
+            severity_by_item[item] += amount
+        for item, doubt in label_errors.doubts(study, votes, ~decided):
+            doubt_by_item[item] = max(doubt_by_item.get(item, 0), doubt)
+        counts.append(
+            {
+                "name": votes.question.name,
+                "answered": len(severity),
+                "decided": int(decided.sum()),
+                "disputed": int(disputed.sum()),
+            }
+        )
     waiting = sent_out(scope.chosen_round)
-    worst_first = [item for item, _ in badness.most_common() if item not in waiting]
+    worst_first = [item for item, _ in severity_by_item.most_common() if item not in waiting]
     return {
-        "items": worst_first[:QUEUED],
+        "items": worst_first[:MAX_QUEUED],
         "count": len(worst_first),
-        "waiting": len(badness) - len(worst_first),
-        "doubted": sorted(doubted, key=lambda item: -doubted[item])[:QUEUED],
-        "questions": questions,
+        "waiting": len(severity_by_item) - len(worst_first),
+        "doubted": sorted(doubt_by_item, key=lambda item: -doubt_by_item[item])[:MAX_QUEUED],
+        "questions": counts,
     }

@@ -27,22 +27,22 @@ def overview(request: HttpRequest, member: Member) -> HttpResponse:
     study = member.study
     context = figures_context(request, member, disputes.summary)
     if request.method == "POST":
-        if (accept := AcceptForm(request.POST)).is_valid() and context["form"].is_valid():
+        if (accept_form := AcceptForm(request.POST)).is_valid() and context["form"].is_valid():
             scope = Scope(study, **context["form"].settings())
             with refusals(request):
-                bulk.start(member=member, scope=scope, **accept.cleaned_data)
+                bulk.start(member=member, scope=scope, **accept_form.cleaned_data)
         return redirect(request.get_full_path())
-    batches = study.jobs.filter(kind="accept").order_by("-pk")[:10]
+    batches = study.jobs.filter(kind=bulk.accept_in_bulk.name).order_by("-pk")[:10]
     return page(request, member, "adjudication/overview.html", batches=batches, **context)
 
 
 @study_page(Action.REVIEW)
 @require_POST
 def undo(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
-    job = get_object_or_404(member.study.jobs, pk=pk, kind="accept")
-    given = {"member": member.pk, "pk": job.pk}
+    job = get_object_or_404(member.study.jobs, pk=pk, kind=bulk.accept_in_bulk.name)
+    arguments = {"member": member.pk, "pk": job.pk}
     with refusals(request):
-        return changes.make(request, member.study, undo_accepting, given, back="adjudicate")
+        return changes.make(request, member.study, undo_accepting, arguments, back="adjudicate")
     return redirect("adjudicate", member.study.slug)
 
 
@@ -54,14 +54,16 @@ def undo_accepting(study: Study, member: int, pk: int) -> str:
 
 @study_page(Action.REVIEW)
 def decide(request: HttpRequest, member: Member) -> HttpResponse:
-    form, items = ScopeForm(request.GET, member.study, disputes.summary.fields), []
-    if (wanted := request.GET.get("item", "")).isascii() and wanted.isdigit():
-        items = [int(wanted[:18])]
+    form = ScopeForm(request.GET, member.study, disputes.summary.fields)
+    requested_item = request.GET.get("item", "")
+    items = []
+    if requested_item.isascii() and requested_item.isdigit():
+        items = [int(requested_item[:18])]
     elif form.is_valid():
         with refusals(request):
-            found = cache.fetch(member.study, disputes.summary, form.settings()).data or {}
-            items = found.get("doubted" if "doubted" in request.GET else "items", [])
+            if summary := cache.fetch(member.study, disputes.summary, form.settings()).data:
+                items = summary["doubted"] if "doubted" in request.GET else summary["items"]
     if not items:
         return redirect("adjudicate", member.study.slug)
-    setup = screen.of_member(member) | {"items": items, "is_queue": not wanted}
+    setup = {**screen.of_member(member), "items": items, "is_queue": not requested_item}
     return page(request, member, "adjudication/decide.html", setup=setup)

@@ -1,4 +1,4 @@
-"""Where do the labels fail? Each annotator against the rest, the gold checks and the clock."""
+"""The Annotators page: each person's gold checks, speed, agreement with the rest, and confusions."""
 
 from collections.abc import Iterator
 
@@ -10,37 +10,42 @@ from annotation.schema.kinds import kind_of
 from annotation.studies import workload
 from reviews.agreement import anchoring, summary, weights
 from reviews.figures import blocks as make
-from reviews.figures.blocks import Block, Cell
+from reviews.figures.blocks import Block, Cell, Row
 from reviews.figures.cache import computation
 from reviews.statistics import change_detection, dawid_skene, rates
 from reviews.statistics.estimate import Estimate
 from reviews.votes.ballots import Ballots
 from reviews.votes.scope import Scope
 
-MOST_LABELS = 12
-MOST_PEOPLE = 200
-GOLD = """SELECT a.member_id, i.dialogue_id, a.score FROM annotation_answer a JOIN annotation_item i ON i.id = a.item_id
-          WHERE a.member_id = ANY(%s) AND a.score IS NOT NULL AND i.use = 'gold'"""
-FIT = "The Dawid-Skene model's estimates, which have no interval. n is the number of items that it puts in the class."
+MAX_LABELS = 12
+MAX_PEOPLE = 200
+GOLD_SCORES = """
+SELECT a.member_id, i.dialogue_id, a.score FROM annotation_answer a JOIN annotation_item i ON i.id = a.item_id
+WHERE a.member_id = ANY(%s) AND a.score IS NOT NULL AND i.use = 'gold'
+"""
+DAWID_SKENE_NOTE = (
+    "The Dawid-Skene model's estimates, which have no interval. "
+    "n is the number of items that it puts in the class."
+)
 
 
 @computation("annotators", fields=("question", "answers", "round"))
 def blocks(scope: Scope) -> list[Block]:
-    found = list(_overview(scope))
-    for given in summary.comparable(scope):
-        if len(given):
-            found += _of_question(scope, given)
-    return [*found, *anchoring.effect(scope)]
+    page_blocks = list(_gold_and_speed(scope))
+    for ballots in summary.comparable(scope):
+        if len(ballots):
+            page_blocks += _question_blocks(scope, ballots)
+    return [*page_blocks, *anchoring.effect(scope)]
 
 
-def _overview(scope: Scope) -> Iterator[Block]:
-    gold = np.array(sql.rows(GOLD, [list(scope.names)]), dtype=np.float64).reshape(-1, 3)
-    rows = []
+def _gold_and_speed(scope: Scope) -> Iterator[Block]:
+    gold = np.array(sql.rows(GOLD_SCORES, [list(scope.names)]), dtype=np.float64).reshape(-1, 3)
+    rows: list[Row] = []
     for work in workload.by_member(scope.study):
-        own = gold[gold[:, 0] == work.member.pk]
+        member_gold = gold[gold[:, 0] == work.member.pk]
         accuracy = (
-            make.estimate(rates.rate(own[:, 2], own[:, 1].astype(np.int64)), ".0%")
-            if len(own)
+            make.estimate(rates.rate(member_gold[:, 2], member_gold[:, 1].astype(np.int64)), ".0%")
+            if len(member_gold)
             else "no checks"
         )
         seconds = "not timed" if work.seconds is None else f"{work.seconds:.1f}"
@@ -53,48 +58,53 @@ def _overview(scope: Scope) -> Iterator[Block]:
         )
 
 
-def _of_question(scope: Scope, given: Ballots) -> Iterator[Block]:
-    name, weighed = given.question.name, weights.for_ballots(given, scope.weights)
-    with_rest = change_detection.kappa_against_rest(given.votes, weighed.kappa)
-    ids, counts = np.unique(given.member, return_counts=True)
-    people = sorted(
-        np.argsort(-counts)[:MOST_PEOPLE].tolist(), key=lambda place: scope.names[int(ids[place])]
-    )
-    labels = list(kind_of(given.question).labels(given.question).items())
-    common = given.commonest(MOST_LABELS)
+def _question_blocks(scope: Scope, ballots: Ballots) -> Iterator[Block]:
+    name = ballots.question.name
+    weighting = weights.for_ballots(ballots, scope.weights)
+    kappa_by_member = change_detection.kappa_against_rest(ballots.votes, weighting.kappa)
+    ids, counts = np.unique(ballots.member, return_counts=True)
+    # Indexes into `ids`, which is also the order of annotators in a Dawid-Skene fit.
+    people = sorted(np.argsort(-counts)[:MAX_PEOPLE].tolist(), key=lambda index: scope.names[int(ids[index])])
+    labels = list(kind_of(ballots.question).labels(ballots.question).items())
+    common_columns = ballots.commonest(MAX_LABELS)
 
     yield make.heading(name)
-    yield from _furthest(name, {scope.names[pk]: kappa for pk, kappa in with_rest.items()})
-    rows = []
+    yield from _furthest_from_rest(name, {scope.names[pk]: kappa for pk, kappa in kappa_by_member.items()})
+    rows: list[Row] = []
     for pk in ids[people].tolist():
-        own = given.where(np.flatnonzero(given.member == pk))
-        mix = [
+        member_votes = ballots.where(np.flatnonzero(ballots.member == pk))
+        label_rates = [
             make.estimate(
-                rates.rate(own.marks[own.label, c], own.dialogue),
+                rates.rate(member_votes.marks[member_votes.label, column], member_votes.dialogue),
                 ".0%",
-                scope.link(given, labels[c][0], annotator=pk),
+                scope.link(ballots, labels[column][0], annotator=pk),
             )
-            for c in common
+            for column in common_columns
         ]
         kappa = (
-            make.estimate(with_rest[pk], link=scope.link(given, annotator=pk))
-            if pk in with_rest
+            make.estimate(kappa_by_member[pk], link=scope.link(ballots, annotator=pk))
+            if pk in kappa_by_member
             else "shares no item"
         )
-        rows.append([scope.names[pk], kappa, *mix])
-    header = ["", "Kappa with the rest", *(labels[column][1] for column in common)]
-    note = f"Kappa: {weighed.rule['kappa']}. The other columns are each person's mix of labels."
+        rows.append([scope.names[pk], kappa, *label_rates])
+    header = ["", "Kappa with the rest", *(labels[column][1] for column in common_columns)]
+    note = f"Kappa: {weighting.rule['kappa']}. The other columns are each person's mix of labels."
     yield make.table(f"Annotators on {name}", header, rows, note)
-    if labels and len(ids) > 2 and given.votes.design.paired.any():
+    if labels and len(ids) > 2 and ballots.votes.design.paired.any():
         names = [scope.names[pk] for pk in ids.tolist()]
-        if kind_of(given.question).many:
-            yield _by_option(given, [(c, labels[c][1]) for c in common], people, names)
-        elif len(labels) <= MOST_LABELS:
-            yield _confusions(given, [label for _, label in labels], people, names)
+        if kind_of(ballots.question).many:
+            yield _confusions_by_option(
+                ballots, [(column, labels[column][1]) for column in common_columns], people, names
+            )
+        elif len(labels) <= MAX_LABELS:
+            yield _confusions_table(ballots, [label for _, label in labels], people, names)
 
 
-def _furthest(question: str, kappa_by_name: dict[str, Estimate]) -> Iterator[Block]:
-    """Names whoever has the lowest kappa as the table shows it. Two people are as far from each other."""
+def _furthest_from_rest(question: str, kappa_by_name: dict[str, Estimate]) -> Iterator[Block]:
+    """Names whoever has the lowest kappa as the table shows it.
+
+    It takes three people, since two are equally far from each other.
+    """
     values = {name: round(kappa.value, 2) for name, kappa in kappa_by_name.items() if kappa.value is not None}
     if len(values) < 3:
         return
@@ -111,16 +121,16 @@ def _furthest(question: str, kappa_by_name: dict[str, Estimate]) -> Iterator[Blo
     yield make.text(sentence + doubt, "lead")
 
 
-def _share(value: float, support: float) -> Cell | str:
+def _share_cell(value: float, support: float) -> Cell | str:
     return {"text": f"{value:.0%}", "numbers": {"value": round(float(value), 4)}} if support >= 1 else ""
 
 
-def _confusions(given: Ballots, labels: list[str], people: list[int], names: list[str]) -> Block:
-    fit = dawid_skene.fit_consensus(given.votes, len(labels))
-    rows = [
+def _confusions_table(ballots: Ballots, labels: list[str], people: list[int], names: list[str]) -> Block:
+    fit = dawid_skene.fit_consensus(ballots.votes, len(labels))
+    rows: list[Row] = [
         [
             f"{names[person]}, when it is {label}",
-            *(_share(p, support) for p in row),
+            *(_share_cell(share, support) for share in row),
             make.count(round(support)),
         ]
         for person in people
@@ -130,21 +140,28 @@ def _confusions(given: Ballots, labels: list[str], people: list[int], names: lis
         if support >= 1
     ]
     header = ["", *(f"Says {label}" for label in labels), "n"]
-    return make.table(f"Each annotator's confusions on {given.question.name}", header, rows, FIT, folded=True)
+    return make.table(
+        f"Each annotator's confusions on {ballots.question.name}", header, rows, DAWID_SKENE_NOTE, folded=True
+    )
 
 
-def _by_option(given: Ballots, options: list[tuple[int, str]], people: list[int], names: list[str]) -> Block:
+def _confusions_by_option(
+    ballots: Ballots, options: list[tuple[int, str]], people: list[int], names: list[str]
+) -> Block:
     fits = [
-        (name, dawid_skene.fit_consensus(given.votes.relabel(given.marks[:, c]), 2)) for c, name in options
+        (name, dawid_skene.fit_consensus(ballots.votes.relabel(ballots.marks[:, column]), 2))
+        for column, name in options
     ]
-    rows = [
+    rows: list[Row] = [
         [
             f"{names[person]}, on {option}",
-            *(_share(fit.confusions[person, true, 1], fit.support[person, true]) for true in (1, 0)),
+            *(_share_cell(fit.confusions[person, truth, 1], fit.support[person, truth]) for truth in (1, 0)),
             make.count(round(float(fit.support[person, 1]))),
         ]
         for person in people
         for option, fit in fits
     ]
     header = ["", "Gives it when it is there", "Gives it when it is not", "n"]
-    return make.table(f"Each annotator's confusions on {given.question.name}", header, rows, FIT, folded=True)
+    return make.table(
+        f"Each annotator's confusions on {ballots.question.name}", header, rows, DAWID_SKENE_NOTE, folded=True
+    )

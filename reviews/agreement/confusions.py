@@ -7,54 +7,53 @@ import numpy as np
 from annotation.schema.kinds import kind_of
 from annotation.schema.scenes import Scene
 from reviews.figures import blocks
-from reviews.figures.blocks import Block
+from reviews.figures.blocks import Block, Row
 from reviews.statistics import kappa
+from reviews.statistics.arrays import Floats
 from reviews.votes.ballots import Ballots
 from reviews.votes.scope import Scope
 
-SHOWN = 8
+MAX_ROWS = 8
 
 
-def table(scope: Scope, given: Ballots) -> Iterator[Block]:
-    kind, question = kind_of(given.question), given.question
-    counts = kappa.confusion(given.votes, len(given.values)).astype(np.float64)
+def table(scope: Scope, ballots: Ballots) -> Iterator[Block]:
+    question = ballots.question
+    kind = kind_of(question)
+    counts = kappa.confusion(ballots.votes, len(ballots.values)).astype(np.float64)
     labels: list[int | None] = list(kind.labels(question))
     names = list(kind.labels(question).values())
-    if kind.many:
-        # One gave the first and not the second, and the other the second and not the first.
-        marks = given.marks.astype(np.float64)
-        swaps = np.array(
+    if not labels:
+        labels = [None] * len(ballots.values)
+        names = [kind.describe(question, value, Scene([], {})) for value in ballots.values]
+    swaps = _option_swaps(counts, ballots.marks.astype(np.float64)) if kind.many else counts
+    disagreements = (counts.sum() - counts.trace()) / 2
+    commonest = sorted(
+        ((swaps[first, second], first, second) for first, second in np.argwhere(np.triu(swaps, 1))),
+        reverse=True,
+    )
+    rows: list[Row] = []
+    for count, first, second in commonest[:MAX_ROWS]:
+        other = {} if labels[second] is None else {"other": labels[second]}
+        link = scope.link(ballots, labels[first], split="on", **other)
+        rows.append(
             [
-                ((marks[:, [a]] * (1 - marks)) * (counts @ ((1 - marks[:, [a]]) * marks))).sum(0)
-                for a in range(len(names))
+                f"{names[first]} and {names[second]}",
+                blocks.count(int(count), link),
+                f"{count / disagreements:.0%}",
             ]
         )
-    else:
-        swaps = counts
-        if not labels:
-            labels, names = (
-                [None] * len(given.values),
-                [kind.describe(question, v, Scene([], {})) for v in given.values],
-            )
-    disagreements = (counts.sum() - counts.trace()) / 2
-    found = sorted(
-        ((swaps[a, b], a, b) for a, b in zip(*np.nonzero(np.triu(swaps, 1)), strict=True)), reverse=True
-    )
-    rows = [
-        [
-            f"{names[a]} and {names[b]}",
-            blocks.count(
-                int(count),
-                scope.link(
-                    given, labels[a], **{"split": "on"} | ({} if labels[b] is None else {"other": labels[b]})
-                ),
-            ),
-            f"{count / disagreements:.0%}",
-        ]
-        for count, a, b in found[:SHOWN]
-    ]
     if rows:
         note = "Counts every two people who answered the same item, one with each of these."
         yield blocks.table(
             f"Confused on {question.name}", ["Answers", "Times", "Share of disagreements"], rows, note
         )
+
+
+def _option_swaps(counts: Floats, marks: Floats) -> Floats:
+    """For each two options, how often one person gave only the first of them and another only the second."""
+    return np.array(
+        [
+            ((marks[:, [option]] * (1 - marks)) * (counts @ ((1 - marks[:, [option]]) * marks))).sum(0)
+            for option in range(marks.shape[1])
+        ]
+    )

@@ -1,7 +1,7 @@
 """Tells owners when agreement drops beyond noise, or one annotator drifts from the rest."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import TypedDict
 
 from django.db.models import Sum
 
@@ -14,15 +14,22 @@ from reviews.statistics import change_detection
 from reviews.votes.ballots import Ballots
 from reviews.votes.scope import Scope
 
-# Every look is another chance of a false alarm, so it looks again only after a tenth more answers.
-FEWEST_NEW, SHARE_NEW = 50, 0.1
+# Every check is another chance of a false alarm, so the next comes only after a tenth more answers.
+MIN_NEW_EDITS = 50
+MIN_NEW_SHARE = 0.1
 
 
-def alerts(scope: Scope, given: Ballots) -> Iterator[str]:
-    name, weighed = given.question.name, weights.for_ballots(given, scope.weights)
-    if drop := change_detection.find_drop(given.votes, weighed.alpha, given.time):
+class DriftParams(TypedDict):
+    # The members' total of changes when the check was started.
+    edits: int
+
+
+def alerts(scope: Scope, ballots: Ballots) -> Iterator[str]:
+    name = ballots.question.name
+    weighting = weights.for_ballots(ballots, scope.weights)
+    if drop := change_detection.find_drop(ballots.votes, weighting.alpha, ballots.time):
         yield f"Agreement on {name} has fallen, from alpha {figure(drop.before)} to {figure(drop.after)}."
-    for drift in change_detection.find_drifts(given.votes, weighed.kappa, given.time):
+    for drift in change_detection.find_drifts(ballots.votes, weighting.kappa, ballots.time):
         yield (
             f"{scope.names[drift.annotator]} has drifted on {name}: kappa with the rest fell "
             f"from {figure(drift.before)} to {figure(drift.after)}."
@@ -31,23 +38,27 @@ def alerts(scope: Scope, given: Ballots) -> Iterator[str]:
 
 @runner.EVERY_TICK.register
 def start_due_checks() -> None:
-    """Called every second. It reads counters only."""
-    for study in Study.objects.annotate(edits=Sum("members__changes")).filter(edits__gte=FEWEST_NEW):
-        last = Job.objects.filter(study=study, kind="watch").order_by("pk").last()
-        seen = last.params["edits"] if last else 0
-        if not (last and last.active) and study.edits - seen >= max(FEWEST_NEW, SHARE_NEW * seen):
-            runner.start(study=study, kind="watch", params={"edits": study.edits})
+    """This runs every second, so it reads only counters."""
+    for study in Study.objects.annotate(edits=Sum("members__changes")).filter(edits__gte=MIN_NEW_EDITS):
+        last_check = Job.objects.filter(study=study, kind=check_drift.name).order_by("pk").last()
+        checked_edits = last_check.params["edits"] if last_check else 0
+        if not (last_check and last_check.active) and study.edits - checked_edits >= max(
+            MIN_NEW_EDITS, MIN_NEW_SHARE * checked_edits
+        ):
+            check_drift.start(study=study, params={"edits": study.edits})
 
 
 @runner.job("watch", queue="default", title="Watching agreement", restarts_on_removal=False)
-def check_drift(run: runner.Run[Any]) -> Any:
+def check_drift(run: runner.Run[DriftParams]) -> runner.JobResult:
     study = run.job.study
     scope = Scope(study)
     comparable = [
-        given for given in scope.asked if (kind := kind_of(given.question)).level and not kind.marks_text
+        ballots
+        for ballots in scope.asked
+        if (kind := kind_of(ballots.question)).level and not kind.marks_text
     ]
-    found = [alert for given in comparable for alert in alerts(scope, given)]
-    if found != study.alerts:
-        Study.objects.filter(pk=study.pk).update(alerts=found)
-    study.jobs.filter(kind="watch", pk__lt=run.job.pk).delete()
-    return {"message": " ".join(found) or "Agreement is holding."}
+    messages = [alert for ballots in comparable for alert in alerts(scope, ballots)]
+    if messages != study.alerts:
+        Study.objects.filter(pk=study.pk).update(alerts=messages)
+    study.jobs.filter(kind=run.job.kind, pk__lt=run.job.pk).delete()
+    return {"message": " ".join(messages) or "Agreement is holding."}

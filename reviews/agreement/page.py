@@ -1,16 +1,16 @@
-"""Can I trust these labels? For each question: the answer in a sentence, the chart, then the tables."""
+"""The Agreement page. For each question it has the verdict in a sentence, a chart, and then the tables."""
 
 from collections import Counter
 from collections.abc import Iterator
 from datetime import UTC, datetime
-from typing import Any
 
 from annotation.core.formatting import counted, interval, point
 from annotation.schema.kinds import kind_of
 from reviews.agreement import confusions, drift_alerts, summary
+from reviews.agreement.summary import Coefficients, PairAgreement, QuestionAgreement, TrendWindow
 from reviews.figures import blocks as make
 from reviews.figures import charts
-from reviews.figures.blocks import Block, Cell
+from reviews.figures.blocks import Block, Cell, TableBlock
 from reviews.figures.cache import computation
 from reviews.figures.charts import Point
 from reviews.statistics import sample_size
@@ -18,58 +18,61 @@ from reviews.statistics.estimate import Estimate
 from reviews.votes.ballots import Ballots
 from reviews.votes.scope import Scope
 
-Figures = dict[str, Any]
 # Krippendorff's (2004) thresholds for alpha.
-RELIABLE, TENTATIVE = 0.8, 0.667
+RELIABLE = 0.8
+TENTATIVE = 0.667
 # With fewer, one more item can move alpha across a threshold.
-FEWEST_ITEMS = 20
-MOST_IN_MATRIX = 12
-MOST_MATRICES = 8
+MIN_ITEMS = 20
+MAX_PEOPLE_IN_MATRIX = 12
+MAX_OPTIONS_IN_DETAIL = 8
 
 
-@computation("agreement", fields=("question", "by", "answers", "round", "weights", "width"))
+@computation("agreement", fields=summary.SCOPE_FIELDS)
 def blocks(scope: Scope) -> list[Block]:
-    return [block for given in summary.comparable(scope) for block in _of_question(scope, given)]
+    return [block for ballots in summary.comparable(scope) for block in _question_blocks(scope, ballots)]
 
 
-def _of_question(scope: Scope, given: Ballots) -> Iterator[Block]:
-    name, figures = given.question.name, summary.summarise_question(scope, given)
+def _question_blocks(scope: Scope, ballots: Ballots) -> Iterator[Block]:
+    name = ballots.question.name
+    figures = summary.summarise_question(scope, ballots)
     yield make.heading(name)
     if not figures["pairs"]:
-        kind = "clean answers" if scope.clean else "answers"
-        yield make.text(f"No item has {kind} from two people yet. Figures appear here once one has.")
+        answers = "clean answers" if scope.clean else "answers"
+        yield make.text(f"No item has {answers} from two people yet. Figures appear here once one has.")
         return
     by_words = figures["unit"] == "word"
-    items = len(set(given.shared.item.tolist())) if by_words else figures["alpha"]["n"]
-    yield make.text(_sentence(name, figures, items), "lead")
+    items = len(set(ballots.shared.item.tolist())) if by_words else figures["alpha"]["n"]
+    yield make.text(_lead_sentence(name, figures, items), "lead")
     if not by_words:
-        yield from (make.text(alert, "note") for alert in drift_alerts.alerts(scope, given))
-    yield from _chart(name, figures["trend"])
-    yield _coefficients(scope, given, figures)
+        yield from (make.text(alert, "note") for alert in drift_alerts.alerts(scope, ballots))
+    yield from _trend_chart(name, figures["trend"])
+    yield _coefficients_table(scope, ballots, figures)
     yield from _remarks(scope, figures)
     if "icc" in figures:
-        more = figures["icc"] | {"Interval alpha": figures["interval_alpha"]}
+        estimates = figures["icc"] | {"Interval alpha": figures["interval_alpha"]}
         note = "For a single rating: one-way, absolute agreement and consistency."
         yield make.table(
             f"Intraclass correlation on {name}",
-            ["", *more],
-            [[name, *map(make.estimate, more.values())]],
+            ["", *estimates],
+            [[name, *map(make.estimate, estimates.values())]],
             note,
         )
-    yield _matrix(scope, given, name, figures["pairs"], figures["rule"]["kappa"])
-    for option, own in list(figures["options"].items())[:MOST_MATRICES]:
-        if "pairs" in own:
-            yield _matrix(scope, given, f"{name}: {option}", own["pairs"], "unweighted") | {"folded": True}
+    yield _kappa_matrix(scope, ballots, name, figures["pairs"], figures["rule"]["kappa"])
+    for option, option_figures in list(figures["options"].items())[:MAX_OPTIONS_IN_DETAIL]:
+        if "pairs" in option_figures:
+            yield _kappa_matrix(
+                scope, ballots, f"{name}: {option}", option_figures["pairs"], "unweighted", folded=True
+            )
     if len(figures.get("strata", ())) > 1:
-        yield _strata(scope, given, figures)
+        yield _strata_table(scope, ballots, figures)
     if not by_words:
-        yield from confusions.table(scope, given)
+        yield from confusions.table(scope, ballots)
 
 
 def _verdict(alpha: Estimate, items: int) -> str:
-    """It claims only what holds over the whole interval."""
-    if items < FEWEST_ITEMS:
-        return f"cannot be judged from so few items, and needs {FEWEST_ITEMS} that two people answered"
+    """The verdict claims only what holds over the whole interval."""
+    if items < MIN_ITEMS:
+        return f"cannot be judged from so few items, and needs {MIN_ITEMS} that two people answered"
     if alpha.value is None or alpha.low is None or alpha.high is None:
         return "cannot be judged without an interval"
     if alpha.low >= RELIABLE:
@@ -82,8 +85,9 @@ def _verdict(alpha: Estimate, items: int) -> str:
     return f"is probably {likeliest}, but it takes more items to be sure"
 
 
-def _sentence(name: str, figures: Figures, items: int) -> str:
-    alpha, unit = figures["alpha"], figures["unit"]
+def _lead_sentence(name: str, figures: QuestionAgreement, items: int) -> str:
+    alpha = figures["alpha"]
+    unit = figures["unit"]
     if alpha["value"] is None:
         same = point(figures["agreement"], ".0%")
         return (
@@ -94,125 +98,149 @@ def _sentence(name: str, figures: Figures, items: int) -> str:
         f"Agreement on {name} {_verdict(Estimate(**alpha), items)}: alpha {point(alpha)}, {interval(alpha)}, "
         f"{counted(alpha['n'], unit)}."
     )
-    options = {
-        option: own["alpha"]
-        for option, own in figures["options"].items()
-        if own["alpha"]["value"] is not None
+    alpha_by_option = {
+        option: value
+        for option, option_figures in figures["options"].items()
+        if (value := option_figures["alpha"]["value"]) is not None
     }
-    if len(options) > 1:
-        weakest = min(options, key=lambda option: options[option]["value"])
-        text += f" It is lowest on {weakest}: {point(options[weakest])}, {interval(options[weakest])}."
+    if len(alpha_by_option) > 1:
+        weakest = min(alpha_by_option, key=alpha_by_option.__getitem__)
+        lowest = figures["options"][weakest]["alpha"]
+        text += f" It is lowest on {weakest}: {point(lowest)}, {interval(lowest)}."
     return text
 
 
-def _remarks(scope: Scope, figures: Figures) -> Iterator[Block]:
-    for name, own in {"this question": figures, **figures["options"]}.items():
-        same, kappa = own["agreement"]["value"], own["fleiss"]["value"]
-        if kappa is not None and same >= 0.85 and kappa < 0.5:
+def _remarks(scope: Scope, figures: QuestionAgreement) -> Iterator[Block]:
+    """Explains a low kappa beside high raw agreement, and says how many more items would narrow the interval."""
+    coefficients_by_name: dict[str, Coefficients] = {"this question": figures, **figures["options"]}
+    for name, coefficients in coefficients_by_name.items():
+        same = coefficients["agreement"]["value"]
+        kappa = coefficients["fleiss"]["value"]
+        if kappa is not None and same is not None and same >= 0.85 and kappa < 0.5:
             yield make.text(
                 f"On {name}, people agree {same:.0%} of the time and yet kappa is {kappa:z.2f}. "
-                "One answer is so common that "
-                f"chance alone would agree nearly as often. Gwet's AC, {point(own['ac'])}, "
-                "allows for that; kappa tells "
-                "whether the rare answer is found reliably.",
+                "One answer is so common that chance alone would agree nearly as often. "
+                f"Gwet's AC, {point(coefficients['ac'])}, allows for that; "
+                "kappa tells whether the rare answer is found reliably.",
                 "quiet",
             )
             break
-    if (more := sample_size.more_needed(Estimate(**figures["alpha"]), scope.width)) is not None:
-        wanted = f"narrow alpha's interval to a width of {scope.width:g}"
-        amount = counted(more, f"more doubly labelled {figures['unit']}")
-        text = f"About {amount} would {wanted}."
+    needed = sample_size.more_needed(Estimate(**figures["alpha"]), scope.width)
+    if needed:
+        amount = counted(needed, f"more doubly labelled {figures['unit']}")
         yield make.text(
-            text if more else f"Alpha's interval is already no wider than {scope.width:g}.", "quiet"
+            f"About {amount} would narrow alpha's interval to a width of {scope.width:g}.", "quiet"
         )
+    elif needed == 0:
+        yield make.text(f"Alpha's interval is already no wider than {scope.width:g}.", "quiet")
 
 
-def _row(name: str, figures: Figures, link: str) -> list[Cell | str]:
-    forms = {"alpha": ".2f", "fleiss": ".2f", "ac": ".2f", "agreement": ".0%", "f1": ".2f"}
-    return [name, *(make.estimate(figures[key], form, link) for key, form in forms.items() if key in figures)]
+def _row(name: str, coefficients: Coefficients, link: str) -> list[Cell | str]:
+    return [
+        name,
+        make.estimate(coefficients["alpha"], link=link),
+        make.estimate(coefficients["fleiss"], link=link),
+        make.estimate(coefficients["ac"], link=link),
+        make.estimate(coefficients["agreement"], ".0%", link),
+    ]
 
 
-def _header(figures: Figures) -> list[str]:
+def _header(figures: QuestionAgreement) -> list[str]:
     ac = "AC2" if "weights" in figures["rule"]["kappa"] else "AC1"
     return ["", "Krippendorff's alpha", "Fleiss' kappa", f"Gwet's {ac}", "Same answer"]
 
 
-def _coefficients(scope: Scope, given: Ballots, figures: Figures) -> Block:
-    name, rule, by_words = given.question.name, figures["rule"], figures["unit"] == "word"
-    ids = {option: label for label, option in kind_of(given.question).labels(given.question).items()}
-    rows = [_row(option, own, scope.link(given, ids[option])) for option, own in figures["options"].items()]
-    if not by_words:
-        rows.insert(0, _row("Whole answer", figures, scope.link(given)))
-    note = (
-        "Over words, on the items that two people marked. "
-        if by_words
-        else f"Alpha: {rule['alpha']}. Kappa and AC: {rule['kappa']}. "
-    )
-    note += "Each option is taken against the rest, unweighted." * bool(figures["options"])
-    return make.table(f"Agreement on {name}", _header(figures) + ["F1"] * by_words, rows, note)
+def _coefficients_table(scope: Scope, ballots: Ballots, figures: QuestionAgreement) -> TableBlock:
+    question = ballots.question
+    header = _header(figures)
+    rows = []
+    if figures["unit"] == "word":
+        header.append("F1")
+        note = "Over words, on the items that two people marked. "
+    else:
+        rows.append(_row("Whole answer", figures, scope.link(ballots)))
+        note = f"Alpha: {figures['rule']['alpha']}. Kappa and AC: {figures['rule']['kappa']}. "
+    label_by_option = {option: label for label, option in kind_of(question).labels(question).items()}
+    for option, option_figures in figures["options"].items():
+        link = scope.link(ballots, label_by_option[option])
+        row = _row(option, option_figures, link)
+        if "f1" in option_figures:
+            row.append(make.estimate(option_figures["f1"], link=link))
+        rows.append(row)
+    if figures["options"]:
+        note += "Each option is taken against the rest, unweighted."
+    return make.table(f"Agreement on {question.name}", header, rows, note)
 
 
-def _matrix(scope: Scope, given: Ballots, name: str, pairs: list[Figures], rule: str) -> Block:
-    shared: Counter[str] = Counter()
+def _kappa_matrix(
+    scope: Scope, ballots: Ballots, name: str, pairs: list[PairAgreement], rule: str, *, folded: bool = False
+) -> TableBlock:
+    shared_counts: Counter[str] = Counter()
     for pair in pairs:
-        shared.update(dict.fromkeys(pair["annotators"], pair["n"]))
-    people = sorted(person for person, _ in shared.most_common(MOST_IN_MATRIX))
-    ids, found = (
-        {person: pk for pk, person in scope.names.items()},
-        {tuple(p["annotators"]): p for p in pairs},
-    )
+        shared_counts.update(dict.fromkeys(pair["annotators"], pair["n"]))
+    people = sorted(person for person, _ in shared_counts.most_common(MAX_PEOPLE_IN_MATRIX))
+    id_by_name = {person: pk for pk, person in scope.names.items()}
+    pair_by_names = {tuple(pair["annotators"]): pair for pair in pairs}
 
     def cell(first: str, second: str) -> Cell | str:
-        if not (pair := found.get((first, second))):
+        if not (pair := pair_by_names.get((first, second))):
             return ""
-        link = scope.link(given, annotator=ids[first], partner=ids[second])
-        return make.estimate(pair | {"value": pair["kappa"]}, link=link)
+        link = scope.link(ballots, annotator=id_by_name[first], partner=id_by_name[second])
+        return make.estimate(summary.kappa_of(pair), link=link)
 
     rows = [[second, *(cell(first, second) for first in people[:-1])] for second in people[1:]]
     note = f"{rule[0].upper()}{rule[1:]}, over the items that both answered."
-    if len(shared) > len(people):
+    if len(shared_counts) > len(people):
         note += (
-            f" These are the {len(people)} of {len(shared)} annotators who share most. "
+            f" These are the {len(people)} of {len(shared_counts)} annotators who share most. "
             "The agreement command lists every pair."
         )
-    return make.table(f"Cohen's kappa on {name}", ["", *people[:-1]], rows, note)
+    return make.table(f"Cohen's kappa on {name}", ["", *people[:-1]], rows, note, folded=folded)
 
 
-def _strata(scope: Scope, given: Ballots, figures: Figures) -> Block:
-    options = list(figures["options"])[:MOST_MATRICES] if kind_of(given.question).many else []
-    two = len(figures["pairs"]) == 1
+def _strata_table(scope: Scope, ballots: Ballots, figures: QuestionAgreement) -> TableBlock:
+    options = list(figures["options"])[:MAX_OPTIONS_IN_DETAIL] if kind_of(ballots.question).many else []
+    has_one_pair = len(figures["pairs"]) == 1
+    header = _header(figures)
+    if has_one_pair:
+        header.append("Cohen's kappa")
+    header += [f"Alpha on {option}" for option in options]
     rows = []
-    for name, own in figures["strata"].items():
-        link = "" if own["filters"] is None else scope.link(given, **own["filters"])
-        cohen: list[Any] = (
-            [make.estimate(p | {"value": p["kappa"]}, link=link) for p in own["pairs"]] or [""] if two else []
-        )
-        rows.append(
-            [*_row(name, own, link), *cohen, *(make.estimate(own["options"][o], link=link) for o in options)]
-        )
-    header = [*_header(figures), *["Cohen's kappa"] * two, *(f"Alpha on {option}" for option in options)]
-    return make.table(f"Agreement on {given.question.name} by {scope.by}", header, rows)
+    for name, stratum in figures["strata"].items():
+        link = "" if stratum["filters"] is None else scope.link(ballots, None, **stratum["filters"])
+        row = _row(name, stratum, link)
+        if has_one_pair:
+            pairs = stratum["pairs"]
+            row.append(make.estimate(summary.kappa_of(pairs[0]), link=link) if pairs else "")
+        row += [make.estimate(stratum["options"][option], link=link) for option in options]
+        rows.append(row)
+    return make.table(f"Agreement on {ballots.question.name} by {scope.by}", header, rows)
 
 
-def _chart(name: str, trend: list[Figures]) -> Iterator[Block]:
-    known = [(place, p) for place, p in enumerate(trend) if p["alpha"]["value"] is not None]
-    # Answers that were imported together have no order in time.
-    if len({p["time"] for _, p in known}) < 2:
-        return
-    series = {
-        "Alpha, with interval": [
-            Point(at, *(p["alpha"][k] for k in ("value", "low", "high"))) for at, p in known
-        ]
-    }
-    for at, window in known:
+def _trend_chart(name: str, trend: list[TrendWindow]) -> Iterator[Block]:
+    windows = []
+    alphas = []
+    kappas_by_pair: dict[str, list[Point]] = {}
+    for position, window in enumerate(trend):
+        alpha = window["alpha"]
+        if alpha["value"] is None:
+            continue
+        windows.append((position, window))
+        alphas.append(Point(position, alpha["value"], alpha["low"], alpha["high"]))
         for pair in window["pairs"]:
             if pair["kappa"] is not None:
-                series.setdefault("Kappa, " + " & ".join(pair["annotators"]), []).append(
-                    Point(at, pair["kappa"])
-                )
+                series_name = "Kappa, " + " & ".join(pair["annotators"])
+                kappas_by_pair.setdefault(series_name, []).append(Point(position, pair["kappa"]))
+    # Answers that were imported together have no order in time.
+    if len({window["time"] for _, window in windows}) < 2:
+        return
     labels = [
-        (at, f"{datetime.fromtimestamp(p['time'], UTC):%d %b %H:%M}", f"n = {p['alpha']['n']:,}")
-        for at, p in (known[0], known[len(known) // 2], known[-1])
+        (
+            position,
+            f"{datetime.fromtimestamp(window['time'], UTC):%d %b %H:%M}",
+            f"n = {window['alpha']['n']:,}",
+        )
+        for position, window in (windows[0], windows[len(windows) // 2], windows[-1])
     ]
     title = f"Agreement on {name} over time, in runs of equal size (UTC)"
-    yield make.chart(title, charts.lines(title, series, labels))
+    yield make.chart(title, charts.lines(title, {"Alpha, with interval": alphas, **kappas_by_pair}, labels))

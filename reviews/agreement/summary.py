@@ -1,138 +1,243 @@
 """A question's agreement figures, as the page, the report, the command and the API all give them."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Literal, NotRequired, TypedDict
 
 import numpy as np
 
 from annotation.schema.kinds import kind_of
 from reviews.agreement import weights
-from reviews.agreement.weights import Weights
+from reviews.agreement.weights import WeightingRule, Weights
 from reviews.figures.cache import computation
 from reviews.statistics import distances, f1, icc, kappa, multi_rater
+from reviews.statistics.estimate import Estimate, StoredEstimate
 from reviews.statistics.votes import Votes
 from reviews.votes.ballots import Ballots
 from reviews.votes.scope import Scope
 
-WINDOWS, FEWEST_IN_WINDOW = 10, 15
+SCOPE_FIELDS = ("question", "by", "answers", "round", "weights", "width")
+MAX_WINDOWS = 10
+MIN_UNITS_IN_WINDOW = 15
 PAIRS_IN_TREND = 6
 # A scale with more points than this is not broken down by point.
 MOST_POINTS = 11
 
 
-@computation("agreement-data", fields=("question", "by", "answers", "round", "weights", "width"))
-def summarise(scope: Scope) -> dict[str, Any]:
+class PairAgreement(TypedDict):
+    """Two annotators, over the units that both answered. `n`, `low`, `high` and `reason` belong to `kappa`."""
+
+    annotators: list[str]
+    kappa: float | None
+    n: int
+    low: float | None
+    high: float | None
+    reason: str
+    agreement: StoredEstimate
+    ac: StoredEstimate
+
+
+class Coefficients(TypedDict):
+    """Krippendorff's alpha, Fleiss' kappa, Gwet's AC and the share of answers that are the same."""
+
+    alpha: StoredEstimate
+    fleiss: StoredEstimate
+    ac: StoredEstimate
+    agreement: StoredEstimate
+
+
+class OptionAgreement(Coefficients):
+    """One option against the rest."""
+
+    # Only where an answer can give several options.
+    pairs: NotRequired[list[PairAgreement]]
+    # Only for spans.
+    f1: NotRequired[StoredEstimate]
+
+
+class StratumAgreement(Coefficients):
+    pairs: list[PairAgreement]
+    # Alpha on each option.
+    options: dict[str, StoredEstimate]
+    # The Dialogues page's filters for this stratum, if it has any.
+    filters: dict[str, str] | None
+
+
+class TrendWindow(TypedDict):
+    # The Unix time of its last answer.
+    time: int
+    alpha: StoredEstimate
+    pairs: list[PairAgreement]
+
+
+class QuestionAgreement(Coefficients):
+    rule: WeightingRule
+    pairs: list[PairAgreement]
+    options: dict[str, OptionAgreement]
+    # What n counts.
+    unit: Literal["item", "word"]
+    # These two are only for ratings.
+    icc: NotRequired[dict[str, StoredEstimate]]
+    interval_alpha: NotRequired[StoredEstimate]
+    # Only if the scope compares by a field.
+    strata: NotRequired[dict[str, StratumAgreement]]
+    trend: list[TrendWindow]
+
+
+class AgreementSummary(TypedDict):
+    answers: str
+    round: str
+    questions: dict[str, QuestionAgreement]
+
+
+@computation("agreement-data", fields=SCOPE_FIELDS)
+def summarise(scope: Scope) -> AgreementSummary:
     return {
         "answers": scope.answers,
         "round": scope.chosen_round.name,
-        "questions": {given.question.name: summarise_question(scope, given) for given in comparable(scope)},
+        "questions": {
+            ballots.question.name: summarise_question(scope, ballots) for ballots in comparable(scope)
+        },
     }
 
 
 def comparable(scope: Scope) -> Iterator[Ballots]:
-    return (weights.comparable(given) for given in scope.asked if kind_of(given.question).level)
+    """The votes on each question for which agreement has a meaning."""
+    return (weights.comparable(ballots) for ballots in scope.asked if kind_of(ballots.question).level)
 
 
-def summarise_question(scope: Scope, given: Ballots) -> dict[str, Any]:
+def kappa_of(pair: PairAgreement) -> Estimate:
+    return Estimate(pair["kappa"], pair["low"], pair["high"], pair["n"], pair["reason"])
+
+
+def summarise_question(scope: Scope, ballots: Ballots) -> QuestionAgreement:
     # A lone vote would still count towards Fleiss's and Gwet's chance, on items that n leaves out.
-    given = given.shared
-    weighed, original = (
-        weights.for_ballots(given, scope.weights),
-        scope.study.codebook.by_id[given.question.id],
-    )
-    figures = {"rule": weighed.rule, **_figures(scope, given.votes, weighed), "options": {}}
-    by_words = figures["unit"] = "word" if kind_of(original).marks_text else "item"
-    for name, votes in _options(given):
-        own = _figures(scope, votes, weights.for_one_option(), pairs=kind_of(given.question).many)
-        figures["options"][name] = own | ({"f1": _f1(votes)} if by_words == "word" else {})
-    if kind_of(given.question).is_ordered:
-        figures["icc"] = {name: vars(value) for name, value in icc.icc(given.votes).items()}
-        figures["interval_alpha"] = vars(
-            multi_rater.krippendorff_alpha(given.votes, distances.quadratic(len(given.values)))
-        )
+    ballots = ballots.shared
+    kind = kind_of(ballots.question)
+    # Spans arrive recoded as a multi question, so only the codebook can tell that they were spans.
+    by_words = kind_of(scope.study.codebook.by_id[ballots.question.id]).marks_text
+    weighting = weights.for_ballots(ballots, scope.weights)
+    pairs = _pairs(scope, ballots.votes, weighting)
+    agreement: QuestionAgreement = {
+        "rule": weighting.rule,
+        "pairs": pairs,
+        **_coefficients(ballots.votes, weighting),
+        "options": {
+            name: _option_agreement(scope, votes, with_pairs=kind.many, with_f1=by_words)
+            for name, votes in _votes_by_option(ballots)
+        },
+        "unit": "word" if by_words else "item",
+        "trend": _trend(scope, ballots, pairs),
+    }
+    if kind.is_ordered:
+        agreement["icc"] = {name: estimate.stored() for name, estimate in icc.icc(ballots.votes).items()}
+        squared_gaps = distances.quadratic(len(ballots.values))
+        agreement["interval_alpha"] = multi_rater.krippendorff_alpha(ballots.votes, squared_gaps).stored()
     if scope.by:
-        strata = scope.splitter.split(given, scope.by)
-        figures["strata"] = {
-            name: _of_stratum(scope, given.where(strata.code == code).shared)
-            | {"filters": strata.filters(code)}
+        strata = scope.splitter.split(ballots, scope.by)
+        agreement["strata"] = {
+            name: _stratum_agreement(scope, ballots.where(strata.code == code).shared, strata.filters(code))
             for code, name in enumerate(strata.names)
         }
-    return figures | {"trend": _trend(scope, given, figures["pairs"])}
+    return agreement
 
 
-def _options(given: Ballots) -> Iterator[tuple[str, Votes]]:
-    """Each option against the rest."""
-    kind = kind_of(given.question)
-    labels = kind.labels(given.question)
-    if kind.many or (len(labels) > 2 and (given.question.options or len(labels) <= MOST_POINTS)):
+def _votes_by_option(ballots: Ballots) -> Iterator[tuple[str, Votes]]:
+    """Each option's name, with the votes recoded as 1 for that option and 0 for the rest."""
+    kind = kind_of(ballots.question)
+    labels = kind.labels(ballots.question)
+    if kind.many or (len(labels) > 2 and (ballots.question.options or len(labels) <= MOST_POINTS)):
         for column, name in enumerate(labels.values()):
-            yield name, given.votes.relabel(given.marks[:, column])
+            yield name, ballots.votes.relabel(ballots.marks[:, column])
 
 
-def _figures(scope: Scope, votes: Votes, weighed: Weights, *, pairs: bool = True) -> dict[str, Any]:
+def _coefficients(votes: Votes, weighting: Weights) -> Coefficients:
     return {
-        **({"pairs": _pairs(scope, votes, weighed)} if pairs else {}),
-        "alpha": vars(multi_rater.krippendorff_alpha(votes, weighed.alpha)),
-        "fleiss": vars(multi_rater.fleiss_kappa(votes, weighed.kappa)),
-        "ac": vars(multi_rater.gwet_ac(votes, weighed.kappa)),
-        "agreement": vars(multi_rater.raw_agreement(votes, distances.nominal(len(weighed.kappa)))),
+        "alpha": multi_rater.krippendorff_alpha(votes, weighting.alpha).stored(),
+        "fleiss": multi_rater.fleiss_kappa(votes, weighting.kappa).stored(),
+        "ac": multi_rater.gwet_ac(votes, weighting.kappa).stored(),
+        "agreement": multi_rater.raw_agreement(votes, distances.nominal(len(weighting.kappa))).stored(),
     }
 
 
-def _pairs(scope: Scope, votes: Votes, weighed: Weights) -> list[dict[str, Any]]:
-    pairs = [
+def _pairs(scope: Scope, votes: Votes, weighting: Weights) -> list[PairAgreement]:
+    pairs: list[PairAgreement] = [
         {
             "annotators": sorted([scope.names[pair.first], scope.names[pair.second]]),
             "kappa": pair.kappa.value,
-            **{name: getattr(pair.kappa, name) for name in ("n", "low", "high", "reason")},
-            "agreement": vars(pair.agreement),
-            "ac": vars(pair.ac),
+            "n": pair.kappa.n,
+            "low": pair.kappa.low,
+            "high": pair.kappa.high,
+            "reason": pair.kappa.reason,
+            "agreement": pair.agreement.stored(),
+            "ac": pair.ac.stored(),
         }
-        for pair in kappa.pairwise(votes, weighed.kappa)
+        for pair in kappa.pairwise(votes, weighting.kappa)
     ]
     return sorted(pairs, key=lambda pair: pair["annotators"])
 
 
-def _of_stratum(scope: Scope, given: Ballots) -> dict[str, Any]:
-    alphas = {
-        name: vars(multi_rater.krippendorff_alpha(votes, distances.nominal(2)))
-        for name, votes in _options(given)
+def _option_agreement(scope: Scope, votes: Votes, *, with_pairs: bool, with_f1: bool) -> OptionAgreement:
+    weighting = weights.for_one_option()
+    agreement: OptionAgreement = {**_coefficients(votes, weighting)}
+    if with_pairs:
+        agreement["pairs"] = _pairs(scope, votes, weighting)
+    if with_f1:
+        agreement["f1"] = _word_f1(votes).stored()
+    return agreement
+
+
+def _stratum_agreement(scope: Scope, ballots: Ballots, filters: dict[str, str] | None) -> StratumAgreement:
+    weighting = weights.for_ballots(ballots, scope.weights)
+    return {
+        "pairs": _pairs(scope, ballots.votes, weighting),
+        **_coefficients(ballots.votes, weighting),
+        "options": {
+            name: multi_rater.krippendorff_alpha(votes, distances.nominal(2)).stored()
+            for name, votes in _votes_by_option(ballots)
+        },
+        "filters": filters,
     }
-    return _figures(scope, given.votes, weights.for_ballots(given, scope.weights)) | {"options": alphas}
 
 
-def _f1(votes: Votes) -> dict[str, Any]:
-    """Of one person's marked words against another's, over every two people who marked the same item."""
-    couples = votes.design.couples
-    if not len(couples.first):
-        return vars(multi_rater.NO_OVERLAP)
-    one, other = (votes.label[side, None].astype(bool) for side in (couples.first, couples.second))
-    rows = couples.first
-    return vars(f1.f1_by_label(one, other, np.ones(len(rows)), votes.dialogue[rows], votes.unit[rows])[0])
+def _word_f1(votes: Votes) -> Estimate:
+    """F1 of one person's marked words against another's, over every two people who marked the same item."""
+    vote_pairs = votes.design.couples
+    rows = vote_pairs.first
+    if not len(rows):
+        return multi_rater.NO_OVERLAP
+    first_marks = votes.label[rows, None].astype(bool)
+    second_marks = votes.label[vote_pairs.second, None].astype(bool)
+    return f1.f1_by_label(
+        first_marks, second_marks, np.ones(len(rows)), votes.dialogue[rows], votes.unit[rows]
+    )[0]
 
 
-def _trend(scope: Scope, given: Ballots, pairs: list[dict[str, Any]]) -> list[dict[str, Any]]:
+def _trend(scope: Scope, ballots: Ballots, pairs: list[PairAgreement]) -> list[TrendWindow]:
     """The figures in up to ten equal runs of the shared units, in the order that they were last answered."""
-    design = given.votes.design
-    latest = np.zeros(len(design.size), dtype=np.int64)
-    np.maximum.at(latest, design.unit, given.time)
-    shared = np.flatnonzero(design.paired)
-    shared = shared[np.argsort(latest[shared], kind="stable")]
-    count = min(len(shared) // FEWEST_IN_WINDOW, WINDOWS)
-    window = np.full(len(latest), -1)
-    window[shared] = np.arange(len(shared)) * count // max(len(shared), 1)
-    busiest = [pair["annotators"] for pair in sorted(pairs, key=lambda pair: -pair["n"])[:PAIRS_IN_TREND]]
-    followed = [pk for pk, name in scope.names.items() if any(name in pair for pair in busiest)]
-    points, of_vote = [], window[design.unit]
-    for number in range(count):
-        part = given.where(np.flatnonzero(of_vote == number))
-        weighed, mask = weights.for_ballots(part, scope.weights), np.isin(part.member, followed)
-        own = _pairs(scope, part.votes if mask.all() else part.votes.where(mask), weighed)
-        points.append(
+    design = ballots.votes.design
+    last_answered = np.zeros(len(design.size), dtype=np.int64)
+    np.maximum.at(last_answered, design.unit, ballots.time)
+    shared_units = np.flatnonzero(design.paired)
+    shared_units = shared_units[np.argsort(last_answered[shared_units], kind="stable")]
+    window_count = min(len(shared_units) // MIN_UNITS_IN_WINDOW, MAX_WINDOWS)
+    window_of_unit = np.full(len(last_answered), -1)
+    window_of_unit[shared_units] = np.arange(len(shared_units)) * window_count // max(len(shared_units), 1)
+    window_of_vote = window_of_unit[design.unit]
+    busiest_pairs = [
+        pair["annotators"] for pair in sorted(pairs, key=lambda pair: -pair["n"])[:PAIRS_IN_TREND]
+    ]
+    busiest_members = [pk for pk, name in scope.names.items() if any(name in pair for pair in busiest_pairs)]
+    windows: list[TrendWindow] = []
+    for number in range(window_count):
+        window = ballots.where(np.flatnonzero(window_of_vote == number))
+        weighting = weights.for_ballots(window, scope.weights)
+        mask = np.isin(window.member, busiest_members)
+        window_pairs = _pairs(scope, window.votes if mask.all() else window.votes.where(mask), weighting)
+        windows.append(
             {
-                "time": int(part.time.max()),
-                "alpha": vars(multi_rater.krippendorff_alpha(part.votes, weighed.alpha)),
-                "pairs": [pair for pair in own if pair["annotators"] in busiest],
+                "time": int(window.time.max()),
+                "alpha": multi_rater.krippendorff_alpha(window.votes, weighting.alpha).stored(),
+                "pairs": [pair for pair in window_pairs if pair["annotators"] in busiest_pairs],
             }
         )
-    return points
+    return windows

@@ -1,6 +1,7 @@
 """How far apart a question's answers are taken to be, for each family of coefficients."""
 
 from dataclasses import dataclass
+from typing import TypedDict
 
 from annotation.schema.kinds import kind_of
 from reviews.statistics import distances
@@ -11,37 +12,48 @@ from reviews.votes.ballots import Ballots
 GRADED = {"linear": distances.linear, "quadratic": distances.quadratic}
 
 
+class WeightingRule(TypedDict):
+    """The weights in words, for the reader."""
+
+    kappa: str
+    alpha: str
+
+
 @dataclass
 class Weights:
+    """Distances between labels. Gwet's AC uses kappa's."""
+
     kappa: Floats
     alpha: Floats
-    rule: dict[str, str]
+    rule: WeightingRule
 
 
-def comparable(given: Ballots) -> Ballots:
-    return recoding.by_token(given) if kind_of(given.question).marks_text else given
+def comparable(ballots: Ballots) -> Ballots:
+    """Spans are compared word by word, and other answers as they are."""
+    return recoding.by_token(ballots) if kind_of(ballots.question).marks_text else ballots
 
 
-def for_ballots(given: Ballots, asked: str = "") -> Weights:
-    """Graded weights may be asked for on a choice too, whose options are then taken to be in order."""
-    level, k = kind_of(given.question).level, len(given.values)
-    plain = distances.nominal(k)
-    if level == "set":
-        masi = distances.masi([frozenset(value) for value in given.values])
+def for_ballots(ballots: Ballots, scheme: str = "") -> Weights:
+    """A graded scheme may be asked for on a choice too, whose options are then taken to be in order."""
+    kind = kind_of(ballots.question)
+    k = len(ballots.values)
+    nominal = distances.nominal(k)
+    if kind.picks_options and kind.many:
+        masi = distances.masi([frozenset(value) for value in ballots.values])
         return Weights(
-            plain, masi, {"kappa": "unweighted, on the exact set of options", "alpha": "MASI distance"}
+            nominal, masi, {"kappa": "unweighted, on the exact set of options", "alpha": "MASI distance"}
         )
-    if level == "ordinal":
-        name = asked or "quadratic"
-        rule = f"{name} weights over the whole scale" if name in GRADED else "unweighted"
-        kappa = GRADED[name](k) if name in GRADED else plain
-        return Weights(kappa, distances.ordinal(given.votes, k), {"kappa": rule, "alpha": "ordinal"})
-    if asked in GRADED and given.question.options:
-        rule = f"{asked} weights over the options in the codebook's order"
+    if kind.is_ordered:
+        scheme = scheme or "quadratic"
+        rule = f"{scheme} weights over the whole scale" if scheme in GRADED else "unweighted"
+        kappa = GRADED[scheme](k) if scheme in GRADED else nominal
+        return Weights(kappa, distances.ordinal(ballots.votes, k), {"kappa": rule, "alpha": "ordinal"})
+    if scheme in GRADED and ballots.question.options:
+        rule = f"{scheme} weights over the options in the codebook's order"
         return Weights(
-            GRADED[asked](k), distances.ordinal(given.votes, k), {"kappa": rule, "alpha": "ordinal"}
+            GRADED[scheme](k), distances.ordinal(ballots.votes, k), {"kappa": rule, "alpha": "ordinal"}
         )
-    return Weights(plain, plain, {"kappa": "unweighted", "alpha": "nominal"})
+    return Weights(nominal, nominal, {"kappa": "unweighted", "alpha": "nominal"})
 
 
 def for_one_option() -> Weights:

@@ -7,9 +7,16 @@ from typing import NamedTuple
 
 from django.template.loader import render_to_string
 
-WIDTH, HEIGHT = 860, 220
-LEFT, RIGHT, TOP, BOTTOM = 48, 310, 12, 44
-LABELS, ROW = 310, 20
+WIDTH = 860
+HEIGHT = 220
+# The margins of a line chart. The series' names go in the right one.
+LEFT = 48
+RIGHT = 310
+TOP = 12
+BOTTOM = 44
+# The rows of a dot chart.
+LABEL_WIDTH = 310
+ROW_HEIGHT = 20
 DASHES = ["6 3", "2 3", "8 3 2 3", "1 5", "10 4", "4 6"]
 
 
@@ -22,6 +29,8 @@ class Point(NamedTuple):
 
 @dataclass
 class Scale:
+    """Maps values from `low` to `high` onto pixels from `start` to `end`."""
+
     low: float
     high: float
     start: float
@@ -38,33 +47,37 @@ def lines(
     x_labels: Sequence[tuple[float, str, str]],
     limits: tuple[float, float] | None = None,
 ) -> str:
-    """Of coefficients up to 1, unless there are limits. The first series is the main one, and is drawn with
-    its interval."""
-    points = [point for each in series.values() for point in each]
-    floor, top = limits or (0 if min(point.value for point in points) >= 0 else -0.5, 1)
-    steps = 6 if floor < 0 and not limits else 4
-    x = Scale(min(p.x for p in points), max(p.x for p in points), LEFT, WIDTH - RIGHT)
-    y = Scale(floor, top, HEIGHT - BOTTOM, TOP)
-    main = [
-        (p.x, p.low, p.high) for p in next(iter(series.values())) if p.low is not None and p.high is not None
-    ]
-    edge = [(at, high) for at, _, high in main] + [(at, low) for at, low, _ in reversed(main)]
+    """A line chart. The first series is the main one, and is drawn with its interval.
 
-    drawn, label_y = [], 0.0
-    for index, (name, own) in sorted(enumerate(series.items()), key=lambda each: -each[1][1][-1].value):
-        label_y = max(y(own[-1].value) + 4, label_y + 14)
-        path = " ".join(f"{x(point.x)},{y(point.value)}" for point in own)
-        drawn.append({"name": name, "path": path, "label_y": label_y, "dashes": index and DASHES[index - 1]})
+    Without `limits`, the axis suits coefficients up to 1. Each of `x_labels` is a position and two lines of text.
+    """
+    all_points = [point for points in series.values() for point in points]
+    y_min, y_max = limits or (0 if min(point.value for point in all_points) >= 0 else -0.5, 1)
+    steps = 6 if y_min < 0 and not limits else 4
+    y_ticks = [y_min + (y_max - y_min) * step / steps for step in range(steps + 1)]
+    x = Scale(min(point.x for point in all_points), max(point.x for point in all_points), LEFT, WIDTH - RIGHT)
+    y = Scale(y_min, y_max, HEIGHT - BOTTOM, TOP)
+    intervals = [
+        (point.x, point.low, point.high)
+        for point in next(iter(series.values()))
+        if point.low is not None and point.high is not None
+    ]
+    band = [(at, high) for at, _, high in intervals] + [(at, low) for at, low, _ in reversed(intervals)]
+
+    dashes_by_name = {name: DASHES[index - 1] for index, name in enumerate(series) if index}
+    polylines = []
+    label_y = 0.0
+    # From the top down, so that each name can be pushed below the one before.
+    for name in sorted(series, key=lambda name: -series[name][-1].value):
+        label_y = max(y(series[name][-1].value) + 4, label_y + 14)
+        path = " ".join(f"{x(point.x)},{y(point.value)}" for point in series[name])
+        polylines.append({"name": name, "path": path, "label_y": label_y, "dashes": dashes_by_name.get(name)})
     context = {
         "title": title,
         "box": {"width": WIDTH, "height": max(HEIGHT, label_y + 6), "left": LEFT, "right": WIDTH - RIGHT},
-        "band": " ".join(f"{x(at)},{y(value)}" for at, value in edge),
-        "lines": drawn,
-        "y_ticks": [
-            (y(tick), f"{tick:z.3g}")
-            for n in range(steps + 1)
-            for tick in [floor + (top - floor) * n / steps]
-        ],
+        "band": " ".join(f"{x(at)},{y(value)}" for at, value in band),
+        "lines": polylines,
+        "y_ticks": [(y(tick), f"{tick:z.3g}") for tick in y_ticks],
         "x_ticks": [(x(at), HEIGHT - BOTTOM + 18, first, second) for at, first, second in x_labels],
     }
     return render_to_string("charts/lines.svg", context)
@@ -73,19 +86,30 @@ def lines(
 def dots(
     title: str, rows: Sequence[tuple[str, Point]], form: str, limits: tuple[float, float] | None = None
 ) -> str:
-    """A dot and its interval on each row. A row's `x` is its series, and rows of one series look alike."""
-    ends = [end for _, p in rows for end in (p.value, p.low, p.high) if end is not None]
+    """A dot and its interval on each row. A row's `x` numbers its series, and odd series have hollow dots."""
+    ends = [end for _, point in rows for end in (point.value, point.low, point.high) if end is not None]
     low, high = limits or (0, min(math.ceil(max(*ends, 0.01) * 5) / 5, 1))
-    x = Scale(low, high, LABELS, WIDTH - 24)
-    drawn = [
-        {"name": name, "y": TOP + ROW * (index + 0.5), "x": x(p.value), "hollow": p.x % 2}
-        | {"low": x(p.value if p.low is None else p.low), "high": x(p.value if p.high is None else p.high)}
-        for index, (name, p) in enumerate(rows)
-    ]
-    bottom = TOP + ROW * len(rows)
+    x = Scale(low, high, LABEL_WIDTH, WIDTH - 24)
+    bottom = TOP + ROW_HEIGHT * len(rows)
     ticks = [low + (high - low) * step / 4 for step in range(5)]
-    context = {"width": WIDTH, "height": bottom + 24, "top": TOP, "bottom": bottom, "left": LABELS}
-    context_ticks = [(x(tick), format(tick, form)) for tick in ticks]
-    return render_to_string(
-        "charts/dots.svg", {"title": title, "rows": drawn, "ticks": context_ticks, **context}
-    )
+    context = {
+        "title": title,
+        "width": WIDTH,
+        "height": bottom + 24,
+        "top": TOP,
+        "bottom": bottom,
+        "left": LABEL_WIDTH,
+        "ticks": [(x(tick), format(tick, form)) for tick in ticks],
+        "rows": [
+            {
+                "name": name,
+                "y": TOP + ROW_HEIGHT * (index + 0.5),
+                "x": x(point.value),
+                "hollow": point.x % 2,
+                "low": x(point.value if point.low is None else point.low),
+                "high": x(point.value if point.high is None else point.high),
+            }
+            for index, (name, point) in enumerate(rows)
+        ],
+    }
+    return render_to_string("charts/dots.svg", context)

@@ -31,7 +31,7 @@ JOIN annotation_dialogue d ON d.id = i.dialogue_id
 WHERE i.round_id = ANY(%s) AND a.slot_id IS NOT NULL AND a.{column} <> '{{}}'
 GROUP BY a.{column} ORDER BY a.{column}
 """
-# The same for what raters cell, with minus a rater's id in the place of a member's.
+# The same for raters' suggestions. A rater's id is negated, and takes the place of a member's.
 SUGGESTIONS = """
 SELECT jsonb_build_object(cell.key, cell.value -> 'value')::text, string_agg(
     int8send(s.item_id) || int8send(-s.rater_id) || int8send(i.dialogue_id) || boolsend(d.reference)
@@ -55,7 +55,7 @@ EPOCH = 946_684_800
 
 @dataclass(frozen=True)
 class Ballots:
-    """The votes on one question, as columns with a row for each vote. `cell` indexes `keys`, and `label` indexes `values`."""
+    """The votes on one question, with a row for each. `cell` indexes `keys`, and `label` indexes `values`."""
 
     question: Question
     keys: list[str]

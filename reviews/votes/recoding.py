@@ -1,4 +1,4 @@
-"""Spans and preferences as if they were multi and choice questions, so that every figure applies to them."""
+"""Recodes spans and preferences as multi and choice questions, so that every figure applies to them."""
 
 import re
 from dataclasses import replace
@@ -22,35 +22,38 @@ ITEMS = """SELECT i.id, i.turn, d.{}::text, i.candidates
            WHERE i.id = ANY(%s)"""
 
 
-def _of_items(column: str, given: Ballots) -> dict[int, tuple[int | None, Any, list[int]]]:
-    found = sql.rows(ITEMS.format(column), [sql.as_array(np.unique(given.item).tolist())])
-    return {item: (turn, orjson.loads(text), shown) for item, turn, text, shown in found}
+def _load_items(column: str, ballots: Ballots) -> dict[int, tuple[int | None, Any, list[int]]]:
+    """For each item: its turn, that JSON column of its dialogue, and the indexes of its candidates."""
+    rows = sql.rows(ITEMS.format(column), [sql.as_array(np.unique(ballots.item).tolist())])
+    return {item: (turn, orjson.loads(text), indexes) for item, turn, text, indexes in rows}
 
 
-def by_token(given: Ballots) -> Ballots:
+def by_token(ballots: Ballots) -> Ballots:
     """A vote for each word that could have been marked, on the items that two people marked."""
-    given = given.shared
+    ballots = ballots.shared
     tokens = {
         item: [
-            (t, *word.span())
-            for t in Scene(turns, {}, turn).turns_for(given.question)
-            for word in TOKEN.finditer(turns[t]["text"])
+            (index, *word.span())
+            for index in Scene(turns, {}, turn).turns_for(ballots.question)
+            for word in TOKEN.finditer(turns[index]["text"])
         ]
-        for item, (turn, turns, _) in _of_items("turns", given).items()
+        for item, (turn, turns, _) in _load_items("turns", ballots).items()
     }
     codes: dict[tuple[int, ...], int] = {(): 0}
     labels: list[int] = []
-    for item, label in zip(given.item.tolist(), given.label, strict=True):
-        spans = given.values[label]
+    for item, label in zip(ballots.item.tolist(), ballots.label, strict=True):
+        spans = ballots.values[label]
         for turn, start, end in tokens[item]:
             options = {
-                s["option"] for s in spans if s["turn"] == turn and s["start"] < end and start < s["end"]
+                span["option"]
+                for span in spans
+                if span["turn"] == turn and span["start"] < end and start < span["end"]
             }
             labels.append(codes.setdefault(tuple(sorted(options)), len(codes)))
-    counts = np.array([len(tokens[item]) for item in given.item.tolist()], dtype=np.int64)
+    counts = np.array([len(tokens[item]) for item in ballots.item.tolist()], dtype=np.int64)
     return replace(
-        given.where(np.repeat(np.arange(len(given)), counts)),
-        question=given.question.model_copy(update={"kind": "multi"}),
+        ballots.where(np.repeat(np.arange(len(ballots)), counts)),
+        question=ballots.question.model_copy(update={"kind": "multi"}),
         keys=[""] * int(counts.max(initial=0)),
         values=[list(options) for options in codes],
         cell=np.arange(counts.sum()) - np.repeat(counts.cumsum() - counts, counts),
@@ -58,28 +61,35 @@ def by_token(given: Ballots) -> Ballots:
     )
 
 
-def by_source(given: Ballots) -> Ballots:
+def by_source(ballots: Ballots) -> Ballots:
     """A vote for the source of the preferred reply, wherever it stood."""
-    candidates = _of_items("candidates", given)
-    sources = [
-        value.capitalize()
-        if isinstance(value := given.values[label], str)
-        else source_of(candidates[item][1], value)
-        for item, label in zip(given.item.tolist(), given.label, strict=True)
-    ]
+    items = _load_items("candidates", ballots)
+    sources = []
+    for item, label in zip(ballots.item.tolist(), ballots.label, strict=True):
+        _, candidates, _ = items[item]
+        # A preference is a candidate's index, or a word for a tie.
+        value = ballots.values[label]
+        sources.append(
+            value.capitalize() if isinstance(value, str) else source_name(candidates[value]["source"], value)
+        )
     ties = [tie.capitalize() for tie in TIES]
-    offered = {source_of(own, index) for _, own, shown in candidates.values() for index in shown}
+    offered = {
+        source_name(candidates[index]["source"], index)
+        for _, candidates, indexes in items.values()
+        for index in indexes
+    }
     codes = {name: code for code, name in enumerate([*sorted(offered - {*ties}), *ties])}
     options = [Option.model_construct(id=code, name=name) for name, code in codes.items()]
     return replace(
-        given,
-        question=type(given.question)(
-            **given.question.model_dump(include={"id", "name"}), kind="choice", options=options
+        ballots,
+        question=type(ballots.question)(
+            **ballots.question.model_dump(include={"id", "name"}), kind="choice", options=options
         ),
         values=list(codes.values()),
         label=np.array([codes[source] for source in sources], dtype=np.int64),
     )
 
 
-def source_of(candidates: list[dict[str, Any]], index: int) -> str:
-    return candidates[index]["source"] or f"Reply {letter(index)}"
+def source_name(source: str, index: int) -> str:
+    """A candidate with no source goes by its letter."""
+    return source or f"Reply {letter(index)}"

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypedDict
+from typing import TypedDict
 from urllib.parse import urlencode
 
 from django.urls import reverse
@@ -53,7 +53,7 @@ class Scope:
     margin: float = 0.15
     # The ratings that rank candidates, as reviews.votes.candidate_scores reads them.
     ranking: str = ""
-    # What measures are held against. Empty for all that the study has.
+    # The outcome that measures are correlated with. Empty for all that the study has.
     outcome: str = ""
     # Whether people go by their pseudonyms, as in an export.
     pseudonyms: bool = False
@@ -66,13 +66,13 @@ class Scope:
     def chosen_round(self) -> Round:
         if not self.round:
             return ballots.busiest_round(self.study, list(self.raters.values()))
-        if found := self.study.rounds.filter(name__iexact=self.round).first():
-            return found
+        if round := self.study.rounds.filter(name__iexact=self.round).first():
+            return round
         raise Refused(f"The study has no round called {quoted(self.round)}.")
 
     @cached_property
     def raters(self) -> dict[int, Rater]:
-        """By question. Where the named rater does not answer one, the live rater does."""
+        """The rater for each question id. Where the named rater does not answer one, the live rater does."""
         if not self.rater:
             return {}
         named = list(self.study.raters.filter(name=self.rater))
@@ -82,10 +82,12 @@ class Scope:
 
     @cached_property
     def people(self) -> dict[int, Ballots]:
+        """People's votes by question id, even if a rater is chosen."""
         return ballots.load(self.study, clean=self.clean, round=self.chosen_round)
 
     @cached_property
     def loaded(self) -> dict[int, Ballots]:
+        """The votes that the figures rest on, by question id: the chosen rater's, or else people's."""
         if self.rater:
             return ballots.of_raters(self.study, list(self.raters.values()), self.chosen_round)
         return self.people
@@ -95,12 +97,18 @@ class Scope:
         return Splitter(self.study, self.people)
 
     def settled(self, votes: Ballots) -> tuple[Ballots, bool]:
-        """The decisions if the whole sample is decided, and otherwise the votes. No decision stands in for a rater."""
-        decided, is_decided = (votes, False) if self.rater else ballots.with_decisions(self.study, votes)
+        """The decisions and True if the whole sample is decided, and otherwise the votes and False.
+
+        A rater's suggestions are never replaced by decisions.
+        """
+        if self.rater:
+            return votes, False
+        decided, is_decided = ballots.with_decisions(self.study, votes)
         return decided if is_decided else votes, is_decided
 
     @cached_property
     def names(self) -> dict[int, str]:
+        """Each member's name or pseudonym, by id."""
         return {
             member.pk: member.pseudonym if self.pseudonyms else member.name
             for member in self.study.members.all()
@@ -108,30 +116,30 @@ class Scope:
 
     @property
     def asked(self) -> list[Ballots]:
-        """The chosen question, or all that are in use or have answers."""
+        """The votes on the chosen question, or on all that are in use or have answers."""
         if self.question:
             return [self.loaded[self.study.codebook.named(self.question).id]]
         in_use = [] if self.rater else self.study.codebook.asked(self.chosen_round.questions)
-        return [each for each in self.loaded.values() if len(each) or each.question in in_use]
+        return [votes for votes in self.loaded.values() if len(votes) or votes.question in in_use]
 
     @cached_property
-    def _browse(self) -> str:
-        return (
-            f"{reverse('browse', args=[self.study.slug])}?round={self.chosen_round.pk}"
-            + "&clean_only=1" * self.clean
-        )
+    def _browse_url(self) -> str:
+        url = f"{reverse('browse', args=[self.study.slug])}?round={self.chosen_round.pk}"
+        return f"{url}&clean_only=1" if self.clean else url
 
-    def link(self, given: Ballots, label: int | None = None, **filters: Any) -> str:
-        """To the items behind a figure."""
-        if given.question.id not in self.study.codebook.by_id:
+    def link(self, votes: Ballots, label: int | None = None, **filters: object) -> str:
+        """The address of the items behind a figure, on the Dialogues page."""
+        if votes.question.id not in self.study.codebook.by_id:
             return ""
-        if rater := self.raters.get(given.question.id):
+        if rater := self.raters.get(votes.question.id):
             filters.setdefault("rater", rater.pk)
-        answer = f"{given.question.id}" + ("" if label is None else f":{label}")
-        return f"{self._browse}&{urlencode({'answer': answer} | filters)}"
+        answer = f"{votes.question.id}" + ("" if label is None else f":{label}")
+        return f"{self._browse_url}&{urlencode({'answer': answer} | filters)}"
 
 
 def rater_names(study: Study, *, live: bool = False) -> list[str]:
-    """Of judges and imported raters, newest first. `live` adds LIVE, if it stands for any."""
-    named = study.raters.exclude(name="").order_by("-pk").values_list("name", flat=True)
-    return [*dict.fromkeys(named), *[LIVE] * (live and study.raters.filter(live=True).exists())]
+    """The names of judges and imported raters, newest first. `live` adds LIVE, if any rater is live."""
+    names = list(dict.fromkeys(study.raters.exclude(name="").order_by("-pk").values_list("name", flat=True)))
+    if live and study.raters.filter(live=True).exists():
+        names.append(LIVE)
+    return names

@@ -18,10 +18,17 @@ from annotation.studies import metadata
 from reviews.votes import ballots, recoding
 from reviews.votes.ballots import Ballots, Ints
 
-SOURCE, VERSION, ANSWER = "reply source", "codebook version", "answer to "
-MEASURE, THIRDS = "measure: ", ["lowest third", "middle third", "top third"]
+SOURCE = "reply source"
+VERSION = "codebook version"
+ANSWER = "answer to "
+MEASURE = "measure: "
+THIRDS = ["lowest third", "middle third", "top third"]
 MISSING = "(none)"
-FEW = 6
+MAX_SUGGESTED_VALUES = 6
+FIELD_VALUES = "SELECT id, meta ->> %s::text FROM annotation_dialogue WHERE id = ANY(%s)"
+SOURCES = """
+SELECT id, jsonb_path_query_array(candidates, '$[*].source')::text FROM annotation_dialogue WHERE id = ANY(%s)
+"""
 HAS_FIELD = "SELECT 1 FROM annotation_dialogue WHERE study_id = %s AND meta ? %s LIMIT 1"
 
 
@@ -29,11 +36,11 @@ HAS_FIELD = "SELECT 1 FROM annotation_dialogue WHERE study_id = %s AND meta ? %s
 class Strata:
     field: str
     names: list[str]
-    # For each vote.
+    # For each vote, the index of its stratum in `names`.
     code: Ints
 
     def filters(self, code: int, suffix: str = "") -> dict[str, str] | None:
-        """What finds this stratum on the Dialogues page, if anything does."""
+        """The Dialogues page's filters for one stratum, or None if that page cannot filter by this field."""
         if self.field == SOURCE:
             return {"source": self.names[code]}
         if self.field == VERSION or self.field.startswith((ANSWER, MEASURE)):
@@ -43,45 +50,54 @@ class Strata:
 
 
 def fields(study: Study) -> list[str]:
-    """The likeliest to be of interest come first."""
-    meta = sorted((len(values), name) for name, values in metadata.fields(study).items() if len(values) > 1)
-    asked = [
-        q
-        for q in study.codebook.asked([])
-        if kind_of(q).picks_one_option and q.about == "item" and not q.role
+    """The fields that this study can be split by. The likeliest to be of interest come first."""
+    names = [SOURCE] if _has_sources(study) else []
+    by_value_count = sorted((len(values), name) for name, values in metadata.fields(study).items())
+    names += [name for count, name in by_value_count if count > 1]
+    names += [
+        ANSWER + question.name
+        for question in study.codebook.asked([])
+        if kind_of(question).picks_one_option and question.about == "item" and not question.role
     ]
-    some = [
+    names += [
+        MEASURE + name for name, (_, series) in measures.series_of(study).items() if not series.is_detail
+    ]
+    if study.codebook_version > 1:
+        names.append(VERSION)
+    return names
+
+
+def _has_sources(study: Study) -> bool:
+    """Judges by 200 of the study's dialogues, and 200 of each later round's."""
+    samples = [
         study.dialogues.order_by("key"),
-        *(study.dialogues.filter(items__round=r) for r in study.rounds.all()[1:]),
+        *(study.dialogues.filter(items__round=round) for round in study.rounds.all()[1:]),
     ]
-    has_sources = any(any(each.values_list("candidates__0__source", flat=True)[:200]) for each in some)
-    return [
-        *[SOURCE] * has_sources,
-        *(name for _, name in meta),
-        *(ANSWER + question.name for question in asked),
-        *(MEASURE + name for name, (_, series) in measures.series_of(study).items() if not series.is_detail),
-        *[VERSION] * (study.codebook_version > 1),
-    ]
+    return any(any(dialogues.values_list("candidates__0__source", flat=True)[:200]) for dialogues in samples)
 
 
 def suggested(study: Study, available: list[str]) -> list[str]:
     """Up to two fields of a few values each."""
     values = metadata.fields(study)
-    return [name for name in available if name == SOURCE or 1 < len(values.get(name, [])) <= FEW][:2]
+    return [
+        name for name in available if name == SOURCE or 1 < len(values.get(name, [])) <= MAX_SUGGESTED_VALUES
+    ][:2]
 
 
 class Splitter:
-    def __init__(self, study: Study, loaded: Mapping[int, Ballots]) -> None:
-        self.study, self.loaded = study, loaded
-        self.known: dict[str, dict[int, str | None]] = {}
+    """Splits votes into strata, and remembers each field's values for the next question."""
 
-    def split(self, given: Ballots, field: str) -> Strata:
+    def __init__(self, study: Study, ballots_by_question: Mapping[int, Ballots]) -> None:
+        self.study = study
+        self.ballots_by_question = ballots_by_question
+        self.values_by_field: dict[str, dict[int, str | None]] = {}
+
+    def split(self, votes: Ballots, field: str) -> Strata:
         if field == SOURCE:
-            return self._by_source(given)
-        ids = (
-            given.version if field == VERSION else given.item if field.startswith(ANSWER) else given.dialogue
-        )
-        return self.of_ids(field, ids)
+            return self._by_source(votes)
+        if field == VERSION:
+            return self.of_ids(field, votes.version)
+        return self.of_ids(field, votes.item if field.startswith(ANSWER) else votes.dialogue)
 
     def of_ids(self, field: str, ids: Ints) -> Strata:
         """The ids are of versions, items or dialogues, whichever the field describes."""
@@ -90,72 +106,69 @@ class Splitter:
         distinct, inverse = np.unique(ids, return_inverse=True)
         if field == VERSION:
             return Strata(field, [f"Version {number}" for number in distinct], inverse)
-        known = self.known.setdefault(field, {})
+        value_by_id = self.values_by_field.setdefault(field, {})
         if not field.startswith((ANSWER, MEASURE)):
-            known |= self._metadata(field, [pk for pk in distinct.tolist() if pk not in known])
-        elif not known:
-            known |= (self._answers if field.startswith(ANSWER) else self._thirds)(field)
-        return _coded(field, map(known.get, distinct.tolist()), inverse)
+            value_by_id |= self._metadata(field, [pk for pk in distinct.tolist() if pk not in value_by_id])
+        elif not value_by_id:
+            value_by_id |= self._answers(field) if field.startswith(ANSWER) else self._thirds(field)
+        return _strata_from_values(field, map(value_by_id.get, distinct.tolist()), inverse)
 
     def _metadata(self, field: str, ids: list[int]) -> dict[int, str | None]:
-        query = "SELECT id, meta ->> %s::text FROM annotation_dialogue WHERE id = ANY(%s)"
-        found = dict(sql.rows(query, [field, sql.as_array(ids)])) if ids else {}
-        is_used = any(found.values()) or any(self.known[field].values())
+        value_by_dialogue = dict(sql.rows(FIELD_VALUES, [field, sql.as_array(ids)])) if ids else {}
+        is_used = any(value_by_dialogue.values()) or any(self.values_by_field[field].values())
         if not (is_used or sql.rows(HAS_FIELD, [self.study.pk, field])):
             raise Refused(
                 f"No dialogue has the metadata {quoted(field)}. Try: {', '.join(fields(self.study))}."
             )
-        return found
+        return value_by_dialogue
 
     def _thirds(self, field: str) -> dict[int, str | None]:
-        known, name = measures.series_of(self.study), field.removeprefix(MEASURE)
-        if name not in known or not (values := measures.values_of(known[name][0], name)):
+        """For each dialogue, which third of a measure's values it falls in."""
+        series_by_name = measures.series_of(self.study)
+        name = field.removeprefix(MEASURE)
+        if name not in series_by_name or not (values := measures.values_of(series_by_name[name][0], name)):
             raise Refused(f"No dialogue has the measure {quoted(name)}.")
         cuts = np.quantile(list(values.values()), [1 / 3, 2 / 3])
         return {pk: THIRDS[int((value > cuts).sum())] for pk, value in values.items()}
 
     def _answers(self, field: str) -> dict[int, str | None]:
-        """The decision, or else the answer of a majority."""
+        """For each item, the decision, or else the answer of a majority."""
         question = self.study.codebook.named(field.removeprefix(ANSWER))
         if not kind_of(question).picks_one_option or question.about != "item":
             raise Refused(f"{question.name} is not a choice about the item, so it makes no strata.")
-        given, names = (
-            ballots.with_decisions(self.study, self.loaded[question.id])[0],
-            list(kind_of(question).labels(question).values()),
-        )
-        items = given.item[given.units[0]].tolist()
+        votes, _ = ballots.with_decisions(self.study, self.ballots_by_question[question.id])
+        names = list(kind_of(question).labels(question).values())
+        items = votes.item[votes.units[0]].tolist()
         return {
-            item: names[row.argmax()] if row.max() > 0.5 else "(no majority)"
-            for item, row in zip(items, given.shares, strict=True)
+            item: names[shares.argmax()] if shares.max() > 0.5 else "(no majority)"
+            for item, shares in zip(items, votes.shares, strict=True)
         }
 
-    def _by_source(self, given: Ballots) -> Strata:
-        query = (
-            "SELECT id, jsonb_path_query_array(candidates, "
-            "'$[*].source')::text FROM annotation_dialogue WHERE id = ANY(%s)"
+    def _by_source(self, votes: Ballots) -> Strata:
+        rows = sql.rows(SOURCES, [sql.as_array(np.unique(votes.dialogue).tolist())])
+        sources_by_dialogue = {pk: orjson.loads(text) for pk, text in rows}
+        first_votes, unit = votes.units
+        candidate_by_cell = [cell_of(key).candidate if key else None for key in votes.keys]
+        candidates = (candidate_by_cell[cell] for cell in votes.cell[first_votes])
+        sources = (
+            None if index is None else recoding.source_name(sources_by_dialogue[dialogue][index], index)
+            for dialogue, index in zip(votes.dialogue[first_votes].tolist(), candidates, strict=True)
         )
-        found = sql.rows(query, [sql.as_array(np.unique(given.dialogue).tolist())])
-        candidates = {pk: [{"source": source} for source in orjson.loads(text)] for pk, text in found}
-        first, unit = given.units
-        shown = [cell_of(key).candidate if key else None for key in given.keys]
-        values = (
-            None if (index := shown[cell]) is None else recoding.source_of(candidates[dialogue], index)
-            for dialogue, cell in zip(given.dialogue[first].tolist(), given.cell[first], strict=True)
-        )
-        return _coded(SOURCE, values, unit)
+        return _strata_from_values(SOURCE, sources, unit)
 
 
-def _coded(field: str, values: Iterable[str | None], inverse: Ints) -> Strata:
+def _strata_from_values(field: str, values: Iterable[str | None], inverse: Ints) -> Strata:
     """Values that differ only in case or spacing are one stratum, under the commonest spelling."""
-    given = [(value or "").strip() or MISSING for value in values]
-    spelling = {folded(value): value for value, _ in reversed(Counter(given).most_common())}
+    cleaned = [(value or "").strip() or MISSING for value in values]
+    spelling = {folded(value): value for value, _ in reversed(Counter(cleaned).most_common())}
     if len(spelling) > metadata.MOST_VALUES + 1:
         raise Refused(
             f"{field} has {len(spelling):,} values, and strata are for {metadata.MOST_VALUES} at most."
         )
+    # Whole numbers sort by size, and remarks in brackets such as "(none)" come last.
     names = sorted(
         spelling.values(),
-        key=lambda name: (name.startswith("("), len(name) * name.isdigit(), name.casefold()),
+        key=lambda name: (name.startswith("("), len(name) if name.isdigit() else 0, name.casefold()),
     )
-    codes = {value: names.index(spelling[folded(value)]) for value in {*given}}
-    return Strata(field, names, np.array([codes[value] for value in given], dtype=np.int64)[inverse])
+    codes = {value: names.index(spelling[folded(value)]) for value in {*cleaned}}
+    return Strata(field, names, np.array([codes[value] for value in cleaned], dtype=np.int64)[inverse])
