@@ -1,7 +1,7 @@
 """A question's agreement figures, as the page, the report, the command and the API all give them."""
 
 from collections.abc import Iterator
-from typing import Literal, NotRequired, TypedDict
+from typing import Literal, NotRequired, TypedDict, cast
 
 import numpy as np
 
@@ -117,10 +117,14 @@ def summarise_question(scope: Scope, ballots: Ballots) -> QuestionAgreement:
     by_words = kind_of(scope.study.codebook.by_id[ballots.question.id]).marks_text
     weighting = weights.for_ballots(ballots, scope.weights)
     pairs = _pairs(scope, ballots.votes, weighting)
+    coefficients = _coefficients(ballots.votes, weighting)
     agreement: QuestionAgreement = {
         "rule": weighting.rule,
         "pairs": pairs,
-        **_coefficients(ballots.votes, weighting),
+        "alpha": coefficients["alpha"],
+        "fleiss": coefficients["fleiss"],
+        "ac": coefficients["ac"],
+        "agreement": coefficients["agreement"],
         "options": {
             name: _option_agreement(scope, votes, with_pairs=kind.many, with_f1=by_words)
             for name, votes in _votes_by_option(ballots)
@@ -178,7 +182,7 @@ def _pairs(scope: Scope, votes: Votes, weighting: Weights) -> list[PairAgreement
 
 def _option_agreement(scope: Scope, votes: Votes, *, with_pairs: bool, with_f1: bool) -> OptionAgreement:
     weighting = weights.for_one_option()
-    agreement: OptionAgreement = {**_coefficients(votes, weighting)}
+    agreement = cast(OptionAgreement, _coefficients(votes, weighting))
     if with_pairs:
         agreement["pairs"] = _pairs(scope, votes, weighting)
     if with_f1:

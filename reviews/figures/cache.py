@@ -23,8 +23,8 @@ from reviews.models import Result
 from reviews.votes.scope import Scope, ScopeSettings
 
 # A study above these sizes always has its figures computed by a job.
-SMALL_ANSWERS = 30_000
-SMALL_DIALOGUES = 10_000
+MAX_ANSWERS_IN_REQUEST = 30_000
+MAX_DIALOGUES_IN_REQUEST = 10_000
 # How long a computation may hold up a page that a worker could relieve, and how long it may hold up any request.
 PAGE_SECONDS = 0.2
 QUICK_SECONDS = 1.5
@@ -98,7 +98,7 @@ def is_quick(study: Study, *, for_page: bool, seconds: float | None = None, page
     A page can follow a job, so it waits longer only when no worker is running. An API client would rather wait.
     """
     answer_counts = list(study.members.filter(answered__gt=0).values_list("answered", flat=True))
-    if sum(answer_counts) > SMALL_ANSWERS or (seconds or 0) >= QUICK_SECONDS:
+    if sum(answer_counts) > MAX_ANSWERS_IN_REQUEST or (seconds or 0) >= QUICK_SECONDS:
         return False
     if seconds is None:
         votes_per_answer = sum(
@@ -121,7 +121,7 @@ def fetch(
         return Fetched(orjson.loads(stored.data), stored.computed_at)
     # A rater's suggestions may cover every dialogue.
     reads_every_dialogue = settings.get("rater") or computation.reads_every_dialogue(study)
-    is_large = reads_every_dialogue and study.dialogue_count > SMALL_DIALOGUES
+    is_large = reads_every_dialogue and study.dialogue_count > MAX_DIALOGUES_IN_REQUEST
     seconds = stored.seconds if stored else None
     if not is_large and is_quick(study, for_page=for_page, seconds=seconds, pages=computation.pages):
         return Fetched(_compute_and_store(study, computation, params, in_request=True), timezone.now())

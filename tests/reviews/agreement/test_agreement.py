@@ -171,7 +171,7 @@ def test_anchoring_compares_slots_with_the_prelabel_shown_and_withheld():
 
 
 def test_large_study_shows_the_stored_result_while_a_job_refreshes_it(monkeypatch):
-    monkeypatch.setattr(cache, "SMALL_ANSWERS", 0)
+    monkeypatch.setattr(cache, "MAX_ANSWERS_IN_REQUEST", 0)
     monkeypatch.setattr(cache, "REFRESH_WAIT_FACTOR", 0)
     study = cast.study(cast.labelled(A="xyxy", B="xyxy"), XY, overlap=3)
     owner = cast.owner(study)
