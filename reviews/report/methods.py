@@ -124,13 +124,30 @@ def _check_sentences(scope: Scope) -> Iterator[str]:
     if uses["practice"]:
         yield f"They began with {counted(uses['practice'], 'practice item')}."
     if uses["qualifying"]:
-        failed = scope.study.members.filter(qualified=False).count()
-        yield (
-            f"They had to score {scope.study.pass_mark}% on {counted(uses['qualifying'], 'qualifying item')}, "
-            f"which {failed:,} did not."
-        )
+        yield from _qualifying_sentences(scope, uses["qualifying"])
     if uses["gold"]:
         yield f"{counted(uses['gold'], 'gold check')} lay hidden among the items."
+
+
+def _qualifying_sentences(scope: Scope, item_count: int) -> Iterator[str]:
+    """A test can be added mid-study, so not everyone whose answers count has passed it.
+
+    Everyone with no result is counted together, since telling them apart would reveal who opted out of its items.
+    """
+    yield f"A qualifying test had {counted(item_count, 'item')} and a pass mark of {scope.study.pass_mark}%."
+    answers = Answer.objects.filter(item__round=scope.chosen_round, slot__isnull=False)
+    has_answers = Q(pk__in=answers.values("member"))
+    count_by_result = Counter(scope.study.members.filter(has_answers).values_list("qualified", flat=True))
+    if count_by_result:
+        yield (
+            f"Of the {counted(count_by_result.total(), 'annotator')} whose answers count, "
+            f"{count_by_result[True]:,} passed or had it waived, {count_by_result[False]:,} failed, "
+            f"and {count_by_result[None]:,} did not take it or did not finish it."
+        )
+    if count_by_result[False]:
+        yield "Answers given before a failure are included."
+    if screened_out := scope.study.members.filter(~has_answers, qualified=False).count():
+        yield f"It screened out {counted(screened_out, 'annotator')} with no answers in these figures."
 
 
 def _prelabel_sentence(scope: Scope) -> str:
