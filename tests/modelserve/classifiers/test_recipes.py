@@ -34,12 +34,12 @@ CONFIGS = {
 def tiny(tmp_path_factory):
     tokenizer = transformers.AutoTokenizer.from_pretrained(settings.ENCODER)
     folders = {}
-    for name, (config, more) in CONFIGS.items():
+    for name, (config, options) in CONFIGS.items():
         folders[name] = str(tmp_path_factory.mktemp(name))
         torch.manual_seed(0)
-        transformers.AutoModel.from_config(config(vocab_size=len(tokenizer), **SIZE, **more)).save_pretrained(
-            folders[name]
-        )
+        transformers.AutoModel.from_config(
+            config(vocab_size=len(tokenizer), **SIZE, **options)
+        ).save_pretrained(folders[name])
         if name == "qwen":
             letters = {
                 letter: number for number, letter in enumerate("abcdefghijklmnopqrstuvwxyzDI0123456789")

@@ -50,22 +50,29 @@ def lend(rater, slug):
 
 @pytest.mark.parametrize("examples", ["random", "nearest"])
 def test_erasure_takes_the_reasons_of_a_judge_that_had_it_as_an_example(server, examples):
-    server.script, study = quoting_the_prompt, cast.study(posts(4))
+    server.script = quoting_the_prompt
+    study = cast.study(posts(4))
     cast.run(study, "judge", examples=examples, shots=3, **HOSTED)
     cast.run(study, "judge", name="no examples", **HOSTED)
-    shown, not_shown = study.raters.order_by("pk")
+    with_examples, without_examples = study.raters.order_by("pk")
     assert {"Suggestion", "Completion"} <= {*tables_holding(SECRET)}
     removal.erase(study=study, key="d0")
     assert tables_holding(SECRET) == []
-    assert [said.values["1"] for said in shown.suggestions.all()] == [{"value": 1, "confidence": None}] * 3
-    assert [said.values["1"]["reason"][:6] for said in not_shown.suggestions.all()] == ["As in:"] * 3
-    assert client.usage(study, f"rater {shown.pk}")["prompts"] == 3
-    assert cast.owner(study).get(f"models/judges/{shown.pk}").status_code == 200
+    assert [suggestion.values["1"] for suggestion in with_examples.suggestions.all()] == [
+        {"value": 1, "confidence": None}
+    ] * 3
+    assert [suggestion.values["1"]["reason"][:6] for suggestion in without_examples.suggestions.all()] == [
+        "As in:"
+    ] * 3
+    assert client.usage(study, f"rater {with_examples.pk}")["prompts"] == 3
+    assert cast.owner(study).get(f"models/judges/{with_examples.pk}").status_code == 200
 
 
 def test_erasure_takes_the_reasons_of_a_judge_that_read_it_in_the_codebook(server):
-    server.script, study = quoting_the_prompt, cast.study(posts(4))
-    owner, item = cast.owner(study), cast.item_numbered(study, 0)
+    server.script = quoting_the_prompt
+    study = cast.study(posts(4))
+    owner = cast.owner(study)
+    item = cast.item_numbered(study, 0)
     actions.decide(member=owner.member, item=item, seen=actions.state(item), values=cast.MILD)
     actions.make_example(item=item, key="1")
     cast.run(study, "judge", **HOSTED)
@@ -141,7 +148,8 @@ def test_undoing_unlabelled_dialogues_leaves_the_model_live(assisted):
 def test_job_that_read_an_erased_dialogue_stores_nothing_of_it_and_starts_again(
     transactional_db, monkeypatch
 ):
-    study, encode = cast.study(posts(12)), features._encode
+    study = cast.study(posts(12))
+    encode = features._encode
 
     def erase_meanwhile(name, texts):
         monkeypatch.undo()

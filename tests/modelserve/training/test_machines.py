@@ -31,7 +31,9 @@ def listening(port, *command):
 @pytest.mark.django_db(transaction=True)
 def test_two_workers_with_their_own_disks_split_a_pre_label_job(tmp_path):
     study = cast.study(posts(8) + posts(300, 8, answered=False), mode="blind")
-    s3, redis, bucket = free_port(), free_port(), tmp_path / "s3" / "bucket"
+    s3 = free_port()
+    redis = free_port()
+    bucket = tmp_path / "s3" / "bucket"
     bucket.mkdir(parents=True)
     rclone = binaries.installed(binaries.CACHE / "rclone", ["rclone"], "rclone") / "rclone"
     shared = {

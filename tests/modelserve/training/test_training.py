@@ -21,8 +21,8 @@ def switch(study, mode):
 
 def test_reference_items_score_the_model_and_never_train_it():
     flipped = [
-        each | {"answers": other["answers"]}
-        for each, other in zip(posts(10, 20, reference=True), posts(10, 1), strict=True)
+        record | {"answers": other["answers"]}
+        for record, other in zip(posts(10, 20, reference=True), posts(10, 1), strict=True)
     ]
     rater = train(cast.study(posts(20) + flipped))
     assert (rater.scores["n_train"], rater.scores["macro_f1"]["n"], rater.scores["macro_f1"]["value"]) == (
@@ -82,7 +82,8 @@ def test_ranking_leaves_reference_slots_alone_and_blind_undoes_it(assisted):
 
 
 def test_late_work_from_an_old_version_does_not_displace_the_new(assisted):
-    first, second = train(assisted), train(assisted)
+    first = train(assisted)
+    second = train(assisted)
     wrong = {"1": raters.suggestion_cell(assisted.codebook.questions[0], {1: 0.5, 2: 0.5})}
     raters.suggest(rater=first, suggestions=[(pk, wrong) for pk in Item.objects.values_list("pk", flat=True)])
     raters.go_live(rater=first)
@@ -110,9 +111,9 @@ def test_option_with_no_example_keeps_its_place_among_the_probabilities():
     study = cast.study(
         posts(12), "questions: [{name: concern, kind: choice, options: [Unused, Severe, Mild]}]"
     )
-    said = train(study).suggestions.get(item__dialogue__key="d0").values["1"]
-    assert (said["value"], sorted(said["probabilities"])) == (3, ["1", "2", "3"])
-    assert said["probabilities"]["1"] < 0.05
+    cell = train(study).suggestions.get(item__dialogue__key="d0").values["1"]
+    assert (cell["value"], sorted(cell["probabilities"])) == (3, ["1", "2", "3"])
+    assert cell["probabilities"]["1"] < 0.05
 
 
 def test_question_about_the_post_is_learnt_from_the_context():

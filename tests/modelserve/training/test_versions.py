@@ -27,7 +27,8 @@ def wrong(number, label):
 
 
 def test_roll_back_pins_a_version_until_it_is_unpinned(assisted):
-    first, owner = train(assisted), cast.owner(assisted)
+    first = train(assisted)
+    owner = cast.owner(assisted)
     train(assisted)
     owner.send(f"models/{first.pk}/act", action="live")
     third = train(assisted)
@@ -43,12 +44,13 @@ def test_clearly_worse_version_does_not_go_live_and_the_comparison_shows_why():
     for record in records:
         record["turns"].append({"role": "supporter", "text": "The same reply to everyone"})
     study = cast.study(records)
-    good, bad = train(study), train(study, recipe="bilstm", epochs=1, context=0)
+    good = train(study)
+    bad = train(study, recipe="bilstm", epochs=1, context=0)
     assert (bad.live, "against version 1" in bad.scores["held_back"]) == (False, True)
     owner = cast.owner(study)
-    found = owner.client.get(f"{owner.api}raters/{bad.pk}?against={good.pk}").json()["comparison"]
-    assert found["macro_f1_gain"]["value"] == pytest.approx(bad.scores["macro_f1"]["value"] - 1)
-    assert found["macro_f1_gain"]["high"] < 0 and found["mcnemar_p"] < 0.05
+    comparison = owner.client.get(f"{owner.api}raters/{bad.pk}?against={good.pk}").json()["comparison"]
+    assert comparison["macro_f1_gain"]["value"] == pytest.approx(bad.scores["macro_f1"]["value"] - 1)
+    assert comparison["macro_f1_gain"]["high"] < 0 and comparison["mcnemar_p"] < 0.05
     assert "McNemar" in owner.get(f"models/{bad.pk}", against=good.pk).content.decode()
 
 
@@ -68,8 +70,11 @@ def test_weak_labels_are_counted_apart_and_never_come_from_reference_items(assis
     teacher = train(assisted)
     student = train(assisted, teacher=teacher, confidence=0.5)
     assert (student.scores["n_train"], student.scores["n_weak"]) == (20, 80)
-    shown = cast.owner(assisted).get(f"models/{student.pk}").context["blocks"]
-    assert next(b for b in shown if b.get("title") == "A machine's labels")["rows"][0][1]["text"] == "100"
+    blocks = cast.owner(assisted).get(f"models/{student.pk}").context["blocks"]
+    assert (
+        next(block for block in blocks if block.get("title") == "A machine's labels")["rows"][0][1]["text"]
+        == "100"
+    )
     with pytest.raises(Refused, match="no labels above 100%"):
         train(assisted, teacher=student, confidence=1)
 
@@ -89,7 +94,8 @@ def test_old_weights_are_pruned_and_snapshots_stay(assisted, monkeypatch):
 def test_version_serves_another_study_unless_it_trained_on_its_reference_text(assisted, overlaps):
     rater = train(assisted)
     records = posts(4, 900, answered=False) + posts(2, 2 if overlaps else 950, answered=False, reference=True)
-    other, owner = cast.study(records, OTHER, slug="other"), cast.owner(assisted)
+    other = cast.study(records, OTHER, slug="other")
+    owner = cast.owner(assisted)
     address = f"models/{rater.pk}/lend?to=other:1"
     owner.send(address, label_0=2, label_1=1)
     assert not other.jobs.filter(kind="borrow").exists()
@@ -102,8 +108,8 @@ def test_version_serves_another_study_unless_it_trained_on_its_reference_text(as
             and not other.raters.exists()
         )
     else:
-        said = other.raters.get(live=True).suggestions.order_by("item__dialogue__key")
-        assert [each.values["1"]["value"] for each in said] == [2, 1] * 3
+        suggestions = other.raters.get(live=True).suggestions.order_by("item__dialogue__key")
+        assert [suggestion.values["1"]["value"] for suggestion in suggestions] == [2, 1] * 3
         assert cast.owner(other).get("models").status_code == 200
 
 
@@ -149,15 +155,15 @@ def test_several_questions_of_every_kind_rank_one_queue_for_all_annotators():
         ]
     study = cast.study(records + posts(30, 20, answered=False), codebook, mode="assisted", overlap=2)
     train(study)
-    assert [each.values for each in cast.item_numbered(study, 21).suggestions.all()] and study.raters.filter(
-        live=True
-    ).count() == 3
-    said = {
-        key: own["value"]
-        for each in cast.item_numbered(study, 21).suggestions.all()
-        for key, own in each.values.items()
+    assert [
+        suggestion.values for suggestion in cast.item_numbered(study, 21).suggestions.all()
+    ] and study.raters.filter(live=True).count() == 3
+    value_by_cell = {
+        key: cell["value"]
+        for suggestion in cast.item_numbered(study, 21).suggestions.all()
+        for key, cell in suggestion.values.items()
     }
-    assert said == {"1": 2, "2": [1], "3": 5}
+    assert value_by_cell == {"1": 2, "2": [1], "3": 5}
     head = (
         Slot.objects.filter(priority__lt=0, priority__gte=-1)
         .order_by("priority")
@@ -169,9 +175,9 @@ def test_several_questions_of_every_kind_rank_one_queue_for_all_annotators():
 def test_replay_gives_a_curve_for_each_strategy_and_the_page_shows_it():
     study = cast.study(posts(120))
     call_command("replay", "study", "--question", "concern", "--json", stdout=(out := StringIO()))
-    found = json.loads(out.getvalue())["strategies"]
-    assert set(found) == {"default", "random", "margin", "entropy", "rare", "diversity"}
-    assert (found["default"]["labels"], found["default"]["macro_f1"][-1]) == ([25, 50, 75, 90], 1)
+    strategies = json.loads(out.getvalue())["strategies"]
+    assert set(strategies) == {"default", "random", "margin", "entropy", "rare", "diversity"}
+    assert (strategies["default"]["labels"], strategies["default"]["macro_f1"][-1]) == ([25, 50, 75, 90], 1)
     assert "would have saved" in cast.owner(study).get("models").content.decode()
 
 
@@ -209,7 +215,8 @@ def add_wrong_reference_labels(study):
 
 
 def test_every_version_is_scored_on_reference_labels_that_came_after_it(assisted):
-    first, owner = train(assisted), cast.owner(assisted)
+    first = train(assisted)
+    owner = cast.owner(assisted)
     train(assisted, recipe="svm")
     assert listed_scores(owner) == {1: (1, 10), 2: (1, 10)}
     add_wrong_reference_labels(assisted)
@@ -254,7 +261,8 @@ def live_judge(study):
 
 @pytest.mark.parametrize("retrained", [False, True])
 def test_trained_version_takes_over_when_a_judge_stops_being_live(server, assisted, retrained):
-    latest, owner = train(assisted), cast.owner(assisted)
+    latest = train(assisted)
+    owner = cast.owner(assisted)
     judge = live_judge(assisted)
     if retrained:
         latest = train(assisted)
