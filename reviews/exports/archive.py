@@ -14,8 +14,7 @@ import orjson
 from django.contrib.postgres.expressions import ArraySubquery
 from django.core.files.storage import default_storage
 from django.db import DataError, IntegrityError, models, transaction
-from django.db.models import Count, OuterRef, Q, Value, Window
-from django.db.models.expressions import Combinable
+from django.db.models import Count, Expression, OuterRef, Q, Subquery, Value, Window
 from django.db.models.functions import RowNumber
 
 from annotation.core import storage
@@ -90,7 +89,7 @@ def _exported_fields(model: type[models.Model]) -> list[Any]:
 def _exported_rows(model: type[models.Model], study: Study) -> Iterator[dict[str, Any]]:
     """The table's rows as they would be if no one had ever been offered an item that they opted out of."""
     table = model._default_manager.filter(**{TABLES[model]: study.pk}).order_by("pk")
-    replacements: dict[str, Combinable] = {}
+    replacements: dict[str, Expression | Subquery] = {}
     if model is Lease:
         table = table.exclude(state__in=OPTED_OUT)
         # A gap in the ids would show where one was taken out. Nothing refers to a lease.

@@ -2,6 +2,7 @@
 
 from typing import Literal, NotRequired, TypedDict
 
+from annotation.labels.measures import Line
 from annotation.schema.kinds.base import Value
 from annotation.schema.scenes import Candidate, Turn
 
@@ -58,17 +59,10 @@ class SuggestionEntry(Entry):
     probabilities: NotRequired[dict[str, float]]
 
 
-class MeasuredLine(TypedDict):
-    name: str
-    sign: int
-    # Pairs of a turn's index and the value at that turn.
-    points: list[list[float]]
-
-
 class MeasurementEntry(TypedDict):
     measure: str
     values: dict[str, float]
-    lines: list[MeasuredLine]
+    lines: list[Line]
     reason: str
 
 

@@ -6,6 +6,8 @@ from annotation.core.formatting import figure
 from annotation.management import base
 from annotation.studies import setup
 from reviews.agreement import summary
+from reviews.agreement.summary import AgreementSummary, OptionAgreement, QuestionAgreement, StratumAgreement
+from reviews.statistics.estimate import Estimate
 from reviews.votes.scope import Scope
 
 
@@ -23,18 +25,25 @@ class Command(base.Command):
         parser.add_argument("--json", action="store_true")
 
     def handle(self, *args: Any, slug: str, all_answers: bool, **options: Any) -> None:
-        given = {name: options[name] for name in ("round", "by", "weights")}
-        result = summary.summarise(
-            Scope(setup.study_by_slug(slug), answers="all" if all_answers else "clean", **given)
-        )
-        self.show(options, result, "\n".join(_lines(result)))
+        settings = {name: options[name] for name in ("round", "by", "weights")}
+        scope = Scope(setup.study_by_slug(slug), answers="all" if all_answers else "clean", **settings)
+        agreement = summary.summarise(scope)
+        self.show(options, agreement, "\n".join(_lines(agreement)))
 
 
-def _lines(result: dict[str, Any]) -> Iterator[str]:
-    yield f"On {result['answers']} answers in the round {result['round']}."
-    for question, figures in result["questions"].items():
-        parts = [*figures["options"].items(), *figures.get("strata", {}).items()] * bool(figures["pairs"])
-        for name, each in [(question, figures), *((f"{question}: {part}", own) for part, own in parts)]:
-            yield f"\n{name}: alpha {figure(each['alpha'])}"
-            for pair in each.get("pairs", []):
-                yield f"  {' and '.join(pair['annotators'])}: kappa {figure(pair | {'value': pair['kappa']})}"
+def _lines(agreement: AgreementSummary) -> Iterator[str]:
+    yield f"On {agreement['answers']} answers in the round {agreement['round']}."
+    for question, figures in agreement["questions"].items():
+        yield from _section(question, figures)
+        if figures["pairs"]:
+            for option, option_figures in figures["options"].items():
+                yield from _section(f"{question}: {option}", option_figures)
+            for stratum, stratum_figures in figures.get("strata", {}).items():
+                yield from _section(f"{question}: {stratum}", stratum_figures)
+
+
+def _section(title: str, figures: QuestionAgreement | OptionAgreement | StratumAgreement) -> Iterator[str]:
+    yield f"\n{title}: alpha {figure(figures['alpha'])}"
+    for pair in figures.get("pairs", []):
+        kappa = Estimate(pair["kappa"], pair["low"], pair["high"], pair["n"], pair["reason"])
+        yield f"  {' and '.join(pair['annotators'])}: kappa {figure(kappa)}"
