@@ -69,7 +69,7 @@ def test_notebook_in_the_manual_runs(site):
     output = subprocess.run(
         [sys.executable, "-c", code], env=env, capture_output=True, text=True, timeout=120
     )
-    assert "Added 3 dialogues, 6 turns and 3 answers. 1 [email]" in output.stdout, output.stderr
+    assert "This will add 3 dialogues, 6 turns and 3 answers. 1 [email]" in output.stdout, output.stderr
     assert output.stdout.endswith("kappa 0.40, n = 3\n2 of 3 decided\n"), output.stderr
 
 

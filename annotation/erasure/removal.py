@@ -12,20 +12,20 @@ from annotation.core.errors import Refused, quoted
 from annotation.core.hooks import Hook
 from annotation.core.text import hash64
 from annotation.db import sql
-from annotation.imports import erased, uploads
+from annotation.erasure import posts
 from annotation.jobs import runner
-from annotation.models import Dialogue, Item, Job, Rater, Study, locks
+from annotation.models import Dialogue, Item, Rater, Study, locks
 from annotation.queue import checks
 
 DIALOGUES = "SELECT id FROM annotation_dialogue WHERE id = ANY(%(ids)s::bigint[])"
 ITEMS = "SELECT id FROM annotation_item WHERE dialogue_id = ANY(%(ids)s::bigint[])"
-OF_ITEMS = ["answer", "slot", "lease", "suggestion", "decision", "note"]
+ITEM_TABLES = ["answer", "slot", "lease", "suggestion", "decision", "note"]
 # A short post counts only between single exchanges, since any longer chat may open with "Hello".
 DUPLICATES = """
 SELECT key FROM annotation_dialogue WHERE study_id = %(study)s AND id <> %(id)s AND (
     fingerprint = %(fingerprint)s
-    OR %(is_telling)s AND turns @> %(as_turns)s::jsonb
-    OR (%(is_telling)s OR %(is_exchange)s AND jsonb_array_length(turns) <= 2)
+    OR %(is_distinctive)s AND turns @> %(as_turns)s::jsonb
+    OR (%(is_distinctive)s OR %(is_exchange)s AND jsonb_array_length(turns) <= 2)
         AND lower(translate(turns -> 0 ->> 'text', %(spacing)s, '')) = lower(translate(%(post)s, %(spacing)s, '')))
 ORDER BY id
 """
@@ -33,7 +33,7 @@ ORDER BY id
 
 @dataclass
 class Removal:
-    """What is about to go."""
+    """The dialogues that are about to be deleted, and what was made from them."""
 
     study: Study
     dialogue_ids: list[int]
@@ -53,12 +53,14 @@ class Removal:
 
     @cached_property
     def raters(self) -> list[Rater]:
-        """Those that were trained on it, or had it as an example."""
+        """The raters that were trained on what is being removed, or had it as an example."""
         item_ids = set(self.item_ids)
         raters = self.study.raters.exclude(folder="").order_by("pk")
+        if self.imported_at:
+            raters = raters.filter(created_at__gt=self.imported_at)
         return [
             rater
-            for rater in (raters.filter(created_at__gt=self.imported_at) if self.imported_at else raters)
+            for rater in raters
             if any(
                 item in item_ids or (item, cell) in self.labelled_cells
                 for item, cell in storage.snapshot(rater.folder)["units"]
@@ -66,27 +68,39 @@ class Removal:
         ]
 
     def other_models(self) -> list[str]:
-        """Responders that were tuned on it, and other studies' copies of `raters`, known by their snapshot."""
+        """Names the responders that were tuned on the dialogues, and other studies' copies of `raters`. A copy is
+        recognised by its snapshot's digest."""
         digests = [rater.settings["snapshot"] for rater in self.raters if "snapshot" in rater.settings]
         borrowed = Rater.objects.filter(settings__snapshot__in=digests).exclude(study=self.study)
         names = [f"{describe(rater)}, in the study {rater.study.slug}" for rater in borrowed.order_by("pk")]
         if tuned := self.study.responders.exclude(folder="").order_by("pk"):
-            keys = set(
-                map(
-                    hash64,
-                    self.study.dialogues.filter(pk__in=self.dialogue_ids).values_list("key", flat=True),
-                )
-            )
+            keys = self.study.dialogues.filter(pk__in=self.dialogue_ids).values_list("key", flat=True)
+            key_hashes = set(map(hash64, keys))
             names += [
                 f"the responder {responder.name}"
                 for responder in tuned
-                if not keys.isdisjoint(storage.snapshot(responder.folder)["dialogues"])
+                if not key_hashes.isdisjoint(storage.snapshot(responder.folder)["dialogues"])
             ]
         return names
 
 
+class Notice(TypedDict):
+    """What still carries an erased dialogue, and what else was deleted with it."""
+
+    # Raters and responders that had learnt from it.
+    models: list[str]
+    # Exports and backups that were made while it was in the study.
+    copies: list[str]
+    # The ids of dialogues with the same turns or the same post.
+    duplicates: list[str]
+    # The names of uploaded files that were deleted before being imported.
+    uploads: list[str]
+
+
 # Called before an erasure or an undo deletes its dialogues, to drop whatever was made from them.
 ON_REMOVAL = Hook[Callable[[Removal], None]]()
+# Called once an erased dialogue's rows are deleted, to clear its other traces in the study and add to the notice.
+COMPLETE_ERASURE = Hook[Callable[[Dialogue, Notice], None]]()
 # Called with a dialogue that has been erased, to erase its copies in other studies.
 ON_ERASURE = Hook[Callable[[Dialogue], None]]()
 
@@ -110,13 +124,13 @@ def remove(removal: Removal) -> None:
 
 
 def _delete_rows(dialogue_ids: list[int]) -> None:
-    """In plain SQL, since the ORM would load every row first."""
+    """Uses plain SQL, since the ORM would load every row first."""
     params = {"ids": sql.as_array(dialogue_ids)}
     # A reviewer who is only reading holds no member's row, yet records an exposure that refers to the dialogue.
     sql.rows(f"SELECT count(*) FROM ({DIALOGUES} ORDER BY id FOR UPDATE) locked", params)
     answers = f"SELECT id FROM annotation_answer WHERE item_id IN ({ITEMS})"
     sql.rows(f"DELETE FROM annotation_revision WHERE answer_id IN ({answers})", params)
-    for table in OF_ITEMS:
+    for table in ITEM_TABLES:
         sql.rows(f"DELETE FROM annotation_{table} WHERE item_id IN ({ITEMS})", params)
     for table, column in [
         ("item", "dialogue_id"),
@@ -129,15 +143,16 @@ def _delete_rows(dialogue_ids: list[int]) -> None:
 
 def _unquote(removal: Removal) -> None:
     """Takes the dialogues out of every version of the codebook that has one as an example."""
-    study, texts = removal.study, _quotable_texts(removal)
+    study = removal.study
+    texts = _quotable_texts(removal)
 
     def is_quote(example: str) -> bool:
         return example in texts or (
             example.endswith("…") and any(text.startswith(example[:-1]) for text in texts)
         )
 
-    def strip(spec: dict[str, Any]) -> set[int]:
-        """Gives the ids of the questions that it changed."""
+    def strip_quotes(spec: dict[str, Any]) -> set[int]:
+        """Changes a stored codebook of any version in place, and returns the ids of the questions changed."""
         changed = set()
         for question in spec["questions"]:
             for option in question.get("options", []):
@@ -146,16 +161,17 @@ def _unquote(removal: Removal) -> None:
                     changed.add(question["id"])
         return changed
 
-    if strip(present := study.codebook.model_dump(mode="json")):
-        editing.revise(study=study, data=present, version=study.codebook_version)
+    if strip_quotes(current_spec := study.codebook.model_dump(mode="json")):
+        editing.revise(study=study, data=current_spec, version=study.codebook_version)
     for version in study.codebook_versions.all():
-        if questions := strip(version.spec):
-            removal.quoted_in.update((version.number, question) for question in questions)
+        if question_ids := strip_quotes(version.spec):
+            removal.quoted_in.update((version.number, question) for question in question_ids)
             version.save(update_fields=["spec"])
 
 
 def _quotable_texts(removal: Removal) -> set[str]:
-    """Those of the dialogues that were made examples. An erasure also finds a text that was pasted in by hand."""
+    """Returns the texts of the dialogues that were made examples. For an erasure, it adds the dialogue's
+    distinctive texts, which someone may have pasted in by hand."""
     examples = set(
         checks.all_checks(removal.study).filter(use=Item.Use.EXAMPLE).values_list("dialogue", flat=True)
     )
@@ -164,17 +180,8 @@ def _quotable_texts(removal: Removal) -> set[str]:
         " ".join(part["text"].split())
         for dialogue in removal.study.dialogues.filter(pk__in=searched)
         for part in (*dialogue.turns, *dialogue.candidates)
-        if dialogue.pk in examples or erased.is_telling(part["text"])
+        if dialogue.pk in examples or posts.is_distinctive(part["text"])
     }
-
-
-class Notice(TypedDict):
-    """What still carries an erased dialogue, and what else went with it."""
-
-    models: list[str]
-    copies: list[str]
-    duplicates: list[str]
-    uploads: list[str]
 
 
 def erase(*, study: Study, key: str, actor: str = "") -> Notice:
@@ -186,25 +193,25 @@ def erase(*, study: Study, key: str, actor: str = "") -> Notice:
         models = [*map(describe, removal.raters), *removal.other_models()]
         duplicates = _duplicates(dialogue)
         remove(removal)
-        erased.remember(dialogue, post_remains=bool(duplicates))
+        notice = Notice(models=models, copies=_copies(dialogue), duplicates=duplicates, uploads=[])
+        for clear_traces in COMPLETE_ERASURE:
+            clear_traces(dialogue, notice)
         for erase_copies in ON_ERASURE:
             erase_copies(dialogue)
-        discarded = uploads.discard(study.jobs.all())
-        _scrub_import_messages(study)
         study.events.create(actor=actor, action="erasure", detail=key)
-        return Notice(models=models, copies=_copies(dialogue), duplicates=duplicates, uploads=discarded)
+        return notice
 
 
 def _duplicates(dialogue: Dialogue) -> list[str]:
-    """The ids of dialogues with the same turns, or the same post under another reply."""
-    post = erased.post_of(dialogue.turns)
+    """Returns the ids of dialogues with the same turns, or the same post under another reply."""
+    post = posts.post_of(dialogue.turns)
     params = {
         "study": dialogue.study_id,
         "id": dialogue.pk,
         "fingerprint": dialogue.fingerprint,
         "post": post,
         "as_turns": sql.as_json([{"text": post}]),
-        "is_telling": erased.is_telling(post),
+        "is_distinctive": posts.is_distinctive(post),
         "is_exchange": len(dialogue.turns) <= 2,
         "spacing": " \t\r\n\xa0",
     }
@@ -217,24 +224,16 @@ def _copies(dialogue: Dialogue) -> list[str]:
     events = study.events.filter(
         action__in=["export", "backup"], created_at__gt=imported_at or study.created_at
     )
-    return [
+    lines = (
         f"{event.created_at:%d %b %Y %H:%M} UTC: {event.action} ({event.detail}) by {event.actor or 'a command'}"
         for event in events.order_by("pk")
-    ]
-
-
-def _scrub_import_messages(study: Study) -> None:
-    """Messages about a file's problems quote it."""
-    imports = study.jobs.filter(kind="import")
-    imports.exclude(error="").update(error="The details were erased with a dialogue.")
-    for job in imports.filter(state=Job.State.DONE):
-        job.result["message"] = job.result.get("message", "").split("\n")[0]
-        job.save(update_fields=["result"])
+    )
+    return list(dict.fromkeys(lines))
 
 
 def paragraphs(notice: Notice) -> list[tuple[str, list[str]]]:
-    """Each is a sentence without its full stop, and the names that it introduces."""
-    lists = {
+    """Words the notice as pairs of a sentence, without its full stop, and the names that it introduces."""
+    names_by_sentence = {
         "These dialogues have the same post or the same turns, and are still here": notice["duplicates"],
         "These models were trained on it, or had it as an example": notice["models"],
         "These copies were made while it was here, and you must deal with them yourself": notice["copies"],
@@ -245,7 +244,9 @@ def paragraphs(notice: Notice) -> list[tuple[str, list[str]]]:
     ]
     if not (notice["models"] or notice["copies"]):
         opening.append("No model, export or backup is known to carry it")
-    return [(words, []) for words in opening] + [(words, names) for words, names in lists.items() if names]
+    return [(words, []) for words in opening] + [
+        (words, names) for words, names in names_by_sentence.items() if names
+    ]
 
 
 def summary(notice: Notice) -> str:

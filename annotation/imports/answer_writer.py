@@ -1,9 +1,9 @@
 """Stores the answers in a file, each with a slot of its own."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Any
 
 import orjson
 from django.db.models import F
@@ -13,20 +13,20 @@ from annotation.core.errors import Refused, quoted
 from annotation.core.text import storable
 from annotation.db import sql
 from annotation.imports.cell_lookup import LocatedEntry
-from annotation.imports.records import LONGEST_NAME
+from annotation.imports.records import MAX_NAME_LENGTH, VERDICTS, Record
 from annotation.labels import decisions
-from annotation.models import Answer, Job, Revision
+from annotation.models import Answer, Job, Revision, locks
 from annotation.schema.kinds import kind_of
 from annotation.schema.sheet import Values
 
-STORED = """SELECT a.* FROM unnest(%s::bigint[]) wanted, LATERAL (
-                SELECT member_id, item_id, id, batch, "values", clean_values FROM annotation_answer
-                WHERE item_id = wanted OFFSET 0) a"""
+STORED_ANSWERS = """SELECT a.* FROM unnest(%s::bigint[]) wanted, LATERAL (
+                        SELECT member_id, item_id, id, batch, "values", clean_values FROM annotation_answer
+                        WHERE item_id = wanted OFFSET 0) a"""
 # Someone who holds the item in their browser just now keeps that slot.
-SLOTS = """INSERT INTO annotation_slot (member_id, item_id, round_id)
-           SELECT * FROM unnest(%s::bigint[], %s::bigint[], %s::bigint[])
-           ON CONFLICT (member_id, item_id) WHERE member_id IS NOT NULL DO UPDATE SET expires_at = NULL
-           RETURNING member_id, item_id, id"""
+ADD_SLOTS = """INSERT INTO annotation_slot (member_id, item_id, round_id)
+               SELECT * FROM unnest(%s::bigint[], %s::bigint[], %s::bigint[])
+               ON CONFLICT (member_id, item_id) WHERE member_id IS NOT NULL DO UPDATE SET expires_at = NULL
+               RETURNING member_id, item_id, id"""
 COLUMNS = (
     'member_id, item_id, slot_id, "values", clean_values, codebook_version, seconds, score, created_at, '
     "imported, batch"
@@ -34,41 +34,76 @@ COLUMNS = (
 
 
 @dataclass(slots=True)
-class Pending:
-    values: dict[str, Any] = field(default_factory=dict)
-    clean_values: dict[str, Any] = field(default_factory=dict)
-    stored: int | None = None
+class PendingAnswer:
+    """One member's answer on one item, as the stored row and the file's entries so far make it."""
+
+    values: Values = field(default_factory=dict)
+    clean_values: Values = field(default_factory=dict)
+    # The id of the stored row, if there is one, and of the import that made it.
+    stored_id: int | None = None
     batch: int | None = None
-    # The last entry that added to it.
-    last: LocatedEntry | None = None
+    # None until an entry of the file adds to it.
+    last_entry: LocatedEntry | None = None
     created_at: datetime | None = None
 
 
 class AnswerWriter:
+    """For each batch, call `lock_annotators`, `prepare`, `add` for each entry, and `write`. Call `finish` last."""
+
     def __init__(self, job: Job, counts: Counter[str], *, join_rows: bool) -> None:
-        self.job, self.study, self.counts, self.join_rows = job, job.study, counts, join_rows
-        known = list(self.study.members.all())
+        self.job = job
+        self.study = job.study
+        self.counts = counts
+        self.join_rows = join_rows
+        members = list(self.study.members.all())
         # An export that comes back names the study's own people by pseudonym.
-        self.members = {m.pseudonym: m.pk for m in known} | {m.name.lower(): m.pk for m in known}
-        self.created: list[int] = []
-        self.added: Counter[int] = Counter()
-        self.pending: dict[tuple[int, int], Pending] = {}
+        self.member_id_by_name = {member.pseudonym: member.pk for member in members}
+        self.member_id_by_name |= {member.name.lower(): member.pk for member in members}
+        # Members who can sign in, and whose rows this import has not locked yet.
+        self.unlocked_member_ids = {member.pk for member in members if member.user_id}
+        self.created_member_ids: list[int] = []
+        self.added_by_member: Counter[int] = Counter()
+        # By member and item.
+        self.pending: dict[tuple[int, int], PendingAnswer] = {}
         self.now = timezone.now()
         self.decided_items = set(self.study.decisions.filter(current=True).values_list("item", flat=True))
-        # On those items: by member and item, the votes that this import adds.
+        # The votes that this import adds on decided items, by member and item.
         self.new_votes: dict[int, dict[int, Values]] = {}
+
+    def lock_annotators(self, records: Iterable[Record]) -> None:
+        """Locks the rows of those who answered in these records and can sign in, since they may be labelling.
+
+        A member's row is locked before their slots (see `annotation.models.locks`). Doing so before `prepare` also
+        lets it read an answer that was under way. Other members go on labelling.
+        """
+        if not self.unlocked_member_ids:
+            return
+        names = {
+            entry.annotator for record in records for entry in record.entries if entry.section not in VERDICTS
+        }
+        named_ids = {self.member_id_by_name.get(name.strip().lower()) for name in names}
+        if member_ids := self.unlocked_member_ids & named_ids:
+            locks.lock_members(self.study.members.filter(pk__in=member_ids))
+            self.unlocked_member_ids -= member_ids
 
     def prepare(self, item_ids: list[int]) -> None:
         self.pending = {
-            (member, item): Pending(orjson.loads(values), orjson.loads(clean), pk, batch)
-            for member, item, pk, batch, values, clean in sql.rows(STORED, [sql.as_array(item_ids)])
+            (member, item): PendingAnswer(orjson.loads(values), orjson.loads(clean_values), pk, batch)
+            for member, item, pk, batch, values, clean_values in sql.rows(
+                STORED_ANSWERS, [sql.as_array(item_ids)]
+            )
         }
 
-    def take(self, placed: LocatedEntry) -> None:
-        entry, key, value, question = placed.entry, placed.key, placed.value, placed.question
-        time, who = _time(entry.answered_at), (self.member(entry.annotator), placed.item)
-        answer = self.pending.get(who) or self.pending.setdefault(who, Pending())
+    def add(self, located: LocatedEntry) -> None:
+        entry = located.entry
+        key = located.key
+        value = located.value
+        answered_at = _parse_time(entry.answered_at)
+        member_id = self.member_id(entry.annotator)
+        member_item = (member_id, located.item)
+        answer = self.pending.get(member_item) or self.pending.setdefault(member_item, PendingAnswer())
         if key in answer.values:
+            question = located.question
             kind = kind_of(question)
             earlier = kind.current(question, answer.values[key])
             if self.join_rows and (combined := kind.combine(question, earlier, value)) is not None:
@@ -84,84 +119,106 @@ class AnswerWriter:
                 return
         else:
             self.counts["answers"] += 1
-        answer.values[key], answer.last, answer.created_at = value, placed, time
-        if placed.item in self.decided_items and entry.part == "answers":
-            self.new_votes.setdefault(who[0], {}).setdefault(placed.item, {})[key] = value
-        if entry.clean or placed.clean_value is not None:
-            answer.clean_values[key] = value if entry.clean else placed.clean_value
+        answer.values[key] = value
+        answer.last_entry = located
+        answer.created_at = answered_at
+        if located.item in self.decided_items and entry.section == "answers":
+            self.new_votes.setdefault(member_id, {}).setdefault(located.item, {})[key] = value
+        if entry.clean or located.clean_value is not None:
+            answer.clean_values[key] = value if entry.clean else located.clean_value
 
-    def member(self, name: str) -> int:
+    def member_id(self, name: str) -> int:
+        """A name that the study does not know becomes a member who cannot sign in."""
         name = name.strip()
-        if name.lower() not in self.members:
+        if name.lower() not in self.member_id_by_name:
             if not name:
                 raise Refused("the answer names no annotator, so say whose answers the file holds")
-            if len(storable(name)) > LONGEST_NAME:
-                raise Refused(f"an annotator's name has {LONGEST_NAME} characters at most")
-            self.members[name.lower()] = self.study.members.create(name=name).pk
-            self.created.append(self.members[name.lower()])
-        return self.members[name.lower()]
+            if len(storable(name)) > MAX_NAME_LENGTH:
+                raise Refused(f"an annotator's name has {MAX_NAME_LENGTH} characters at most")
+            member = self.study.members.create(name=name)
+            self.member_id_by_name[name.lower()] = member.pk
+            self.created_member_ids.append(member.pk)
+        return self.member_id_by_name[name.lower()]
 
     def write(self) -> None:
-        changed = [answer for answer in self.pending.values() if answer.stored and answer.last]
+        self._update_stored()
+        self._insert_new()
+
+    def _update_stored(self) -> None:
+        changed = [answer for answer in self.pending.values() if answer.stored_id and answer.last_entry]
         # What an answer was before this import added to it is kept, so that the import can be undone.
-        earlier = Answer.objects.filter(pk__in=[a.stored or 0 for a in changed if a.batch != self.job.pk])
+        earlier_ids = [answer.stored_id or 0 for answer in changed if answer.batch != self.job.pk]
         Revision.objects.bulk_create(
-            Revision(answer=a, values=a.values, codebook_version=a.codebook_version, token=token_of(self.job))
-            for a in earlier
+            Revision(
+                answer=earlier,
+                values=earlier.values,
+                codebook_version=earlier.codebook_version,
+                token=revision_token(self.job),
+            )
+            for earlier in Answer.objects.filter(pk__in=earlier_ids)
         )
-        updates = [Answer(pk=a.stored, values=a.values, clean_values=a.clean_values) for a in changed]
+        updates = [
+            Answer(pk=answer.stored_id, values=answer.values, clean_values=answer.clean_values)
+            for answer in changed
+        ]
         Answer.objects.bulk_update(updates, ["values", "clean_values"], batch_size=200)
 
-        new = [
-            (who, answer, answer.last)
-            for who, answer in self.pending.items()
-            if not answer.stored and answer.last
+    def _insert_new(self) -> None:
+        new_answers = [
+            (member_item, answer, answer.last_entry)
+            for member_item, answer in self.pending.items()
+            if not answer.stored_id and answer.last_entry
         ]
-        counted = [(*who, last.round) for who, _, last in new if last.entry.part == "answers"]
-        found = (
-            sql.rows(SLOTS, [sql.as_array(column) for column in zip(*counted, strict=True)])
-            if counted
-            else []
-        )
-        slots = {(member, item): slot for member, item, slot in found}
-        version, now = self.study.codebook_version, self.now
+        # Checks, and answers that were kept aside, take no slot.
+        needed_slots = [
+            (*member_item, located.round)
+            for member_item, _, located in new_answers
+            if located.entry.section == "answers"
+        ]
+        slot_ids = {}
+        if needed_slots:
+            columns = [sql.as_array(column) for column in zip(*needed_slots, strict=True)]
+            slot_ids = {(member, item): slot for member, item, slot in sql.rows(ADD_SLOTS, columns)}
+        version = self.study.codebook_version
+        now = self.now
         rows = (
             (
-                *who,
-                slots.get(who),
-                sql.as_json(a.values),
-                sql.as_json(a.clean_values),
+                *member_item,
+                slot_ids.get(member_item),
+                sql.as_json(answer.values),
+                sql.as_json(answer.clean_values),
                 version,
-                last.entry.seconds,
-                _score(last),
-                a.created_at or now,
+                located.entry.seconds,
+                _check_score(located),
+                answer.created_at or now,
                 True,
                 self.job.pk,
             )
-            for who, a, last in new
+            for member_item, answer, located in new_answers
         )
         sql.copy("annotation_answer", COLUMNS, rows)
-        self.added.update(member for member, _, _ in counted)
+        self.added_by_member.update(member for member, _, _ in needed_slots)
 
     def finish(self) -> None:
-        for pk, count in sorted(self.added.items()):
+        for pk, count in sorted(self.added_by_member.items()):
             self.study.members.filter(pk=pk).update(answered=F("answered") + count)
         for votes_by_item in self.new_votes.values():
             decisions.reopen(self.study, votes_by_item, except_batch=self.job.pk)
-        if self.added:
+        if self.added_by_member:
             sql.rows("ANALYZE (SKIP_LOCKED) annotation_answer (member_id, item_id, slot_id)")
 
 
-def token_of(job: Job) -> str:
+def revision_token(job: Job) -> str:
+    """Marks the revisions that an import made, so that undoing it can find them."""
     return f"import {job.pk}"
 
 
-def _score(placed: LocatedEntry) -> float | None:
-    score = (placed.entry.more or {}).get("score")
-    return score if placed.entry.part == "checks" and isinstance(score, int | float) else None
+def _check_score(located: LocatedEntry) -> float | None:
+    score = (located.entry.extra or {}).get("score")
+    return score if located.entry.section == "checks" and isinstance(score, int | float) else None
 
 
-def _time(raw: object) -> datetime | None:
+def _parse_time(raw: object) -> datetime | None:
     if not raw:
         return None
     try:

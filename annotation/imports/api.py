@@ -1,3 +1,5 @@
+from __future__ import annotations
+
 from typing import Any
 
 from django.shortcuts import get_object_or_404
@@ -6,28 +8,36 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from annotation.access.permissions import Action
-from annotation.imports import undoing, uploads
-from annotation.imports.mapping import OPTIONS, Mapping
+from annotation.imports import previews, undoing, uploads
+from annotation.imports.mapping import OPTIONS, Mapping, MappingOption
 from annotation.jobs.api import JobSerializer
 from annotation.web.api import StudyView, described
 
 
-def _field(option: dict[str, Any]) -> Any:
-    common: dict[str, Any] = {"required": False, "help_text": option["label"]}
-    if isinstance(option["default"], list | dict):
-        many: Any = serializers.ListField if isinstance(option["default"], list) else serializers.DictField
-        return many(child=serializers.CharField(allow_blank=True), **common)
-    return (
-        serializers.BooleanField(**common) if option["default"] is False else serializers.CharField(**common)
-    )
+def _serializer_field(option: MappingOption) -> serializers.Field[Any, Any, Any, Any]:
+    default = option["default"]
+    label = option["label"]
+    if isinstance(default, list):
+        return serializers.ListField(
+            child=serializers.CharField(allow_blank=True), required=False, help_text=label
+        )
+    if isinstance(default, dict):
+        return serializers.DictField(
+            child=serializers.CharField(allow_blank=True), required=False, help_text=label
+        )
+    if isinstance(default, bool):
+        return serializers.BooleanField(required=False, help_text=label)
+    return serializers.CharField(required=False, help_text=label)
 
 
-MappingShape = type(
-    "Mapping", (serializers.Serializer,), {name: _field(option) for name, option in OPTIONS.items()}
+MappingSerializer = type(
+    "Mapping",
+    (serializers.Serializer,),
+    {name: _serializer_field(option) for name, option in OPTIONS.items()},
 )
 
 
-class Upload(serializers.Serializer[Any]):
+class UploadSerializer(serializers.Serializer[Any]):
     files = serializers.ListField(child=serializers.FileField(), min_length=1)
 
 
@@ -36,30 +46,34 @@ class ImportsView(StudyView):
     parser_classes = [parsers.MultiPartParser]
 
     @described(
-        "Upload files. Nothing is imported until the import is started", body=Upload, gives=JobSerializer
+        "Upload files. Nothing is imported until the import is started",
+        body=UploadSerializer,
+        gives=JobSerializer,
     )
     def post(self, request: Request, slug: str) -> Response:
-        return Response(JobSerializer(uploads.stage(study=self.study, **self.read(Upload))).data)
+        job = uploads.stage(study=self.study, **self.read(UploadSerializer))
+        return Response(JobSerializer(job).data)
 
 
 class ImportPreviewView(StudyView):
     needs = Action.MANAGE
 
-    @described("How the first rows would be read under a mapping", body=MappingShape)
+    @described(
+        "How the first rows would be read under a mapping", body=MappingSerializer, gives=previews.Preview
+    )
     def post(self, request: Request, slug: str, pk: int) -> Response:
         job = get_object_or_404(uploads.waiting(self.study), pk=pk)
-        return Response(uploads.preview(job=job, mapping=Mapping(**self.read(MappingShape))))
+        return Response(previews.preview(job=job, mapping=Mapping(**self.read(MappingSerializer))))
 
 
 class ImportView(StudyView):
     needs = Action.MANAGE
 
-    @described("Start an import, or start a failed one again", body=MappingShape, gives=JobSerializer)
+    @described("Start an import, or start a failed one again", body=MappingSerializer, gives=JobSerializer)
     def post(self, request: Request, slug: str, pk: int) -> Response:
         job = get_object_or_404(uploads.waiting(self.study), pk=pk)
-        return Response(
-            JobSerializer(uploads.start(job=job, mapping=Mapping(**self.read(MappingShape)))).data
-        )
+        mapping = Mapping(**self.read(MappingSerializer))
+        return Response(JobSerializer(uploads.start(job=job, mapping=mapping)).data)
 
     @described("Undo an import", gives=None)
     def delete(self, request: Request, slug: str, pk: int) -> Response:

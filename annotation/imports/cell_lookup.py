@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
 
 from django.db.models import Max
 
@@ -15,150 +14,178 @@ from annotation.queue import items
 from annotation.schema.cells import Cell, cells
 from annotation.schema.codebook import Question
 from annotation.schema.kinds import kind_of
+from annotation.schema.kinds.base import Value
 from annotation.schema.scenes import Scene
 
 ITEMS = """SELECT i.* FROM unnest(%s::bigint[]) wanted, LATERAL (
                SELECT dialogue_id, round_id, turn, id FROM annotation_item WHERE dialogue_id = wanted OFFSET 0) i"""
-
-
-SHOWN = """SELECT dialogue_id, round_id, array_remove(array_agg(place), NULL)
-           FROM annotation_item LEFT JOIN unnest(candidates) place ON true
-           WHERE dialogue_id = ANY(%s::bigint[]) GROUP BY 1, 2"""
+CANDIDATES_SHOWN = """SELECT dialogue_id, round_id, array_remove(array_agg(place), NULL)
+                      FROM annotation_item LEFT JOIN unnest(candidates) place ON true
+                      WHERE dialogue_id = ANY(%s::bigint[]) GROUP BY 1, 2"""
+MAX_ROUND_NAME_LENGTH = 100
 
 
 def limit_candidates(round: Round, records: dict[int, Record]) -> None:
-    """For dialogues that have just joined a round which, by the file, shows only some of their candidates."""
+    """Applies the file's choice of candidates to dialogues, given by id, that have just joined a round."""
     name = round.name.lower()
-    if shown := {
-        pk: record.shown[name] for pk, record in records.items() if record.shown and name in record.shown
-    }:
-        items.set_candidates(round, shown)
+    positions_by_dialogue = {
+        pk: record.candidates_by_round[name]
+        for pk, record in records.items()
+        if record.candidates_by_round and name in record.candidates_by_round
+    }
+    if positions_by_dialogue:
+        items.set_candidates(round, positions_by_dialogue)
 
 
 @dataclass(slots=True)
 class LocatedEntry:
+    """An entry with the ids of its item and round, its cell's key, and its values in their stored form."""
+
     entry: Entry
     question: Question
     item: int
     round: int
     key: str
-    value: Any
-    clean_value: Any
+    value: Value
+    clean_value: Value
 
 
 class EntryLocator:
     def __init__(self, study: Study) -> None:
-        self.study, self.codebook = study, study.codebook
-        self.rounds = {round.name.lower(): round for round in study.rounds.all()}
-        self.rounds[""] = next(iter(self.rounds.values()))
-        self.items: dict[tuple[int, int, int | None], int] = {}
-        self.shown: dict[tuple[int, int], list[int]] = {}
-        self.questions: dict[str, Question] = {}
+        self.study = study
+        self.codebook = study.codebook
+        self.round_by_name = {round.name.lower(): round for round in study.rounds.all()}
+        # An entry that names no round is in the first.
+        self.round_by_name[""] = next(iter(self.round_by_name.values()))
+        # By dialogue, round and turn.
+        self.item_ids: dict[tuple[int, int, int | None], int] = {}
+        # By dialogue and round.
+        self.shown_candidates: dict[tuple[int, int], list[int]] = {}
+        self.question_by_name: dict[str, Question] = {}
 
     def prepare(self, dialogues: list[tuple[int, Record]]) -> None:
         """Looks up these dialogues' items. A dialogue joins any round that its entries name."""
-        ids = sql.as_array(pk for pk, _ in dialogues)
-        found = sql.rows(ITEMS, [ids])
-        present = {(pk, round_id) for pk, round_id, _, _ in found}
+        dialogue_ids = sql.as_array(pk for pk, _ in dialogues)
+        item_rows = sql.rows(ITEMS, [dialogue_ids])
+        dialogue_rounds = {(pk, round_id) for pk, round_id, _, _ in item_rows}
         joining: dict[Round, dict[int, Record]] = {}
         for pk, record in dialogues:
             for name in sorted({entry.round for entry in record.entries} - {""}):
-                if (pk, (round := self._round(name)).pk) not in present:
+                round = self._round(name)
+                if (pk, round.pk) not in dialogue_rounds:
                     joining.setdefault(round, {})[pk] = record
         for round, records in joining.items():
-            items.add(round, ((pk, r.key, r.turns, r.candidates) for pk, r in records.items()))
+            items.add(
+                round, ((pk, record.key, record.turns, record.candidates) for pk, record in records.items())
+            )
             limit_candidates(round, records)
-        self.items = {
-            (pk, round_id, turn): i
-            for pk, round_id, turn, i in (sql.rows(ITEMS, [ids]) if joining else found)
-        }
-        # With one round, every candidate is shown.
-        if len(self.rounds) > 2:
-            self.shown = {(pk, round_id): own for pk, round_id, own in sql.rows(SHOWN, [ids])}
+        if joining:
+            item_rows = sql.rows(ITEMS, [dialogue_ids])
+        self.item_ids = {(pk, round_id, turn): item_id for pk, round_id, turn, item_id in item_rows}
+        # With one round, which is listed under two names, every candidate is shown.
+        if len(self.round_by_name) > 2:
+            self.shown_candidates = {
+                (pk, round_id): positions
+                for pk, round_id, positions in sql.rows(CANDIDATES_SHOWN, [dialogue_ids])
+            }
 
-    def place(self, pk: int, record: Record, entry: Entry) -> LocatedEntry:
-        question = self.questions.get(entry.question) or self._question(entry.question)
+    def locate(self, dialogue_id: int, record: Record, entry: Entry) -> LocatedEntry:
+        question = self.question_by_name.get(entry.question) or self._question(entry.question)
         try:
             if entry.kind:
-                _name_turns(record, entry)
-            round = self._round(entry.round).pk
-            shown = self.shown.get((pk, round), range(len(record.candidates)))
-            scene, cell = _locate(question, self.codebook.unit, record, entry, shown)
-            if (item := self.items.get((pk, round, scene.turn))) is None:
+                _resolve_message_ids(record, entry)
+            round_id = self._round(entry.round).pk
+            positions = self.shown_candidates.get((dialogue_id, round_id), range(len(record.candidates)))
+            scene, cell = _find_cell(question, self.codebook.unit, record, entry, positions)
+            if (item_id := self.item_ids.get((dialogue_id, round_id, scene.turn))) is None:
                 raise Refused("its round does not ask it here")
             read = kind_of(question).read
             value = None if entry.value is None else read(question, entry.value, scene)
-            was = None if entry.clean_value is None else read(question, entry.clean_value, scene)
+            clean_value = None if entry.clean_value is None else read(question, entry.clean_value, scene)
         except Refused as refusal:
             raise Refused(f"{question.name}: {refusal}") from None
-        return LocatedEntry(entry, question, item, round, cell.key, value, was)
+        return LocatedEntry(entry, question, item_id, round_id, cell.key, value, clean_value)
 
     def _question(self, name: str) -> Question:
-        # A drawn codebook cannot use a name that tables reserve.
-        found = self.codebook.by_name.get(folded(name)) or self.codebook.by_name.get(folded(f"{name} label"))
-        if found is None:
-            names = ", ".join(question.name for question in self.codebook.questions)
+        # An inferred codebook adds "label" to a name that tables reserve.
+        question = self.codebook.by_name.get(folded(name)) or self.codebook.by_name.get(
+            folded(f"{name} label")
+        )
+        if question is None:
+            names = ", ".join(other.name for other in self.codebook.questions)
             raise Refused(
                 f"the codebook has no question {quoted(name)}; add it, or say which of these it is: {names}"
             )
-        return self.questions.setdefault(name, found)
+        return self.question_by_name.setdefault(name, question)
 
     def _round(self, name: str) -> Round:
-        if name.lower() not in self.rounds:
-            if len(storable(name)) > 100:
-                raise Refused("A round's name has 100 characters at most.")
+        """A name that the study does not know becomes a paused round."""
+        if name.lower() not in self.round_by_name:
+            if len(storable(name)) > MAX_ROUND_NAME_LENGTH:
+                raise Refused(f"A round's name has {MAX_ROUND_NAME_LENGTH} characters at most.")
             number = self.study.rounds.aggregate(last=Max("number"))["last"] + 1
-            self.rounds[name.lower()] = self.study.rounds.create(number=number, name=name, is_open=False)
-        return self.rounds[name.lower()]
+            self.round_by_name[name.lower()] = self.study.rounds.create(
+                number=number, name=name, is_open=False
+            )
+        return self.round_by_name[name.lower()]
 
 
-def _name_turns(record: Record, entry: Entry) -> None:
-    """Some tools name a message by its id."""
+def _resolve_message_ids(record: Record, entry: Entry) -> None:
+    """Some tools name a message by its id. This puts the turn's index in its place."""
 
-    def number(message: object) -> int:
+    def turn_index(message_id: object) -> int:
         for index, turn in enumerate(record.turns):
-            if turn.get("meta", {}).get("id") == message:
+            if turn.get("meta", {}).get("id") == message_id:
                 return index
-        raise Refused(f"the dialogue has no message {quoted(message)}")
+        raise Refused(f"the dialogue has no message {quoted(message_id)}")
 
-    if entry.more and "message" in entry.more:
-        entry.turn = number(entry.more["message"])
-    for span in entry.value if entry.kind == "span" else []:
-        if "message" in span:
-            span["turn"] = number(span.pop("message"))
+    if entry.extra and "message" in entry.extra:
+        entry.turn = turn_index(entry.extra["message"])
+    if entry.kind == "span":
+        for span in entry.value:
+            if "message" in span:
+                span["turn"] = turn_index(span.pop("message"))
 
 
-def _locate(
-    question: Question, unit: str, record: Record, entry: Entry, shown: Iterable[int]
+def _find_cell(
+    question: Question, unit: str, record: Record, entry: Entry, shown_candidates: Iterable[int]
 ) -> tuple[Scene, Cell]:
-    """The cell that an entry fills. It need not name a turn or candidate where only one fits."""
-    turn, candidate = entry.turn, entry.candidate
+    """Finds the cell that an entry fills. The entry need not name a turn or candidate where only one fits."""
+    turn = entry.turn
+    candidate = entry.candidate
     if candidate is not None and not 0 <= candidate < len(record.candidates):
         raise Refused(f"the dialogue has no candidate {candidate}")
     if turn is not None and not 0 <= turn < len(record.turns):
         raise Refused(f"the dialogue has no turn {turn}")
-    scene = Scene.of(record.turns, record.candidates, None, shown)
+    scene = Scene.of(record.turns, record.candidates, None, shown_candidates)
     if unit == "turn":
-        scene = scene._replace(turns=record.turns)
-        fitting = [turn] if turn is not None else scene.turns_for(question)
-        fitting = fitting if candidate is None else [record.candidates[candidate]["after"]]
-        if len(fitting) != 1:
+        if candidate is not None:
+            item_turns = [record.candidates[candidate]["after"]]
+        elif turn is not None:
+            item_turns = [turn]
+        else:
+            item_turns = scene._replace(turns=record.turns).turns_for(question)
+        if len(item_turns) != 1:
             raise Refused("the answer must say which turn it is about")
-        scene = Scene(
-            record.turns, {i: c for i, c in scene.candidates.items() if c["after"] in fitting}, *fitting
-        )
+        [item_turn] = item_turns
+        replies = {
+            position: reply for position, reply in scene.candidates.items() if reply["after"] == item_turn
+        }
+        scene = Scene(record.turns, replies, item_turn)
     if question.about == "turn" and turn is not None:
-        scene_cells = cells(question, scene._replace(turn=turn)) if turn < len(scene.turns) else []
+        matching = cells(question, scene._replace(turn=turn)) if turn < len(scene.turns) else []
     else:
-        scene_cells = [
-            c for c in cells(question, scene) if c.candidate is None or candidate in (None, c.candidate)
+        matching = [
+            cell
+            for cell in cells(question, scene)
+            if cell.candidate is None or candidate in (None, cell.candidate)
         ]
-    if not scene_cells:
+    if not matching:
         raise Refused(
             "it is not asked about this" + ("" if turn is None else f" {record.turns[turn]['role']}'s turn")
         )
-    if len(scene_cells) > 1:
+    if len(matching) > 1:
         raise Refused(
             f"the answer must say which {'turn' if question.about == 'turn' else 'candidate'} it is about"
         )
-    return scene, scene_cells[0]
+    return scene, matching[0]

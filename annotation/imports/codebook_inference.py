@@ -1,131 +1,157 @@
-"""Draws a codebook from the labels in a file."""
+"""Infers a codebook from the labels in a file."""
 
 import ast
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any
+from typing import NotRequired, TypedDict
 
 from annotation.core.errors import Refused
 from annotation.core.text import folded
 from annotation.imports import mapped_records, sources
 from annotation.imports.mapping import Mapping
 from annotation.imports.readers.context import Context
-from annotation.imports.records import Entry, Problem, Record, listed
+from annotation.imports.records import Entry, Problem, Record, problem_lines
 from annotation.imports.sources import Source
 from annotation.schema import codebook_files
 from annotation.schema.codebook import Codebook
 from annotation.schema.kinds.base import whole_number
 from annotation.schema.scenes import side
 
-MOST_OPTIONS = 200
-# A table's column with more values than this, or longer ones, is metadata.
-MOST_IN_COLUMN, LONGEST_IN_COLUMN = 20, 60
+# A question with more distinct values than this, or longer ones, is free text.
+MAX_OPTIONS = 200
+MAX_OPTION_LENGTH = 100
+# A table's column with more distinct values than this, or longer ones, is metadata.
+MAX_COLUMN_OPTIONS = 20
+MAX_COLUMN_OPTION_LENGTH = 60
+MAX_SCALE_WIDTH = 100
+MAX_PROBLEMS = 100
+# A choice needs two options, so one whose file has a single label gets this as well.
+FILLER_OPTION = "Something else"
+
+
+class InferredQuestion(TypedDict):
+    """A question as a codebook's file would give it."""
+
+    name: str
+    about: str
+    role: str | None
+    kind: str
+    options: NotRequired[list[str]]
+    scale: NotRequired[list[int]]
+    optional: NotRequired[bool]
 
 
 @dataclass
-class _Seen:
+class _Evidence:
     """What a file says about one question."""
 
     name: str
     kinds: set[str] = field(default_factory=set)
-    options: dict[str, str] = field(default_factory=dict)
+    # Each label as it was first spelt, by its folded form.
+    labels: dict[str, str] = field(default_factory=dict)
     sides: set[str] = field(default_factory=set)
     about: str = "item"
     is_column: bool = False
     # Whether it was ever given twice in one dialogue, and whether it then differed.
     repeats: bool = False
     varies: bool = False
-    first: dict[str, Any] = field(default_factory=dict)
+    first_value_by_dialogue: dict[str, object] = field(default_factory=dict)
 
     def add(self, entry: Entry, record: Record) -> None:
-        value, self.is_column = entry.value, ", column " in entry.place
+        self.is_column = ", column " in entry.place
+        value = entry.value
         if isinstance(value, str) and value.strip().startswith("[") and entry.kind != "text":
             with suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
                 value = ast.literal_eval(value.strip())
-        values = value if isinstance(value, list) else [value]
-        is_span = any(isinstance(each, dict) for each in values)
-        many = isinstance(value, list) and (len(value) != 1 or not entry.kind)
-        self.kinds.add("span" if is_span or entry.kind == "span" else "multi" if many else entry.kind)
-        for each in values if len(self.options) <= MOST_OPTIONS and entry.kind != "text" else []:
-            label = " ".join(str(each.get("option") if isinstance(each, dict) else each).split())
-            self.options.setdefault(folded(label), label)
+        elements = value if isinstance(value, list) else [value]
+        if entry.kind == "span" or any(isinstance(element, dict) for element in elements):
+            self.kinds.add("span")
+        elif isinstance(value, list) and (len(value) != 1 or not entry.kind):
+            self.kinds.add("multi")
+        else:
+            self.kinds.add(entry.kind)
+        if len(self.labels) <= MAX_OPTIONS and entry.kind != "text":
+            for element in elements:
+                label = " ".join(str(element.get("option") if isinstance(element, dict) else element).split())
+                self.labels.setdefault(folded(label), label)
         if entry.candidate is not None:
             self.about = "candidate"
         elif entry.turn is not None and 0 <= entry.turn < len(record.turns):
             self.about = "turn"
             self.sides.add(side(record.turns[entry.turn]["role"]))
-        elif entry.more and "message" in entry.more:
+        elif entry.extra and "message" in entry.extra:
             self.about = "turn"
         if self.is_column and not self.varies:
-            self.repeats |= record.key in self.first
-            self.varies = self.first.setdefault(record.key, value) != value
+            self.repeats |= record.key in self.first_value_by_dialogue
+            self.varies = self.first_value_by_dialogue.setdefault(record.key, value) != value
 
-    def question(self) -> dict[str, Any] | None:
-        options = sorted(self.options.values(), key=str.casefold)
-        unlike_labels = not 1 < len(options) <= MOST_IN_COLUMN or max(map(len, options)) > LONGEST_IN_COLUMN
-        if (
-            self.is_column
-            and "span" not in self.kinds
-            and (unlike_labels or (self.repeats and not self.varies))
-        ):
+    def question(self) -> InferredQuestion | None:
+        """Returns None for a table's column that looks like metadata."""
+        options = sorted(self.labels.values(), key=str.casefold)
+        max_length = max(map(len, options), default=0)
+        looks_like_labels = 1 < len(options) <= MAX_COLUMN_OPTIONS and max_length <= MAX_COLUMN_OPTION_LENGTH
+        is_constant_in_dialogue = self.repeats and not self.varies
+        if self.is_column and "span" not in self.kinds and (is_constant_in_dialogue or not looks_like_labels):
             return None
-        name = f"{self.name} label" if folded(self.name) in codebook_files.RESERVED else self.name
-        found = {
-            "name": name,
-            "about": self.about,
-            "role": next(iter(self.sides)) if len(self.sides) == 1 else None,
-        }
-        if "text" in self.kinds or len(options) > MOST_OPTIONS or max(map(len, options), default=0) > 100:
-            return found | {"kind": "text", "optional": True}
-        if kind := next((kind for kind in ("span", "multi") if kind in self.kinds), None):
-            return found | {"kind": kind, "options": options or ["Marked"], "optional": True}
+        question = InferredQuestion(
+            name=f"{self.name} label" if folded(self.name) in codebook_files.RESERVED else self.name,
+            about=self.about,
+            role=next(iter(self.sides)) if len(self.sides) == 1 else None,
+            kind="choice",
+        )
+        if "text" in self.kinds or len(options) > MAX_OPTIONS or max_length > MAX_OPTION_LENGTH:
+            return question | {"kind": "text", "optional": True}
+        for kind in ("span", "multi"):
+            if kind in self.kinds:
+                return question | {"kind": kind, "options": options or ["Marked"], "optional": True}
         with suppress(Refused):
             points = [whole_number(option) for option in options]
-            if "choice" not in self.kinds and max(points) - min(points) <= 100:
-                return found | {
-                    "kind": "rating",
-                    "scale": [min(*points, 1), max(*points, min(*points, 1) + 1)],
-                }
-        return found | {"kind": "choice", "options": options + ["Something else"] * (len(options) < 2)}
+            if "choice" not in self.kinds and max(points) - min(points) <= MAX_SCALE_WIDTH:
+                lowest = min(*points, 1)
+                return question | {"kind": "rating", "scale": [lowest, max(*points, lowest + 1)]}
+        return question | {"options": options if len(options) > 1 else [*options, FILLER_OPTION]}
 
 
-def infer_questions(found: list[Source], mapping: Mapping) -> list[dict[str, Any]]:
-    seen: dict[str, _Seen] = {}
+def infer_questions(files: list[Source], mapping: Mapping) -> list[InferredQuestion]:
+    evidence_by_name: dict[str, _Evidence] = {}
     problems: list[Problem] = []
-    for _, record in mapped_records.read_mapped(found, Context(None, mapping)):
+    for _, record in mapped_records.read_mapped(files, Context(None, mapping)):
         if isinstance(record, Problem):
-            problems += [record] * (len(problems) < 100)
+            if len(problems) < MAX_PROBLEMS:
+                problems.append(record)
             continue
         for entry in record.entries:
             if entry.value is not None:
-                seen.setdefault(folded(entry.question), _Seen(entry.question)).add(entry, record)
-    if problems and not seen:
-        raise Refused.listing("The file cannot be read:", listed(problems))
-    return [question for each in seen.values() if (question := each.question())]
+                evidence_by_name.setdefault(folded(entry.question), _Evidence(entry.question)).add(
+                    entry, record
+                )
+    if problems and not evidence_by_name:
+        raise Refused.listing("The file cannot be read:", problem_lines(problems))
+    return [question for evidence in evidence_by_name.values() if (question := evidence.question())]
 
 
-def infer_codebook(given: list[Source], mapping: Mapping) -> Codebook:
-    with sources.expanded(given) as found:
-        drawn = infer_questions(found, mapping)
-    if not drawn:
+def infer_codebook(files: list[Source], mapping: Mapping) -> Codebook:
+    with sources.expanded(files) as data_files:
+        questions = infer_questions(data_files, mapping)
+    if not questions:
         raise Refused(
             "The file holds no labels to draw a codebook from. Pick a built-in codebook, and import it then."
         )
-    by_turn = all(question["about"] == "turn" for question in drawn)
-    return codebook_files.from_data({"unit": "turn" if by_turn else "dialogue", "questions": drawn})
+    by_turn = all(question["about"] == "turn" for question in questions)
+    return codebook_files.from_data({"unit": "turn" if by_turn else "dialogue", "questions": questions})
 
 
-def with_inferred_questions(present: Codebook, drawn: Iterable[dict[str, Any]]) -> dict[str, Any]:
-    """The codebook's data, with whichever questions and options it lacks."""
-    spec = present.model_dump(mode="json")
-    known = {folded(question["name"]): question for question in spec["questions"]}
-    for question in drawn:
-        if (own := known.get(folded(question["name"]))) is None:
+def with_inferred_questions(codebook: Codebook, inferred: Iterable[InferredQuestion]) -> object:
+    """Returns the codebook as data for `editing.revise`, with the inferred questions and options that it lacks."""
+    spec = codebook.model_dump(mode="json")
+    question_by_name = {folded(question["name"]): question for question in spec["questions"]}
+    for question in inferred:
+        if (existing := question_by_name.get(folded(question["name"]))) is None:
             spec["questions"].append(question)
-        elif own["options"]:
-            names = {folded(option["name"]) for option in own["options"]}
-            own["options"] += [
-                name for name in question.get("options", []) if folded(name) not in {*names, "something else"}
+        elif existing["options"]:
+            skipped = {folded(option["name"]) for option in existing["options"]} | {folded(FILLER_OPTION)}
+            existing["options"] += [
+                name for name in question.get("options", []) if folded(name) not in skipped
             ]
     return spec

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 from functools import partial
 from itertools import chain, islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from annotation.core.errors import Refused, quoted
 from annotation.imports.readers import (
@@ -19,79 +19,100 @@ from annotation.imports.readers import (
 )
 from annotation.imports.readers.context import Context
 from annotation.imports.readers.json_objects import Objects
-from annotation.imports.records import Problem, Reading
+from annotation.imports.records import Problem, Record, Records
 from annotation.imports.sources import Source
 
-Fields = dict[str, Any]
-LABELS = ("label", "labels", "cats", "entities")
-# For each JSON format: how to tell one of its objects, and what makes a dialogue of it. The first to fit wins.
-JSON: dict[str, tuple[Callable[[Fields], object], Any]] = {
-    "native JSON Lines": (lambda f: "turns" in f or f.keys() >= {"id", "answers"}, native.record),
-    "Labelbox": (
-        lambda f: f.keys() & {"data_row", "datarow"} or "labelbox" in str(f.get("type")),
+
+class JsonFormat(NamedTuple):
+    # Says whether an object, with its keys in lower case, is in this format.
+    matches: Callable[[dict[str, Any]], object]
+    # Makes a record of one object and its place. None for a forum, where a dialogue takes several objects.
+    to_record: Callable[[Context, str, dict[str, Any]], Record] | None = None
+
+
+# By the name that a preview shows. The first that matches is used.
+JSON_FORMATS = {
+    "native JSON Lines": JsonFormat(
+        lambda fields: "turns" in fields or fields.keys() >= {"id", "answers"}, native.record
+    ),
+    "Labelbox": JsonFormat(
+        lambda fields: fields.keys() & {"data_row", "datarow"} or "labelbox" in str(fields.get("type")),
         other_tools.labelbox,
     ),
-    "OpenAI messages": (lambda f: isinstance(f.get("messages"), list), chats.openai),
-    "ShareGPT": (lambda f: isinstance(f.get("conversations"), list), chats.sharegpt),
-    "ESConv": (lambda f: isinstance(f.get("dialog"), list), chats.esconv),
-    "Label Studio": (lambda f: isinstance(f.get("data"), dict), label_studio.record),
-    "Prodigy": (lambda f: f.keys() & {"_input_hash", "_task_hash"}, other_tools.prodigy),
-    "doccano": (
-        lambda f: f.keys() & {"text", "data"} and any(isinstance(f.get(n), list) for n in LABELS),
+    "OpenAI messages": JsonFormat(lambda fields: isinstance(fields.get("messages"), list), chats.openai),
+    "ShareGPT": JsonFormat(lambda fields: isinstance(fields.get("conversations"), list), chats.sharegpt),
+    "ESConv": JsonFormat(lambda fields: isinstance(fields.get("dialog"), list), chats.esconv),
+    "Label Studio": JsonFormat(lambda fields: isinstance(fields.get("data"), dict), label_studio.record),
+    "Prodigy": JsonFormat(lambda fields: fields.keys() & {"_input_hash", "_task_hash"}, other_tools.prodigy),
+    "doccano": JsonFormat(
+        lambda fields: (
+            fields.keys() & {"text", "data"}
+            and any(isinstance(fields.get(name), list) for name in other_tools.DOCCANO_LABEL_FIELDS)
+        ),
         other_tools.doccano,
     ),
-    "ConvoKit": (
-        lambda f: (
-            "text" in f and f.keys() & {"reply-to", "reply_to"} and f.keys() & {"conversation_id", "root"}
-        ),
-        None,
+    "ConvoKit": JsonFormat(
+        lambda fields: (
+            "text" in fields
+            and fields.keys() & {"reply-to", "reply_to"}
+            and fields.keys() & {"conversation_id", "root"}
+        )
     ),
-    "Reddit posts": (lambda f: f.keys() >= {"subreddit", "title", "selftext"}, None),
-    "Reddit comments": (lambda f: f.keys() >= {"link_id", "parent_id", "body"}, None),
+    "Reddit posts": JsonFormat(lambda fields: fields.keys() >= {"subreddit", "title", "selftext"}),
+    "Reddit comments": JsonFormat(lambda fields: fields.keys() >= {"link_id", "parent_id", "body"}),
 }
 # These tools number their users afresh in each installation, so the user may overrule the name.
-RENAMEABLE = {"Label Studio", "Prodigy", "Labelbox"}
+WITH_LOCAL_USER_IDS = {"Label Studio", "Prodigy", "Labelbox"}
 CONVOKIT_EXTRAS = {"conversations.json", "speakers.json", "users.json", "corpus.json", "index.json"}
-SAMPLED = 20
+# How many of a file's objects are looked at to detect its format.
+SAMPLE_SIZE = 20
 
 
-def read(found: list[Source], context: Context) -> Iterator[tuple[Source, Reading]]:
-    """Files that only make sense together give one reading."""
-    kinds = [(source, _format(source, context)) for source in found]
-    if corpus := [source for source, kind in kinds if kind == "ConvoKit"]:
-        context.format, extra = "ConvoKit", next((s for s in found if s.name == "conversations.json"), None)
-        about = next(_objects(extra, context)) if extra else ("", {})
+def read(files: list[Source], context: Context) -> Iterator[tuple[Source, Records]]:
+    """Yields each file with its records. Files that only make sense together are read as one."""
+    detected = [(source, _detect_format(source, context)) for source in files]
+    if corpus := [source for source, format in detected if format == "ConvoKit"]:
+        context.format = "ConvoKit"
+        conversations = _convokit_conversations(files, context)
         for source in corpus:
-            yield (
-                source,
-                forums.convokit(
-                    context, _objects(source, context), {} if isinstance(about, Problem) else about[1]
-                ),
-            )
-        kinds = [(s, kind) for s, kind in kinds if kind != "ConvoKit" and s.name not in CONVOKIT_EXTRAS]
-    if dumps := [s for wanted in ("Reddit posts", "Reddit comments") for s, kind in kinds if kind == wanted]:
+            yield source, forums.convokit(context, _objects(source, context), conversations)
+        detected = [
+            (source, format)
+            for source, format in detected
+            if format != "ConvoKit" and source.name not in CONVOKIT_EXTRAS
+        ]
+    posts = [source for source, format in detected if format == "Reddit posts"]
+    comments = [source for source, format in detected if format == "Reddit comments"]
+    if dumps := posts + comments:
         context.format = "Reddit dump"
-        yield (
-            dumps[-1],
-            forums.reddit(context, chain.from_iterable(_objects(source, context) for source in dumps)),
-        )
-    for source, kind in kinds:
-        if not kind.startswith("Reddit"):
-            context.format = kind
-            yield source, _reading(source, kind, context)
+        objects = chain.from_iterable(_objects(source, context) for source in dumps)
+        yield dumps[-1], forums.reddit(context, objects)
+    for source, format in detected:
+        if not format.startswith("Reddit"):
+            context.format = format
+            yield source, _read_file(source, format, context)
+
+
+def _convokit_conversations(files: list[Source], context: Context) -> dict[str, Any]:
+    """Returns a corpus's metadata by conversation id, which ConvoKit keeps in a file of its own."""
+    source = next((source for source in files if source.name == "conversations.json"), None)
+    if source is None:
+        return {}
+    parsed = next(_objects(source, context))
+    return {} if isinstance(parsed, Problem) else parsed[1]
 
 
 def _objects(source: Source, context: Context) -> Objects:
     if source.suffix == ".parquet":
-        every: Objects = ((f"row {number}", row) for number, row in enumerate(sheets.parquet(source), 1))
+        objects: Objects = sheets.parquet(source)
     else:
-        every = json_objects.read(source, context.mapping.encoding)
-    with closing(every):  # type: ignore[type-var]
-        yield from islice(every, context.limit)
+        objects = json_objects.read(source, context.mapping.encoding)
+    with closing(objects):  # type: ignore[type-var]
+        yield from islice(objects, context.limit)
 
 
-def _format(source: Source, context: Context) -> str:
-    if source.suffix in sheets.WORKBOOKS:
+def _detect_format(source: Source, context: Context) -> str:
+    if source.suffix in sheets.WORKBOOK_SUFFIXES:
         return "workbook"
     if source.suffix != ".parquet":
         with source.text(context.mapping.encoding) as file:
@@ -105,43 +126,48 @@ def _format(source: Source, context: Context) -> str:
                 f"{source.name} is not {context.mapping.encoding} text. "
                 "Give its encoding (such as utf-16), or save it as UTF-8."
             )
-        if not start.startswith("{") and source.suffix not in (".json", ".jsonl", ".ndjson"):
+        if not start.startswith("{") and source.suffix not in json_objects.SUFFIXES:
             return "text table"
-    sample = [each[1] for each in islice(_objects(source, context), SAMPLED) if not isinstance(each, Problem)]
-    for fields in ({name.strip().lower(): value for name, value in each.items()} for each in sample):
-        if name := next((name for name, (fits, _) in JSON.items() if fits(fields)), None):
-            return name
+    sample = [
+        parsed[1]
+        for parsed in islice(_objects(source, context), SAMPLE_SIZE)
+        if not isinstance(parsed, Problem)
+    ]
+    for fields in sample:
+        lowered = {name.strip().lower(): value for name, value in fields.items()}
+        for name, json_format in JSON_FORMATS.items():
+            if json_format.matches(lowered):
+                return name
     return "table of objects" if sample else "native JSON Lines"
 
 
-def _reading(source: Source, kind: str, context: Context) -> Reading:
-    if kind in JSON:
-        return json_objects.converted(
-            _objects(source, context), partial(JSON[kind][1], context), f"{kind} files"
+def _read_file(source: Source, format: str, context: Context) -> Records:
+    if format in JSON_FORMATS and (to_record := JSON_FORMATS[format].to_record):
+        return json_objects.to_records(
+            _objects(source, context), partial(to_record, context), f"{format} files"
         )
-    if kind == "text table":
-        return tables.read(tables.of_text(source, context), context)
-    if kind == "workbook":
-        return tables.read(_sheet(source, context).__iter__, context)
-    header = list(
-        dict.fromkeys(
-            name for each in _objects(source, context) if not isinstance(each, Problem) for name in each[1]
-        )
+    if format == "text table":
+        return tables.read(tables.from_text(source, context), context)
+    if format == "workbook":
+        return tables.read(partial(iter, _choose_sheet(source, context)), context)
+    keys = (
+        name for parsed in _objects(source, context) if not isinstance(parsed, Problem) for name in parsed[1]
     )
-    return tables.read(lambda: sheets.of_objects(_objects(source, context), header), context)
+    header = list(dict.fromkeys(keys))
+    return tables.read(lambda: sheets.rows_of_objects(_objects(source, context), header), context)
 
 
-def _sheet(source: Source, context: Context) -> list[sheets.Row]:
-    book, wanted = sheets.workbook(source), context.mapping.sheet
-    if wanted:
-        if wanted not in book:
+def _choose_sheet(source: Source, context: Context) -> list[sheets.Row]:
+    rows_by_sheet = sheets.workbook(source)
+    if chosen := context.mapping.sheet:
+        if chosen not in rows_by_sheet:
             raise Refused(
-                f"{source.name} has no sheet {quoted(wanted)} with rows. It has: {', '.join(book)}."
+                f"{source.name} has no sheet {quoted(chosen)} with rows. It has: {', '.join(rows_by_sheet)}."
             )
-        return book[wanted]
-    fitting = [name for name, rows in book.items() if tables.has_header(rows, context)]
-    if len(fitting) > 1:
+        return rows_by_sheet[chosen]
+    with_header = [name for name, rows in rows_by_sheet.items() if tables.has_header(rows, context)]
+    if len(with_header) > 1:
         raise Refused(
-            f"{source.name} has dialogues or answers on several sheets. Name one: {', '.join(fitting)}."
+            f"{source.name} has dialogues or answers on several sheets. Name one: {', '.join(with_header)}."
         )
-    return book[fitting[0]] if fitting else max(book.values(), key=len, default=[])
+    return rows_by_sheet[with_header[0]] if with_header else max(rows_by_sheet.values(), key=len, default=[])

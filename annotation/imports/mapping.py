@@ -1,23 +1,41 @@
 """What a user can tell an import. The command's options, the page's form and the API all come from here."""
 
+from copy import copy
 from dataclasses import dataclass, field, fields
-from typing import Any
+from typing import Any, TypedDict, cast
 
 from annotation.core.errors import Refused, quoted
 from annotation.db.sql import as_json
 
 MASKS = ["emails", "phones", "links", "names"]
 
+OptionValue = str | bool | list[str] | dict[str, str]
 
-def _option(label: str, default: Any = "", *, column: bool = False, flag: str = "", form: str = "") -> Any:
-    """`form` is how one of a list's or a mapping's entries is written."""
+
+class MappingOption(TypedDict):
+    """How one field of `Mapping` is offered to a user."""
+
+    label: str
+    # Whether its value names a column of a table.
+    column: bool
+    # The command's flag, where that is not the field's name.
+    flag: str
+    # How one entry of a list or a dictionary is written, such as NAME=VALUE.
+    form: str
+    default: OptionValue
+
+
+def _option(
+    label: str, default: OptionValue = "", *, column: bool = False, flag: str = "", form: str = ""
+) -> Any:
+    """Declares a field of `Mapping`. `MappingOption` explains the arguments."""
     metadata = {"label": label, "column": column, "flag": flag, "form": form}
-    return field(default_factory=lambda: type(default)(default), metadata=metadata)
+    return field(default_factory=lambda: copy(default), metadata=metadata)
 
 
 @dataclass
 class Mapping:
-    """A column need not be named where its own name makes it plain."""
+    """How to read an import's files. A column need not be named where its own name makes it plain."""
 
     id: str = _option("Dialogue id", column=True)
     role: str = _option("Speaker of each turn", column=True)
@@ -54,6 +72,7 @@ class Mapping:
     unanswered: bool = _option("Keep Reddit posts that have no reply", False)
 
     def __post_init__(self) -> None:
+        # Refuses text that the job's row could not store.
         as_json(vars(self))
         self.masks = MASKS if "all" in self.masks else self.masks
         for name in self.masks:
@@ -63,13 +82,23 @@ class Mapping:
             raise Refused("Labels come from a person or from a machine. Name one of the two.")
 
 
-OPTIONS = {each.name: each.metadata | {"default": getattr(Mapping(), each.name)} for each in fields(Mapping)}
+OPTIONS = {
+    option.name: cast(MappingOption, option.metadata | {"default": getattr(Mapping(), option.name)})
+    for option in fields(Mapping)
+}
+
+
+def from_options(values: dict[str, OptionValue]) -> Mapping:
+    """The caller has checked that each value is of its option's type."""
+    return Mapping(**cast(Any, values))
 
 
 def pairs(entries: list[str]) -> dict[str, str]:
-    for entry in entries:
-        if entry.strip() and not entry.partition("=")[0].strip() * ("=" in entry):
+    """Parses entries of the form NAME=VALUE, and skips blank ones."""
+    value_by_name = {}
+    for entry in filter(str.strip, entries):
+        name, equals_sign, value = entry.partition("=")
+        if not (equals_sign and name.strip()):
             raise Refused(f"{quoted(entry)} needs the form NAME=VALUE.")
-    return {
-        name.strip(): value.strip() for name, _, value in (e.partition("=") for e in entries if e.strip())
-    }
+        value_by_name[name.strip()] = value.strip()
+    return value_by_name

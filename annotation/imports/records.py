@@ -1,25 +1,39 @@
-"""What every reader of a file produces, and what a user can tell it."""
+"""What every reader of a file produces, and the limits on it."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NotRequired, TypedDict
 
 from annotation.core.errors import Refused, quoted
 from annotation.core.text import folded, hash64
-from annotation.schema.scenes import Turn
+from annotation.schema.scenes import MAX_CANDIDATES, Candidate, Turn
 
-MOST_BYTES = 10 * 1024**3
 MOST_TURNS = 5_000
 MOST_CANDIDATES = 26
-LONGEST_TURN = 100_000
-LONGEST_NAME = 150
-LONGEST_ID = 500
+MAX_TURN_LENGTH = 100_000
+MAX_NAME_LENGTH = 150
+MAX_ID_LENGTH = 500
+MAX_PLACES_LISTED = 3
+# The sections whose entries are not people's answers.
+VERDICTS = ("suggestions", "decisions")
+
+
+class FileSpan(TypedDict):
+    """One span of an entry's value, with its option by name."""
+
+    turn: int
+    start: int
+    end: int
+    option: str
+    # The id of the message, from a tool that names turns that way. It then overrules `turn`.
+    message: NotRequired[str]
 
 
 @dataclass(slots=True)
 class Entry:
     """What a person, a machine or a decision says on one question, as the file gives it."""
 
+    # Where it is in the file, such as "row 3, column empathy".
     place: str
     annotator: str
     question: str
@@ -33,27 +47,29 @@ class Entry:
     seconds: float | None = None
     answered_at: str | None = None
     # Which of the native file's lists it belongs in. For a suggestion, `annotator` is the rater.
-    part: str = "answers"
-    # What else that list records: a check's score, a decision's rule, a suggestion's probabilities.
-    more: dict[str, Any] | None = None
-    # The kind of question that the file's tool says it is, for drawing a codebook.
+    section: str = "answers"
+    # What else the file says, unchecked: a check's score, a decision's rule, a suggestion's probabilities.
+    extra: dict[str, Any] | None = None
+    # The kind of question that the file's tool says it is, for inferring a codebook.
     kind: str = ""
 
 
 @dataclass(slots=True)
 class Record:
-    """One dialogue, as the file gives it. One that `joins` has only an id and entries."""
+    """One dialogue, as the file gives it."""
 
+    # Where it is in the file, such as "line 3".
     place: str
     key: str
     turns: list[Turn]
-    candidates: list[Turn] = field(default_factory=list)
+    candidates: list[Candidate] = field(default_factory=list)
     meta: dict[str, Any] = field(default_factory=dict)
     reference: bool | None = None
     entries: list[Entry] = field(default_factory=list)
-    joins: bool = False
+    # Whether it has only an id and entries, which are for a dialogue that the study already has.
+    entries_only: bool = False
     # By a round's name, the candidates that it shows, where it does not show them all.
-    shown: dict[str, list[int]] | None = None
+    candidates_by_round: dict[str, list[int]] | None = None
 
 
 @dataclass
@@ -62,18 +78,22 @@ class Problem:
     message: str
 
 
-def listed(problems: list[Problem]) -> list[str]:
-    """A line for each message, so that one fault on a thousand rows hides no other."""
-    places: dict[str, list[str]] = {}
+def problem_lines(problems: list[Problem]) -> list[str]:
+    """Returns a line for each distinct message, so that one fault on a thousand rows hides no other."""
+    places_by_message: dict[str, list[str]] = {}
     for problem in problems:
-        places.setdefault(problem.message, []).append(problem.place)
-    return [
-        f"{'; '.join(own[:3])}{f' and {len(own) - 3:,} more' * (len(own) > 3)}: {message}"
-        for message, own in places.items()
-    ]
+        places_by_message.setdefault(problem.message, []).append(problem.place)
+    lines = []
+    for message, places in places_by_message.items():
+        where = "; ".join(places[:MAX_PLACES_LISTED])
+        if len(places) > MAX_PLACES_LISTED:
+            where += f" and {len(places) - MAX_PLACES_LISTED:,} more"
+        lines.append(f"{where}: {message}")
+    return lines
 
 
-Reading = Iterator[Record | Problem]
+# What a reader yields for one file.
+Records = Iterator[Record | Problem]
 
 
 def yes_or_no(raw: object, name: str) -> bool | None:
@@ -96,22 +116,24 @@ def check(record: Record) -> None:
         raise Refused("the dialogue has no text")
     if len(record.turns) > MOST_TURNS:
         raise Refused(f"a dialogue has {MOST_TURNS:,} turns at most, and this has {len(record.turns):,}")
-    if len(record.candidates) > MOST_CANDIDATES:
-        raise Refused(f"a dialogue has {MOST_CANDIDATES} candidates at most")
-    if max(map(len, texts)) > LONGEST_TURN:
-        raise Refused(f"a turn has {LONGEST_TURN:,} characters at most")
-    if len(record.key) > LONGEST_ID:
-        raise Refused(f"an id has {LONGEST_ID} characters at most")
+    if len(record.candidates) > MAX_CANDIDATES:
+        raise Refused(f"a dialogue has {MAX_CANDIDATES} candidates at most")
+    if max(map(len, texts)) > MAX_TURN_LENGTH:
+        raise Refused(f"a turn has {MAX_TURN_LENGTH:,} characters at most")
+    if len(record.key) > MAX_ID_LENGTH:
+        raise Refused(f"an id has {MAX_ID_LENGTH} characters at most")
     if any(not 0 <= candidate["after"] < len(record.turns) for candidate in record.candidates):
         raise Refused("a candidate comes after a turn that the dialogue does not have")
-    if record.shown and any(
-        not 0 <= each < len(record.candidates) for own in record.shown.values() for each in own
+    if record.candidates_by_round and any(
+        not 0 <= position < len(record.candidates)
+        for positions in record.candidates_by_round.values()
+        for position in positions
     ):
         raise Refused("a round shows a candidate that the dialogue does not have")
 
 
-def key_of(turns: list[Turn], candidates: list[Turn], meta: dict[str, Any]) -> str:
-    """An id for a dialogue that has none, so that importing it again finds it."""
+def content_key(turns: list[Turn], candidates: list[Candidate], meta: dict[str, Any]) -> str:
+    """Makes an id for a dialogue that has none, so that importing it again finds it."""
     parts = [
         *(part["text"] for part in (*turns, *candidates)),
         *sorted(f"{name}={value}" for name, value in meta.items()),

@@ -9,25 +9,25 @@ from annotation.imports.records import Record
 from annotation.models import Study
 
 SHARE = 0.2
-SPACING = b" \t\r\n"
+WHITESPACE = b" \t\r\n"
 
-# Most groups stand alone and agree with themselves. These are the dialogues of the others.
-TANGLED = """
-WITH own AS NOT MATERIALIZED (SELECT * FROM annotation_dialogue WHERE study_id = %s)
-SELECT id, key, fingerprint, "group", reference FROM own WHERE "group" IN (
-    SELECT "group" FROM own GROUP BY 1 HAVING bool_or(reference) <> bool_and(reference)
+# The dialogues of the few groups that are split on `reference`, or that share a text with another group.
+ENTANGLED = """
+WITH dialogue AS NOT MATERIALIZED (SELECT * FROM annotation_dialogue WHERE study_id = %s)
+SELECT id, key, fingerprint, "group", reference FROM dialogue WHERE "group" IN (
+    SELECT "group" FROM dialogue GROUP BY 1 HAVING bool_or(reference) <> bool_and(reference)
     UNION
-    SELECT unnest(array_agg("group")) FROM own GROUP BY fingerprint HAVING min("group") <> max("group"))
+    SELECT unnest(array_agg("group")) FROM dialogue GROUP BY fingerprint HAVING min("group") <> max("group"))
 """
 
-TIES = """SELECT count(*) - count(DISTINCT fingerprint), bool_or("group" <> fingerprint)
-          FROM annotation_dialogue WHERE study_id = %s"""
+DUPLICATES_AND_GROUPS = """SELECT count(*) - count(DISTINCT fingerprint), bool_or("group" <> fingerprint)
+                           FROM annotation_dialogue WHERE study_id = %s"""
 
 
 def hashes(record: Record) -> tuple[int, int]:
-    """The fingerprint, which ignores letter case and spacing, and the group."""
+    """Returns the text's fingerprint, which ignores letter case and spacing, and the hash of the group."""
     text = "\0".join([turn["text"] for turn in record.turns]).casefold().replace("\xa0", "")
-    fingerprint = hash_of(text.encode().translate(None, SPACING))
+    fingerprint = hash_of(text.encode().translate(None, WHITESPACE))
     group = record.meta.get("group")
     return fingerprint, fingerprint if group in (None, "") else hash64("group", group)
 
@@ -36,36 +36,42 @@ def is_drawn(study: Study, group: int) -> bool:
     return draw(f"{study.seed} reference {group}") < SHARE
 
 
-def align_groups(study: Study, *, first_new: int, stated: Sequence[int]) -> int:
-    """Gives one status to each set of dialogues joined by duplicates and groups.
+def align_groups(study: Study, *, first_new_id: int, stated_ids: Sequence[int]) -> int:
+    """Gives one reference status to each cluster of dialogues that duplicates and groups join together.
 
-    Dialogues from earlier imports, and those whose status the file `stated`, pass theirs on. Where a new
-    dialogue joins a reference one to a working one, all become working: a model may have seen that text.
-    Gives how many dialogues repeat another's turns.
+    Dialogues from earlier imports pass their status on, and so do `stated_ids`, whose status the file gave. Where
+    a new dialogue joins a reference one to a working one, all become working: a model may have seen that text.
+    Returns how many dialogues repeat another's turns.
     """
-    [(count, has_groups)] = sql.rows(TIES, [study.pk])
-    repeats = int(count)
-    tangled = sql.rows(TANGLED, [study.pk]) if repeats or has_groups else []
-    if not tangled:
-        return repeats
+    [(count, has_groups)] = sql.rows(DUPLICATES_AND_GROUPS, [study.pk])
+    duplicates = int(count)
+    entangled = sql.rows(ENTANGLED, [study.pk]) if duplicates or has_groups else []
+    if not entangled:
+        return duplicates
     from scipy.cluster.hierarchy import DisjointSet
 
-    joined = DisjointSet(node for _, _, fingerprint, group, _ in tangled for node in (fingerprint, group))
-    for _, _, fingerprint, group, _ in tangled:
+    joined = DisjointSet(node for _, _, fingerprint, group, _ in entangled for node in (fingerprint, group))
+    for _, _, fingerprint, group, _ in entangled:
         joined.merge(fingerprint, group)
-    sets: dict[int, list[tuple[int, str, int, bool]]] = {}
-    for pk, key, _, group, reference in tangled:
-        sets.setdefault(joined[group], []).append((pk, key, group, reference))
+    clusters: dict[int, list[tuple[int, str, int, bool]]] = {}
+    for pk, key, _, group, reference in entangled:
+        clusters.setdefault(joined[group], []).append((pk, key, group, reference))
 
-    from_file, flipped = {row[0] for row in tangled}.intersection(stated), []
-    for dialogues in sets.values():
-        fixed = {reference: key for pk, key, _, reference in dialogues if pk < first_new or pk in from_file}
-        if len(fixed) == 2 and any(pk in from_file for pk, *_ in dialogues):
+    stated = {pk for pk, *_ in entangled}.intersection(stated_ids)
+    ids_to_flip = []
+    for dialogues in clusters.values():
+        key_by_fixed_status = {
+            reference: key for pk, key, _, reference in dialogues if pk < first_new_id or pk in stated
+        }
+        if len(key_by_fixed_status) == 2 and any(pk in stated for pk, *_ in dialogues):
             raise Refused(
-                f"Dialogues {quoted(fixed[True])} and {quoted(fixed[False])} are duplicates or share a group, "
-                "so they cannot differ in `reference`."
+                f"Dialogues {quoted(key_by_fixed_status[True])} and {quoted(key_by_fixed_status[False])} "
+                "are duplicates or share a group, so they cannot differ in `reference`."
             )
-        status = all(fixed) if fixed else is_drawn(study, min(group for _, _, group, _ in dialogues))
-        flipped += [pk for pk, _, _, reference in dialogues if reference != status]
-    sql.rows("UPDATE annotation_dialogue SET reference = NOT reference WHERE id = ANY(%s)", [flipped])
-    return repeats
+        if key_by_fixed_status:
+            is_reference = False not in key_by_fixed_status
+        else:
+            is_reference = is_drawn(study, min(group for _, _, group, _ in dialogues))
+        ids_to_flip += [pk for pk, _, _, reference in dialogues if reference != is_reference]
+    sql.rows("UPDATE annotation_dialogue SET reference = NOT reference WHERE id = ANY(%s)", [ids_to_flip])
+    return duplicates

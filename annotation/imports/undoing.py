@@ -6,31 +6,48 @@ from annotation.codebooks import editing
 from annotation.core.errors import Refused
 from annotation.db import sql
 from annotation.erasure import removal
-from annotation.imports import answer_writer
-from annotation.models import Answer, Item, Job, Note, Revision, Suggestion, locks
+from annotation.imports import answer_writer, uploads
+from annotation.models import Answer, Item, Job, Note, Revision, Study, Suggestion, locks
 from annotation.queue import slots, ties
+from annotation.studies import changes
+
+
+@changes.register
+def undo_import(study: Study, pk: int) -> str:
+    return f"The import is undone. {undo(job=study.jobs.get(pk=pk))}".strip()
+
+
+def has_something_to_undo(job: Job) -> bool:
+    """Says whether an import is finished, is not undone, and changed the study. Only `undo` finds out whether
+    someone has built on it since."""
+    if job.state != Job.State.DONE or job.result.get("undone"):
+        return False
+    if any(job.result.get(key) for key in ("dialogues", "answers", "suggestions", "decisions", "members")):
+        return True
+    # Joined rows can add options to earlier answers without adding an answer.
+    return _revisions(job).exists()
 
 
 def undo(*, job: Job) -> str:
-    """Gives sentences on the models that had learnt from the import, which are empty where none had."""
+    """Returns sentences that name the models which had learnt from the import, or "" if none had."""
     study = job.study
     with editing.changing(study):
         job.refresh_from_db(fields=["result", "state", "finished_at"])
-        if job.kind != "import" or job.state != Job.State.DONE or job.result.get("undone"):
+        if job.kind != uploads.import_files.name or job.state != Job.State.DONE or job.result.get("undone"):
             raise Refused("Only a finished import can be undone, and only once.")
         # An answer on its way must either land first, and be seen by the check, or find its item gone.
         locks.lock_team(study)
         _check_unused(job)
         dialogue_ids = list(study.dialogues.filter(batch=job.pk).values_list("pk", flat=True))
-        going = removal.Removal(study, dialogue_ids, job.finished_at, _labelled_cells(job))
-        message = _about_models(going)
+        planned_removal = removal.Removal(study, dialogue_ids, job.finished_at, _labelled_cells(job))
+        message = _describe_models(planned_removal)
         _take_back_answers(job)
         study.decisions.filter(batch=job.pk).delete()
         Suggestion.objects.filter(rater__study=study, batch=job.pk).delete()
         job.raters.filter(suggestions=None).delete()
-        removal.remove(going)
-        made = study.members.filter(pk__in=job.result.get("members", []), user=None, answers=None)
-        made.exclude(pk__in=study.decisions.exclude(member=None).values("member")).delete()
+        removal.remove(planned_removal)
+        created_members = study.members.filter(pk__in=job.result.get("members", []), user=None, answers=None)
+        created_members.exclude(pk__in=study.decisions.exclude(member=None).values("member")).delete()
         for round in study.rounds.all():
             slots.reconcile(round)
         ties.review_all(study)
@@ -44,26 +61,28 @@ def _answers(job: Job) -> QuerySet[Answer]:
 
 
 def _revisions(job: Job) -> QuerySet[Revision]:
-    """Earlier answers as they stood before the import added to them, the latest first."""
+    """Returns earlier answers as they stood before the import added to them, the latest first."""
     return Revision.objects.filter(
-        token=answer_writer.token_of(job), answer__member__study=job.study
+        token=answer_writer.revision_token(job), answer__member__study=job.study
     ).order_by("-pk")
 
 
 def _check_unused(job: Job) -> None:
     study = job.study
     items = Item.objects.filter(round__study=study, dialogue__batch=job.pk)
-    added_to = _revisions(job).values("answer")
-    answered = Q(item__in=_answers(job).values("item")) | Q(
+    extended_answers = _revisions(job).values("answer")
+    on_answered_items = Q(item__in=_answers(job).values("item")) | Q(
         item__in=_revisions(job).values("answer__item"), created_at__gt=job.finished_at
     )
-    later = Revision.objects.filter(answer__member__study=study).exclude(token=answer_writer.token_of(job))
+    other_revisions = Revision.objects.filter(answer__member__study=study).exclude(
+        token=answer_writer.revision_token(job)
+    )
     decisions = study.decisions.filter(current=True).exclude(batch=job.pk)
     if (
         Answer.objects.filter(item__in=items).exclude(batch=job.pk).exists()
-        or decisions.filter(Q(item__in=items) | answered).exists()
-        or later.filter(
-            Q(answer__batch=job.pk) | Q(answer__in=added_to, replaced_at__gt=job.finished_at)
+        or decisions.filter(Q(item__in=items) | on_answered_items).exists()
+        or other_revisions.filter(
+            Q(answer__batch=job.pk) | Q(answer__in=extended_answers, replaced_at__gt=job.finished_at)
         ).exists()
     ):
         raise Refused(
@@ -78,7 +97,7 @@ def _check_unused(job: Job) -> None:
 
 
 def _labelled_cells(job: Job) -> set[tuple[int, str]]:
-    """Each (item, cell) that the import answered or decided on a dialogue which was there before it."""
+    """Returns each (item, cell) that the import answered or decided on a dialogue which was there before it."""
     answers = _answers(job).exclude(item__dialogue__batch=job.pk).values_list("item", "values")
     decisions = job.study.decisions.filter(batch=job.pk).exclude(item__dialogue__batch=job.pk)
     revised = _revisions(job).values_list("answer__item", "answer__values", "values")
@@ -89,15 +108,17 @@ def _labelled_cells(job: Job) -> set[tuple[int, str]]:
     }
 
 
-def _about_models(going: removal.Removal) -> str:
+def _describe_models(planned_removal: removal.Removal) -> str:
     withdrawn = [
-        removal.describe(rater) for rater in going.raters if rater.type.is_trained and not rater.pruned
+        removal.describe(rater)
+        for rater in planned_removal.raters
+        if rater.type.is_trained and not rater.pruned
     ]
-    lists = {
+    names_by_sentence = {
         "These versions had learnt from it, so their weights and pre-labels are gone": withdrawn,
-        "These models also learnt from it, and are still in use": going.other_models(),
+        "These models also learnt from it, and are still in use": planned_removal.other_models(),
     }
-    return " ".join(removal.sentence(words, names) for words, names in lists.items() if names)
+    return " ".join(removal.sentence(words, names) for words, names in names_by_sentence.items() if names)
 
 
 def _take_back_answers(job: Job) -> None:
@@ -109,7 +130,7 @@ def _take_back_answers(job: Job) -> None:
     for member, count in _answers(job).exclude(slot=None).values_list("member").annotate(Count("pk")):
         members.filter(pk=member).update(answered=F("answered") - count)
     sql.rows(
-        """WITH gone AS (DELETE FROM annotation_answer WHERE batch = %s AND member_id = ANY(%s) RETURNING slot_id)
-           DELETE FROM annotation_slot WHERE id IN (SELECT slot_id FROM gone)""",
+        """WITH deleted AS (DELETE FROM annotation_answer WHERE batch = %s AND member_id = ANY(%s) RETURNING slot_id)
+           DELETE FROM annotation_slot WHERE id IN (SELECT slot_id FROM deleted)""",
         [job.pk, list(members.values_list("pk", flat=True))],
     )

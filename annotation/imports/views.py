@@ -4,48 +4,50 @@ from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_POST
 
 from annotation.access.permissions import Action, study_page
-from annotation.imports import forms, uploads
+from annotation.imports import forms, previews, undoing, uploads
 from annotation.models import Member
 from annotation.studies import changes
 from annotation.web.pages import page, posted, refusals
 
+MAX_IMPORTS_LISTED = 30
+
 
 @study_page(Action.MANAGE)
 def upload(request: HttpRequest, member: Member) -> HttpResponse:
-    study, form = member.study, forms.UploadForm(posted(request), request.FILES or None)
+    study = member.study
+    form = forms.UploadForm(posted(request), request.FILES or None)
     if form.is_valid():
         with refusals(form):
-            return redirect(
-                "preview", study.slug, uploads.stage(study=study, files=form.cleaned_data["chosen"]).pk
-            )
-    return page(
-        request,
-        member,
-        "imports/upload.html",
-        form=form,
-        imports=study.jobs.filter(kind="import").order_by("-pk")[:30],
-    )
+            job = uploads.stage(study=study, files=form.cleaned_data["chosen"])
+            return redirect("preview", study.slug, job.pk)
+    jobs = uploads.imports_of(study).order_by("-pk")[:MAX_IMPORTS_LISTED]
+    imports = [(job, undoing.has_something_to_undo(job)) for job in jobs]
+    return page(request, member, "imports/upload.html", form=form, imports=imports)
 
 
 @study_page(Action.MANAGE)
 def preview(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
     study = member.study
-    job = get_object_or_404(study.jobs, kind="import", pk=pk)
+    job = get_object_or_404(uploads.imports_of(study), pk=pk)
+    params = uploads.params_of(job)
     if not uploads.waiting(study).filter(pk=pk).exists():
-        # Not to the job's page: Back leads here from it, and would seem to do nothing.
-        messages.info(request, f"{', '.join(job.params['names'])} is no longer waiting to be imported.")
+        # This does not go to the job's page, since Back leads here from there and would seem to do nothing.
+        messages.info(request, f"{', '.join(params['names'])} is no longer waiting to be imported.")
         return redirect("upload", study.slug)
-    shown = {}
+    trial = None
     form = forms.MappingForm(
-        request.POST or forms.as_data(job.params["mapping"], study.codebook), study.codebook
+        request.POST or forms.form_data(params["mapping"], study.codebook), study.codebook
     )
     if form.is_valid():
         with refusals(form):
             if "start" in request.POST:
                 return redirect("job", study.slug, uploads.start(job=job, mapping=form.mapping()).pk)
-            shown = uploads.preview(job=job, mapping=form.mapping())
-    groups = form.groups(shown.get("header", []), shown.get("proposed", {}))
-    return page(request, member, "imports/preview.html", job=job, form=form, groups=groups, shown=shown)
+            trial = previews.preview(job=job, mapping=form.mapping())
+    if trial and trial["header"]:
+        form.offer_columns(trial["header"], trial["proposed"])
+    return page(
+        request, member, "imports/preview.html", job=job, form=form, groups=form.groups(), preview=trial
+    )
 
 
 @study_page(Action.MANAGE)
@@ -53,5 +55,5 @@ def preview(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
 def undo(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
     with refusals(request):
         job = get_object_or_404(member.study.jobs, pk=pk)
-        return changes.make(request, member.study, changes.undo_import, {"pk": job.pk}, back="upload")
+        return changes.make(request, member.study, undoing.undo_import, {"pk": job.pk}, back="upload")
     return redirect("upload", member.study.slug)

@@ -11,7 +11,6 @@ from django.shortcuts import redirect
 from django.urls import reverse
 
 from annotation.core.hooks import Registry
-from annotation.imports import undoing
 from annotation.jobs import broker, runner
 from annotation.models import Job, Study
 from annotation.studies import rounds, setup
@@ -53,10 +52,6 @@ def change_round(study: Study, pk: int, **fields: Any) -> str:
     round = study.rounds.get(pk=pk)
     rounds.change(round=round, **fields)
     return f"{round.name} is {'open' if round.is_open else 'paused'}, with overlap {round.overlap}."
-
-
-def undo_import(study: Study, pk: int) -> str:
-    return f"The import is undone. {undoing.undo(job=study.jobs.get(pk=pk))}".strip()
 
 
 def make(

@@ -24,7 +24,7 @@ def test_mapping_is_corrected_with_a_preview_and_bad_rows_are_left_out(window):
     expect(page.get_by_text("row 3, column level")).to_be_visible()
     assert not study.dialogues.exists()
 
-    for outcome in ("Nothing was imported", "Added 2 dialogues, 4 turns and 1 answers"):
+    for outcome in ("Nothing was imported", "Added 2 dialogues, 4 turns and 1 answer."):
         page.get_by_role("button", name="Import", exact=True).click()
         expect(page.locator("#job")).to_contain_text("waiting for a worker")
         runner.execute(study.jobs.get().pk)

@@ -1,23 +1,49 @@
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TypedDict
 
 from annotation.imports.mapping import Mapping
+from annotation.imports.summary import SummaryNote
 from annotation.schema.codebook import Codebook
+
+
+class ProposedColumns(TypedDict, total=False):
+    """The name of the column in which a table's reader found each thing."""
+
+    # These are also options of `Mapping`.
+    id: str
+    role: str
+    text: str
+    turn: str
+    post: str
+    replies: list[str]
+    transcript: str
+    annotator_column: str
+    group: str
+    # By the question's name.
+    questions: dict[str, str]
+    # These are columns that an export writes.
+    reference: str
+    clean: str
+    round: str
+    candidate: str
+    source: str
+    split: str
 
 
 @dataclass
 class Context:
-    """What a reader is told, and what it has to say besides its records."""
+    """What a reader is told, and what it reports besides its records."""
 
-    # None while a codebook is being drawn from the file.
+    # None while a codebook is being inferred from the file.
     codebook: Codebook | None
     mapping: Mapping
     # For a preview, how many rows or objects are enough.
     limit: int | None = None
+    # The format of the file that is being read.
     format: str = ""
     # A table's header, and the mapping that was worked out from it.
     header: list[str] = field(default_factory=list)
-    proposed: dict[str, Any] = field(default_factory=dict)
-    # Counts, each with the words that follow it in the summary.
-    notes: Counter[str] = field(default_factory=Counter)
+    proposed: ProposedColumns = field(default_factory=ProposedColumns)
+    # What the import's summary should say, each with its count.
+    notes: Counter[SummaryNote] = field(default_factory=Counter)

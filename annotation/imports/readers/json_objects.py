@@ -2,40 +2,39 @@
 
 import io
 import json
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from itertools import chain, islice
 from typing import Any
 
 from annotation.core.errors import Refused, quoted
 from annotation.imports import sources
-from annotation.imports.records import Problem, Reading, Record
+from annotation.imports.records import Problem, Record, Records
 from annotation.imports.sources import Source
+from annotation.schema.scenes import Turn
 
-LARGEST_DOCUMENT = 512 * 1024**2
+SUFFIXES = (".json", ".jsonl", ".ndjson")
+MAX_DOCUMENT_LENGTH = 512 * 1024**2
 DECODER = json.JSONDecoder(
     # A long number is an id, and would lose digits in a browser or a spreadsheet.
     parse_int=lambda digits: int(digits) if len(digits) < 16 else digits,
     parse_constant=lambda _: None,
 )
-Objects = Iterator[tuple[str, dict[str, Any]] | Problem]
+# An object of the user's file, after its place there, such as "line 3".
+PlacedObject = tuple[str, dict[str, Any]]
+Objects = Iterator[PlacedObject | Problem]
 
 
 def read(source: Source, encoding: str) -> Objects:
     with source.text(encoding) as file:
-        top = file.read(1024**2) + file.readline(sources.LONGEST_LINE)
-        opening = [line.strip() for line in islice(_lines_of(top), 50) if line.strip()]
-        first, *rest = opening + [""] * 2
-        # A document that is spread over lines opens its object on one and closes it on another.
-        if first.startswith("{") and (
-            first.endswith("}") or (rest[0].startswith("{") and rest[0].endswith("}") and first[-1] != "[")
-        ):
+        top = file.read(1024**2) + file.readline(sources.MAX_LINE_LENGTH)
+        if _is_json_lines(top):
             numbered = enumerate(chain(_lines_of(top), sources.lines(file)), 1)
-            yield from (_decoded(f"line {number}", line) for number, line in numbered if line.strip())
+            yield from (_decode_line(f"line {number}", line) for number, line in numbered if line.strip())
             return
-        text = top + file.read(LARGEST_DOCUMENT)
+        text = top + file.read(MAX_DOCUMENT_LENGTH)
         if file.read(1):
             raise Refused(
-                f"JSON may be {LARGEST_DOCUMENT // 1024**2} MB at most, unless it has an object on each line."
+                f"JSON may be {MAX_DOCUMENT_LENGTH // 1024**2} MB at most, unless it has an object on each line."
             )
     try:
         document = DECODER.decode(text) if text.strip() else []
@@ -45,24 +44,34 @@ def read(source: Source, encoding: str) -> Objects:
         ) from None
     except RecursionError:
         raise Refused(f"{source.name} is nested too deeply.") from None
-    for number, each in enumerate(document if isinstance(document, list) else [document], 1):
-        yield _object(f"object {number}", each)
+    for number, element in enumerate(document if isinstance(document, list) else [document], 1):
+        yield _require_object(f"object {number}", element)
+
+
+def _is_json_lines(top: str) -> bool:
+    """Judges by the start of a file. Its second line counts too, in case the first is broken."""
+    opening = [line.strip() for line in islice(_lines_of(top), 50) if line.strip()]
+    first, second, *_ = [*opening, "", ""]
+    # A document that is spread over lines opens its object on one and closes it on another.
+    return first.startswith("{") and (
+        first.endswith("}") or (second.startswith("{") and second.endswith("}") and not first.endswith("["))
+    )
 
 
 def _lines_of(text: str) -> Iterator[str]:
     return iter(io.StringIO(text, newline=""))
 
 
-def _decoded(place: str, line: str) -> tuple[str, dict[str, Any]] | Problem:
+def _decode_line(place: str, line: str) -> PlacedObject | Problem:
     try:
-        return _object(place, DECODER.decode(line))
+        return _require_object(place, DECODER.decode(line))
     except json.JSONDecodeError as error:
         return Problem(place, f"not valid JSON ({error.msg}, at character {error.pos + 1})")
     except RecursionError:
         return Problem(place, "the JSON is nested too deeply")
 
 
-def _object(place: str, value: object) -> tuple[str, dict[str, Any]] | Problem:
+def _require_object(place: str, value: object) -> PlacedObject | Problem:
     return (
         (place, value)
         if isinstance(value, dict)
@@ -70,37 +79,44 @@ def _object(place: str, value: object) -> tuple[str, dict[str, Any]] | Problem:
     )
 
 
-def converted(
-    objects: Iterable[Any], convert: Callable[[str, dict[str, Any]], Record | None], what: str
-) -> Reading:
-    """Readers of other tools' files take their shape on trust, and whatever breaks it is reported here."""
-    for each in objects:
+def to_records(
+    objects: Objects, convert: Callable[[str, dict[str, Any]], Record | None], format_name: str
+) -> Records:
+    """Converts each object. Readers of other tools' files take their shape on trust, so an error in `convert` means
+    that the object is malformed, and becomes a `Problem`."""
+    for parsed in objects:
+        if isinstance(parsed, Problem):
+            yield parsed
+            continue
+        place, fields = parsed
         try:
-            if record := each if isinstance(each, Problem) else convert(*each):
+            if record := convert(place, fields):
                 yield record
         except Refused as refusal:
-            yield Problem(each[0], str(refusal))
+            yield Problem(place, str(refusal))
         except (LookupError, TypeError, AttributeError, ValueError, OverflowError) as error:
             cause = f"it lacks {error}" if isinstance(error, KeyError) else "a value has the wrong type"
-            yield Problem(each[0], f"it is not laid out as in {what}: {cause}")
+            yield Problem(place, f"it is not laid out as in {format_name}: {cause}")
 
 
-def turn(role: object, text: object, **meta: object) -> dict[str, Any]:
+def make_turn(role: object, text: object, **meta: object) -> Turn:
     if not isinstance(role, str) or not (role := role.strip(" :").lower()) or not isinstance(text, str):
         raise Refused("a turn needs a speaker and a text")
-    meta = {name: value for name, value in meta.items() if value not in (None, "", [], {})}
-    return {"role": role, "text": text} | ({"meta": meta} if meta else {})
+    turn: Turn = {"role": role, "text": text}
+    if meta := {name: value for name, value in meta.items() if value not in (None, "", [], {})}:
+        turn["meta"] = meta
+    return turn
 
 
-def flat(fields: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    """Nested objects as metadata that can be filtered by: {"a": {"b": 1}} gives {"a.b": 1}."""
-    found: dict[str, Any] = {}
+def flatten(fields: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Turns nested objects into metadata that can be filtered by: {"a": {"b": 1}} becomes {"a.b": 1}."""
+    flat: dict[str, Any] = {}
     for name, value in fields.items():
         if isinstance(value, dict):
-            found |= flat(value, f"{prefix}{name}.")
+            flat |= flatten(value, f"{prefix}{name}.")
         elif value not in (None, "", []):
-            found[prefix + name] = value
-    return found
+            flat[prefix + name] = value
+    return flat
 
 
 def id_of(raw: object) -> str:

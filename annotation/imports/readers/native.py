@@ -1,78 +1,105 @@
 """The native file: JSON Lines, a dialogue on each line."""
 
-from typing import Any
+from typing import Any, TypeVar
 
 from annotation.core.errors import Refused, quoted
 from annotation.imports.readers.context import Context
 from annotation.imports.readers.json_objects import id_of
 from annotation.imports.records import Entry, Record, yes_or_no
 from annotation.schema.kinds.base import whole_number
-from annotation.schema.scenes import SIDES, Turn
+from annotation.schema.scenes import SIDES, Candidate, Turn
 
-# Each list of entries, with the key that says whose they are.
-PARTS = {
+# A section is one of a dialogue's lists of entries. This is the key that says whose an entry in it is.
+AUTHOR_KEY_BY_SECTION = {
     "answers": "annotator",
     "kept_aside": "annotator",
     "checks": "annotator",
     "decisions": "by",
     "suggestions": "rater",
 }
-MORE = {"score", "rule", "ambiguous", "votes", "confidence", "probabilities", "reason"}
-OF_ENTRY = {"annotator", "question", "value", "turn", "candidate", "clean", "round", "seconds", "answered_at"}
+EXTRA_KEYS = {"score", "rule", "ambiguous", "votes", "confidence", "probabilities", "reason"}
+ENTRY_KEYS = {
+    "annotator",
+    "question",
+    "value",
+    "turn",
+    "candidate",
+    "clean",
+    "round",
+    "seconds",
+    "answered_at",
+}
 USUAL_ROLES = tuple(SIDES)
-SHOWN, MEASURED = "candidates_by_round", "measured"
-KNOWN = {"id", "turns", "candidates", "meta", "reference", "split", SHOWN, *PARTS}
+SHOWN = "candidates_by_round"
+MEASURED = "measured"
+DIALOGUE_KEYS = {"id", "turns", "candidates", "meta", "reference", "split", SHOWN, *AUTHOR_KEY_BY_SECTION}
+
+Part = TypeVar("Part", Turn, Candidate)
 
 
 def record(context: Context, place: str, raw: object) -> Record:
-    fields = _fields(raw, "a dialogue", KNOWN)
-    key, meta = id_of(fields.pop("id", None)), fields.pop("meta", None) or {}
-    joins = "turns" not in fields
-    if joins and not (key and fields.keys() & PARTS.keys()):
+    fields = _fields(raw, "a dialogue", DIALOGUE_KEYS)
+    key = id_of(fields.pop("id", None))
+    meta = fields.pop("meta", None) or {}
+    entries_only = "turns" not in fields
+    if entries_only and not (key and fields.keys() & AUTHOR_KEY_BY_SECTION.keys()):
         raise Refused("a dialogue needs `turns`, a list of objects with a role and a text")
     if not isinstance(meta, dict):
         raise Refused("`meta` must be an object")
-    # An export works the split out from `reference`, and measures are run again. Anyone else's are metadata.
+    # An export works the split out from `reference`, and measures are run again. In other files, both are metadata.
     if "reference" in fields:
         fields.pop("split", None)
         fields.pop(MEASURED, None)
-    turns = [_turn(each) for each in _list(fields, "turns")]
+    turns = [_turn(turn) for turn in _pop_list(fields, "turns")]
     return Record(
         place=place,
         key=key,
         turns=turns,
-        candidates=[_candidate(each, len(turns) - 1) for each in _list(fields, "candidates")],
+        candidates=[_candidate(candidate, len(turns) - 1) for candidate in _pop_list(fields, "candidates")],
         reference=yes_or_no(fields.pop("reference", None), "`reference`"),
         entries=[
-            _entry(place, part, each) for part in PARTS if part in fields for each in _list(fields, part)
+            _entry(place, section, entry)
+            for section in AUTHOR_KEY_BY_SECTION
+            if section in fields
+            for entry in _pop_list(fields, section)
         ],
-        shown=_shown(fields.pop(SHOWN, None)),
+        candidates_by_round=_candidates_by_round(fields.pop(SHOWN, None)),
         meta=fields | meta,
-        joins=joins,
+        entries_only=entries_only,
     )
 
 
-def _fields(raw: object, what: str, known: set[str]) -> dict[str, Any]:
+def _fields(raw: object, description: str, known_keys: set[str]) -> dict[str, Any]:
+    """Returns the object, with the known keys in their usual spelling whatever their letter case."""
     if not isinstance(raw, dict):
-        raise Refused(f"{what} must be a JSON object, not {quoted(raw)}")
-    if raw.keys() <= known:
+        raise Refused(f"{description} must be a JSON object, not {quoted(raw)}")
+    if raw.keys() <= known_keys:
         return raw
-    return {tidy if (tidy := name.strip().lower()) in known else name: value for name, value in raw.items()}
+    return {
+        lowered if (lowered := name.strip().lower()) in known_keys else name: value
+        for name, value in raw.items()
+    }
 
 
-def _list(fields: dict[str, Any], name: str) -> list[Any]:
+def _pop_list(fields: dict[str, Any], name: str) -> list[Any]:
     value = fields.pop(name, None) or []
     if not isinstance(value, list):
         raise Refused(f"`{name}` must be a list")
     return value
 
 
-def _with_rest(part: Turn, fields: dict[str, Any], what: str) -> Turn:
+def _pop_text(fields: dict[str, Any], description: str) -> str:
     if not isinstance(text := fields.pop("text", None), str):
-        raise Refused(f"{what} needs a `text`")
-    meta = fields.pop("meta", None) or {}
-    meta = fields | (meta if isinstance(meta, dict) else {"meta": meta})
-    return part | {"text": text} | ({"meta": meta} if meta else {})
+        raise Refused(f"{description} needs a `text`")
+    return text
+
+
+def _with_meta(part: Part, other_fields: dict[str, Any]) -> Part:
+    """Keys that the format does not know join the metadata."""
+    meta = other_fields.pop("meta", None) or {}
+    if meta := other_fields | (meta if isinstance(meta, dict) else {"meta": meta}):
+        part["meta"] = meta
+    return part
 
 
 def _turn(raw: object) -> Turn:
@@ -83,51 +110,56 @@ def _turn(raw: object) -> Turn:
         and type(raw.get("text")) is str
         and raw.get("role") in USUAL_ROLES
     ):
-        return raw
+        return raw  # type: ignore[return-value]
     fields = _fields(raw, "a turn", {"role", "text", "meta"})
     if not isinstance(speaker := fields.pop("role", None), str) or not speaker.strip():
         raise Refused("a turn needs a `role`")
-    return _with_rest({"role": speaker.strip().lower()}, fields, "a turn")
+    return _with_meta(Turn(role=speaker.strip().lower(), text=_pop_text(fields, "a turn")), fields)
 
 
-def _candidate(raw: object, last: int) -> Turn:
+def _candidate(raw: object, last_turn: int) -> Candidate:
     fields = _fields(
         {"text": raw} if isinstance(raw, str) else raw, "a candidate", {"source", "text", "after", "meta"}
     )
-    after = _index(fields.pop("after", None))
-    part = {"source": str(fields.pop("source", None) or ""), "after": last if after is None else after}
-    return _with_rest(part, fields, "a candidate")
+    after = _number_or_none(fields.pop("after", None))
+    candidate = Candidate(
+        source=str(fields.pop("source", None) or ""),
+        after=last_turn if after is None else after,
+        text=_pop_text(fields, "a candidate"),
+    )
+    return _with_meta(candidate, fields)
 
 
-def _shown(raw: object) -> dict[str, list[int]] | None:
+def _candidates_by_round(raw: object) -> dict[str, list[int]] | None:
     if raw is None:
         return None
-    if not isinstance(raw, dict) or not all(isinstance(own, list) for own in raw.values()):
+    if not isinstance(raw, dict) or not all(isinstance(positions, list) for positions in raw.values()):
         raise Refused(f"`{SHOWN}` must give a list of candidates' numbers for each round")
-    return {name.lower(): sorted(set(map(whole_number, own))) for name, own in raw.items()}
+    return {name.lower(): sorted(set(map(whole_number, positions))) for name, positions in raw.items()}
 
 
-def _index(raw: object) -> int | None:
+def _number_or_none(raw: object) -> int | None:
     return None if raw is None else whole_number(raw)
 
 
-def _entry(place: str, part: str, raw: object) -> Entry:
-    fields = _fields(raw, "an answer", OF_ENTRY)
+def _entry(place: str, section: str, raw: object) -> Entry:
+    fields = _fields(raw, "an answer", ENTRY_KEYS)
     if "question" not in fields or "value" not in fields:
         raise Refused("an answer needs a `question` and a `value`")
-    seconds, annotator = fields.get("seconds"), fields.get(PARTS[part])
+    seconds = fields.get("seconds")
+    annotator = fields.get(AUTHOR_KEY_BY_SECTION[section])
     return Entry(
         place=place,
         annotator="" if annotator is None else str(annotator),
         question=str(fields["question"]),
         value=fields["value"],
-        turn=_index(fields.get("turn")),
-        candidate=_index(fields.get("candidate")),
+        turn=_number_or_none(fields.get("turn")),
+        candidate=_number_or_none(fields.get("candidate")),
         clean=yes_or_no(fields.get("clean"), "`clean`") is not False,
         clean_value=fields.get("clean_value"),
         round=str(fields.get("round") or ""),
         seconds=seconds if type(seconds) in (int, float) else None,
         answered_at=fields.get("answered_at"),
-        part=part,
-        more=None if part == "answers" else {name: fields[name] for name in fields.keys() & MORE},
+        section=section,
+        extra=None if section == "answers" else {name: fields[name] for name in fields.keys() & EXTRA_KEYS},
     )

@@ -1,8 +1,9 @@
 """Rows of text from what is not a text table: workbooks, Parquet, and flat JSON objects."""
 
 import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from datetime import datetime, time
+from itertools import chain
 from typing import Any
 
 import orjson
@@ -10,18 +11,21 @@ import python_calamine
 
 from annotation.core.errors import Refused
 from annotation.imports import sources
+from annotation.imports.readers.json_objects import Objects, PlacedObject
 from annotation.imports.records import Problem
 from annotation.imports.sources import Source
 
+# A row's number, as the user's spreadsheet shows it, and its cells.
 Row = tuple[int, list[str]]
-WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".ods"}
+WORKBOOK_SUFFIXES = {".xlsx", ".xlsm", ".xls", ".ods"}
 # A workbook is read whole.
-LARGEST_WORKBOOK = 200 * 1024**2
+MAX_WORKBOOK_BYTES = 200 * 1024**2
 
 
 def as_cell(value: Any) -> str:
     if isinstance(value, str):
         return value
+    # Only NaN differs from itself.
     if value is None or value != value:
         return ""
     if isinstance(value, float) and value.is_integer():
@@ -35,10 +39,11 @@ def as_cell(value: Any) -> str:
 
 
 def workbook(source: Source) -> dict[str, list[Row]]:
-    """The rows of each sheet that has any."""
-    if source.size > LARGEST_WORKBOOK:
-        raise Refused(f"A workbook may be {LARGEST_WORKBOOK // 1024**2} MB at most. Save it as CSV.")
+    """Returns the rows of each sheet that has any, by the sheet's name."""
+    if source.size > MAX_WORKBOOK_BYTES:
+        raise Refused(f"A workbook may be {MAX_WORKBOOK_BYTES // 1024**2} MB at most. Save it as CSV.")
     if zipfile.is_zipfile(source.path):
+        # Refuses a workbook that would unpack to too much.
         sources.opened_zip(source).close()
     try:
         with source.path.open("rb") as file:
@@ -50,30 +55,32 @@ def workbook(source: Source) -> dict[str, list[Row]]:
     except python_calamine.CalamineError as error:
         raise Refused(f"{source.name} cannot be opened as a workbook ({error}).") from None
     return {
-        name: [(n, list(map(as_cell, row))) for n, row in enumerate(rows, 1)]
+        name: [(number, list(map(as_cell, row))) for number, row in enumerate(rows, 1)]
         for name, rows in sheets.items()
         if rows
     }
 
 
-def parquet(source: Source) -> Iterator[dict[str, Any]]:
+def parquet(source: Source) -> Iterator[PlacedObject]:
     import pyarrow
     import pyarrow.parquet
 
     try:
         with pyarrow.parquet.ParquetFile(source.path) as file:
             groups = map(file.metadata.row_group, range(file.num_row_groups))
-            if sum(group.total_byte_size for group in groups) > sources.most_unpacked(source.size):
+            if sum(group.total_byte_size for group in groups) > sources.max_unpacked_bytes(source.size):
                 raise sources.too_large()
-            for batch in file.iter_batches(1_000):
-                yield from batch.to_pylist()
+            rows = chain.from_iterable(batch.to_pylist() for batch in file.iter_batches(1_000))
+            for number, row in enumerate(rows, 1):
+                yield f"row {number}", row
     except (pyarrow.ArrowException, OSError) as error:
         raise Refused(f"{source.name} cannot be read as Parquet ({error}).") from None
 
 
-def of_objects(objects: Iterable[Any], header: list[str]) -> Iterator[Row]:
+def rows_of_objects(objects: Objects, header: list[str]) -> Iterator[Row]:
     yield 0, header
-    for number, each in enumerate(objects, 1):
-        if isinstance(each, Problem):
-            raise Refused(f"{each.place.capitalize()}: {each.message}.")
-        yield number, [as_cell(each[1].get(name)) for name in header]
+    for number, parsed in enumerate(objects, 1):
+        if isinstance(parsed, Problem):
+            raise Refused(f"{parsed.place.capitalize()}: {parsed.message}.")
+        _, fields = parsed
+        yield number, [as_cell(fields.get(name)) for name in header]

@@ -1,14 +1,10 @@
 """Writes that are under way when their item is erased, or its import undone. Each side really waits for a lock."""
 
-from concurrent.futures import ThreadPoolExecutor
-
 import pytest
 from django.contrib.auth.models import User
-from django.db import connection, transaction
 
 from annotation.access import members
 from annotation.core.errors import Refused
-from annotation.db import sql
 from annotation.erasure import removal
 from annotation.imports import undoing
 from annotation.jobs import runner
@@ -16,7 +12,7 @@ from annotation.labelling import answers
 from annotation.models import Answer, Decision, Item, Lease, Note
 from reviews.adjudication import actions
 from tests.support import cast
-from tests.support.site import until
+from tests.support.races import during
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -39,26 +35,6 @@ ON_AN_ITEM = {
     "send back": ("post", "messages", {"to": "annotators"}),
     "check": ("put", "check", {"use": "gold", "values": cast.MILD}),
 }
-
-
-def during(first, second):
-    """Commits `first` only once `second`, on another connection, is waiting for it. Gives the second's result."""
-
-    def on_its_own_connection():
-        try:
-            return second()
-        finally:
-            connection.close()
-
-    with ThreadPoolExecutor(1) as thread:
-        with transaction.atomic():
-            first()
-            outcome = thread.submit(on_its_own_connection)
-            waiting = (
-                "SELECT 1 FROM pg_locks WHERE NOT granted AND pg_backend_pid() = ANY(pg_blocking_pids(pid))"
-            )
-            until(lambda: outcome.done() or sql.rows(waiting))
-        return outcome.result()
 
 
 def request(person, method, path, body):

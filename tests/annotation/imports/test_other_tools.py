@@ -147,8 +147,8 @@ def test_reddit_post_gets_its_top_reply_that_is_neither_deleted_nor_a_bots(tmp_p
     assert [turn["text"] for turn in line["turns"]] == ["Title\n\nMum & me", "Best"]
     assert line["meta"] == {"forum": "Grief", "concern": "Severe"}
     assert all(
-        f"1 posts {words}" in result["message"]
-        for words in ("had been deleted", "were from other", "had no usable")
+        f"1 post {words}" in result["message"]
+        for words in ("had been deleted", "was from another", "had no usable")
     )
 
 

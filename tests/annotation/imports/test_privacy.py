@@ -9,7 +9,7 @@ from django.core.files.storage import default_storage
 
 from annotation.core.errors import Refused
 from annotation.erasure import removal
-from annotation.imports import undoing, uploads
+from annotation.imports import previews, undoing, uploads
 from annotation.imports.mapping import MASKS, Mapping
 from annotation.imports.masking import Masker
 from annotation.imports.records import Record
@@ -73,7 +73,7 @@ CELLS = [
 
 def import_by_job(study, content, name="file.jsonl", **mapping):
     job = uploads.stage(study=study, files=[ContentFile(content.encode(), name)])
-    preview = uploads.preview(job=job, mapping=Mapping(**mapping))
+    preview = previews.preview(job=job, mapping=Mapping(**mapping))
     runner.execute(uploads.start(job=job, mapping=Mapping(**mapping)).pk)
     job.refresh_from_db()
     return job, " ".join(
