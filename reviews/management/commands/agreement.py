@@ -7,7 +7,6 @@ from annotation.management import base
 from annotation.studies import setup
 from reviews.agreement import summary
 from reviews.agreement.summary import AgreementSummary, OptionAgreement, QuestionAgreement, StratumAgreement
-from reviews.statistics.estimate import Estimate
 from reviews.votes.scope import Scope
 
 
@@ -45,5 +44,4 @@ def _lines(agreement: AgreementSummary) -> Iterator[str]:
 def _section(title: str, figures: QuestionAgreement | OptionAgreement | StratumAgreement) -> Iterator[str]:
     yield f"\n{title}: alpha {figure(figures['alpha'])}"
     for pair in figures.get("pairs", []):
-        kappa = Estimate(pair["kappa"], pair["low"], pair["high"], pair["n"], pair["reason"])
-        yield f"  {' and '.join(pair['annotators'])}: kappa {figure(kappa)}"
+        yield f"  {' and '.join(pair['annotators'])}: kappa {figure(summary.kappa_of(pair))}"
