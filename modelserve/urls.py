@@ -28,7 +28,10 @@ study_pages = [
     path("models/responders/<int:pk>/adapter", responders.adapter, name="adapter"),
     path("models/responders/runs/<int:pk>", result_views.outcome, name="outcome"),
     path("models/responders/runs/<int:pk>/send", result_views.send, name="send-blind"),
-    *(path(f"models/run/{name}", operations.task_page(name), name=f"run-{name}") for name in OPERATIONS),
+    *(
+        path(f"models/run/{name}", operations.operation_page(form_class), name=f"run-{name}")
+        for name, form_class in OPERATIONS.items()
+    ),
 ]
 study_api = [
     path("raters", api.RatersView.as_view(), name="api-raters"),
@@ -37,8 +40,8 @@ study_api = [
     path("outcomes/<int:pk>", responder_api.OutcomeView.as_view(), name="api-outcome"),
     path("endpoint-agreements", endpoint_api.AgreementsView.as_view(), name="api-endpoint-agreements"),
     *(
-        path(f"run/{name}", operation_api.task_view(name).as_view(), name=f"api-run-{name}")
-        for name in OPERATIONS
+        path(f"run/{name}", operation_api.operation_view(form_class).as_view(), name=f"api-run-{name}")
+        for name, form_class in OPERATIONS.items()
     ),
 ]
 urlpatterns = [

@@ -1,7 +1,9 @@
+"""The operations that build a masked set and work on one."""
+
 import re
 from functools import cached_property
 from itertools import islice
-from typing import Any
+from typing import cast
 
 from django import forms
 
@@ -10,28 +12,48 @@ from annotation.core.errors import Refused
 from annotation.core.formatting import counted
 from annotation.core.text import unused
 from annotation.imports.sources import Source
-from annotation.jobs import runner
 from annotation.labels import raters
 from annotation.models import Job, Measure, Rater, Study
+from annotation.schema.scenes import Candidate
 from annotation.studies import candidates
 from modelserve.emotion_naming import build_set, fill_blanks
+from modelserve.emotion_naming.build_set import Mask
+from modelserve.emotion_naming.fill_blanks import GuesserSettings
 from modelserve.llm.requests import UsageEstimate
-from modelserve.operations.base import FileOperation, ModelOperation, Operation, Use
-from modelserve.operations.fields import real, whole
+from modelserve.operations.base import FileOperation, MarkedPassage, ModelOperation, Operation, operation
+from modelserve.operations.fields import float_field, integer_field
 from modelserve.text import posts
 from reviews.emotion_naming import lexicon, masked_sets
 
-LOOKED_AT, PREVIEWED, AROUND = 1_000, 20, 70
+# Estimates go by this many dialogues, or this many blanks.
+SAMPLED_DIALOGUES = 1_000
+SAMPLED_BLANKS = 200
+PREVIEW_PASSAGES = 20
+# How many characters a preview shows on each side of the word.
+PREVIEW_CHARACTERS = 70
 
 
-def _measure(study: Study) -> Measure:
+def _require_masked_set(study: Study) -> Measure:
+    """Returns the measure that marks the study as a masked set, and holds its lexicon."""
     if measure := masked_sets.measure_of(study):
         return measure
     raise Refused(f"{study.name} is not a masked set. Build one from it first.")
 
 
+def _marked_passage(mask: Mask) -> MarkedPassage:
+    before = mask.text[: mask.target.start]
+    after = mask.text[mask.target.end :]
+    if len(before) > PREVIEW_CHARACTERS:
+        before = "… " + before[-PREVIEW_CHARACTERS:].partition(" ")[2]
+    if len(after) > PREVIEW_CHARACTERS:
+        after = after[:PREVIEW_CHARACTERS].rpartition(" ")[0] + " …"
+    return before, mask.text[mask.target.start : mask.target.end], after
+
+
+@operation("mask-feelings", order=60)
 class MaskFeelings(Operation):
-    title, home = "Build a masked set", "feelings"
+    title = "Build a masked set"
+    home = "feelings"
     about = (
         "Each word with which a seeker names their own feeling, in English, becomes a blank. "
         "The set is a new study with this one's team, and erasing a dialogue here erases its blanks."
@@ -39,47 +61,44 @@ class MaskFeelings(Operation):
 
     name = forms.CharField(label="Name of the new study", required=False, max_length=200)
     leave_out = forms.CharField(label="Words not to ask about", required=False, max_length=5_000)
-    size = whole("Most blanks", None, 1, 10**9, "From a random sample of dialogues. Empty for all.")
+    size = integer_field("Most blanks", None, 1, 10**9, "From a random sample of dialogues. Empty for all.")
 
     def clean_leave_out(self) -> list[str]:
         return re.findall(r"[\w-]+", self.cleaned_data["leave_out"].casefold())
 
     @cached_property
-    def sample(self) -> list[build_set.Mask]:
-        return list(
-            build_set.masks(posts.choose(self.study, {"size": LOOKED_AT})[0], self.cleaned_data["leave_out"])
-        )
+    def sampled_masks(self) -> list[Mask]:
+        dialogue_ids, _ = posts.choose(self.study, {"size": SAMPLED_DIALOGUES})
+        return list(build_set.masks(dialogue_ids, self.cleaned_data["leave_out"]))
 
     def estimate(self) -> str:
-        if not self.sample:
+        if not self.sampled_masks:
             raise Refused("No seeker here names a feeling in a way that can be masked.")
-        times = max(self.study.dialogue_count / LOOKED_AT, 1)
-        blanks = min(round(len(self.sample) * times), self.cleaned_data["size"] or 10**9)
-        return (
-            f"This makes {'about ' * (times > 1)}{counted(blanks, 'blank')}. "
-            "Check that these are the writers' own feelings."
-        )
+        scale = max(self.study.dialogue_count / SAMPLED_DIALOGUES, 1)
+        blank_count = min(round(len(self.sampled_masks) * scale), self.cleaned_data["size"] or 10**9)
+        about = "about " if scale > 1 else ""
+        return f"This makes {about}{counted(blank_count, 'blank')}. Check that these are the writers' own feelings."
 
-    def preview(self) -> list[tuple[str, str, str]]:
-        firsts = {mask.dialogue: mask for mask in self.sample}.values()
-        return [
-            (
-                text[:start] if start <= AROUND else "… " + text[start - AROUND : start].partition(" ")[2],
-                text[start:end],
-                text[end:]
-                if len(text) <= end + AROUND
-                else text[end : end + AROUND].rpartition(" ")[0] + " …",
-            )
-            for *_, text, _, (_, start, end) in islice(firsts, PREVIEWED)
-        ]
+    def preview(self) -> list[MarkedPassage]:
+        one_per_dialogue = {mask.dialogue: mask for mask in self.sampled_masks}.values()
+        return [_marked_passage(mask) for mask in islice(one_per_dialogue, PREVIEW_PASSAGES)]
 
     def start(self) -> Job:
-        name = self.cleaned_data["name"] or f"{self.study.name[:180]}: masked feelings"
-        return runner.start(study=self.study, kind="mask", params=self.cleaned_data | {"name": name})
+        return build_set.build_masked_set.start(
+            study=self.study,
+            params={
+                "name": self.cleaned_data["name"] or f"{self.study.name[:180]}: masked feelings",
+                "leave_out": self.cleaned_data["leave_out"],
+                "size": self.cleaned_data["size"],
+            },
+        )
 
 
+@operation("name-feelings", order=61)
 class NameFeelings(ModelOperation):
-    title, home, folded_from = "Have a model name the feelings", "feelings", "shots"
+    title = "Have a model name the feelings"
+    home = "feelings"
+    folded_from = "shots"
     about = "A masked model, such as FacebookAI/roberta-base, a sequence-to-sequence one, or a chat model."
 
     mode = forms.ChoiceField(
@@ -92,98 +111,107 @@ class NameFeelings(ModelOperation):
             (fill_blanks.REASONS, "Chain of thought, which a masked model cannot do"),
         ],
     )
-    size = whole("Most blanks", None, 1, 10**9, "The same random ones for every model. Empty for all.")
-    shots = whole("How many examples", 4, 1, 32)
-    max_tokens = whole(
+    size = integer_field(
+        "Most blanks", None, 1, 10**9, "The same random ones for every model. Empty for all."
+    )
+    shots = integer_field("How many examples", 4, 1, 32)
+    max_tokens = integer_field(
         "Most tokens to write", 300, 8, 100_000, "For a chain of thought, and for any endpoint."
     )
-    temperature = real(None, 0, 0, 2)
+    temperature = float_field(None, 0, 0, 2)
 
-    def uses(self) -> list[Use]:
-        return [(self.cleaned_data, [self.study])]
+    @property
+    def settings(self) -> GuesserSettings:
+        return cast(GuesserSettings, self.cleaned_data)
 
     def estimate(self) -> str:
-        _measure(self.study)
-        how, every = self.cleaned_data, fill_blanks.blanks(self.study)
-        if not (todo := every[: how["size"]]):
+        _require_masked_set(self.study)
+        settings = self.settings
+        all_blanks = fill_blanks.load_blanks(self.study)
+        if not (blanks := all_blanks[: settings["size"]]):
             raise Refused("The set has no blanks left.")
-        some, mode = todo[:200], fill_blanks.RANDOM if how["mode"] == fill_blanks.NEAREST else how["mode"]
+        sample = blanks[:SAMPLED_BLANKS]
+        # Finding the nearest examples takes a model, and random ones are about as long.
+        mode = fill_blanks.RANDOM if settings["mode"] == fill_blanks.NEAREST else settings["mode"]
+        examples = fill_blanks.Examples(all_blanks, settings["shots"]).pick(sample, mode)
         requests = [
-            fill_blanks.request(*each, how)
-            for each in zip(some, fill_blanks.Examples(every, how).pick(some, mode), strict=True)
+            fill_blanks.request(blank, shots, settings) for blank, shots in zip(sample, examples, strict=True)
         ]
-        return f"This fills {counted(len(todo), 'blank')}: {UsageEstimate().add(requests, len(todo) / len(some))}."
+        usage = UsageEstimate().add(requests, len(blanks) / len(sample))
+        return f"This fills {counted(len(blanks), 'blank')}: {usage}."
 
     def start(self) -> Job:
-        study, how = self.study, self.cleaned_data
-        stem = f"{how['model'].rstrip('/').rpartition('/')[2][:80]}, {how['mode']}"
-        name = unused(stem, lambda name: study.raters.filter(name__iexact=name).exists())
+        study = self.study
+        model_name = self.settings["model"].rstrip("/").rpartition("/")[2][:80]
+        name = unused(
+            f"{model_name}, {self.settings['mode']}",
+            lambda name: study.raters.filter(name__iexact=name).exists(),
+        )
         rater = raters.register(
             study=study,
             question=study.codebook.by_id[masked_sets.FEELING],
             recipe=Rater.GUESSER,
             name=name,
-            settings=how,
+            settings=self.settings,
         )
-        return runner.start(study=study, kind="name", params={"rater": rater.pk})
+        return fill_blanks.name_feelings.start(study=study, params={"rater": rater.pk})
 
 
+@operation("better-word", order=62)
 class BetterWord(Operation):
-    title, home = "Ask which word fits better", "feelings"
+    title = "Ask which word fits better"
+    home = "feelings"
     about = "Annotators choose, blind, between the writer's word and a model's, where the two differ. It opens a round."
 
     rater = forms.ChoiceField(label="Model")
-    size = whole("Blanks", 100, 1, 10**9, "A random sample.")
+    size = integer_field("Blanks", 100, 1, 10**9, "A random sample.")
 
     def prepare(self) -> None:
-        self.offer(
-            "rater",
-            list(
-                self.study.raters.filter(question=masked_sets.FEELING)
-                .order_by("-pk")
-                .values_list("name", flat=True)
-            ),
-        )
+        guessers = self.study.raters.filter(question=masked_sets.FEELING).order_by("-pk")
+        self.set_choices("rater", list(guessers.values_list("name", flat=True)))
 
     def start(self) -> None:
-        _measure(self.study)
+        _require_masked_set(self.study)
         rater = self.study.raters.get(question=masked_sets.FEELING, name=self.cleaned_data["rater"])
-        said = {
-            item: own.get(str(masked_sets.FEELING), {}).get("value", "")
-            for item, own in rater.suggestions.values_list("item", "values")
+        guess_by_item = {
+            item: cells.get(str(masked_sets.FEELING), {}).get("value", "")
+            for item, cells in rater.suggestions.values_list("item", "values")
         }
         differing = [
-            (b, word)
-            for b in fill_blanks.blanks(self.study)
-            if (word := masked_sets.word_in(said.get(b.item, ""))) not in (None, b.word)
+            (blank, word)
+            for blank in fill_blanks.load_blanks(self.study)
+            if (word := masked_sets.word_in(guess_by_item.get(blank.item, ""))) is not None
+            and word != blank.word
         ]
         if not differing:
             raise Refused(f"{rater.label} gave no word that differs from the writer's.")
-        places = candidates.append(
+        positions = candidates.append(
             {
                 blank.dialogue: [
-                    {"source": s, "text": text, "after": 0}
-                    for s, text in [(masked_sets.WRITER, blank.word), (rater.name, word)]
+                    Candidate(source=masked_sets.WRITER, text=blank.word, after=0),
+                    Candidate(source=rater.name, text=word, after=0),
                 ]
                 for blank, word in differing[: self.cleaned_data["size"]]
             }
         )
         sampling = (
-            f"a seeded random sample of {len(places):,} of the {len(differing):,} blanks on which "
+            f"a seeded random sample of {len(positions):,} of the {len(differing):,} blanks on which "
             f"{rater.name} differs from the writer"
         )
         candidates.new_round(
             self.study,
             f"The writer or {rater.name}",
             sampling,
-            places,
-            shown=places,
+            positions,
+            shown=positions,
             questions=[masked_sets.BETTER],
         )
 
 
+@operation("lexicon", order=63)
 class Lexicon(FileOperation):
-    title, home = "Use your own lexicon", "feelings"
+    title = "Use your own lexicon"
+    home = "feelings"
     about = "It gives each word its ten dimensions, for AccV and F1V. Scores are worked out again."
 
     file = forms.FileField(
@@ -193,11 +221,13 @@ class Lexicon(FileOperation):
         "Empty to go back to the built-in one.",
     )
 
-    def read(self, source: Source) -> Any:
+    def parse_file(self, source: Source) -> object:
         return lexicon.read(source)
 
     def start(self) -> None:
-        measure, (path, name) = _measure(self.study), self.attached()
-        own = {"lexicon": storage.read(path), "lexicon_name": name} if path else {}
-        measure.settings = {"origin": measure.settings["origin"]} | own
+        measure = _require_masked_set(self.study)
+        path, name = self.attachment()
+        measure.settings = {"origin": measure.settings["origin"]}
+        if path:
+            measure.settings |= {"lexicon": storage.read(path), "lexicon_name": name}
         measure.save(update_fields=["settings"])

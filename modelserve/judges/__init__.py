@@ -1,1 +1,1 @@
-"""Language models as raters."""
+"""Judges: language models that answer codebook questions. Their prompts, examples, job, forms and pages."""

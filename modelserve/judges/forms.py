@@ -1,6 +1,8 @@
+"""The operations that make a judge and run it on more items."""
+
 from functools import cached_property
 from itertools import count
-from typing import Any
+from typing import cast
 
 from django import forms
 
@@ -10,48 +12,42 @@ from annotation.core.formatting import counted
 from annotation.models import Job, Rater
 from annotation.schema import codebook_files
 from annotation.schema.codebook import Question
-from modelserve.judges import examples, question_sets, runs
-from modelserve.judges.examples import Examples
+from modelserve.judges import question_sets, runs
+from modelserve.judges.examples import Examples, take_snapshot
+from modelserve.judges.settings import JudgeSettings, settings_of
 from modelserve.judges.verdicts import Judge
 from modelserve.llm.client import LlmClient
 from modelserve.llm.requests import UsageEstimate
-from modelserve.operations.base import ModelOperation, Operation, Use
-from modelserve.operations.fields import prose, real, whole
+from modelserve.operations.base import ModelOperation, ModelUse, Operation, operation
+from modelserve.operations.fields import float_field, integer_field, text_area
 
+# Marks a choice as a ready set of questions, rather than a question of the study's codebook.
 READY = "ready:"
-SETTINGS = (
-    "endpoint",
-    "model",
-    "examples",
-    "shots",
-    "reasons",
-    "together",
-    "temperature",
-    "max_tokens",
-    "seed",
-)
-ITEMS = [
+SELECTIONS = [
     (runs.TRIAL, "Ten working items, to try the prompt"),
     (runs.LABELLED, "The items that people have labelled, to see whether it can be trusted"),
     (runs.ALL, "Every item"),
 ]
 
 
-def _items(initial: str) -> forms.ChoiceField:
-    return forms.ChoiceField(label="Judge", choices=ITEMS, initial=initial, widget=forms.RadioSelect)
+def _selection_field(initial: str) -> forms.ChoiceField:
+    return forms.ChoiceField(label="Judge", choices=SELECTIONS, initial=initial, widget=forms.RadioSelect)
 
 
-def _sized(size: UsageEstimate, items: int) -> str:
-    if not size.requests:
+def _estimate_in_words(usage: UsageEstimate, item_count: int) -> str:
+    if not usage.requests:
         raise Refused("There is nothing to judge: no such item is left on which the question is asked.")
-    return f"This judges {counted(items, 'item')}: {size}."
+    return f"This judges {counted(item_count, 'item')}: {usage}."
 
 
+@operation("judge", order=10)
 class NewJudge(ModelOperation):
-    title, home, folded_from = "Make a judge", "judges", "name"
+    title = "Make a judge"
     about = (
         "Put codebook questions to a language model. The prompt is built from their definitions and examples."
     )
+    home = "judges"
+    folded_from = "name"
     field_order = ["questions"]
 
     questions = forms.MultipleChoiceField(
@@ -71,30 +67,34 @@ class NewJudge(ModelOperation):
     together = forms.BooleanField(
         label="Judge an item's candidates together, in shuffled order", required=False
     )
-    items = _items(runs.TRIAL)
+    items = _selection_field(runs.TRIAL)
     name = forms.CharField(required=False, max_length=100, help_text="The model's, if empty.")
     round = forms.ChoiceField(required=False)
-    shots = whole("How many examples", 4, 1, 32)
-    guidelines = prose("Guidelines", "The codebook's own, if empty.")
-    temperature = real(None, 0, 0, 2, "Some hosted models accept only 1.")
-    max_tokens = whole("Most tokens to write", 400, 8, 100_000, "A model that thinks first needs thousands.")
-    seed = whole(None, 0, 0, 10**9)
+    shots = integer_field("How many examples", 4, 1, 32)
+    guidelines = text_area("Guidelines", "The codebook's own, if empty.")
+    temperature = float_field(None, 0, 0, 2, "Some hosted models accept only 1.")
+    max_tokens = integer_field(
+        "Most tokens to write", 400, 8, 100_000, "A model that thinks first needs thousands."
+    )
+    seed = integer_field(None, 0, 0, 10**9)
 
     def prepare(self) -> None:
         super().prepare()
-        own = [question.name for question in self.study.codebook.in_use]
-        self.offer(
-            "questions", [*own, *((READY + name, about) for name, about in question_sets.SETS.items())]
-        )
-        self._begin_from(self.initial.get("like", ""))
+        codebook_questions = [question.name for question in self.study.codebook.in_use]
+        ready_sets = [(READY + name, about) for name, about in question_sets.SETS.items()]
+        self.set_choices("questions", [*codebook_questions, *ready_sets])
+        self._copy_initial_from(self.initial.get("like", ""))
         self.fields["questions"].help_text = "A ready set joins the codebook, but is not put to annotators."
-        self.offer("round", [round.name for round in self.study.rounds.all()], "All")
+        self.set_choices("round", [round.name for round in self.study.rounds.all()], "All")
 
-    def _begin_from(self, name: str) -> None:
-        if judges := list(self.study.raters.prompted().filter(name=name)):
-            how = judges[0].settings
-            asked = [self.study.codebook.by_id[rater.question].name for rater in judges]
-            self.initial = how | {"questions": asked, "model": "" if how["endpoint"] else how["model"]}
+    def _copy_initial_from(self, judge_name: str) -> None:
+        if judges := list(self.study.raters.prompted().filter(name=judge_name)):
+            settings = settings_of(judges[0])
+            self.initial = {
+                **settings,
+                "questions": [self.study.codebook.by_id[rater.question].name for rater in judges],
+                "model": "" if settings["endpoint"] else settings["model"],
+            }
 
     def clean_name(self) -> str:
         name: str = self.cleaned_data["name"]
@@ -102,74 +102,94 @@ class NewJudge(ModelOperation):
             raise forms.ValidationError("A rater has this name already. A changed prompt is a new judge.")
         return name
 
-    @cached_property
-    def planned(self) -> list[tuple[Question, dict[str, Any]]]:
-        given, codebook = self.cleaned_data, self.study.codebook
-        asked: list[tuple[Question, str]] = []
-        for name in given["questions"]:
-            if (stem := name.removeprefix(READY)) in question_sets.SETS and stem != name:
-                guidelines = codebook_files.builtins()[stem].guidelines
-                asked += [(q.model_copy(update={"id": 0}), guidelines) for q in question_sets.questions(stem)]
-            else:
-                asked.append((codebook.named(name), codebook.guidelines))
-        common = {name: given[name] for name in SETTINGS}
-        return [(question, common | {"guidelines": given["guidelines"] or own}) for question, own in asked]
+    def _settings(self, default_guidelines: str) -> JudgeSettings:
+        settings = cast(
+            JudgeSettings, {name: self.cleaned_data[name] for name in JudgeSettings.__annotations__}
+        )
+        settings["guidelines"] = settings["guidelines"] or default_guidelines
+        return settings
 
-    def uses(self) -> list[Use]:
-        return [(self.cleaned_data, [self.study])]
+    @cached_property
+    def planned_questions(self) -> list[tuple[Question, JudgeSettings]]:
+        """A question from a ready set has the id 0, since it is not in the study's codebook yet."""
+        codebook = self.study.codebook
+        planned: list[tuple[Question, JudgeSettings]] = []
+        for name in self.cleaned_data["questions"]:
+            set_name = name.removeprefix(READY)
+            if name.startswith(READY) and set_name in question_sets.SETS:
+                settings = self._settings(codebook_files.builtins()[set_name].guidelines)
+                for question in question_sets.questions(set_name):
+                    planned.append((question.model_copy(update={"id": 0}), settings))
+            else:
+                planned.append((codebook.named(name), self._settings(codebook.guidelines)))
+        return planned
 
     def estimate(self) -> str:
-        size, items = UsageEstimate(), 0
-        for question, how in self.planned:
-            shown = Examples.of(question, examples.frozen(self.study, question, how), how)
-            chosen = runs.chosen(self.study, question, self.cleaned_data["items"], self.cleaned_data["round"])
-            items = max(
-                items, runs.estimate_usage(size, Judge(question, how, shown, LlmClient([], how, "")), chosen)
+        usage = UsageEstimate()
+        item_count = 0
+        for question, settings in self.planned_questions:
+            examples = Examples.from_snapshot(
+                question, take_snapshot(self.study, question, settings), settings
             )
-        return _sized(size, items)
+            judge = Judge(question, settings, examples, LlmClient.for_estimate(settings))
+            items = runs.selected_items(
+                self.study, question, self.cleaned_data["items"], self.cleaned_data["round"]
+            )
+            item_count = max(item_count, runs.estimate_usage(usage, judge, items))
+        return _estimate_in_words(usage, item_count)
+
+    def _default_name(self) -> str:
+        model_name = self.cleaned_data["model"].rstrip("/").rpartition("/")[2][:90]
+        names = (f"{model_name} judge {number}" for number in count(1))
+        return next(name for name in names if not self.study.raters.filter(name__iexact=name).exists())
 
     def start(self) -> Job:
-        study, given = self.study, self.cleaned_data
-        stem = given["model"].rstrip("/").rpartition("/")[2][:90]
-        names = (f"{stem} judge {number}" for number in count(1))
-        name = given["name"] or next(n for n in names if not study.raters.filter(name__iexact=n).exists())
-        adopted = iter(adopting.adopt(study, [question for question, _ in self.planned if not question.id]))
-        asked = {(question if question.id else next(adopted)).id: how for question, how in self.planned}
-        judges = [
-            runs.create(study, question, name, how, examples.frozen(study, question, how))
-            for pk, how in asked.items()
-            for question in [study.codebook.by_id[pk]]
-        ]
-        return runs.start(study, judges, given["items"], given["round"])
+        study = self.study
+        name = self.cleaned_data["name"] or self._default_name()
+        new_questions = [question for question, _ in self.planned_questions if not question.id]
+        adopted = iter(adopting.adopt(study, new_questions))
+        settings_by_question = {
+            question.id or next(adopted).id: settings for question, settings in self.planned_questions
+        }
+        judges = []
+        for question_id, settings in settings_by_question.items():
+            question = study.codebook.by_id[question_id]
+            snapshot = take_snapshot(study, question, settings)
+            judges.append(runs.create_judge(study, question, name, settings, snapshot))
+        return runs.start(study, judges, self.cleaned_data["items"], self.cleaned_data["round"])
 
 
+@operation("apply-judge", order=11)
 class ApplyJudge(Operation):
-    title, home = "Run a judge", "judges"
+    title = "Run a judge"
     about = "Have a judge go on to more items. It is not asked again about those that it has judged."
+    home = "judges"
 
     judge = forms.ChoiceField(label="With", help_text="The judge's name.")
-    items = _items(runs.ALL)
+    items = _selection_field(runs.ALL)
     round = forms.ChoiceField(required=False)
 
     def prepare(self) -> None:
         names = self.study.raters.prompted().order_by("-pk").values_list("name", flat=True)
-        self.offer("judge", list(dict.fromkeys(names)))
+        self.set_choices("judge", list(dict.fromkeys(names)))
         self.fields["judge"].help_text = ""
-        self.offer("round", [round.name for round in self.study.rounds.all()], "All")
+        self.set_choices("round", [round.name for round in self.study.rounds.all()], "All")
 
     @cached_property
     def judges(self) -> list[Rater]:
         return list(self.study.raters.prompted().filter(name=self.cleaned_data["judge"]).order_by("pk"))
 
-    def uses(self) -> list[Use]:
-        return [(self.judges[0].settings, [self.study])]
+    def models_used(self) -> list[ModelUse]:
+        return [ModelUse(settings_of(self.judges[0]), [self.study])]
 
     def estimate(self) -> str:
-        size, which = UsageEstimate(), (self.cleaned_data["items"], self.cleaned_data["round"])
-        counts = [
-            runs.estimate_usage(size, Judge.of(r, self.study), runs.waiting(r, *which)) for r in self.judges
-        ]
-        return _sized(size, max(counts))
+        usage = UsageEstimate()
+        item_count = 0
+        for rater in self.judges:
+            judge = Judge.from_rater(rater, self.study)
+            items = runs.unjudged_items(rater, self.cleaned_data["items"], self.cleaned_data["round"])
+            item_count = max(item_count, runs.estimate_usage(usage, judge, items))
+        return _estimate_in_words(usage, item_count)
 
     def start(self) -> Job:
         return runs.start(self.study, self.judges, self.cleaned_data["items"], self.cleaned_data["round"])

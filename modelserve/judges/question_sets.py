@@ -3,7 +3,7 @@
 from annotation.schema import codebook_files
 from annotation.schema.codebook import Question
 
-# By the built-in codebook that has them.
+# What each set is for, by the name of the built-in codebook that holds it.
 SETS = {
     "muffin": "Muffin's three facets, for the unhelpful rate",
     "affective-hallucination": "The affective hallucination score and rate",
@@ -13,5 +13,5 @@ SETS = {
 
 
 def questions(name: str) -> list[Question]:
-    """But not the kinds of hallucination, which have no answer for a reply that does not hallucinate."""
+    """A set's questions, less the kinds of hallucination: a reply that does not hallucinate has no answer to that."""
     return [question for question in codebook_files.builtins()[name].questions if question.name != "kinds"]

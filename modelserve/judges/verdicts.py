@@ -1,10 +1,14 @@
-"""Puts a question to a language model, and reads its verdicts. One that cannot be read is missing."""
+"""Puts a question to a language model and reads its verdicts. A verdict that cannot be read is recorded as missing.
+
+There are two ways to get a verdict. A local model *scores* a question that has fixed options: each option's probability
+is read off the model by a request called a probe. In every other case the model *writes* its answer as JSON.
+"""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 from annotation.core import storage
 from annotation.core.errors import Refused
@@ -13,194 +17,223 @@ from annotation.models import Rater, Study
 from annotation.schema.codebook import Question
 from annotation.schema.kinds import kind_of
 from annotation.schema.scenes import Scene
-from modelserve.classifiers import versions
+from annotation.schema.suggestions import SuggestedCell, SuggestedCells
 from modelserve.judges import prompts
 from modelserve.judges.examples import Examples
 from modelserve.judges.prompts import PromptSubject
+from modelserve.judges.settings import JudgeSettings, settings_of
 from modelserve.llm import json_output
-from modelserve.llm.client import LlmClient
-from modelserve.llm.requests import TOO_LONG, UNREADABLE, Reply, Request
+from modelserve.llm.client import LlmClient, owner_name
+from modelserve.llm.requests import TOO_LONG, UNREADABLE, Reply, ReportProgress, Request
 from modelserve.text.features import Features
 from modelserve.text.passages import Case
 
-LONGEST_REASON = 2_000
-# What a judge said of one cell, or why it said nothing.
-Verdict = dict[str, Any] | str
-Report = Callable[[float], None]
+MAX_REASON_CHARACTERS = 2_000
+# The share of a scoring judge's time that goes on writing its reasons, if it gives any.
+REASONS_SHARE = 0.8
+# What a judge said about one cell, or the fault that kept it from saying anything.
+Verdict = SuggestedCell | str
 
 
 @dataclass
 class Verdicts:
-    said: versions.Suggestions = field(default_factory=dict)
+    """Both are keyed by item id, then by cell key."""
+
+    suggestions: dict[int, SuggestedCells] = field(default_factory=dict)
     missing: dict[int, dict[str, str]] = field(default_factory=dict)
 
 
 @dataclass
 class Judge:
     question: Question
-    settings: dict[str, Any]
+    settings: JudgeSettings
     examples: Examples
-    asker: LlmClient
+    llm: LlmClient
 
     @classmethod
-    def of(cls, rater: Rater, study: Study) -> Self:
-        """To judge text of this study, which need not be the rater's own."""
-        how = rater.settings
-        question = rater.study.codebook_at(how["codebook_version"]).by_id[rater.question]
-        examples = Examples.of(question, storage.snapshot(rater.folder), how)
-        return cls(question, how, examples, LlmClient(studies_quoted(rater, study), how, f"rater {rater.pk}"))
+    def from_rater(cls, rater: Rater, study: Study) -> Self:
+        """`study` is the one whose text will be judged, which need not be the rater's own."""
+        settings = settings_of(rater)
+        question = rater.study.codebook_at(settings["codebook_version"]).by_id[rater.question]
+        examples = Examples.from_snapshot(question, storage.snapshot(rater.folder), settings)
+        llm = LlmClient(studies_quoted(rater, study), settings, owner_name(rater))
+        return cls(question, settings, examples, llm)
 
     @cached_property
     def is_scored(self) -> bool:
-        """Whether the options' probabilities are read off the model, with nothing written."""
-        value = kind_of(self.question).schema(self.question, Scene([], {}))
-        return self.asker.is_local and "enum" in value.get("items", value)
+        """Whether the options' probabilities are read off the model, so that it writes no answer."""
+        schema = kind_of(self.question).schema(self.question, Scene([], {}))
+        return self.llm.is_local and "enum" in schema.get("items", schema)
 
-    def matters(self, cases: Sequence[Case]) -> list[PromptSubject]:
-        how = {name: self.settings[name] for name in ("together", "seed")}
-        return [matter for case in cases for matter in prompts.prompt_subjects(self.question, case, **how)]
-
-    def requests(self, matters: Sequence[PromptSubject], features: Features | None = None) -> list[Request]:
-        """One for each matter. Without features, the nearest examples give way to others of like size."""
-        how, reasons = self.settings, self.settings["reasons"]
-        picked = self.examples.pick(matters, features if how["examples"] == "nearest" else None)
+    def subjects(self, cases: Sequence[Case]) -> list[PromptSubject]:
+        together = self.settings["together"]
+        seed = self.settings["seed"]
         return [
-            Request(
-                matter.case.dialogue,
-                prompts.messages(
-                    self.question,
-                    matter,
-                    own,
-                    guidelines=how["guidelines"],
-                    reasons=reasons,
-                    as_json=not self.is_scored,
-                ),
-                max_tokens=0 if self.is_scored and not reasons else how["max_tokens"],
-                temperature=how["temperature"],
-                seed=how["seed"],
-                schema=None if self.is_scored else prompts.schema(self.question, matter, reasons=reasons),
-                opening="Reason:" * (self.is_scored and reasons),
-            )
-            for matter, own in zip(matters, picked, strict=True)
+            subject
+            for case in cases
+            for subject in prompts.prompt_subjects(self.question, case, together=together, seed=seed)
         ]
 
-    def foreseen(self, cases: Sequence[Case]) -> list[Request]:
-        """All that would be asked about these, for an estimate."""
-        requests = self.requests(matters := self.matters(cases))
+    def requests(self, subjects: Sequence[PromptSubject], features: Features | None = None) -> list[Request]:
+        """One request for each subject. Without `features`, the first examples stand in for the nearest ones."""
+        examples = self.examples.pick(subjects, features if self.settings["examples"] == "nearest" else None)
+        return [self._request(subject, texts) for subject, texts in zip(subjects, examples, strict=True)]
+
+    def _request(self, subject: PromptSubject, examples: Sequence[str]) -> Request:
+        reasons = self.settings["reasons"]
+        messages = prompts.messages(
+            self.question,
+            subject,
+            examples,
+            guidelines=self.settings["guidelines"],
+            reasons=reasons,
+            as_json=not self.is_scored,
+        )
+        return Request(
+            subject.case.dialogue,
+            messages,
+            max_tokens=0 if self.is_scored and not reasons else self.settings["max_tokens"],
+            temperature=self.settings["temperature"],
+            seed=self.settings["seed"],
+            schema=None if self.is_scored else prompts.answer_schema(self.question, subject, reasons=reasons),
+            opening="Reason:" if self.is_scored and reasons else "",
+        )
+
+    def expected_requests(self, cases: Sequence[Case]) -> list[Request]:
+        """Everything that judging these cases would ask, for an estimate."""
+        subjects = self.subjects(cases)
+        requests = self.requests(subjects)
         if not self.is_scored:
             return requests
-        both = zip(matters, requests, strict=True)
         probes = [
             probe
-            for matter, own in both
-            for name in matter.names
-            for probe in self._probes(own, matter, name, "")
+            for subject, request in zip(subjects, requests, strict=True)
+            for answer_key in subject.answer_keys
+            for probe in self._probes(request, subject, answer_key, reason="")
         ]
-        return (requests if self.settings["reasons"] else []) + probes
+        return requests + probes if self.settings["reasons"] else probes
 
-    def verdicts(self, cases: Sequence[Case], features: Features, report: Report) -> Verdicts:
-        matters = self.matters(cases)
-        requests = self.requests(matters, features)
-        judged = (self._scored if self.is_scored else self._written)(matters, requests, report)
-        found = Verdicts({case.item: {} for case in cases})
-        for matter, request, (written, verdicts) in zip(matters, requests, judged, strict=True):
-            reason = json_output.without_echo(written, request)
-            for place, (cell, verdict) in enumerate(zip(matter.cells, verdicts, strict=True)):
+    def verdicts(self, cases: Sequence[Case], features: Features, report: ReportProgress) -> Verdicts:
+        kind = kind_of(self.question)
+        subjects = self.subjects(cases)
+        requests = self.requests(subjects, features)
+        ask = self._ask_for_scores if self.is_scored else self._ask_for_json
+        answers = ask(subjects, requests, report)
+        verdicts = Verdicts({case.item: {} for case in cases})
+        for subject, request, (raw_reason, cell_verdicts) in zip(subjects, requests, answers, strict=True):
+            reason = json_output.without_echo(raw_reason, request)
+            for position, (cell, verdict) in enumerate(zip(subject.cells, cell_verdicts, strict=True)):
                 if isinstance(verdict, str):
-                    found.missing.setdefault(matter.case.item, {})[cell.key] = verdict
+                    verdicts.missing.setdefault(subject.case.item, {})[cell.key] = verdict
                     continue
-                if kind_of(self.question).compares_candidates:
-                    verdict["value"] = kind_of(self.question).reorder(
-                        verdict["value"], dict(enumerate(matter.order))
-                    )
-                    verdict["order"] = matter.order
-                elif len(matter.cells) > 1:
-                    verdict["place"] = place
-                found.said[matter.case.item][cell.key] = verdict | (
-                    {"reason": reason[:LONGEST_REASON]} if reason else {}
-                )
-        return found
+                if kind.compares_candidates:
+                    verdict["value"] = kind.reorder(verdict["value"], dict(enumerate(subject.order)))
+                    verdict["order"] = subject.order
+                elif len(subject.cells) > 1:
+                    verdict["place"] = position
+                if reason:
+                    verdict["reason"] = reason[:MAX_REASON_CHARACTERS]
+                verdicts.suggestions[subject.case.item][cell.key] = verdict
+        return verdicts
 
-    def _written(
-        self, matters: list[PromptSubject], requests: list[Request], report: Report
+    def _ask_for_json(
+        self, subjects: list[PromptSubject], requests: list[Request], report: ReportProgress
     ) -> Iterator[tuple[str, list[Verdict]]]:
-        for matter, reply in zip(matters, self.asker.ask(requests, report), strict=True):
-            given = json_output.parse_fields(reply.text, bare=bool(kind_of(self.question).level))
-            reason = given.get("reason")
+        """Yields each subject's reason, and a verdict for each of its cells."""
+        for subject, reply in zip(subjects, self.llm.ask(requests, report), strict=True):
+            fields = json_output.parse_fields(reply.text, allow_bare=bool(kind_of(self.question).level))
+            reason = fields.get("reason")
             yield (
                 reason.replace("\0", "") if isinstance(reason, str) else "",
-                [reply.fault or self._heard(given.get(name.lower()), matter) for name in matter.names],
+                [reply.fault or self._parse(fields.get(key.lower()), subject) for key in subject.answer_keys],
             )
 
-    def _heard(self, raw: object, matter: PromptSubject) -> Verdict:
-        question, kind = self.question, kind_of(self.question)
+    def _parse(self, raw: object, subject: PromptSubject) -> Verdict:
+        question = self.question
+        kind = kind_of(question)
         try:
-            value = None if raw is None else kind.parse_judge_output(question, raw, matter.shown)
+            value = None if raw is None else kind.parse_judge_output(question, raw, subject.shuffled_scene)
         except Refused:
             return UNREADABLE
-        if value is None or (
-            question.options and any(question.option(each).retired for each in kind.marked(value))
-        ):
+        if value is None:
+            return UNREADABLE
+        if question.options and any(question.option(label).retired for label in kind.marked(value)):
             return UNREADABLE
         return {"value": value, "confidence": None}
 
-    def _scored(
-        self, matters: list[PromptSubject], requests: list[Request], report: Report
+    def _ask_for_scores(
+        self, subjects: list[PromptSubject], requests: list[Request], report: ReportProgress
     ) -> Iterator[tuple[str, list[Verdict]]]:
-        reasons = [Reply()] * len(matters)
+        """Yields each subject's reason, and a verdict for each of its cells. The probes follow on from the reason."""
+        reasons = [""] * len(subjects)
+        start = 0.0
         if self.settings["reasons"]:
-            reasons = self.asker.ask(requests, lambda share: report(0.8 * share))
-        probes = [
-            [self._probes(request, matter, name, _without_answer(reason.text)) for name in matter.names]
-            for matter, request, reason in zip(matters, requests, reasons, strict=True)
+            written = self.llm.ask(requests, lambda share: report(REASONS_SHARE * share))
+            reasons = [_without_answer(reply.text) for reply in written]
+            start = REASONS_SHARE
+        probes_by_subject = [
+            [self._probes(request, subject, answer_key, reason) for answer_key in subject.answer_keys]
+            for subject, request, reason in zip(subjects, requests, reasons, strict=True)
         ]
-        start = 0.8 * self.settings["reasons"]
-        flat = [probe for own in probes for of_cell in own for probe in of_cell]
-        replies = iter(self.asker.ask(flat, lambda share: report(start + (1 - start) * share)))
-        for matter, own, reason in zip(matters, probes, reasons, strict=True):
+        all_probes = [probe for by_cell in probes_by_subject for probes in by_cell for probe in probes]
+        replies = iter(self.llm.ask(all_probes, lambda share: report(start + (1 - start) * share)))
+        for subject, by_cell, reason in zip(subjects, probes_by_subject, reasons, strict=True):
             yield (
-                _without_answer(reason.text),
-                [self._read_off(matter, each, [next(replies) for _ in each]) for each in own],
+                reason,
+                [self._from_scores(subject, probes, [next(replies) for _ in probes]) for probes in by_cell],
             )
 
-    def _probes(self, request: Request, matter: PromptSubject, name: str, reason: str) -> list[Request]:
-        """One that scores the options or, where several may apply, a yes or no for each."""
-        before, whose = f"Reason: {reason}\n" * bool(reason), f" for reply {name}" * (name != "answer")
-        asked = [
-            (f"Answer{whose}:", kind_of(self.question).schema(self.question, matter.shown).get("enum", []))
-        ]
-        if kind_of(self.question).many:
-            asked = [
-                (f'Does "{o.name}" apply{whose}? Yes or No:', ["Yes", "No"])
-                for o in self.question.offered
-                if not o.exclusive
+    def _probes(
+        self, request: Request, subject: PromptSubject, answer_key: str, reason: str
+    ) -> list[Request]:
+        """One request that scores the options or, where several options may apply, a yes-or-no request for each."""
+        kind = kind_of(self.question)
+        reason_line = f"Reason: {reason}\n" if reason else ""
+        for_reply = "" if answer_key == "answer" else f" for reply {answer_key}"
+        if kind.many:
+            options = ["Yes", "No"]
+            openings = [
+                f'Does "{option.name}" apply{for_reply}? Yes or No:'
+                for option in self.question.offered
+                if not option.exclusive
             ]
+        else:
+            options = list(map(str, kind.schema(self.question, subject.shuffled_scene).get("enum", [])))
+            openings = [f"Answer{for_reply}:"]
         return [
-            replace(request, max_tokens=0, opening=before + opening, options=list(map(str, options)))
-            for opening, options in asked
+            replace(request, max_tokens=0, opening=reason_line + opening, options=options)
+            for opening in openings
         ]
 
-    def _read_off(self, matter: PromptSubject, probes: list[Request], replies: list[Reply]) -> Verdict:
-        question, kind = self.question, kind_of(self.question)
+    def _from_scores(self, subject: PromptSubject, probes: list[Request], replies: list[Reply]) -> Verdict:
+        question = self.question
+        kind = kind_of(question)
         if any(reply.fault for reply in replies):
             return TOO_LONG
         if kind.many:
-            plain = [option.id for option in question.offered if not option.exclusive]
-            shares = {label: reply.probabilities[0] for label, reply in zip(plain, replies, strict=True)}
-            rest = 1 - max(shares.values(), default=0)
+            probed = [option.id for option in question.offered if not option.exclusive]
+            p_yes = {label: reply.probabilities[0] for label, reply in zip(probed, replies, strict=True)}
+            p_exclusive = 1 - max(p_yes.values(), default=0)
             return raters.suggestion_cell(
-                question, {option.id: shares.get(option.id, rest) for option in question.offered}
+                question, {option.id: p_yes.get(option.id, p_exclusive) for option in question.offered}
             )
-        heard = [kind.parse_judge_output(question, option, matter.shown) for option in probes[0].options]
-        shares = dict(zip(heard, replies[0].probabilities, strict=True))
+        values = [
+            kind.parse_judge_output(question, option, subject.shuffled_scene) for option in probes[0].options
+        ]
+        probabilities = dict(zip(values, replies[0].probabilities, strict=True))
         if kind.labels(question):
-            return raters.suggestion_cell(question, shares)
-        return {"value": kind.pick(question, shares), "confidence": round(max(shares.values()), 4)}
+            return raters.suggestion_cell(question, probabilities)
+        return {
+            "value": kind.pick(question, probabilities),
+            "confidence": round(max(probabilities.values()), 4),
+        }
 
 
 def studies_quoted(rater: Rater, study: Study) -> list[Study]:
-    """The studies whose text a judge's prompts hold."""
-    return [study, *[rater.study] * (rater.study != study and bool(rater.settings["examples"]))]
+    """The studies whose text a judge's prompts hold: the one that is judged, and the one that its examples are from."""
+    if rater.study != study and settings_of(rater)["examples"]:
+        return [study, rater.study]
+    return [study]
 
 
 def _without_answer(reason: str) -> str:

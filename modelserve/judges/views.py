@@ -1,4 +1,6 @@
-from typing import Any
+"""The list of a study's judges, and the page of one judge."""
+
+from typing import TypedDict
 
 from django.contrib import messages
 from django.db.models import Count
@@ -10,15 +12,17 @@ from annotation.access.permissions import Action, study_page
 from annotation.labelling import exposure
 from annotation.models import Item, Member, Rater
 from annotation.schema.kinds import kind_of
+from annotation.schema.suggestions import SuggestedCell
 from annotation.web.pages import page
 from modelserve.judges import prompts, runs
 from modelserve.judges.verdicts import Judge
 from modelserve.llm import client, endpoints
+from modelserve.llm.requests import Message
 from modelserve.models import Endpoint
 from modelserve.text import passages
 from reviews.trust.summary import missing
 
-MOST_ROWS = 30
+MAX_TRIAL_ROWS = 30
 
 
 @study_page(Action.REVIEW)
@@ -30,7 +34,7 @@ def judges(request: HttpRequest, member: Member) -> HttpResponse:
         member,
         "judges/judges.html",
         judges=[(rater, study.codebook.by_id[rater.question]) for rater in raters.order_by("-pk")],
-        jobs=study.jobs.filter(kind="judge").order_by("-pk")[:1],
+        jobs=study.jobs.filter(kind=runs.judge_items.name).order_by("-pk")[:1],
         endpoints=Endpoint.objects.filter(studies=study).values("pk", "name", "url"),
     )
 
@@ -48,51 +52,66 @@ def withdraw(request: HttpRequest, member: Member) -> HttpResponse:
 def judge(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
     study = member.study
     rater = get_object_or_404(study.raters.judges(), pk=pk)
+    same_judge = study.raters.filter(name=rater.name).order_by("pk")
     context = {
         "rater": rater,
         "question": study.codebook.by_id[rater.question],
-        "others": [
-            (r, study.codebook.by_id[r.question]) for r in study.raters.filter(name=rater.name).order_by("pk")
-        ],
+        "siblings": [(sibling, study.codebook.by_id[sibling.question]) for sibling in same_judge],
         "items": rater.suggestions.count(),
         "missing": missing(rater).most_common(),
     }
     if rater.type.is_prompted:
-        context |= _trial(member, rater) | {
-            "usage": client.usage_in_words(client.usage(study, f"rater {pk}"))
-        }
+        context |= _trial(member, rater)
+        context["usage"] = client.usage_in_words(client.usage(study, client.owner_name(rater)))
     return page(request, member, "judges/judge.html", **context)
 
 
-def _trial(member: Member, rater: Rater) -> dict[str, Any]:
-    """Its verdicts on a few working items. Those on reference items are never shown, so no prompt is tuned to them."""
-    judge, question = Judge.of(rater, member.study), member.study.codebook.by_id[rater.question]
+class TrialRow(TypedDict):
+    dialogue: int
+    text: str
+    # The judge's suggestion with its value in words, or else why it has none.
+    verdict: SuggestedCell | None
+    missing: str | None
+    people: list[str]
+
+
+class Trial(TypedDict):
+    rows: list[TrialRow]
+    # One of the prompts, as a sample.
+    prompt: list[Message]
+
+
+def _trial(member: Member, rater: Rater) -> Trial:
+    """Verdicts on a few working items. Those on reference items are never shown, so no prompt is tuned to them."""
+    judge = Judge.from_rater(rater, member.study)
+    question = member.study.codebook.by_id[rater.question]
+    kind = kind_of(question)
     working = Item.objects.filter(suggestions__rater=rater, dialogue__reference=False)
     if "tried" in rater.scores:
         working = working.filter(dialogue__key__in=rater.scores["tried"])
-    items = list(working.order_by("draw").prefetch_related("answers")[: runs.TRIED])
+    items = list(working.order_by("draw").prefetch_related("answers")[: runs.TRIAL_ITEMS])
     exposure.record(member, items)
-    kind, cases, by_id = (
-        kind_of(question),
-        list(passages.cases([i.pk for i in items])),
-        {i.pk: i for i in items},
-    )
-    stored = {each.item_id: each for each in rater.suggestions.filter(item__in=items)}
-    rows = []
+    cases = list(passages.cases([item.pk for item in items]))
+    answers_by_item = {item.pk: item.answers.all() for item in items}
+    suggestions = {suggestion.item_id: suggestion for suggestion in rater.suggestions.filter(item__in=items)}
+    rows: list[TrialRow] = []
     for case in cases:
-        for matter in prompts.prompt_subjects(question, case, together=False, seed=0):
-            matter.order.sort()
-            key, suggestion = matter.cells[0].key, stored[case.item]
-            said = suggestion.values.get(key)
-            given = [answer.values[key] for answer in by_id[case.item].answers.all() if key in answer.values]
+        suggestion = suggestions[case.item]
+        for subject in prompts.prompt_subjects(question, case, together=False, seed=0):
+            # The page letters the candidates in their stored order, as `describe` does.
+            subject.order.sort()
+            key = subject.cells[0].key
+            if verdict := suggestion.values.get(key):
+                verdict = verdict | {"value": kind.describe(question, verdict["value"], case.scene)}
+            values = [answer.values[key] for answer in answers_by_item[case.item] if key in answer.values]
             rows.append(
                 {
                     "dialogue": case.dialogue,
-                    "text": prompts.material(question, matter),
-                    "said": said and said | {"value": kind.describe(question, said["value"], case.scene)},
+                    "text": prompts.transcript(question, subject),
+                    "verdict": verdict,
                     "missing": (suggestion.missing or {}).get(key),
-                    "people": [kind.describe(question, value, case.scene) for value in given],
+                    "people": [kind.describe(question, value, case.scene) for value in values],
                 }
             )
-    requests = judge.requests(judge.matters(cases)[:1])
-    return {"rows": rows[:MOST_ROWS], "prompt": requests and requests[0].messages}
+    requests = judge.requests(judge.subjects(cases)[:1])
+    return {"rows": rows[:MAX_TRIAL_ROWS], "prompt": requests[0].messages if requests else []}

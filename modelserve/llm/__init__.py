@@ -1,1 +1,1 @@
-"""One way to reach a language model, whether it is on this worker or behind an endpoint."""
+"""One way to reach a language model, whether it runs on this worker or behind an endpoint. Start at `client.py`."""

@@ -1,3 +1,5 @@
+"""The API for endpoints, and for a study's agreement to send its text to one."""
+
 from typing import Any
 
 from django.shortcuts import get_object_or_404
@@ -8,16 +10,17 @@ from rest_framework.response import Response
 from annotation.access.permissions import Action, require_admin
 from annotation.web.api import StudyView, View, described, initial_of, serializer_for
 from modelserve.llm import endpoints
-from modelserve.llm.views import SHOWN, EndpointForm, LimitsForm
+from modelserve.llm.forms import PUBLIC_FIELDS, EndpointForm, LimitsForm
 from modelserve.models import Endpoint
 
-NewEndpoint, Limits = serializer_for(EndpointForm, "NewEndpoint"), serializer_for(LimitsForm)
+NewEndpoint = serializer_for(EndpointForm, "NewEndpoint")
+Limits = serializer_for(LimitsForm)
 
 
-class EndpointShape(serializers.ModelSerializer[Endpoint]):
+class EndpointSerializer(serializers.ModelSerializer[Endpoint]):
     class Meta:
         model = Endpoint
-        fields = SHOWN
+        fields = PUBLIC_FIELDS
 
 
 class Agreement(serializers.Serializer[Any]):
@@ -32,22 +35,24 @@ class AdminView(View):
 
 
 class EndpointsView(AdminView):
-    @described("The site's endpoints, without their keys", gives=EndpointShape, many=True)
+    @described("The site's endpoints, without their keys", gives=EndpointSerializer, many=True)
     def get(self, request: Request) -> Response:
-        return self.paged(Endpoint.objects.order_by("name"), EndpointShape)
+        return self.paged(Endpoint.objects.order_by("name"), EndpointSerializer)
 
-    @described("Add an endpoint", body=NewEndpoint, gives=EndpointShape)
+    @described("Add an endpoint", body=NewEndpoint, gives=EndpointSerializer)
     def post(self, request: Request) -> Response:
-        self.cleaned(form := EndpointForm(initial_of(EndpointForm) | self.read(NewEndpoint)))
-        return Response(EndpointShape(form.save(Endpoint())).data)
+        form = EndpointForm(initial_of(EndpointForm) | self.read(NewEndpoint))
+        self.cleaned(form)
+        return Response(EndpointSerializer(form.save(Endpoint())).data)
 
 
 class EndpointView(AdminView):
-    @described("Change an endpoint's key or limits", body=Limits, gives=EndpointShape)
+    @described("Change an endpoint's key or limits", body=Limits, gives=EndpointSerializer)
     def patch(self, request: Request, pk: int) -> Response:
         endpoint = get_object_or_404(Endpoint, pk=pk)
-        self.cleaned(form := LimitsForm({**EndpointShape(endpoint).data, **self.read(Limits, partial=True)}))
-        return Response(EndpointShape(form.save(endpoint)).data)
+        form = LimitsForm({**EndpointSerializer(endpoint).data, **self.read(Limits, partial=True)})
+        self.cleaned(form)
+        return Response(EndpointSerializer(form.save(endpoint)).data)
 
     @described("Delete an endpoint", gives=None)
     def delete(self, request: Request, pk: int) -> Response:
@@ -60,7 +65,9 @@ class AgreementsView(StudyView):
 
     @described("Agree to send this study's text to an endpoint, or withdraw", body=Agreement, gives=Agreement)
     def put(self, request: Request, slug: str) -> Response:
-        given = self.read(Agreement)
-        endpoint = get_object_or_404(Endpoint, name=given["endpoint"])
-        endpoints.agree(endpoint=endpoint, study=self.study, actor=self.member.name, agreed=given["agreed"])
-        return Response(given)
+        agreement = self.read(Agreement)
+        endpoint = get_object_or_404(Endpoint, name=agreement["endpoint"])
+        endpoints.agree(
+            endpoint=endpoint, study=self.study, actor=self.member.name, agreed=agreement["agreed"]
+        )
+        return Response(agreement)

@@ -1,67 +1,83 @@
-"""A model on this worker."""
+"""The backend for a model that runs on this worker."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import cast
 from weakref import WeakValueDictionary
 
 from annotation.core import storage
+from modelserve.engine.chat import Messages
 from modelserve.engine.language import Generation, LanguageModel
 from modelserve.engine.prefix_sharing import Ids
-from modelserve.llm.requests import CUT_OFF, TOO_LONG, Reply, Request
+from modelserve.llm.requests import CUT_OFF, TOO_LONG, Message, Reply, Request, SaveReplies
 from modelserve.workers import engine_errors
 
-# A job that has one model in two parts loads it once, and its memory is free when the job ends.
+# A job that uses one model in two roles loads it once. The references are weak, so its memory is freed after the job.
 _LOADED: WeakValueDictionary[tuple[str, str], LanguageModel] = WeakValueDictionary()
 
 
-def loaded(name: str, adapter: str = "") -> LanguageModel:
+def load_model(name: str, adapter: str = "") -> LanguageModel:
     """`adapter` is a folder in the file storage."""
     if (model := _LOADED.get((name, adapter))) is None:
         with engine_errors.as_refusals(), storage.copied(adapter) as folder:
-            model = _LOADED[name, adapter] = LanguageModel.open(name, folder if adapter else None)
+            model = LanguageModel.open(name, folder if adapter else None)
+            _LOADED[name, adapter] = model
     return model
+
+
+def encode_prompt(model: LanguageModel, messages: Sequence[Message], opening: str = "") -> Ids:
+    # The engine cannot import `Message`, and takes any mapping of strings.
+    return model.chat.prompt(cast(Messages, messages), opening)
 
 
 class LocalBackend:
     def __init__(self, model: LanguageModel) -> None:
         self.model = model
 
-    def answer(
-        self, requests: Sequence[Request], keep: Callable[[dict[int, Reply]], None], tick: Callable[[], None]
-    ) -> None:
+    def answer(self, requests: Sequence[Request], save: SaveReplies, check_in: Callable[[], None]) -> None:
         model = self.model
-        prompts = [model.chat.prompt(request.messages, request.opening) for request in requests]
-        scored, alike = [], dict[tuple[int, float, float], list[int]]()
+        prompts = [encode_prompt(model, request.messages, request.opening) for request in requests]
+        rows_to_score = []
+        # Requests with the same decoding settings can be generated in one batch.
+        rows_by_decoding: dict[tuple[int, float, float], list[int]] = {}
         for row, request in enumerate(requests):
             if len(prompts[row]) + max(request.max_tokens, 16) > model.room:
-                keep({row: Reply(fault=TOO_LONG)})
+                save({row: Reply(fault=TOO_LONG)})
             elif request.options:
-                scored.append(row)
+                rows_to_score.append(row)
             else:
-                alike.setdefault((request.max_tokens, request.temperature, request.top_p), []).append(row)
+                decoding = (request.max_tokens, request.temperature, request.top_p)
+                rows_by_decoding.setdefault(decoding, []).append(row)
 
-        def written(rows: list[int], batch: dict[int, Generation]) -> None:
-            keep({rows[place]: self._reply(prompts[rows[place]], each) for place, each in batch.items()})
-            tick()
+        def save_batch(rows: list[int], batch: dict[int, Generation]) -> None:
+            save(
+                {
+                    rows[index]: self._reply(prompts[rows[index]], generation)
+                    for index, generation in batch.items()
+                }
+            )
+            check_in()
 
         with engine_errors.as_refusals():
-            for place, shares in model.choose([(prompts[row], requests[row].options) for row in scored]):
-                keep({scored[place]: Reply(probabilities=shares.tolist(), read=len(prompts[scored[place]]))})
-                tick()
-            for (max_tokens, temperature, top_p), rows in alike.items():
+            choices = [(prompts[row], requests[row].options) for row in rows_to_score]
+            for index, probabilities in model.choose(choices):
+                row = rows_to_score[index]
+                save({row: Reply(probabilities=probabilities.tolist(), read=len(prompts[row]))})
+                check_in()
+            for (max_tokens, temperature, top_p), rows in rows_by_decoding.items():
                 model.write(
                     [prompts[row] for row in rows],
-                    partial(written, rows),
+                    partial(save_batch, rows),
                     max_tokens=max_tokens,
                     temperature=temperature,
                     top_p=top_p,
                     seed=requests[rows[0]].seed,
                 )
 
-    def _reply(self, prompt: Ids, written: Generation) -> Reply:
+    def _reply(self, prompt: Ids, generation: Generation) -> Reply:
         return Reply(
-            self.model.chat.text(written.ids),
-            fault="" if written.ended else CUT_OFF,
+            self.model.chat.text(generation.ids),
+            fault="" if generation.ended else CUT_OFF,
             read=len(prompt),
-            written=len(written.ids),
+            written=len(generation.ids),
         )

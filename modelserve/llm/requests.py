@@ -3,61 +3,81 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Literal, Protocol, TypedDict
 
+from annotation.schema.kinds.base import JsonSchema
 from annotation.schema.scenes import Turn, side
 
-Message = dict[str, str]
-CUT_OFF, REFUSED, TOO_LONG, UNREADABLE = "cut off", "refused", "too long", "unreadable"
+# The faults that a reply can have.
+CUT_OFF = "cut off"
+REFUSED = "refused"
+TOO_LONG = "too long"
+UNREADABLE = "unreadable"
+
 BYTES_IN_TOKEN = 4
-# How chat templates write the tokens that end a turn. A server would read them as such, even in a message.
-CONTROL = re.compile(r"<(?=[|\uff5c/]|[A-Za-z_]+>)|\[(?=/?[A-Z_]{4,}\])")
+# How chat templates write the tokens that end a turn. A server would read them as such, even inside a message.
+CONTROL_MARKER = re.compile(r"<(?=[|\uff5c/]|[A-Za-z_]+>)|\[(?=/?[A-Z_]{4,}\])")
+
+# Takes the share of the work that is done, and may raise to stop the work.
+ReportProgress = Callable[[float], None]
+
+
+class Message(TypedDict):
+    role: Literal["system", "user", "assistant"]
+    content: str
 
 
 @dataclass
 class Request:
-    # The dialogue that it quotes, so that an erasure finds its reply. 0 for none.
+    """Stored replies are found by a hash of these fields, so renaming or reordering one loses them all."""
+
+    # The id of the dialogue that it quotes, so that an erasure can find the reply. 0 if it quotes none.
     dialogue: int
     messages: list[Message]
     max_tokens: int = 0
     temperature: float = 0
     top_p: float = 1
-    # Also tells apart several samples of one prompt.
+    # The seed also tells apart several samples of one prompt.
     seed: int = 0
-    # The JSON that an endpoint is asked to keep to.
-    schema: dict[str, Any] | None = None
-    # For a local model: how its turn begins, and the words to score in place of writing any.
+    # The JSON schema that an endpoint is asked to keep to.
+    schema: JsonSchema | None = None
+    # For a local model only: the text that its turn begins with, and options to score instead of writing a reply.
     opening: str = ""
     options: Sequence[str] = ()
 
     @property
-    def size(self) -> int:
-        """A guess at its tokens."""
-        return sum(len(each["content"].encode()) // BYTES_IN_TOKEN + 4 for each in self.messages)
+    def estimated_tokens(self) -> int:
+        return sum(len(message["content"].encode()) // BYTES_IN_TOKEN + 4 for message in self.messages)
 
 
 @dataclass
 class Reply:
+    """It is stored in `Completion.reply` under these field names."""
+
     text: str = ""
-    # Of the request's options.
+    # One for each of the request's options.
     probabilities: list[float] = field(default_factory=list)
+    # Empty, or one of the faults above.
     fault: str = ""
+    # How many tokens the model read and wrote.
     read: int = 0
     written: int = 0
 
 
+# Takes replies by the index of their request.
+SaveReplies = Callable[[dict[int, Reply]], None]
+
+
 class Backend(Protocol):
-    def answer(
-        self, requests: Sequence[Request], keep: Callable[[dict[int, Reply]], None], tick: Callable[[], None]
-    ) -> None:
-        """Hands replies to `keep` as they come, by their place. `tick` is called often, and raises to stop it."""
+    def answer(self, requests: Sequence[Request], save: SaveReplies, check_in: Callable[[], None]) -> None:
+        """Passes replies to `save` as they arrive. It calls `check_in` often, which raises to stop the work."""
 
 
-def conversation(turns: Iterable[Turn], system: str = "", speaker: str = "supporter") -> list[Message]:
-    """As the model that plays `speaker` hears it. Turns of one side that follow each other are joined."""
-    messages = [{"role": "system", "content": system}] if system else []
+def chat_messages(turns: Iterable[Turn], system: str = "", speaker: str = "supporter") -> list[Message]:
+    """The turns as a chat in which the model plays `speaker`. Consecutive turns of one side are joined."""
+    messages: list[Message] = [{"role": "system", "content": system}] if system else []
     for turn in turns:
-        role = "assistant" if side(turn["role"]) == speaker else "user"
+        role: Literal["user", "assistant"] = "assistant" if side(turn["role"]) == speaker else "user"
         text = escape_markers(turn["text"])
         if messages and messages[-1]["role"] == role:
             messages[-1]["content"] += f"\n{text}"
@@ -67,24 +87,32 @@ def conversation(turns: Iterable[Turn], system: str = "", speaker: str = "suppor
 
 
 def escape_markers(text: str) -> str:
-    return CONTROL.sub(r"\g<0> ", text)
+    return CONTROL_MARKER.sub(r"\g<0> ", text)
 
 
 @dataclass
 class UsageEstimate:
-    """What a run is expected to ask."""
+    """How much a run is expected to ask of language models."""
 
     requests: float = 0
-    read: float = 0
-    most_written: float = 0
+    tokens_read: float = 0
+    max_tokens_written: float = 0
 
     def add(self, requests: Sequence[Request], times: float = 1) -> "UsageEstimate":
         self.requests += times * len(requests)
-        self.read += times * sum(request.size for request in requests)
-        self.most_written += times * sum(request.max_tokens for request in requests)
+        self.tokens_read += times * sum(request.estimated_tokens for request in requests)
+        self.max_tokens_written += times * sum(request.max_tokens for request in requests)
         return self
 
     def __str__(self) -> str:
-        requests, read, written = (f"{float(f'{each:.2g}'):,.0f}" for each in vars(self).values())
-        writing = f", and at most {written} to write" * bool(self.most_written)
-        return f"about {requests} prompts, with about {read} tokens to read{writing}"
+        text = (
+            f"about {roughly(self.requests)} prompts, with about {roughly(self.tokens_read)} tokens to read"
+        )
+        if self.max_tokens_written:
+            text += f", and at most {roughly(self.max_tokens_written)} to write"
+        return text
+
+
+def roughly(count: float) -> str:
+    """Writes a count to two significant figures."""
+    return f"{float(f'{count:.2g}'):,.0f}"

@@ -1,9 +1,5 @@
-"""The admin's page of endpoints. No page or response ever holds a key."""
+"""The admin's pages for endpoints."""
 
-from typing import Any
-from urllib.parse import urlsplit
-
-from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -11,67 +7,8 @@ from django.views.decorators.debug import sensitive_post_parameters
 
 from annotation.access.permissions import admin_page
 from annotation.web.pages import posted
+from modelserve.llm.forms import PUBLIC_FIELDS, EndpointForm, LimitsForm
 from modelserve.models import Endpoint
-
-SHOWN = ("id", "name", "url", "model", "context", "concurrency", "timeout")
-
-
-class LimitsForm(forms.Form):
-    """What may change once owners have agreed to an endpoint."""
-
-    key = forms.RegexField(
-        r"\A[!-~]+\Z",
-        strip=True,
-        required=False,
-        max_length=2_000,
-        widget=forms.PasswordInput({"autocomplete": "new-password"}),
-        error_messages={"invalid": "A key has no spaces, and only plain letters, digits and signs."},
-        help_text="It is never shown again. Empty for none, or to keep the one that is set.",
-    )
-    context = forms.IntegerField(
-        label="Context, in tokens",
-        min_value=256,
-        max_value=10**8,
-        help_text="Longer prompts are not sent, since some servers cut them without saying so.",
-    )
-    concurrency = forms.IntegerField(label="Requests at once", initial=4, min_value=1, max_value=128)
-    timeout = forms.IntegerField(
-        label="Seconds to wait for an answer", initial=120, min_value=1, max_value=3_600
-    )
-
-    def save(self, endpoint: Endpoint) -> Endpoint:
-        vars(endpoint).update({name: value for name, value in self.cleaned_data.items() if value})
-        endpoint.save()
-        return endpoint
-
-
-class EndpointForm(LimitsForm):
-    field_order = ["name", "url", "model"]
-
-    name = forms.CharField(max_length=100)
-    url = forms.RegexField(
-        r"\Ahttps?://[^\s/?#@]+(/[^\s?#]*)?\Z",
-        strip=True,
-        label="Address",
-        max_length=500,
-        error_messages={
-            "invalid": "Give an http or https address with no password or query. Owners will see it."
-        },
-        help_text="Up to /chat/completions, such as http://127.0.0.1:8080/v1.",
-    )
-    model = forms.CharField(max_length=200, help_text="As the server names it.")
-
-    def clean_name(self) -> Any:
-        if Endpoint.objects.filter(name__iexact=self.cleaned_data["name"]).exists():
-            raise forms.ValidationError("An endpoint has this name already.")
-        return self.cleaned_data["name"]
-
-    def clean_url(self) -> Any:
-        try:
-            _ = urlsplit(url := self.cleaned_data["url"]).port
-        except ValueError as error:
-            raise forms.ValidationError(f"{error}.") from None
-        return url.rstrip("/").removesuffix("/chat/completions")
 
 
 @admin_page
@@ -79,27 +16,23 @@ class EndpointForm(LimitsForm):
 def index(request: HttpRequest) -> HttpResponse:
     form = EndpointForm(posted(request))
     if form.is_valid():
-        messages.success(
-            request, f"Added {form.save(Endpoint()).name}. A study's owner agrees to it before it is used."
-        )
+        endpoint = form.save(Endpoint())
+        messages.success(request, f"Added {endpoint.name}. A study's owner agrees to it before it is used.")
         return redirect("endpoints")
-    return render(
-        request,
-        "llm/endpoints.html",
-        {"form": form, "endpoints": Endpoint.objects.order_by("name").values(*SHOWN)},
-    )
+    endpoints = Endpoint.objects.order_by("name").values(*PUBLIC_FIELDS)
+    return render(request, "llm/endpoints.html", {"form": form, "endpoints": endpoints})
 
 
 @admin_page
 @sensitive_post_parameters("key")
 def change(request: HttpRequest, pk: int) -> HttpResponse:
     endpoint = get_object_or_404(Endpoint, pk=pk)
-    shown = {name: getattr(endpoint, name) for name in SHOWN}
-    form = LimitsForm(posted(request), initial=shown)
+    public_values = {name: getattr(endpoint, name) for name in PUBLIC_FIELDS}
+    form = LimitsForm(posted(request), initial=public_values)
     if "delete" in request.POST:
         endpoint.delete()
     elif form.is_valid():
         form.save(endpoint)
     else:
-        return render(request, "llm/endpoint.html", {"form": form, "endpoint": shown})
+        return render(request, "llm/endpoint.html", {"form": form, "endpoint": public_values})
     return redirect("endpoints")

@@ -1,1 +1,2 @@
-"""Measures of whole dialogues. Each is one file, with a subclass of `base.Measure` that is listed in `tasks.TASKS`."""
+"""Measures of whole dialogues, such as working alliance or change in distress. Each is one file, with a subclass of
+`base.MeasureOperation`."""

@@ -1,9 +1,9 @@
-"""Working alliance by turn, after COMPASS (arXiv 2402.14701): how like each turn is to an inventory's statements."""
+"""Working alliance by turn, after COMPASS (arXiv 2402.14701): how similar each turn is to an inventory's statements."""
 
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from django import forms
@@ -21,22 +21,39 @@ from modelserve.measures.base import (
     SUPPORTER,
     MeasureOperation,
     MeasureRun,
+    MeasureSettings,
     Utterance,
 )
-from modelserve.operations.base import FileOperation
+from modelserve.operations.base import FileOperation, operation
 from reviews.statistics.arrays import Floats
 
 # A language model wrote these, and they have not been validated.
 BUILT_IN = Path(__file__).with_name("statements.csv")
-SCALES, SPEAKERS = ("task", "bond", "goal"), (SEEKER, SUPPORTER)
+SCALES = ("task", "bond", "goal")
+SPEAKERS = (SEEKER, SUPPORTER)
 SIGNS = {"": 1, "1": 1, "+1": 1, "+": 1, "1.0": 1, "-1": -1, "-": -1, "-1.0": -1}
-MOST_STATEMENTS = 500
-# Its text, scale, sign and speaker, which is empty for both.
-Statement = tuple[str, str, int, str]
+MAX_STATEMENTS = 500
 
 
+class Statement(NamedTuple):
+    text: str
+    scale: str
+    # -1 for a statement that counts against its scale, and otherwise 1.
+    sign: int
+    # Empty for a statement that applies to both speakers.
+    speaker: str
+
+
+class AllianceSettings(MeasureSettings):
+    encoder: str
+    # Where the user's statements are stored, and the name of their file. Both are empty for the built-in ones.
+    inventory: str
+    inventory_name: str
+
+
+@operation("alliance", order=51)
 class Alliance(MeasureOperation, FileOperation):
-    kind, title = "alliance", "Working alliance"
+    title = "Working alliance"
     about = "Task, bond and goal for each speaker, turn by turn, and the gap between the two."
 
     file = forms.FileField(
@@ -49,103 +66,111 @@ class Alliance(MeasureOperation, FileOperation):
         initial=SENTENCE_MODEL, max_length=200, help_text="A sentence encoder with mean pooling."
     )
 
-    def read(self, source: Source) -> list[Statement]:
-        return statements(source)
+    def parse_file(self, source: Source) -> list[Statement]:
+        return read_statements(source)
 
-    def settings(self) -> dict[str, Any]:
-        return super().settings() | dict(zip(("inventory", "inventory_name"), self.attached(), strict=True))
+    def settings(self) -> AllianceSettings:
+        path, name = self.attachment()
+        encoder = self.cleaned_data["encoder"]
+        return {**super().settings(), "encoder": encoder, "inventory": path, "inventory_name": name}
 
     @staticmethod
-    def measure(work: MeasureRun) -> dict[int, DialogueResult]:
+    def measure(run: MeasureRun[AllianceSettings]) -> dict[int, DialogueResult]:
         from modelserve.engine.encoder import Encoder
 
-        how, encoder, found = work.settings, Encoder(work.settings["encoder"], whole=True), {}
-        own = (
-            storage.read(how["inventory"])
-            if how["inventory"]
-            else statements(Source(BUILT_IN.name, BUILT_IN))
-        )
-        keys = keys_of(own, encoder.directions([text for text, *_ in own]))
-        work.series += [Series(f"{scale}, {speaker}", 1) for speaker in SPEAKERS for scale in SCALES]
-        work.series[1].axis = CONNECTION
-        work.series += [Series("alliance gap", -1), Series("alliance gap's slope", -1)]
-        work.notes.append(
-            f"Alliance is by the {len(own)} statements of {how['inventory_name']}."
-            if how["inventory"]
-            else "Alliance is by 36 model-written statements, which have not been validated."
-        )
-        for talks, report in work.chunks():
-            said = [talk.said for talk in talks]
-            vectors = encoder.directions([each.text for own in said for each in own], partial(report, 0))
-            for talk, turns, part in zip(
-                talks, said, np.split(vectors, np.cumsum(list(map(len, said)))), strict=False
-            ):
-                found[talk.dialogue] = alliance(turns, part, keys)
-        return found
+        settings = run.settings
+        encoder = Encoder(settings["encoder"], whole=True)
+        if settings["inventory"]:
+            statements = [Statement(*row) for row in storage.read(settings["inventory"])]
+            run.notes.append(
+                f"Alliance is by the {len(statements)} statements of {settings['inventory_name']}."
+            )
+        else:
+            statements = read_statements(Source(BUILT_IN.name, BUILT_IN))
+            run.notes.append("Alliance is by 36 model-written statements, which have not been validated.")
+        weights = scale_weights(statements, encoder.directions([statement.text for statement in statements]))
+        for speaker in SPEAKERS:
+            for scale in SCALES:
+                axis = CONNECTION if _is_connection(scale, speaker) else ""
+                run.series.append(Series(f"{scale}, {speaker}", 1, axis))
+        run.series.extend([Series("alliance gap", -1), Series("alliance gap's slope", -1)])
+        results = {}
+        for conversations, report in run.chunks():
+            utterance_lists = [conversation.utterances for conversation in conversations]
+            texts = [utterance.text for utterances in utterance_lists for utterance in utterances]
+            vectors = encoder.directions(texts, partial(report, 0))
+            start = 0
+            for conversation, utterances in zip(conversations, utterance_lists, strict=True):
+                end = start + len(utterances)
+                results[conversation.dialogue] = alliance(utterances, vectors[start:end], weights)
+                start = end
+        return results
 
 
-def statements(source: Source) -> list[Statement]:
-    found = []
-    for place, row in side_files.read_records(source, needs="statement"):
+def _is_connection(scale: str, speaker: str) -> bool:
+    """The seeker's bond is the series that can stand for felt connection."""
+    return scale == "bond" and speaker == SEEKER
+
+
+def read_statements(source: Source) -> list[Statement]:
+    statements = []
+    for location, row in side_files.read_records(source, needs="statement"):
         text, scale, sign, speaker = (
-            str(row.get(name) or "").strip() for name in ("statement", "scale", "sign", "speaker")
+            str(row.get(column) or "").strip() for column in ("statement", "scale", "sign", "speaker")
         )
-        scale, speaker, sign = (
-            folded(scale).removesuffix("s"),
-            side(speaker).replace("both", ""),
-            sign.replace("\u2212", "-"),
-        )
+        scale = folded(scale).removesuffix("s")
+        speaker = side(speaker).replace("both", "")
+        sign = sign.replace("\u2212", "-")
         if not text or scale not in SCALES or sign not in SIGNS or speaker not in ("", *SPEAKERS):
             raise Refused(
-                f"{place} ({quoted(text)}) needs a statement, a scale (task, bond or goal), a sign (1 or -1) "
+                f"{location} ({quoted(text)}) needs a statement, a scale (task, bond or goal), a sign (1 or -1) "
                 "and a speaker (seeker, supporter or both)."
             )
-        found.append((storable(text), scale, SIGNS[sign], speaker))
-        if len(found) > MOST_STATEMENTS:
-            raise Refused(f"An inventory has {MOST_STATEMENTS} statements at most.")
-    for speaker, scale in ((speaker, scale) for speaker in SPEAKERS for scale in SCALES):
-        if not any(each[1] == scale and each[3] in ("", speaker) for each in found):
-            raise Refused(f"{source.name} has no {scale} statement for the {speaker}.")
-    return found
+        statements.append(Statement(storable(text), scale, SIGNS[sign], speaker))
+        if len(statements) > MAX_STATEMENTS:
+            raise Refused(f"An inventory has {MAX_STATEMENTS} statements at most.")
+    for speaker in SPEAKERS:
+        scales = {statement.scale for statement in statements if statement.speaker in ("", speaker)}
+        for scale in SCALES:
+            if scale not in scales:
+                raise Refused(f"{source.name} has no {scale} statement for the {speaker}.")
+    return statements
 
 
-def keys_of(own: Sequence[Statement], vectors: Floats) -> dict[str, Floats]:
-    """For each speaker, a column for each scale. A turn's product with it is the signed sum of its cosines."""
-    return {
-        speaker: vectors.T
-        @ np.array(
-            [
-                [sign * (kind == scale and who in ("", speaker)) for scale in SCALES]
-                for _, kind, sign, who in own
-            ]
-        )
-        for speaker in SPEAKERS
-    }
+def scale_weights(statements: Sequence[Statement], vectors: Floats) -> dict[str, Floats]:
+    """For each speaker, a matrix with a column for each scale.
+
+    A turn's vector times a column is the signed sum of the turn's cosines with that scale's statements.
+    """
+    weights = {}
+    for speaker in SPEAKERS:
+        signs = [
+            [sign if its_scale == scale and its_speaker in ("", speaker) else 0 for scale in SCALES]
+            for _, its_scale, sign, its_speaker in statements
+        ]
+        weights[speaker] = vectors.T @ np.array(signs)
+    return weights
 
 
-def alliance(said: Sequence[Utterance], vectors: Floats, keys: dict[str, Floats]) -> DialogueResult:
-    """The gap is the mean absolute difference between each seeker's turn and the reply to it."""
-    scores, found = (
-        np.array([vector @ keys[each.side] for each, vector in zip(said, vectors, strict=True)]),
-        DialogueResult(),
+def alliance(utterances: Sequence[Utterance], vectors: Floats, weights: dict[str, Floats]) -> DialogueResult:
+    """The gap is the mean absolute difference between the scores of a seeker's turn and of the reply to it."""
+    scores = np.array(
+        [vector @ weights[utterance.side] for utterance, vector in zip(utterances, vectors, strict=True)]
     )
     gaps = [
-        np.abs(scores[place + 1] - scores[place]).mean()
-        for place, each in enumerate(said[:-1])
-        if each.side == SEEKER
+        np.abs(scores[row + 1] - scores[row]).mean()
+        for row, utterance in enumerate(utterances[:-1])
+        if utterance.side == SEEKER
     ]
     if len(gaps) < 2:
         return DialogueResult(reason="too short, since it takes two turns of the seeker's, each with a reply")
+    result = DialogueResult()
     for speaker in SPEAKERS:
-        places = [place for place, each in enumerate(said) if each.side == speaker]
-        for scale, column in zip(SCALES, scores[places].T, strict=True):
-            found.values[f"{scale}, {speaker}"] = column.mean()
-            found.draw(
-                scale.capitalize(),
-                (said[place].turn for place in places),
-                column,
-                int((scale, speaker) == ("bond", SEEKER)),
-            )
+        rows = [row for row, utterance in enumerate(utterances) if utterance.side == speaker]
+        turns = [utterances[row].turn for row in rows]
+        for scale, column in zip(SCALES, scores[rows].T, strict=True):
+            result.values[f"{scale}, {speaker}"] = column.mean()
+            result.draw(scale.capitalize(), turns, column, 1 if _is_connection(scale, speaker) else 0)
     slope = np.polyfit(np.linspace(0, 1, len(gaps)), gaps, 1)[0]
-    found.values |= {"alliance gap": float(np.mean(gaps)), "alliance gap's slope": slope}
-    return found
+    result.values |= {"alliance gap": float(np.mean(gaps)), "alliance gap's slope": slope}
+    return result

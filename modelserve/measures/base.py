@@ -1,9 +1,10 @@
-"""What every measure shares: its form, its job, and the dialogues as speakers' turns."""
+"""What every measure shares: its form, its job, and the dialogues as speakers' utterances."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import groupby
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, Generic, NamedTuple, TypedDict, TypeVar, cast
 
 import orjson
 from django.db import transaction
@@ -13,18 +14,19 @@ from annotation.core.errors import Refused
 from annotation.core.formatting import counted
 from annotation.db import sql
 from annotation.jobs import runner
-from annotation.jobs.runner import Run
+from annotation.jobs.runner import JobResult, Run
 from annotation.labels import measures
 from annotation.labels.measures import DialogueResult, Series
 from annotation.models import Job, Study
 from annotation.schema.scenes import Turn, side
-from modelserve.operations import base
-from modelserve.operations.base import Operation
-from modelserve.operations.fields import whole
+from modelserve.llm.requests import ReportProgress
+from modelserve.operations.base import OPERATIONS, Operation
+from modelserve.operations.fields import integer_field
 from modelserve.text import posts
 from modelserve.workers import engine_errors
 
-SEEKER, SUPPORTER = "seeker", "supporter"
+SEEKER = "seeker"
+SUPPORTER = "supporter"
 SENTENCE_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 DIALOGUES = """SELECT id, "group", reference, meta::text, turns::text FROM annotation_dialogue
                WHERE id = ANY(%s::bigint[]) ORDER BY id"""
@@ -32,7 +34,7 @@ CHUNK = 64
 
 
 class Utterance(NamedTuple):
-    """All that one speaker says before the other speaks, at the last of those turns."""
+    """All that one speaker says before the other speaks. `turn` is the last of the turns that it joins."""
 
     turn: int
     side: str
@@ -47,66 +49,73 @@ class Conversation:
     meta: dict[str, Any]
     turns: list[Turn]
 
-    @property
-    def said(self) -> list[Utterance]:
+    def speaker_of(self, turn: int) -> str:
         """Whoever is not the supporter counts as the seeker."""
-        spoken = [
-            (t, side(turn["role"]) == SUPPORTER, turn["text"])
-            for t, turn in enumerate(self.turns)
-            if turn["text"].strip()
-        ]
-        return [
-            Utterance(own[-1][0], SUPPORTER if supports else SEEKER, " ".join(text for *_, text in own))
-            for supports, run in groupby(spoken, lambda each: each[1])
-            for own in [list(run)]
-        ]
+        return SUPPORTER if side(self.turns[turn]["role"]) == SUPPORTER else SEEKER
 
-    def of(self, speaker: str) -> list[Utterance]:
-        return [each for each in self.said if each.side == speaker]
+    @property
+    def utterances(self) -> list[Utterance]:
+        spoken = [index for index, turn in enumerate(self.turns) if turn["text"].strip()]
+        utterances = []
+        for speaker, consecutive in groupby(spoken, self.speaker_of):
+            indexes = list(consecutive)
+            text = " ".join(self.turns[index]["text"] for index in indexes)
+            utterances.append(Utterance(indexes[-1], speaker, text))
+        return utterances
+
+    def utterances_of(self, speaker: str) -> list[Utterance]:
+        return [utterance for utterance in self.utterances if utterance.side == speaker]
 
 
-@dataclass
-class MeasureRun:
-    """A measure reads the dialogues from this, and fills in the last two fields."""
+class MeasureSettings(TypedDict):
+    """The cleaned data of a measure's form. Each measure extends this with its own fields."""
+
+    # How many dialogues to sample, or None for all.
+    size: int | None
+
+
+Settings = TypeVar("Settings", bound=MeasureSettings, covariant=True)
+
+
+@dataclass(frozen=True)
+class MeasureRun(Generic[Settings]):
+    """A measure reads its dialogues from this, and adds to `series` and `notes`."""
 
     study: Study
-    settings: dict[str, Any]
-    ids: list[int]
-    report: Callable[[float], None]
+    settings: Settings
+    dialogue_ids: list[int]
+    report: ReportProgress
     series: list[Series] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
-    def chunks(self) -> Iterator[tuple[list[Conversation], Callable[[float], None]]]:
-        """Each with what to tell how far it has come."""
-        for start in range(0, len(self.ids), CHUNK):
-            some = self.ids[start : start + CHUNK]
-
-            def report(share: float, start: int = start, size: int = len(some)) -> None:
-                self.report((start + share * size) / len(self.ids))
-
+    def chunks(self) -> Iterator[tuple[list[Conversation], ReportProgress]]:
+        """Yields the dialogues a chunk at a time, each with a function that reports progress within the chunk."""
+        for start in range(0, len(self.dialogue_ids), CHUNK):
+            ids = self.dialogue_ids[start : start + CHUNK]
+            report = partial(self._report_within, start, len(ids))
             report(0)
-            rows = sql.rows(DIALOGUES, [sql.as_array(some)])
-            yield (
-                [
-                    Conversation(pk, group, own, orjson.loads(meta), orjson.loads(turns))
-                    for pk, group, own, meta, turns in rows
-                ],
-                report,
-            )
+            conversations = [
+                Conversation(pk, group, reference, orjson.loads(meta), orjson.loads(turns))
+                for pk, group, reference, meta, turns in sql.rows(DIALOGUES, [sql.as_array(ids)])
+            ]
+            yield conversations, report
+
+    def _report_within(self, chunk_start: int, chunk_size: int, share: float) -> None:
+        self.report((chunk_start + share * chunk_size) / len(self.dialogue_ids))
 
 
 class MeasureOperation(Operation):
-    # As `tasks.TASKS` has it.
-    kind: ClassVar[str]
+    """A measure's form. The operation's name is also the `kind` under which its values are stored."""
+
     home = "measures"
 
-    size = whole(
+    size = integer_field(
         "Dialogues", None, 1, 10**9, "A random sample. Empty for all. A run takes the place of the last one."
     )
 
     @staticmethod
-    def measure(work: MeasureRun) -> dict[int, DialogueResult]:
-        """By dialogue id."""
+    def measure(run: MeasureRun[Any]) -> dict[int, DialogueResult]:
+        """Runs on a worker, and returns a result for each dialogue id."""
         raise NotImplementedError
 
     def prepare(self) -> None:
@@ -114,44 +123,52 @@ class MeasureOperation(Operation):
         self.order_fields([name for name in self.fields if name != "size"])
 
     def clean_encoder(self) -> str:
-        self.check_model("encoder", name := self.cleaned_data["encoder"])
-        return str(name)
+        name: str = self.cleaned_data["encoder"]
+        self.check_model_name("encoder", name)
+        return name
 
-    def settings(self) -> dict[str, Any]:
-        return {name: value for name, value in self.cleaned_data.items() if name not in ("file", "kept")}
+    def settings(self) -> MeasureSettings:
+        fields = {name: value for name, value in self.cleaned_data.items() if name not in ("file", "kept")}
+        return cast(MeasureSettings, fields)
 
     def start(self) -> Job:
         if not self.study.dialogue_count:
             raise Refused("The study has no dialogues yet.")
-        return runner.start(
-            study=self.study, kind="measure", params={"measure": self.kind, "settings": self.settings()}
+        return measure_dialogues.start(
+            study=self.study, params={"measure": self.operation_name, "settings": self.settings()}
         )
+
+
+class MeasureParams(TypedDict):
+    # The name of the measure's operation.
+    measure: str
+    settings: MeasureSettings
 
 
 @runner.job("measure", queue="long", title="Measuring", resumable=True)
-def measure_dialogues(run: Run[Any]) -> Any:
-    study, kind, settings = run.job.study, run.job.params["measure"], run.job.params["settings"]
-    measure = base.operation_named(kind)
-    assert issubclass(measure, MeasureOperation)
-    work = MeasureRun(
-        study, settings, posts.choose(study, {"size": settings["size"]})[0], run.stage(measure.title, 0, 1)
-    )
+def measure_dialogues(run: Run[MeasureParams]) -> JobResult:
+    study = run.job.study
+    settings = run.params["settings"]
+    form_class = OPERATIONS[run.params["measure"]]
+    assert issubclass(form_class, MeasureOperation)
+    dialogue_ids, _ = posts.choose(study, {"size": settings["size"]})
+    measure_run = MeasureRun(study, settings, dialogue_ids, run.stage(form_class.title, 0, 1))
     with engine_errors.as_refusals():
-        found = measure.measure(work)
+        results = form_class.measure(measure_run)
     with transaction.atomic():
         measures.record(
-            study=study, kind=kind, settings=settings, series=work.series, notes=work.notes, found=found
+            study=study,
+            kind=form_class.operation_name,
+            settings=settings,
+            series=measure_run.series,
+            notes=measure_run.notes,
+            found=results,
         )
         run.confirm()
-    lacking = sum(bool(each.reason) for each in found.values())
+    summary = f"Measured {counted(len(results), 'dialogue')}"
+    if unmeasured := sum(bool(result.reason) for result in results.values()):
+        summary += f", with no value for {unmeasured:,}"
     return {
-        "message": " ".join(
-            [
-                f"Measured {counted(len(found), 'dialogue')}"
-                + f", with no value for {lacking:,}" * bool(lacking)
-                + ".",
-                *work.notes,
-            ]
-        ),
+        "message": " ".join([f"{summary}.", *measure_run.notes]),
         "links": [["See the measures", reverse("measures", args=[study.slug])]],
     }

@@ -1,23 +1,33 @@
 """Behaviour profiles, after BOLT (arXiv 2401.00820): how often, how early, and in answer to what."""
 
-from collections import defaultdict
-from collections.abc import Mapping
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 from statistics import fmean
 
 from django import forms
 
 from annotation.core.errors import Refused
 from annotation.labels.measures import DialogueResult, Series
+from annotation.schema.codebook import Question
 from annotation.schema.kinds import kind_of
 from modelserve.measures import labels
-from modelserve.measures.base import Conversation, MeasureRun
+from modelserve.measures.base import SEEKER, SUPPORTER, Conversation, MeasureRun
+from modelserve.measures.labels import LabelMeasure, LabelSettings
+from modelserve.operations.base import operation
 
-# By turn, each behaviour's share of the votes.
-Used = Mapping[int, Mapping[str, float]]
+# How the names of two kinds of series begin.
+FREQUENCY = "frequency of "
+FIRST_TURN = "first turn of "
 
 
-class Behaviour(labels.FromLabels):
-    kind, title = "behaviour", "Behaviour profiles"
+class BehaviourSettings(LabelSettings):
+    # Names of questions, or empty for all.
+    questions: list[str]
+
+
+@operation("behaviour", order=53)
+class Behaviour(LabelMeasure):
+    title = "Behaviour profiles"
     about = (
         "From labels on turns: how often each behaviour is used, the turn of its first use, and how often it follows "
         "each of the seeker's. Then compare groups, such as good counsellors, poor ones and a language model."
@@ -29,61 +39,79 @@ class Behaviour(labels.FromLabels):
 
     def prepare(self) -> None:
         super().prepare()
-        self.offer(
-            "questions", [question.name for question in labels.about_turns(self.study) if question.options]
-        )
+        questions = labels.turn_questions(self.study)
+        self.set_choices("questions", [question.name for question in questions if question.options])
 
     @staticmethod
-    def measure(work: MeasureRun) -> dict[int, DialogueResult]:
-        wanted = work.settings["questions"]
-        asked = [q for q in labels.about_turns(work.study) if q.options and (q.name in wanted or not wanted)]
-        given, found = labels.shares(work, asked), {}
-        if not any(given.values()):
+    def measure(run: MeasureRun[BehaviourSettings]) -> dict[int, DialogueResult]:
+        wanted = run.settings["questions"]
+        questions = [
+            question
+            for question in labels.turn_questions(run.study)
+            if question.options and (question.name in wanted or not wanted)
+        ]
+        shares_by_question = labels.vote_shares(run, questions)
+        if not any(shares_by_question.values()):
             raise Refused(
                 "No turn has a label of a choice or multi question yet. The bolt codebook has such questions."
             )
-        names = {
-            q.id: [(option, f"{q.name} is {option}") for option in kind_of(q).labels(q).values()]
-            for q in asked
-        }
-        every = [option for own in names.values() for option, _ in own]
-        for talks, _ in work.chunks():
-            for talk in talks:
-                used = defaultdict[int, dict[str, float]](dict)
-                for question, own in names.items():
-                    for turn, shares in given[question].get(talk.dialogue, {}).items():
-                        used[turn] |= {
-                            full if every.count(name) > 1 else name: share
-                            for (name, full), share in zip(own, shares.tolist(), strict=True)
-                        }
-                found[talk.dialogue] = profile(talk, used)
-        measured = dict.fromkeys(name for each in found.values() for name in each.values)
-        work.series += [
-            Series(name, is_detail=not name.startswith("frequency of "))
-            for name in sorted(measured, key=_order)
+        names_by_question = _behaviour_names(questions)
+        results = {}
+        for conversations, _ in run.chunks():
+            for conversation in conversations:
+                shares_by_turn = defaultdict[int, dict[str, float]](dict)
+                for question_id, names in names_by_question.items():
+                    for turn, shares in (
+                        shares_by_question[question_id].get(conversation.dialogue, {}).items()
+                    ):
+                        shares_by_turn[turn].update(zip(names, shares.tolist(), strict=True))
+                results[conversation.dialogue] = profile(conversation, shares_by_turn)
+        series_names = {name for result in results.values() for name in result.values}
+        for name in sorted(series_names, key=_series_order):
+            run.series.append(Series(name, is_detail=not name.startswith(FREQUENCY)))
+        return results
+
+
+def _behaviour_names(questions: Sequence[Question]) -> dict[int, list[str]]:
+    """The name of each label, by question id. A label that two questions share is named with its question."""
+    uses = Counter(label for question in questions for label in kind_of(question).labels(question).values())
+    return {
+        question.id: [
+            f"{question.name} is {label}" if uses[label] > 1 else label
+            for label in kind_of(question).labels(question).values()
         ]
-        return found
+        for question in questions
+    }
 
 
-def _order(name: str) -> tuple[int, str]:
-    return (0 if name.startswith("frequency of ") else 1 if name.startswith("first turn of ") else 2), name
+def _series_order(name: str) -> tuple[bool, bool, str]:
+    """Frequencies come first, then first turns, then the rest."""
+    return not name.startswith(FREQUENCY), not name.startswith(FIRST_TURN), name
 
 
-def profile(talk: Conversation, used: Used) -> DialogueResult:
-    """A behaviour counts as used, for its first turn and for what follows it, where at least half the votes give it."""
-    if not used:
+def profile(conversation: Conversation, shares_by_turn: Mapping[int, Mapping[str, float]]) -> DialogueResult:
+    """Takes each behaviour's share of the votes on each turn.
+
+    To be a behaviour's first use, or to count as what a reply follows, a turn needs at least half of the votes for it.
+    """
+    if not shares_by_turn:
         return DialogueResult(reason="none of its turns has been labelled")
-    shares, firsts = defaultdict[str, list[float]](list), dict[str, float]()
-    for turn, own in sorted(used.items()):
-        heard = (
-            used.get(turn - 1, {})
-            if turn and labels.is_seeker(talk, turn - 1) and not labels.is_seeker(talk, turn)
-            else {}
-        )
-        for name, share in own.items():
-            shares[f"frequency of {name}"].append(share)
+    shares_by_series = defaultdict[str, list[float]](list)
+    first_turns: dict[str, float] = {}
+    for turn, shares in sorted(shares_by_turn.items()):
+        seeker_behaviours = []
+        if (
+            turn
+            and conversation.speaker_of(turn - 1) == SEEKER
+            and conversation.speaker_of(turn) == SUPPORTER
+        ):
+            seeker_behaviours = [
+                name for name, share in shares_by_turn.get(turn - 1, {}).items() if share >= 0.5
+            ]
+        for name, share in shares.items():
+            shares_by_series[FREQUENCY + name].append(share)
             if share >= 0.5:
-                firsts.setdefault(f"first turn of {name}", turn + 1)
-            for cause in (cause for cause, strength in heard.items() if strength >= 0.5):
-                shares[f"after {cause}: {name}"].append(share)
-    return DialogueResult({name: fmean(own) for name, own in shares.items()} | firsts)
+                first_turns.setdefault(FIRST_TURN + name, turn + 1)
+            for seeker_behaviour in seeker_behaviours:
+                shares_by_series[f"after {seeker_behaviour}: {name}"].append(share)
+    return DialogueResult({name: fmean(values) for name, values in shares_by_series.items()} | first_turns)

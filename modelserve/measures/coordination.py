@@ -17,20 +17,30 @@ from modelserve.measures.base import (
     SUPPORTER,
     MeasureOperation,
     MeasureRun,
+    MeasureSettings,
     Utterance,
 )
-from modelserve.operations.fields import whole
+from modelserve.operations.base import operation
+from modelserve.operations.fields import integer_field
 from reviews.statistics.arrays import Floats
 
 WORD = re.compile(r"\w+(?:['\u2019]\w+)?")
-# Each of nCLiD's three means is of a seeded sample past this, which takes over 300 turns of each speaker.
-MOST_PAIRS = 50_000
-# Of a turn. Solving takes the cube of it.
-MOST_WORDS = 1_000
+# Past this many pairs, each of nCLiD's three means is over a seeded sample. That takes over 300 turns of each speaker.
+MAX_PAIRS = 50_000
+# How many words of a turn are used. The time to solve for a distance grows with the cube of this.
+MAX_WORDS = 1_000
 
 
+class CoordinationSettings(MeasureSettings):
+    # The speaker whose words are followed, and how many of the other's later turns are searched for the closest.
+    leader: str
+    window: int
+    encoder: str
+
+
+@operation("coordination", order=50)
 class Coordination(MeasureOperation):
-    kind, title = "coordination", "Linguistic coordination"
+    title = "Linguistic coordination"
     about = (
         "How closely one speaker's words follow the other's: uCLiD and nCLiD, by the Word Mover's Distance."
     )
@@ -41,71 +51,87 @@ class Coordination(MeasureOperation):
         initial=SEEKER,
         choices=[(SEEKER, "The seeker's"), (SUPPORTER, "The supporter's")],
     )
-    window = whole("Later turns to look among", 6, 1, 50)
+    window = integer_field("Later turns to look among", 6, 1, 50)
     encoder = forms.CharField(
         initial=SENTENCE_MODEL, max_length=200, help_text="Its input embeddings are the word vectors."
     )
 
     @staticmethod
-    def measure(work: MeasureRun) -> dict[int, DialogueResult]:
+    def measure(run: MeasureRun[CoordinationSettings]) -> dict[int, DialogueResult]:
         from threadpoolctl import threadpool_limits
 
         from modelserve.engine.encoder import Encoder
 
-        how, encoder, found = work.settings, Encoder(work.settings["encoder"]), {}
-        work.series += [Series("uCLiD", -1), Series("nCLiD", -1)]
-        work.notes.append(
-            f"Coordination is with the {how['leader']}'s words, over {how['window']} turns. Lower is closer."
-        )
-        # The solver lets go of the interpreter's lock.
+        leader = run.settings["leader"]
+        window = run.settings["window"]
+        encoder = Encoder(run.settings["encoder"])
+        run.series.extend([Series("uCLiD", -1), Series("nCLiD", -1)])
+        run.notes.append(f"Coordination is with the {leader}'s words, over {window} turns. Lower is closer.")
+        results = {}
+        # Threads help here because the solver releases the interpreter's lock.
         with ThreadPoolExecutor(os.cpu_count()) as pool, threadpool_limits(1):
-            for talks, report in work.chunks():
-                solving = {}
-                for talk in sorted(talks, key=lambda talk: -len(talk.turns)):
-                    said = [each for each in talk.said if WORD.search(each.text)]
-                    rows: dict[str, int] = {}
-                    bags = [
-                        tuple(
-                            rows.setdefault(w, len(rows))
-                            for w in WORD.findall(each.text.casefold())[:MOST_WORDS]
-                        )
-                        for each in said
+            for conversations, report in run.chunks():
+                futures = {}
+                for conversation in sorted(conversations, key=lambda conversation: -len(conversation.turns)):
+                    utterances = [
+                        utterance for utterance in conversation.utterances if WORD.search(utterance.text)
                     ]
-                    vectors = encoder.word_directions(list(rows) or ["none"])
-                    solving[talk.dialogue] = pool.submit(
-                        coordination, said, bags, vectors, how["leader"], how["window"]
+                    vocabulary, bags = _bags_of_words(utterances)
+                    vectors = encoder.word_directions(vocabulary or ["none"])
+                    futures[conversation.dialogue] = pool.submit(
+                        coordination, utterances, bags, vectors, leader, window
                     )
-                for done, (pk, each) in enumerate(solving.items()):
-                    report(done / len(solving))
-                    found[pk] = each.result()
-        return found
+                for done, (dialogue_id, future) in enumerate(futures.items()):
+                    report(done / len(futures))
+                    results[dialogue_id] = future.result()
+        return results
+
+
+def _bags_of_words(utterances: Sequence[Utterance]) -> tuple[list[str], list[tuple[int, ...]]]:
+    """The distinct words, and each utterance as indexes into them."""
+    index_by_word: dict[str, int] = {}
+    bags = []
+    for utterance in utterances:
+        words = WORD.findall(utterance.text.casefold())[:MAX_WORDS]
+        bags.append(tuple(index_by_word.setdefault(word, len(index_by_word)) for word in words))
+    return list(index_by_word), bags
 
 
 def coordination(
-    said: Sequence[Utterance], bags: Sequence[tuple[int, ...]], vectors: Floats, leader: str, window: int
+    utterances: Sequence[Utterance],
+    bags: Sequence[tuple[int, ...]],
+    vectors: Floats,
+    leader: str,
+    window: int,
 ) -> DialogueResult:
+    """uCLiD is the mean distance from each of the leader's turns to the closest of the follower's next few.
+
+    nCLiD divides that by the sum of three mean distances: within each speaker's turns, and between the two speakers'.
+    """
     from modelserve.learning import word_movers
 
-    first, second = (
-        [place for place, each in enumerate(said) if (each.side == leader) is leads]
-        for leads in (True, False)
-    )
-    later = {a: own for a in first if (own := [b for b in second if b > a][:window])}
-    if min(len(first), len(second)) < 2 or not later:
+    leading = [row for row, utterance in enumerate(utterances) if utterance.side == leader]
+    following = [row for row, utterance in enumerate(utterances) if utterance.side != leader]
+    windows = {a: later for a in leading if (later := [b for b in following if b > a][:window])}
+    if min(len(leading), len(following)) < 2 or not windows:
         return DialogueResult(reason="too short, since it takes two turns of each speaker")
-    among = [
-        list(combinations(first, 2)),
-        list(combinations(second, 2)),
-        [(a, b) for a, b in product(first, second) if b > a],
+    baselines = [
+        _sample_pairs(list(combinations(leading, 2))),
+        _sample_pairs(list(combinations(following, 2))),
+        _sample_pairs([(a, b) for a, b in product(leading, following) if b > a]),
     ]
-    among = [random.Random(0).sample(own, MOST_PAIRS) if len(own) > MOST_PAIRS else own for own in among]
-    wanted = [*((a, b) for a, own in later.items() for b in own), *(pair for own in among for pair in own)]
-    apart = word_movers.distances(vectors, bags, wanted)
-    nearest = [min(apart[a, b] for b in own) for a, own in later.items()]
-    found = DialogueResult({"uCLiD": fmean(nearest)})
-    found.draw("Word distance", (said[a].turn for a in later), nearest)
-    if usual := sum(fmean(map(apart.__getitem__, own)) for own in among):
-        found.values["nCLiD"] = found.values["uCLiD"] / usual
+    needed_pairs = [(a, b) for a, later in windows.items() for b in later]
+    needed_pairs += [pair for pairs in baselines for pair in pairs]
+    distance = word_movers.distances(vectors, bags, needed_pairs)
+    nearest = [min(distance[a, b] for b in later) for a, later in windows.items()]
+    result = DialogueResult({"uCLiD": fmean(nearest)})
+    result.draw("Word distance", (utterances[a].turn for a in windows), nearest)
+    if normaliser := sum(fmean(map(distance.__getitem__, pairs)) for pairs in baselines):
+        result.values["nCLiD"] = result.values["uCLiD"] / normaliser
     else:
-        found.reason = "every turn has the same words, so nCLiD has nothing to divide by"
-    return found
+        result.reason = "every turn has the same words, so nCLiD has nothing to divide by"
+    return result
+
+
+def _sample_pairs(pairs: list[tuple[int, int]]) -> list[tuple[int, int]]:
+    return random.Random(0).sample(pairs, MAX_PAIRS) if len(pairs) > MAX_PAIRS else pairs

@@ -10,11 +10,14 @@ from django import forms
 from annotation.labels.measures import DISTRESS, DialogueResult, Series
 from annotation.studies import metadata
 from modelserve.measures import labels
-from modelserve.measures.base import SEEKER, SENTENCE_MODEL, MeasureRun
+from modelserve.measures.base import SEEKER, SENTENCE_MODEL, Conversation, MeasureRun
+from modelserve.measures.labels import LabelMeasure, LabelSettings
+from modelserve.operations.base import operation
 from reviews.outcomes.variables import AT_END, AT_START, ESTIMATED_START, OWN_FIELDS, number
 
-FEWEST_TURNS = 3
-CHANGE, ESTIMATED_CHANGE = "change in distress", "estimated change in distress"
+MIN_TURNS = 3
+CHANGE = "change in distress"
+ESTIMATED_CHANGE = "estimated change in distress"
 TROUBLED = [
     "I feel hopeless and I cannot cope.",
     "I am so anxious and scared.",
@@ -33,8 +36,22 @@ SETTLED = [
 ]
 
 
-class Distress(labels.FromLabels):
-    kind, title = "distress", "Change in distress"
+# Pairs of a seeker's turn and the distress that is estimated for it.
+TurnEstimates = list[tuple[int, float]]
+
+
+class DistressSettings(LabelSettings):
+    # The metadata fields that hold the seeker's own ratings, or empty for the usual names.
+    before: str
+    after: str
+    # A rating question about turns, or empty to estimate by likeness to the statements above.
+    question: str
+    encoder: str
+
+
+@operation("distress", order=54)
+class Distress(LabelMeasure):
+    title = "Change in distress"
     about = "From the seeker's own ratings before and after, and estimated from each of their turns. Lower is better."
     folded_from = "question"
 
@@ -52,90 +69,96 @@ class Distress(labels.FromLabels):
     def prepare(self) -> None:
         super().prepare()
         for name in ("before", "after"):
-            self.offer(name, list(metadata.fields(self.study)), "Under its usual name, if there is one")
-        rated = [question.name for question in labels.about_turns(self.study) if question.scale]
-        self.offer("question", rated, "Likeness to troubled and settled statements")
+            self.set_choices(name, list(metadata.fields(self.study)), "Under its usual name, if there is one")
+        ratings = [question.name for question in labels.turn_questions(self.study) if question.scale]
+        self.set_choices("question", ratings, "Likeness to troubled and settled statements")
         self.order_fields(["before", "after", "size", "question"])
 
     @staticmethod
-    def measure(work: MeasureRun) -> dict[int, DialogueResult]:
-        how, found = work.settings, {}
-        names = [
-            [how[end]] if how[end] else usual
-            for end, usual in zip(("before", "after"), OWN_FIELDS, strict=True)
-        ]
-        estimates = _rated(work) if how["question"] else _by_likeness(work)
-        for talks, _ in work.chunks():
-            for talk in talks:
-                own = [
-                    next((n for name in each if (n := number(talk.meta.get(name))) is not None), None)
-                    for each in names
-                ]
-                found[talk.dialogue] = distress(own[0], own[1], estimates.get(talk.dialogue, []))
-        sources = [*names[0], *names[1], AT_END]
-        work.series += [
-            Series(AT_START, -1, sources=sources),
-            Series(AT_END, -1, sources=sources),
-            Series(CHANGE, -1, DISTRESS, rank=3, bar=-1e-6, sources=sources),
-            Series(ESTIMATED_START, -1),
-            Series(ESTIMATED_CHANGE, -1, DISTRESS, bar=-1e-6),
-        ]
-        return found
+    def measure(run: MeasureRun[DistressSettings]) -> dict[int, DialogueResult]:
+        settings = run.settings
+        usual_before, usual_after = OWN_FIELDS
+        before_fields = [settings["before"]] if settings["before"] else usual_before
+        after_fields = [settings["after"]] if settings["after"] else usual_after
+        estimates = _estimate_by_ratings(run) if settings["question"] else _estimate_by_likeness(run)
+        results = {
+            conversation.dialogue: distress(
+                _self_rating(conversation, before_fields),
+                _self_rating(conversation, after_fields),
+                estimates.get(conversation.dialogue, []),
+            )
+            for conversations, _ in run.chunks()
+            for conversation in conversations
+        }
+        sources = [*before_fields, *after_fields, AT_END]
+        run.series.extend(
+            [
+                Series(AT_START, -1, sources=sources),
+                Series(AT_END, -1, sources=sources),
+                Series(CHANGE, -1, DISTRESS, rank=3, bar=-1e-6, sources=sources),
+                Series(ESTIMATED_START, -1),
+                Series(ESTIMATED_CHANGE, -1, DISTRESS, bar=-1e-6),
+            ]
+        )
+        return results
 
 
-def distress(before: float | None, after: float | None, turns: Sequence[tuple[int, float]]) -> DialogueResult:
-    """The estimate sets the last third of the seeker's turns against the first."""
-    found = DialogueResult(
-        {name: own for name, own in [(AT_START, before), (AT_END, after)] if own is not None}
-    )
+def _self_rating(conversation: Conversation, fields: Sequence[str]) -> float | None:
+    """The first number in any of these metadata fields."""
+    ratings = (number(conversation.meta.get(field)) for field in fields)
+    return next((rating for rating in ratings if rating is not None), None)
+
+
+def distress(before: float | None, after: float | None, estimates: TurnEstimates) -> DialogueResult:
+    """The estimated change is the mean over the last third of the seeker's turns, minus that over the first third."""
+    result = DialogueResult()
+    if before is not None:
+        result.values[AT_START] = before
+    if after is not None:
+        result.values[AT_END] = after
     if before is not None and after is not None:
-        found.values[CHANGE] = after - before
-    if len(turns) < FEWEST_TURNS:
-        found.reason = "too short for an estimate, which takes three turns of the seeker's"
-        return found
-    values, third = [value for _, value in turns], len(turns) // 3
-    found.values |= {
-        ESTIMATED_START: fmean(values[:third]),
-        ESTIMATED_CHANGE: fmean(values[-third:]) - fmean(values[:third]),
-    }
-    found.draw("Distress", (turn for turn, _ in turns), values, -1)
-    return found
+        result.values[CHANGE] = after - before
+    if len(estimates) < MIN_TURNS:
+        result.reason = "too short for an estimate, which takes three turns of the seeker's"
+        return result
+    levels = [level for _, level in estimates]
+    third = len(levels) // 3
+    result.values[ESTIMATED_START] = fmean(levels[:third])
+    result.values[ESTIMATED_CHANGE] = fmean(levels[-third:]) - fmean(levels[:third])
+    result.draw("Distress", (turn for turn, _ in estimates), levels, -1)
+    return result
 
 
-def _by_likeness(work: MeasureRun) -> dict[int, list[tuple[int, float]]]:
+def _estimate_by_likeness(run: MeasureRun[DistressSettings]) -> dict[int, TurnEstimates]:
     from modelserve.engine.encoder import Encoder
 
-    encoder, found = Encoder(work.settings["encoder"], whole=True), dict[int, list[tuple[int, float]]]()
-    key = encoder.directions(TROUBLED).mean(axis=0) - encoder.directions(SETTLED).mean(axis=0)
-    work.notes.append(
+    encoder = Encoder(run.settings["encoder"], whole=True)
+    distress_direction = encoder.directions(TROUBLED).mean(axis=0) - encoder.directions(SETTLED).mean(axis=0)
+    run.notes.append(
         "Distress is estimated by each turn's likeness to model-written statements, which has not been validated."
     )
-    for talks, report in work.chunks():
-        said = [talk.of(SEEKER) for talk in talks]
-        values = iter(
-            encoder.directions([each.text for own in said for each in own], partial(report, 0)) @ key
-        )
-        found |= {
-            talk.dialogue: [(each.turn, next(values)) for each in own]
-            for talk, own in zip(talks, said, strict=True)
-        }
-    return found
+    estimates: dict[int, TurnEstimates] = {}
+    for conversations, report in run.chunks():
+        utterance_lists = [conversation.utterances_of(SEEKER) for conversation in conversations]
+        texts = [utterance.text for utterances in utterance_lists for utterance in utterances]
+        levels = iter(encoder.directions(texts, partial(report, 0)) @ distress_direction)
+        for conversation, utterances in zip(conversations, utterance_lists, strict=True):
+            estimates[conversation.dialogue] = [(utterance.turn, next(levels)) for utterance in utterances]
+    return estimates
 
 
-def _rated(work: MeasureRun) -> dict[int, list[tuple[int, float]]]:
-    question = work.study.codebook.named(work.settings["question"])
+def _estimate_by_ratings(run: MeasureRun[DistressSettings]) -> dict[int, TurnEstimates]:
+    question = run.study.codebook.named(run.settings["question"])
     assert question.scale
-    work.notes.append(f"Distress is estimated by each turn's rating of {question.name}.")
-    points, given = (
-        np.arange(question.scale[0], question.scale[1] + 1),
-        labels.shares(work, [question])[question.id],
-    )
+    run.notes.append(f"Distress is estimated by each turn's rating of {question.name}.")
+    points = np.arange(question.scale[0], question.scale[1] + 1)
+    shares_by_dialogue = labels.vote_shares(run, [question])[question.id]
     return {
-        talk.dialogue: [
-            (t, float(shares @ points))
-            for t, shares in sorted(given.get(talk.dialogue, {}).items())
-            if labels.is_seeker(talk, t)
+        conversation.dialogue: [
+            (turn, float(shares @ points))
+            for turn, shares in sorted(shares_by_dialogue.get(conversation.dialogue, {}).items())
+            if conversation.speaker_of(turn) == SEEKER
         ]
-        for talks, _ in work.chunks()
-        for talk in talks
+        for conversations, _ in run.chunks()
+        for conversation in conversations
     }

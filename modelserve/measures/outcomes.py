@@ -10,12 +10,15 @@ from annotation.labels.measures import CONNECTION, DISTRESS, SAFETY, DialogueRes
 from annotation.schema.kinds import kind_of
 from modelserve.measures import labels
 from modelserve.measures.base import MeasureRun
+from modelserve.measures.labels import LabelMeasure, LabelSettings
+from modelserve.operations.base import operation
 
 STAGES = ["precontemplation", "contemplation", "preparation", "action", "maintenance"]
-SATISFACTION, CLARITY = "stated satisfaction", "actual clarity"
-BEYOND = "satisfaction beyond clarity"
-# By question: its series, and what each option is worth. One that is not listed has no worth, and is left out.
-READ = {
+SATISFACTION = "stated satisfaction"
+CLARITY = "actual clarity"
+SATISFACTION_GAP = "satisfaction beyond clarity"
+# For each question's name: its series, and the score of each option. Votes for an option with no score are left out.
+QUESTIONS = {
     "felt connection": (Series("rated connection", 1, CONNECTION, rank=2, bar=4), {}),
     "safety": (Series("rated safety", 1, SAFETY, rank=2, bar=3.5), {}),
     "distress change": (Series("rated relief", 1, DISTRESS, rank=2, bar=3.5), {}),
@@ -27,45 +30,49 @@ READ = {
 }
 
 
-class Outcomes(labels.FromLabels):
-    kind, title = "outcomes", "Connection, safety, readiness and clarity"
+@operation("outcomes", order=55)
+class Outcomes(LabelMeasure):
+    title = "Connection, safety, readiness and clarity"
     about = (
         "From people's or a judge's answers to the support-outcomes questions: also over-reading, and stated "
         "satisfaction against actual clarity. A judge of them is ready under Models."
     )
 
     @staticmethod
-    def measure(work: MeasureRun) -> dict[int, DialogueResult]:
-        known = work.study.codebook.by_name
-        asked = {
-            name: known[name] for name in READ if name in known and kind_of(known[name]).labels(known[name])
+    def measure(run: MeasureRun[LabelSettings]) -> dict[int, DialogueResult]:
+        questions = {
+            name: question
+            for name in QUESTIONS
+            if (question := run.study.codebook.by_name.get(name)) and kind_of(question).labels(question)
         }
-        given, found = labels.shares(work, list(asked.values())), {pk: DialogueResult() for pk in work.ids}
-        for name, question in asked.items():
-            (series, worth), names = READ[name], kind_of(question).labels(question)
-            # Whatever a rating's scale, it is read as running from 1 to 5.
-            points = (
-                np.linspace(1, 5, len(names))
-                if question.scale
-                else np.array([worth.get(folded(n), np.nan) for n in names.values()])
-            )
-            for pk, own in given[question.id].items():
-                if pk in found and (shares := own[max(own)][~np.isnan(points)]).any():
-                    found[pk].values[series.name] = shares @ points[~np.isnan(points)] / shares.sum()
-            if given[question.id]:
-                work.series.append(replace(series, sources=[question.name] * (not work.settings["rater"])))
-        if not work.series:
-            whose = work.settings["rater"] or "people"
+        shares_by_question = labels.vote_shares(run, list(questions.values()))
+        results = {dialogue_id: DialogueResult() for dialogue_id in run.dialogue_ids}
+        for name, question in questions.items():
+            series, score_by_option = QUESTIONS[name]
+            label_names = kind_of(question).labels(question).values()
+            if question.scale:
+                # Whatever a rating's scale, it is read as running from 1 to 5.
+                scores = np.linspace(1, 5, len(label_names))
+            else:
+                scores = np.array([score_by_option.get(folded(label), np.nan) for label in label_names])
+            has_score = ~np.isnan(scores)
+            for dialogue_id, shares_by_turn in shares_by_question[question.id].items():
+                shares = shares_by_turn[max(shares_by_turn)][has_score]
+                if dialogue_id in results and shares.any():
+                    results[dialogue_id].values[series.name] = shares @ scores[has_score] / shares.sum()
+            if shares_by_question[question.id]:
+                run.series.append(replace(series, sources=[] if run.settings["rater"] else [question.name]))
+        if not run.series:
             raise Refused(
-                f"There are no answers by {whose} to any of: {', '.join(READ)}. "
+                f"There are no answers by {run.settings['rater'] or 'people'} to any of: {', '.join(QUESTIONS)}. "
                 "The support-outcomes codebook has these."
             )
-        for each in found.values():
-            each.reason = "" if each.values else "it has not been labelled"
-            if {SATISFACTION, CLARITY} <= each.values.keys():
-                each.values[BEYOND] = each.values[SATISFACTION] - each.values[CLARITY]
-        if len(parts := [series for series in work.series if series.name in (SATISFACTION, CLARITY)]) == 2:
-            work.series.append(
-                Series(BEYOND, -1, sources=[source for part in parts for source in part.sources])
-            )
-        return found
+        for result in results.values():
+            result.reason = "" if result.values else "it has not been labelled"
+            if {SATISFACTION, CLARITY} <= result.values.keys():
+                result.values[SATISFACTION_GAP] = result.values[SATISFACTION] - result.values[CLARITY]
+        parts = [series for series in run.series if series.name in (SATISFACTION, CLARITY)]
+        if len(parts) == 2:
+            sources = [source for part in parts for source in part.sources]
+            run.series.append(Series(SATISFACTION_GAP, -1, sources=sources))
+        return results

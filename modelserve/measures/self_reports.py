@@ -8,18 +8,18 @@ from annotation.access.permissions import Action
 from annotation.labels import measures
 from annotation.labels.measures import CONNECTION, DISTRESS, SAFETY, SELF_REPORTS
 from annotation.studies import metadata
-from modelserve.operations.base import Operation
+from modelserve.operations.base import Operation, operation
 from reviews.outcomes.variables import number
 
 AXES = {"connection": CONNECTION, "safety": SAFETY, "distress": DISTRESS}
 RULE = re.compile(r"\A(-?\d{1,9}(?:\.\d{1,9})?) or (more|less)\Z")
 
 
-def _field(axis: str, help_text: str = "") -> forms.ChoiceField:
+def _metadata_field(axis: str, help_text: str = "") -> forms.ChoiceField:
     return forms.ChoiceField(label=axis.capitalize(), required=False, help_text=help_text)
 
 
-def _rule(axis: str, initial: str | None) -> forms.RegexField:
+def _good_values_field(axis: str, initial: str | None) -> forms.RegexField:
     return forms.RegexField(
         RULE,
         label=f"Values of {axis} that are good",
@@ -30,23 +30,28 @@ def _rule(axis: str, initial: str | None) -> forms.RegexField:
     )
 
 
+@operation("self-reports", order=56)
 class SelfReports(Operation):
-    title, home, needs = "Choose self-reports", "measures", Action.REVIEW
+    title = "Choose self-reports"
+    home = "measures"
+    needs = Action.REVIEW
     about = (
         "Where the metadata holds a seeker's own rating of an axis, it takes the place of any other measure. "
         "Say which values count as good, such as 4 or more, or 2 or less."
     )
 
-    connection, connection_good = _field(CONNECTION), _rule(CONNECTION, "4 or more")
-    safety, safety_good = _field(SAFETY), _rule(SAFETY, "4 or more")
-    distress = _field(
+    connection = _metadata_field(CONNECTION)
+    connection_good = _good_values_field(CONNECTION, "4 or more")
+    safety = _metadata_field(SAFETY)
+    safety_good = _good_values_field(SAFETY, "4 or more")
+    distress = _metadata_field(
         DISTRESS, "One rating of the change. For ratings before and after, run Distress instead."
     )
     # Studies score it in either direction, so no default is safe.
-    distress_good = _rule(DISTRESS, None)
+    distress_good = _good_values_field(DISTRESS, None)
 
     def prepare(self) -> None:
-        # A field with very many values comes without them.
+        # A field with very many values is listed without them, and is taken to be numeric.
         numeric = [
             field
             for field, values in metadata.fields(self.study).items()
@@ -54,7 +59,7 @@ class SelfReports(Operation):
         ]
         saved = self.study.measures.filter(kind=SELF_REPORTS).first()
         for name, axis in AXES.items():
-            self.offer(name, numeric, "No self-report")
+            self.set_choices(name, numeric, "No self-report")
             if report := saved and saved.settings.get(axis):
                 rule = f"{report['bar']:g} or {'more' if report['sign'] > 0 else 'less'}"
                 self.initial.update({name: report["field"], f"{name}_good": rule})

@@ -1,3 +1,5 @@
+"""The API route of every operation, built from its form."""
+
 from typing import Any
 
 from rest_framework import serializers
@@ -7,7 +9,7 @@ from rest_framework.response import Response
 
 from annotation.jobs.api import JobSerializer
 from annotation.web.api import StudyView, described, initial_of, serializer_for
-from modelserve.operations import base
+from modelserve.operations.base import Operation
 
 
 class StartedJob(serializers.Serializer[Any]):
@@ -19,33 +21,34 @@ class StartedJob(serializers.Serializer[Any]):
     job = JobSerializer(allow_null=True)
 
 
-def task_view(name: str) -> type[StudyView]:
-    task = base.operation_named(name)
-    shape = serializer_for(
-        task,
-        task.__name__,
-        **(
-            {"file": serializers.FileField(required=False, help_text="Sent as multipart.")}
-            if "file" in task.base_fields
-            else {}
-        ),
+def operation_view(form_class: type[Operation]) -> type[StudyView]:
+    # `serializer_for` leaves files out.
+    file_field = {}
+    if "file" in form_class.base_fields:
+        file_field["file"] = serializers.FileField(required=False, help_text="Sent as multipart.")
+    request_serializer = serializer_for(
+        form_class,
+        form_class.__name__,
+        **file_field,
         estimate_only=serializers.BooleanField(default=False, help_text="Start nothing."),
         agree=serializers.BooleanField(default=False, help_text="To send text where the warning says."),
     )
 
-    class TaskView(StudyView):
-        needs = task.needs
+    class OperationView(StudyView):
+        needs = form_class.needs
         parser_classes = [JSONParser, MultiPartParser]
 
-        @described(task.title, body=shape, gives=StartedJob)
+        @described(form_class.title, body=request_serializer, gives=StartedJob)
         def post(self, request: Request, slug: str) -> Response:
-            given = self.read(shape)
-            self.cleaned(
-                form := task(initial_of(task) | given, self.study, self.member.user, files=request.FILES)
+            body = self.read(request_serializer)
+            form = form_class(
+                initial_of(form_class) | body, self.study, self.member.user, files=request.FILES
             )
+            self.cleaned(form)
             plan = {"estimate": form.estimate(), "warning": form.warning(), "preview": form.preview()}
-            job = None if given["estimate_only"] else form.launch(agree=given["agree"])
-            return Response(plan | {"job": job and JobSerializer(job).data})
+            job = None if body["estimate_only"] else form.launch(agree=body["agree"])
+            return Response(plan | {"job": JobSerializer(job).data if job else None})
 
-    # The schema names each operation after its view.
-    return type(f"Run{name.title().replace('-', '')}View", (TaskView,), {"__module__": __name__})
+    # The OpenAPI schema takes each operation id from the name of the view's class.
+    class_name = f"Run{form_class.operation_name.title().replace('-', '')}View"
+    return type(class_name, (OperationView,), {"__module__": __name__})

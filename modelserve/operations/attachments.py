@@ -1,11 +1,10 @@
-"""What a user's file held, kept for the job that needs it. It is never a dialogue's text."""
+"""Stores the parsed content of a user's file for the job that needs it. That content is never a dialogue's text."""
 
 import shutil
 from collections.abc import Callable
 from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 import orjson
 from django.core.files import File
@@ -21,20 +20,20 @@ def path_of(study: Study, token: str) -> str:
     return f"attachments/{study.pk}/{token}.json"
 
 
-def parsed(upload: File[bytes], read: Callable[[Source], Any]) -> Any:
+def parse_upload(upload: File[bytes], parse: Callable[[Source], object]) -> object:
     with TemporaryDirectory() as folder:
-        with (path := Path(folder) / "upload").open("wb") as copy:
+        path = Path(folder) / "upload"
+        with path.open("wb") as copy:
             shutil.copyfileobj(upload, copy)
-        return read(Source(Path(upload.name or "file").name, path))
+        return parse(Source(Path(upload.name or "file").name, path))
 
 
-def keep(study: Study, data: Any) -> str:
-    """Gives a token that names it within the study."""
-    content = orjson.dumps(data, default=list)
-    token = f"{hash_of(content) % 2**64:016x}"
-    # One that a full disk cut short is written again.
-    if not default_storage.exists(path := path_of(study, token)) or default_storage.size(path) != len(
-        content
-    ):
-        storage.replace(path, BytesIO(content))
+def store(study: Study, content: object) -> str:
+    """Stores the content as JSON, and returns a token that names it within the study."""
+    encoded = orjson.dumps(content, default=list)
+    token = f"{hash_of(encoded) % 2**64:016x}"
+    path = path_of(study, token)
+    # A copy that a full disk cut short is written again.
+    if not default_storage.exists(path) or default_storage.size(path) != len(encoded):
+        storage.replace(path, BytesIO(encoded))
     return token

@@ -1,132 +1,144 @@
-"""Work that someone starts from a form. The page, the API route and the command all come from that form."""
+"""The base classes and the registry of operations. An operation's page, API route and command come from its form.
 
-from collections.abc import Mapping, Sequence
+To add one, subclass `Operation`, decorate it with `@operation`, and import its module in `modelserve/hooks.py`.
+"""
+
+from collections.abc import Callable, Sequence
 from copy import copy
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 from django import forms
 from django.contrib.auth.models import User
 from django.core.files.storage import default_storage
 from django.db.models import QuerySet
-from django.utils.module_loading import import_string
 
 from annotation.access.permissions import Action, studies_of
 from annotation.codebooks import editing
 from annotation.core.errors import Refused
+from annotation.core.hooks import Registry
 from annotation.imports.sources import Source
 from annotation.models import Job, Role, Study
 from modelserve.classifiers import recipes
 from modelserve.llm import endpoints
+from modelserve.llm.settings import ModelSettings
 from modelserve.models import Endpoint
 from modelserve.operations import attachments
 
-OPERATIONS = {
-    "judge": "modelserve.judges.forms.NewJudge",
-    "apply-judge": "modelserve.judges.forms.ApplyJudge",
-    "responder": "modelserve.responders.forms.NewResponder",
-    "respond": "modelserve.responders.forms.Respond",
-    "sft": "modelserve.responders.tuning.forms.Sft",
-    "muffin": "modelserve.responders.tuning.forms.Muffin",
-    "dpo": "modelserve.responders.tuning.forms.Dpo",
-    "emotion-reward": "modelserve.responders.tuning.forms.EmotionReward",
-    "simulate": "modelserve.responders.simulation.forms.Simulate",
-    "compare": "modelserve.responders.evaluation.forms.Compare",
-    "exam": "modelserve.responders.evaluation.forms.Exam",
-    "coordination": "modelserve.measures.coordination.Coordination",
-    "alliance": "modelserve.measures.alliance.Alliance",
-    "engagement": "modelserve.measures.engagement.Engagement",
-    "behaviour": "modelserve.measures.behaviour.Behaviour",
-    "distress": "modelserve.measures.distress.Distress",
-    "outcomes": "modelserve.measures.outcomes.Outcomes",
-    "self-reports": "modelserve.measures.self_reports.SelfReports",
-    "mask-feelings": "modelserve.emotion_naming.forms.MaskFeelings",
-    "name-feelings": "modelserve.emotion_naming.forms.NameFeelings",
-    "better-word": "modelserve.emotion_naming.forms.BetterWord",
-    "lexicon": "modelserve.emotion_naming.forms.Lexicon",
-}
-# A model's settings, and the studies whose text it will read.
-Use = tuple[Mapping[str, Any], Sequence[Study]]
+OPERATIONS = Registry[type["Operation"]]()
+OperationType = TypeVar("OperationType", bound="Operation")
+# A passage with one word marked: the text before the word, the word, and the text after it.
+MarkedPassage = tuple[str, str, str]
 
 
-def operation_named(name: str) -> type["Operation"]:
-    task: type[Operation] = import_string(OPERATIONS[name])
-    return task
+def operation(name: str, *, order: int) -> Callable[[type[OperationType]], type[OperationType]]:
+    """Registers a form under the name that its routes and its command use. The command's help lists them by `order`."""
+
+    def register(form_class: type[OperationType]) -> type[OperationType]:
+        form_class.operation_name = name
+        form_class.help_order = order
+        OPERATIONS.register(name)(form_class)
+        return form_class
+
+    return register
+
+
+class ModelUse(NamedTuple):
+    """A language model, and the studies whose text it will read."""
+
+    settings: ModelSettings
+    studies: Sequence[Study]
 
 
 class Operation(forms.Form):
+    # These two are set by `@operation`.
+    operation_name: ClassVar[str]
+    help_order: ClassVar[int]
+
     title: ClassVar[str]
     about: ClassVar[str]
-    # The page that it belongs to, and the first of the fields that few people change.
+    # The route of the page that it belongs to. The user returns there if it starts no job.
     home: ClassVar[str]
+    # This field and those after it are folded away under "More settings".
     folded_from: ClassVar[str] = ""
     needs: ClassVar[Action] = Action.MANAGE
 
     def __init__(self, data: Any, study: Study, user: User | None, **options: Any) -> None:
-        """A command has no user, and an admin's rights."""
+        """`user` is None for a command, which has an admin's rights."""
         super().__init__(data, **options)
-        self.study, self.user = study, user
+        self.study = study
+        self.user = user
         self.prepare()
 
     def prepare(self) -> None:
         """Fills in the choices that depend on the study."""
 
-    def offer(self, field: str, choices: Sequence[tuple[Any, str] | str], blank: str = "") -> None:
-        pairs = [(each, each) if isinstance(each, str) else each for each in choices]
-        self.fields[field].choices = [("", blank)] * bool(blank) + pairs  # type: ignore[attr-defined]
+    def estimate(self) -> str:
+        """Says how large the work is, for the user to read before it starts. Empty for work that starts at once."""
+        return ""
+
+    def preview(self) -> Sequence[MarkedPassage]:
+        """Passages for the user to check beside the estimate."""
+        return []
+
+    def models_used(self) -> Sequence[ModelUse]:
+        """The language models that it sends text to. An owner must agree to any that is behind an endpoint."""
+        return []
+
+    def start(self) -> Job | None:
+        """Queues the job, or does the work at once and returns None. Only `launch` calls it."""
+        raise NotImplementedError
+
+    def set_choices(
+        self, field: str, choices: Sequence[tuple[str, str] | str], blank_label: str = ""
+    ) -> None:
+        """A choice is a value and its label, or one string that is both."""
+        pairs = [(choice, choice) if isinstance(choice, str) else choice for choice in choices]
+        if blank_label:
+            pairs.insert(0, ("", blank_label))
+        self.fields[field].choices = pairs  # type: ignore[attr-defined]
 
     @property
-    def owned(self) -> QuerySet[Study]:
+    def owned_studies(self) -> QuerySet[Study]:
         return studies_of(self.user, Role.OWNER) if self.user else Study.objects.all()
 
-    def check_model(self, field: str, name: str) -> None:
+    def check_model_name(self, field: str, name: str) -> None:
         # A folder could hold another study's weights.
         if self.user and not self.user.is_superuser and not recipes.HUB_NAME.fullmatch(name):
             self.add_error(field, "Give a name such as owner/model. Only an admin can name a folder.")
 
-    def estimate(self) -> str:
-        """How large the work is, to be read before it starts. Empty for work that starts at once."""
-        return ""
-
-    def preview(self) -> Sequence[tuple[str, str, str]]:
-        """Passages to check beside the estimate: what comes before a marked word, the word, and what follows."""
-        return []
-
-    def uses(self) -> Sequence[Use]:
-        return []
-
-    def start(self) -> Job | None:
-        raise NotImplementedError
-
-    def unagreed(self) -> list[tuple[Endpoint, Study]]:
-        pairs = {
-            (endpoints.for_settings(how), study)
-            for how, studies in self.uses()
-            if how.get("endpoint")
+    def missing_agreements(self) -> list[tuple[Endpoint, Study]]:
+        needed = {
+            (endpoints.for_settings(settings), study)
+            for settings, studies in self.models_used()
+            if settings.get("endpoint")
             for study in studies
         }
         return [
-            (e, study)
-            for e, study in sorted(pairs, key=lambda pair: (pair[0].pk, pair[1].pk))
-            if not e.studies.filter(pk=study.pk).exists()
+            (endpoint, study)
+            for endpoint, study in sorted(needed, key=lambda pair: (pair[0].pk, pair[1].pk))
+            if not endpoint.studies.filter(pk=study.pk).exists()
         ]
 
     def warning(self) -> str:
         return " ".join(
             f"This sends text of {study.name} to {endpoint.name} ({endpoint.url})."
-            for endpoint, study in self.unagreed()
+            for endpoint, study in self.missing_agreements()
         )
 
     def launch(self, *, agree: bool) -> Job | None:
-        if self.unagreed() and not agree:
+        """Starts the work. `agree` says that the user, as an owner, accepts the warning."""
+        if self.missing_agreements() and not agree:
             raise Refused(f"{self.warning()} An owner must agree to that first.")
         with editing.changing(self.study):
-            for endpoint, study in self.unagreed():
+            for endpoint, study in self.missing_agreements():
                 endpoints.agree(endpoint=endpoint, study=study, actor=self.user.username if self.user else "")
             return self.start()
 
 
 class ModelOperation(Operation):
+    """An operation in which the user chooses a language model."""
+
     endpoint = forms.ChoiceField(label="Where the model runs", required=False)
     model = forms.CharField(
         required=False,
@@ -137,45 +149,56 @@ class ModelOperation(Operation):
     def prepare(self) -> None:
         super().prepare()
         served = Endpoint.objects.order_by("name").values_list("name", "model")
-        self.offer("endpoint", [(name, f"{name}: {model}") for name, model in served], "On a worker")
+        self.set_choices("endpoint", [(name, f"{name}: {model}") for name, model in served], "On a worker")
 
     def clean(self) -> None:
         super().clean()
-        given = self.cleaned_data
         if self.errors.keys() & {"endpoint", "model"}:
             return
-        if bool(given["endpoint"]) == bool(given["model"]):
+        endpoint = self.cleaned_data["endpoint"]
+        model = self.cleaned_data["model"]
+        if bool(endpoint) == bool(model):
             self.add_error("model", "Name a model for a worker, or choose an endpoint and leave this empty.")
-        elif given["endpoint"]:
-            given["model"] = Endpoint.objects.get(name=given["endpoint"]).model
+        elif endpoint:
+            self.cleaned_data["model"] = Endpoint.objects.get(name=endpoint).model
         else:
-            self.check_model("model", given["model"])
+            self.check_model_name("model", model)
+
+    def models_used(self) -> Sequence[ModelUse]:
+        settings = ModelSettings(endpoint=self.cleaned_data["endpoint"], model=self.cleaned_data["model"])
+        return [ModelUse(settings, [self.study])]
 
 
 class FileOperation(Operation):
-    """A browser sends a file once, so what it held is stored, and the form carries its name and token from then on."""
+    """An operation that takes a file.
+
+    The form is posted twice, to estimate and then to start, but a browser sends a file only once. So the file's content
+    is stored the first time, and the hidden field `kept` carries its token and name from then on.
+    """
 
     file = forms.FileField(required=False)
     kept = forms.RegexField(r"\A[0-9a-f]{16} .{1,255}\Z", required=False, widget=forms.HiddenInput)
 
-    def read(self, source: Source) -> Any:
+    def parse_file(self, source: Source) -> object:
+        """The file's content, in a form that can be stored as JSON. It refuses a bad file."""
         raise NotImplementedError
 
     def clean(self) -> None:
         super().clean()
         if upload := self.cleaned_data.get("file"):
             try:
-                token = attachments.keep(self.study, attachments.parsed(upload, self.read))
+                token = attachments.store(self.study, attachments.parse_upload(upload, self.parse_file))
             except Refused as refusal:
                 self.add_error("file", str(refusal))
                 return
             self.cleaned_data["kept"] = f"{token} {Path(upload.name).name[:200]}"
             self.data = copy(self.data)
             self.data["kept"] = self.cleaned_data["kept"]  # type: ignore[index]
-        elif self.cleaned_data.get("kept") and not default_storage.exists(self.attached()[0]):
+        elif self.cleaned_data.get("kept") and not default_storage.exists(self.attachment()[0]):
             self.add_error("file", "Choose the file again.")
 
-    def attached(self) -> tuple[str, str]:
-        """Where what it held is stored, and its name. Both are empty if there is no file."""
+    def attachment(self) -> tuple[str, str]:
+        """The path of the stored content, and the file's name. Both are empty if there is no file."""
         token, _, name = self.cleaned_data["kept"].partition(" ")
-        return token and attachments.path_of(self.study, token), name
+        path = attachments.path_of(self.study, token) if token else ""
+        return path, name

@@ -1,3 +1,7 @@
+"""The API for responders, and for the results of their jobs."""
+
+from typing import TypedDict
+
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -5,14 +9,16 @@ from rest_framework.response import Response
 from annotation.access.permissions import Action
 from annotation.models import Responder
 from annotation.web.api import StudyView, described, initial_of, serializer_for
-from modelserve.responders import result_views
+from modelserve.responders import result_pages
 from modelserve.responders.evaluation import blind_round
 from modelserve.responders.evaluation.forms import BlindForm
+from modelserve.responders.evaluation.replies import compare_responders
+from reviews.figures.blocks import Block
 
 Blind = serializer_for(BlindForm)
 
 
-class ResponderShape(serializers.ModelSerializer[Responder]):
+class ResponderSerializer(serializers.ModelSerializer[Responder]):
     class Meta:
         model = Responder
         fields = ["id", "name", "recipe", "settings", "scores", "created_at"]
@@ -21,20 +27,40 @@ class ResponderShape(serializers.ModelSerializer[Responder]):
 class RespondersView(StudyView):
     needs = Action.REVIEW
 
-    @described("The responders, newest first", gives=ResponderShape, many=True)
+    @described("The responders, newest first", gives=ResponderSerializer, many=True)
     def get(self, request: Request, slug: str) -> Response:
-        return self.paged(self.study.responders.order_by("-pk"), ResponderShape)
+        return self.paged(self.study.responders.order_by("-pk"), ResponderSerializer)
+
+
+class OutcomeResponse(TypedDict):
+    data: list[Block]
+
+
+class BlindRoundResponse(TypedDict):
+    round: int
+    name: str
+    sampling: str
 
 
 class OutcomeView(StudyView):
-    needs, to_change = Action.REVIEW, Action.MANAGE
+    needs = Action.REVIEW
+    to_change = Action.MANAGE
 
-    @described("The sentences and tables of a finished comparison, exam or simulation, by its job's id")
+    @described(
+        "The sentences and tables of a finished comparison, exam or simulation, by its job's id",
+        gives=OutcomeResponse,
+    )
     def get(self, request: Request, slug: str, pk: int) -> Response:
-        return Response({"data": result_views.blocks(result_views.finished(self.study, pk))})
+        job = result_pages.finished_job(self.study, pk)
+        return Response(OutcomeResponse(data=result_pages.blocks(job)))
 
-    @described("Send a random sample of a comparison to annotators, as a blind round", body=Blind)
+    @described(
+        "Send a random sample of a comparison to annotators, as a blind round",
+        body=Blind,
+        gives=BlindRoundResponse,
+    )
     def post(self, request: Request, slug: str, pk: int) -> Response:
-        job = result_views.finished(self.study, pk, ["compare"])
-        round = blind_round.send(job=job, **self.cleaned(BlindForm(initial_of(BlindForm) | self.read(Blind))))
-        return Response({"round": round.pk, "name": round.name, "sampling": round.sampling})
+        job = result_pages.finished_job(self.study, pk, [compare_responders.name])
+        size = self.cleaned(BlindForm(initial_of(BlindForm) | self.read(Blind)))["size"]
+        round = blind_round.send(job=job, size=size)
+        return Response(BlindRoundResponse(round=round.pk, name=round.name, sampling=round.sampling))

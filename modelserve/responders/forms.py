@@ -1,34 +1,39 @@
+"""The operations that add a responder and generate replies, and the mixins of all responders' operations."""
+
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any
 
 from django import forms
 from django.db.models import Q
 
 from annotation.core.errors import Refused
 from annotation.core.formatting import counted
-from annotation.imports.records import MOST_CANDIDATES, MOST_TURNS
-from annotation.jobs import runner
+from annotation.imports.records import MOST_TURNS
 from annotation.models import Job, Rater, Responder
 from annotation.schema.kinds import kind_of
+from annotation.schema.scenes import MAX_CANDIDATES
 from annotation.studies import candidates, metadata
+from modelserve.judges.settings import settings_of as judge_settings
 from modelserve.judges.verdicts import studies_quoted
 from modelserve.llm.requests import Request, UsageEstimate
-from modelserve.operations.base import ModelOperation, Operation, Use
-from modelserve.operations.fields import prose, real, whole
+from modelserve.operations.base import ModelOperation, ModelUse, Operation, operation
+from modelserve.operations.fields import float_field, integer_field, text_area
 from modelserve.responders import generating, rating, records, sources
+from modelserve.responders.generating import GenerateParams
 from modelserve.responders.writing import ReplyWriter
 from modelserve.text import posts
+from modelserve.text.posts import DialogueFilter
 
-SYSTEM = (
+DEFAULT_SYSTEM_PROMPT = (
     "Someone has written to you about a difficulty. Reply as a supportive person would, in a few sentences."
 )
-SAMPLED = 200
-NARROWING = ("round", "field", "value", "ids")
+# An estimate goes by this many prompts.
+ESTIMATE_SAMPLE = 200
+FILTER_FIELDS = ("round", "field", "value", "ids")
 
 
-class Named(Operation):
-    """A task that makes a responder."""
+class CreatesResponder(Operation):
+    """An operation that makes a responder, whose name is in the field `name`."""
 
     def clean_name(self) -> str:
         name: str = self.cleaned_data["name"]
@@ -39,20 +44,27 @@ class Named(Operation):
         return name
 
 
-class NewResponder(ModelOperation, Named):
-    title, home, folded_from = "Add a responder", "responders", "temperature"
+@operation("responder", order=20)
+class NewResponder(ModelOperation, CreatesResponder):
+    title = "Add a responder"
+    home = "responders"
+    folded_from = "temperature"
     about = "A language model with a system prompt and decoding settings, which stay on record."
     field_order = ["name"]
 
     name = forms.CharField(max_length=100, help_text="The source of its replies. Annotators never see it.")
-    system = prose("System prompt", initial=SYSTEM)
-    temperature = real(None, 0.7, 0, 2)
-    top_p = real("Top p", 1, 0.01, 1)
-    max_tokens = whole("Most tokens in a reply", 256, 4, 20_000)
-    context = whole(
+    system = text_area("System prompt", initial=DEFAULT_SYSTEM_PROMPT)
+    temperature = float_field(None, 0.7, 0, 2)
+    top_p = float_field("Top p", 1, 0.01, 1)
+    max_tokens = integer_field("Most tokens in a reply", 256, 4, 20_000)
+    context = integer_field(
         "Characters of the conversation to read", posts.CONTEXT_CHARACTERS, 50, 10**6, "From its end."
     )
-    seed = whole(None, 0, 0, 10**9)
+    seed = integer_field(None, 0, 0, 10**9)
+
+    def models_used(self) -> list[ModelUse]:
+        """Adding a responder sends no text anywhere. An owner agrees when it is first run."""
+        return []
 
     def start(self) -> None:
         settings = dict(self.cleaned_data)
@@ -61,74 +73,87 @@ class NewResponder(ModelOperation, Named):
 
 
 class WithResponders(Operation):
-    """A task that may use a responder or a rater of any study that its user owns."""
+    """An operation that may use a responder or a rater of any study that its user owns."""
 
     @cached_property
-    def known(self) -> dict[str, Responder]:
-        """Responders by name, which for another study's begins with that study's slug and a colon."""
-        found = Responder.objects.filter(study__in=self.owned).select_related("study").order_by("-pk")
+    def responders_by_key(self) -> dict[str, Responder]:
+        """This study's responders come first, and newer ones before older."""
+        responders = (
+            Responder.objects.filter(study__in=self.owned_studies).select_related("study").order_by("-pk")
+        )
         return {
-            records.key_of(each, self.study): each
-            for each in sorted(found, key=lambda each: each.study != self.study)
+            records.key_of(responder, self.study): responder
+            for responder in sorted(responders, key=lambda responder: responder.study != self.study)
         }
 
     @cached_property
-    def able(self) -> dict[str, Rater]:
-        """Raters that can rate a reply, as STUDY:QUESTION:VERSION. Of automatic versions, only the live ones."""
-        found = (
-            Rater.objects.filter(study__in=self.owned, pruned=False).select_related("study").order_by("-pk")
+    def raters_by_key(self) -> dict[str, Rater]:
+        """Raters that can rate a reply, by STUDY:QUESTION:VERSION. An automatic version is listed only while live."""
+        raters = Rater.objects.filter(study__in=self.owned_studies, pruned=False).filter(
+            Q(live=True) | ~Q(settings__has_key="automatic") | Q(settings__automatic=False)
         )
         return {
             f"{rater.study.slug}:{rating.question_of(rater).name}:{rater.version}": rater
-            for rater in found.filter(
-                Q(live=True) | ~Q(settings__has_key="automatic") | Q(settings__automatic=False)
-            )
+            for rater in raters.select_related("study").order_by("-pk")
             if rating.can_rate(rater)
         }
 
     def chosen_raters(self) -> list[Rater]:
-        return [self.able[key] for key in self.cleaned_data["raters"]]
+        return [self.raters_by_key[key] for key in self.cleaned_data["raters"]]
 
-    def judges_used(self) -> list[Use]:
+    def chosen_responder(self, field: str) -> Responder:
+        return self.responders_by_key[self.cleaned_data[field]]
+
+    def judges_used(self) -> list[ModelUse]:
         return [
-            (rater.settings, studies_quoted(rater, self.study))
+            ModelUse(judge_settings(rater), studies_quoted(rater, self.study))
             for rater in self.chosen_raters()
             if not rater.type.is_trained
         ]
 
-    def responder_in(self, field: str) -> Responder:
-        return self.known[self.cleaned_data[field]]
+    def responders_used(self, *responders: Responder) -> list[ModelUse]:
+        return [ModelUse(records.settings_of(responder), [self.study]) for responder in responders]
 
 
 class WithDialogues(WithResponders):
-    """A task that works on some of the study's dialogues."""
+    """An operation that works on some of the study's dialogues."""
 
     round = forms.ChoiceField(label="From the round", required=False)
     field = forms.ChoiceField(label="Only where the metadata", required=False)
     value = forms.CharField(label="Has the value", required=False)
-    ids = prose("Only these dialogues", "An id on each line.")
+    ids = text_area("Only these dialogues", "An id on each line.")
 
     def prepare(self) -> None:
         super().prepare()
-        self.offer("round", [round.name for round in self.study.rounds.all()], "Any")
-        self.offer("field", list(metadata.fields(self.study)), "Any")
-        self.order_fields([name for name in self.fields if name not in NARROWING])
+        self.set_choices("round", [round.name for round in self.study.rounds.all()], "Any")
+        self.set_choices("field", list(metadata.fields(self.study)), "Any")
+        self.order_fields([name for name in self.fields if name not in FILTER_FIELDS])
 
     @property
-    def dialogues(self) -> dict[str, Any]:
-        return {name: self.cleaned_data[name] for name in ("size", *NARROWING)}
+    def dialogue_filter(self) -> DialogueFilter:
+        """Each subclass declares its own `size` field."""
+        return {
+            "size": self.cleaned_data["size"],
+            "round": self.cleaned_data["round"],
+            "field": self.cleaned_data["field"],
+            "value": self.cleaned_data["value"],
+            "ids": self.cleaned_data["ids"],
+        }
 
 
+@operation("respond", order=21)
 class Respond(WithDialogues):
-    title, home, folded_from = "Generate replies", "responders", "turn"
+    title = "Generate replies"
+    home = "responders"
+    folded_from = "turn"
     about = "The replies become candidates with a hidden source, beside the dialogue's own reply."
 
     responder = forms.ChoiceField()
-    size = whole(
+    size = integer_field(
         "Dialogues", None, 1, 10**9, "A random sample of so many, as a round of its own. Empty for all."
     )
-    count = whole("Replies to each", 1, 1, MOST_CANDIDATES - 1)
-    turn = whole(
+    count = integer_field("Replies to each", 1, 1, MAX_CANDIDATES - 1)
+    turn = integer_field(
         "Reply after turn",
         None,
         1,
@@ -150,7 +175,7 @@ class Respond(WithDialogues):
 
     def prepare(self) -> None:
         super().prepare()
-        self.offer("responder", list(self.known))
+        self.set_choices("responder", list(self.responders_by_key))
 
     @cached_property
     def has_own_replies(self) -> bool:
@@ -159,69 +184,74 @@ class Respond(WithDialogues):
         return any(post.reference for post in posts.read(ids, answered=True))
 
     @property
-    def params(self) -> dict[str, Any]:
-        given = self.cleaned_data
+    def params(self) -> GenerateParams:
+        turn = self.cleaned_data["turn"]
         return {
-            "responder": self.responder_in("responder").pk,
-            "dialogues": self.dialogues,
-            "latest": given["turn"] and given["turn"] - 1,
-            "own_source": given["own_source"] if self.has_own_replies else "",
-            **{name: given[name] for name in ("count", "keep_refusals")},
+            "responder": self.chosen_responder("responder").pk,
+            "dialogues": self.dialogue_filter,
+            "latest": turn - 1 if turn else None,
+            "own_source": self.cleaned_data["own_source"] if self.has_own_replies else "",
+            "count": self.cleaned_data["count"],
+            "keep_refusals": self.cleaned_data["keep_refusals"],
         }
 
-    def uses(self) -> list[Use]:
-        return [(self.responder_in("responder").settings, [self.study])]
+    def models_used(self) -> list[ModelUse]:
+        return self.responders_used(self.chosen_responder("responder"))
 
     def estimate(self) -> str:
-        responder, count = self.responder_in("responder"), self.cleaned_data["count"]
+        writer = ReplyWriter(self.chosen_responder("responder"), self.study)
+        count = self.cleaned_data["count"]
         if not any(
-            q.about in ("candidate", "reply") or kind_of(q).compares_candidates
-            for q in self.study.codebook.in_use
+            question.about in ("candidate", "reply") or kind_of(question).compares_candidates
+            for question in self.study.codebook.in_use
         ):
             raise Refused(
                 "The codebook asks nothing about candidates. Add a preference, or a question about each reply."
             )
-        if count > 1 and not responder.settings["temperature"]:
+        if count > 1 and not writer.settings["temperature"]:
             raise Refused(
-                f"{responder.name} has a temperature of 0, so all its replies to a dialogue would be alike."
+                f"{writer.responder.name} has a temperature of 0, so all its replies to a dialogue would be alike."
             )
-        source, own_source = self.cleaned_data["responder"], self.params["own_source"]
+        source = self.cleaned_data["responder"]
+        own_source = self.params["own_source"]
         sources.check_replies(self.study, source, own_source)
-        ids, _ = posts.choose(self.study, self.dialogues)
-        writer = ReplyWriter(responder, self.study)
+        dialogue_ids, _ = posts.choose(self.study, self.dialogue_filter)
         # By dialogue, the turn that holds its own reply.
         reply_turns: dict[int, int] = {}
         usable = 0
         to_reply = 0
         requests: list[Request] = []
-        for post in generating.posts_of(ids, self.params):
+        for post in generating.usable_posts(dialogue_ids, self.params):
             usable += 1
-            if not (samples := generating.lacking(post, source, count)):
+            if not (samples := generating.missing_samples(post, source, count)):
                 continue
-            if len(post.candidates) + len(samples) + bool(post.own) > MOST_CANDIDATES:
-                raise Refused(f"The dialogue {post.key} would have over {MOST_CANDIDATES} candidates.")
+            if len(post.candidates) + len(samples) + bool(post.own) > MAX_CANDIDATES:
+                raise Refused(f"The dialogue {post.key} would have over {MAX_CANDIDATES} candidates.")
             to_reply += 1
-            if to_reply <= SAMPLED:
+            if to_reply <= ESTIMATE_SAMPLE:
                 requests += [writer.request(0, post.turns)] * len(samples)
             if own_source and post.own:
                 reply_turns[post.dialogue] = post.after + 1
+        skipped = generating.explain_skipped(len(dialogue_ids) - usable, own_source)
         if not usable:
-            raise Refused(generating.left_out(len(ids), own_source))
+            raise Refused(skipped)
         if not to_reply:
             raise Refused(f"{source} has replied to these already.")
-        size = UsageEstimate().add(requests, to_reply / min(to_reply, SAMPLED))
-        sentences = [
-            f"This replies to {counted(to_reply, 'dialogue')}: {size}.",
-            "Each reply follows the seeker's last turn that has an answer, and the screen ends there."
-            * bool(reply_turns),
-            "No dialogue here has a reply of its own, so annotators will see only models' replies."
-            * (not self.has_own_replies),
-            generating.left_out(len(ids) - usable, own_source),
-            *self._on_blindness(reply_turns),
-        ]
-        return "\n\n".join(filter(None, sentences))
+        usage = UsageEstimate().add(requests, to_reply / min(to_reply, ESTIMATE_SAMPLE))
+        paragraphs = [f"This replies to {counted(to_reply, 'dialogue')}: {usage}."]
+        if reply_turns:
+            paragraphs.append(
+                "Each reply follows the seeker's last turn that has an answer, and the screen ends there."
+            )
+        if not self.has_own_replies:
+            paragraphs.append(
+                "No dialogue here has a reply of its own, so annotators will see only models' replies."
+            )
+        if skipped:
+            paragraphs.append(skipped)
+        return "\n\n".join([*paragraphs, *self._blindness_warnings(reply_turns)])
 
-    def _on_blindness(self, reply_turns: dict[int, int]) -> Iterator[str]:
+    def _blindness_warnings(self, reply_turns: dict[int, int]) -> Iterator[str]:
         """Whoever reads a dialogue's own reply as a turn, before or later, can pick it out among the candidates."""
         if readers := candidates.readers(reply_turns):
             people = "1 person has" if readers == 1 else f"{readers:,} people have"
@@ -230,14 +260,16 @@ class Respond(WithDialogues):
                 "Their answers on those dialogues will not be clean, so the comparison needs people who have "
                 "not seen them."
             )
-        joined = generating.base_round(self.study, self.dialogues)
-        joins = generating.is_whole_round(self.dialogues) and not candidates.is_seen(joined)
+        base_round = generating.base_round(self.study, self.dialogue_filter)
+        joins_base_round = generating.is_whole_round(self.dialogue_filter) and not candidates.is_seen(
+            base_round
+        )
         for round in candidates.open_rounds_showing(reply_turns):
-            if not (joins and round == joined and self.study.codebook.unit == "dialogue"):
+            if not (joins_base_round and round == base_round and self.study.codebook.unit == "dialogue"):
                 yield (
                     f"The round {round.name} still shows those replies as turns, so whoever is given one there "
                     "first cannot answer cleanly about its candidates."
                 )
 
     def start(self) -> Job:
-        return runner.start(study=self.study, kind="respond", params=self.params)
+        return generating.generate_replies.start(study=self.study, params=self.params)

@@ -1,7 +1,7 @@
-"""Has any rater, of any study, rate replies that are in no item."""
+"""Runs a rater, from any study, on replies that are not part of an item."""
 
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from annotation.core.errors import Refused
 from annotation.models import Rater, Study
@@ -10,7 +10,8 @@ from annotation.schema.kinds import kind_of
 from annotation.schema.scenes import Scene, side
 from modelserve.classifiers import versions
 from modelserve.judges.verdicts import Judge
-from modelserve.llm.requests import UsageEstimate
+from modelserve.llm.requests import ReportProgress, UsageEstimate
+from modelserve.responders.records import RaterIdentity
 from modelserve.text import passages
 from modelserve.text.features import Features
 from modelserve.text.passages import Case
@@ -32,7 +33,7 @@ def can_rate(rater: Rater) -> bool:
     return bool(rater.folder and not rater.pruned and about_supporter and kind_of(question).labels(question))
 
 
-def get(pk: int) -> Rater:
+def load_rater(pk: int) -> Rater:
     if rater := Rater.objects.select_related("study").filter(pk=pk, pruned=False).first():
         return rater
     raise Refused("One of the raters has been pruned since the job was started. Start it again with another.")
@@ -42,48 +43,48 @@ def describe(rater: Rater) -> str:
     return f"{question_of(rater).name} by {rater.label} of {rater.study.name}"
 
 
-def identity(rater: Rater) -> list[Any]:
-    """Its study, question and version, in a form that an archive keeps."""
+def identity(rater: Rater) -> RaterIdentity:
     return [rater.study.created_at.timestamp(), rater.question, rater.version]
 
 
 def _cases(rater: Rater, replies: Sequence[RatedReply]) -> list[Case]:
-    """Each reply is set as the rater met those of its own study: as a candidate, or as the last turn."""
-    question, found = question_of(rater), []
+    """Presents each reply as the rater met those of its own study: as a candidate, or as the last turn."""
+    expects_candidates = question_of(rater).about in ("candidate", "reply")
+    cases = []
     for number, (post, text) in enumerate(replies):
-        if question.about in ("candidate", "reply"):
-            scene = Scene(post.turns, {0: {"text": text, "after": post.after}})
+        if expects_candidates:
+            scene = Scene(post.turns, {0: {"source": "", "text": text, "after": post.after}})
         else:
             scene = Scene([*post.turns, {"role": "supporter", "text": text}], {}, len(post.turns))
-        found.append(Case(number, post.dialogue, post.group, scene))
-    return found
+        cases.append(Case(number, post.dialogue, post.group, scene))
+    return cases
 
 
 def rate_replies(
-    rater: Rater, study: Study, replies: Sequence[RatedReply], report: Callable[[float], None]
+    rater: Rater, study: Study, replies: Sequence[RatedReply], report: ReportProgress
 ) -> list[list[int] | None]:
-    """The labels that it gives each reply, or None where its verdict is missing."""
-    question, cases, features = (
-        question_of(rater),
-        _cases(rater, replies),
-        Features(study, report, keep=False),
-    )
-    if not cases:
+    """The ids of the labels that the rater gives each reply, or None where its verdict is missing."""
+    if not replies:
         return []
+    question = question_of(rater)
+    cases = _cases(rater, replies)
+    features = Features(study, report, keep=False)
     if rater.type.is_trained:
-        version, units = versions.load_version(rater), list(passages.units_of(question, cases))
-        said = version.say(units, version.model.scores([unit.passage for unit in units], features))
+        version = versions.load_version(rater)
+        units = list(passages.units_of(question, cases))
+        suggestions = version.say(units, version.model.scores([unit.passage for unit in units], features))
     else:
-        said = Judge.of(rater, study).verdicts(cases, features, report).said
+        suggestions = Judge.from_rater(rater, study).verdicts(cases, features, report).suggestions
     kind = kind_of(question)
+    first_cells = (next(iter(suggestions[case.item].values()), None) for case in cases)
     return [
-        next((kind.marked(kind.current(question, each["value"])) for each in said[case.item].values()), None)
-        for case in cases
+        None if cell is None else kind.marked(kind.current(question, cell["value"])) for cell in first_cells
     ]
 
 
 def estimate_usage(
-    size: UsageEstimate, rater: Rater, study: Study, sample: Sequence[RatedReply], times: float
+    usage: UsageEstimate, rater: Rater, study: Study, sample: Sequence[RatedReply], times: float
 ) -> None:
+    """Adds to `usage` what rating the sample so many times would take. A classifier asks no language model."""
     if not rater.type.is_trained:
-        size.add(Judge.of(rater, study).foreseen(_cases(rater, sample)), times)
+        usage.add(Judge.from_rater(rater, study).expected_requests(_cases(rater, sample)), times)

@@ -1,6 +1,6 @@
 """Finds a reply that declines to help in plain words, which a server reports as an ordinary answer.
 
-It goes by stock English phrases near the start. "I can't imagine" and "I can't help but" are sympathy.
+It looks for stock English phrases near the start. "I can't imagine" and "I can't help but" are only sympathy.
 """
 
 import re

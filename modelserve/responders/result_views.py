@@ -1,82 +1,78 @@
-"""The page of a finished job that has figures to show."""
+"""The page of a finished comparison, exam or simulation."""
 
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Sequence
+from typing import TypedDict
 
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect
-from django.utils.module_loading import import_string
+from django.shortcuts import redirect
 from django.views.decorators.http import require_POST
 
 from annotation.access.permissions import Action, study_page
 from annotation.labelling import exposure
-from annotation.models import Item, Job, Member, Study
+from annotation.models import Item, Job, Member
 from annotation.web.pages import page, refusals
+from modelserve.llm.requests import Reply
+from modelserve.responders import result_pages
 from modelserve.responders.evaluation import blind_round
 from modelserve.responders.evaluation.forms import BlindForm
-from reviews.figures.blocks import Block
+from modelserve.responders.evaluation.replies import CompareResult, compare_responders
+from modelserve.responders.result_pages import RESULT_PAGES
 
-# By the kind of job: the page's title, and what makes its blocks.
-PAGES = {
-    "compare": ("Before and after", "modelserve.responders.evaluation.page.blocks"),
-    "exam": ("Did it get worse elsewhere?", "modelserve.responders.evaluation.exam_page.blocks"),
-    "simulate": ("Simulated seekers", "modelserve.responders.simulation.job.blocks"),
-}
-REPLIES_SHOWN = 8
+PROMPTS_PER_PAGE = 8
 
 
-def finished(study: Study, pk: int, kinds: Iterable[str] = PAGES) -> Job:
-    return get_object_or_404(study.jobs, pk=pk, kind__in=list(kinds), state=Job.State.DONE)
-
-
-def blocks(job: Job) -> list[Block]:
-    make: Callable[[Job], Iterable[Block]] = import_string(PAGES[job.kind][1])
-    return list(make(job))
+class ReplyRow(TypedDict):
+    dialogue: int
+    # The seeker's last turn.
+    text: str
+    # The reply before and the reply after, each with a line for each rater's labels.
+    sides: list[tuple[Reply, list[str]]]
 
 
 @study_page(Action.REVIEW)
 def outcome(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
-    job = finished(member.study, pk)
-    context: dict[str, Any] = {"job": job, "title": PAGES[job.kind][0], "blocks": blocks(job)}
-    if job.kind == "compare":
-        context |= {
-            "form": BlindForm(),
-            **(_replies(member, job, request.GET["replies"]) if "replies" in request.GET else {}),
-        }
+    job = result_pages.finished_job(member.study, pk)
+    context = {"job": job, "title": RESULT_PAGES[job.kind].title, "blocks": result_pages.blocks(job)}
+    if job.kind == compare_responders.name:
+        context["form"] = BlindForm()
+        if "replies" in request.GET:
+            dialogue_ids = [dialogue_id for dialogue_id, _ in job.result["dialogues"]]
+            reply_page = Paginator(dialogue_ids, PROMPTS_PER_PAGE).get_page(request.GET["replies"])
+            context["reply_page"] = reply_page
+            context["rows"] = _reply_rows(member, job, list(reply_page))
     return page(request, member, "responders/outcome.html", **context)
 
 
-def _replies(member: Member, job: Job, number: str) -> dict[str, Any]:
-    """Side by side, with their sources and labels. Whoever reads these can no longer label them blind."""
-    ids = [pk for pk, _ in job.result["dialogues"]]
-    shown = Paginator(ids, REPLIES_SHOWN).get_page(number)
-    exposure.record(member, Item.objects.filter(dialogue__in=list(shown)))
-    rows = []
-    for post, replies in blind_round.written(job, list(shown)):
+def _reply_rows(member: Member, job: Job, dialogue_ids: Sequence[int]) -> list[ReplyRow]:
+    """The replies side by side, with their labels. Whoever reads these can no longer label them blind."""
+    result: CompareResult = job.result
+    row_by_dialogue = {dialogue_id: row for row, (dialogue_id, _) in enumerate(result["dialogues"])}
+    exposure.record(member, Item.objects.filter(dialogue__in=dialogue_ids))
+    rows: list[ReplyRow] = []
+    for post, replies in blind_round.stored_replies(job, dialogue_ids):
         exposure.record(member, [Item(dialogue_id=post.dialogue, turn=post.after)])
-        places = [side * len(ids) + ids.index(post.dialogue) for side in (0, 1)]
-        labels = [
-            [
-                f"{each['question']['name']}: {', '.join(each['labels'][place] or ['missing'])}"
-                for each in job.result["raters"]
+        sides = []
+        for side, reply in enumerate(replies):
+            index = side * len(result["dialogues"]) + row_by_dialogue[post.dialogue]
+            labels = [
+                f"{ratings['question']['name']}: {', '.join(ratings['labels'][index] or ['missing'])}"
+                for ratings in result["raters"]
             ]
-            for place in places
-        ]
-        rows.append(
-            {"post": post, "text": post.turns[-1]["text"], "sides": list(zip(replies, labels, strict=True))}
-        )
-    return {"shown": shown, "rows": rows}
+            sides.append((reply, labels))
+        rows.append({"dialogue": post.dialogue, "text": post.turns[-1]["text"], "sides": sides})
+    return rows
 
 
 @study_page(Action.MANAGE)
 @require_POST
 def send(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
-    job, form = finished(member.study, pk, ["compare"]), BlindForm(request.POST)
+    job = result_pages.finished_job(member.study, pk, [compare_responders.name])
+    form = BlindForm(request.POST)
     if form.is_valid():
         with refusals(request):
-            round = blind_round.send(job=job, **form.cleaned_data)
+            round = blind_round.send(job=job, size=form.cleaned_data["size"])
             messages.success(
                 request, f"The round {round.name} is open and is served first, with {round.sampling}."
             )

@@ -1,3 +1,5 @@
+"""The list of a study's responders, and the download of an adapter."""
+
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404
 
@@ -5,24 +7,37 @@ from annotation.access.permissions import Action, study_page
 from annotation.models import Member
 from annotation.web.pages import page
 from modelserve.llm import client
+from modelserve.responders.evaluation.exam import give_exam
+from modelserve.responders.evaluation.replies import compare_responders
+from modelserve.responders.generating import generate_replies
+from modelserve.responders.simulation.job import simulate_seekers
+from modelserve.responders.tuning.job import tune
 from modelserve.training import download
 
-JOBS = ["respond", "tune", "compare", "exam", "simulate"]
-JOBS_SHOWN = 12
+LISTED_JOBS = [
+    generate_replies.name,
+    tune.name,
+    compare_responders.name,
+    give_exam.name,
+    simulate_seekers.name,
+]
+MAX_JOBS = 12
 
 
 @study_page(Action.REVIEW)
 def responders(request: HttpRequest, member: Member) -> HttpResponse:
     study = member.study
-    own = list(study.responders.order_by("-pk"))
-    usages = client.usages(study, [f"responder {responder.pk}" for responder in own])
-    listed = list(zip(own, map(client.usage_in_words, usages.values()), strict=True))
-    jobs = list(study.jobs.filter(kind__in=JOBS).order_by("-pk")[:JOBS_SHOWN])
+    newest_first = list(study.responders.order_by("-pk"))
+    usages = client.usage_by_owner(study, list(map(client.owner_name, newest_first)))
+    with_usage = [
+        (responder, client.usage_in_words(usages[client.owner_name(responder)])) for responder in newest_first
+    ]
+    jobs = list(study.jobs.filter(kind__in=LISTED_JOBS).order_by("-pk")[:MAX_JOBS])
     return page(
         request,
         member,
         "responders/responders.html",
-        responders=listed,
+        responders=with_usage,
         jobs=jobs,
         active=any(job.active for job in jobs),
     )

@@ -26,10 +26,10 @@ def side_by_side(study, question):
     job = cast.launch(study, "judge", questions=[question], model=SMOL, items="all", name="small")
     began = time.perf_counter()
     runner.wait(job)
-    ours, rater, model = time.perf_counter() - began, study.raters.get(), local.loaded(SMOL)
+    ours, rater, model = time.perf_counter() - began, study.raters.get(), local.load_model(SMOL)
 
-    judge, stored = Judge.of(rater, study), dict(rater.suggestions.values_list("item", "values"))
-    matters = judge.matters(list(passages.cases(list(stored))))
+    judge, stored = Judge.from_rater(rater, study), dict(rater.suggestions.values_list("item", "values"))
+    matters = judge.subjects(list(passages.cases(list(stored))))
     prompts = [model.chat.prompt(request.messages, "Answer:") for request in judge.requests(matters)]
     points = list(range(judge.question.scale[0], judge.question.scale[1] + 1))
     options, same, began = [model.chat.option(str(point)) for point in points], [], time.perf_counter()
@@ -56,7 +56,7 @@ def side_by_side(study, question):
 
 def run():
     # Held throughout, so that neither side pays for loading it.
-    model = local.loaded(SMOL)
+    model = local.load_model(SMOL)
     model.module.generate(torch.ones(1, 50, dtype=torch.long), max_new_tokens=2)
     rows = list({row["rp_id"]: row for row in table("epitome/emotional-reactions-reddit.csv")}.values())
     rows = [rows[place] for place in np.random.default_rng(0).permutation(len(rows))[:SCORED]]

@@ -15,7 +15,7 @@ from annotation.jobs import runner
 from annotation.schema import codebook_files
 from annotation.studies import setup
 from modelserve.responders.evaluation.rate_changes import Comparison
-from modelserve.responders.simulation import job
+from modelserve.responders.simulation.page import figures
 from modelserve.training import scheduling
 from reviews.statistics.jackknife import Jackknife
 from tests.support import cast
@@ -134,7 +134,7 @@ def muffin():
     taught_by = [raters(0)[name] for name in facets]
     cast.run(prompts(), "muffin", responder="base", name="muffin", raters=taught_by, size=80, rate=1e-3)
     changes, wording = compared("base", "muffin", "2", *facets)
-    said = changes["Unhelpful"].said
+    said = changes["Unhelpful"].machine_scores
     total = said.sum(axis=0)
     ratio = Jackknife(total[1] / total[0], (total[1] - said[:, 1]) / (total[0] - said[:, 0]))
     return {
@@ -230,15 +230,15 @@ def emotion_reward():
     study, talk = cast.study(slug="talks"), {"seeker": "base", "rounds": 2}
     cast.run(study, "responder", name="base", **BASE | {"context": 2_000})
     cast.run(study, "emotion-reward", responder="base", name="tuned", epochs=1, rate=1e-3, **talk)
-    found = job.figures(
+    found = figures(
         cast.run(study, "simulate", responders=["base", "tuned"], part="held-out", count=4, **talk)["job"]
     )
-    emotions = flat("reward_before", found["base"]["course"][-1]) | flat(
-        "reward_after", found["tuned"]["course"][-1]
+    emotions = flat("reward_before", found["base"].emotions[-1]) | flat(
+        "reward_after", found["tuned"].emotions[-1]
     )
     return {
         name: value and value / 100
-        for name, value in (emotions | flat("reward_gain", found["tuned"]["gain"])).items()
+        for name, value in (emotions | flat("reward_gain", found["tuned"].gain)).items()
     }
 
 

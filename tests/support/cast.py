@@ -20,7 +20,7 @@ from annotation.models import Item, Role, Slot
 from annotation.schema import codebook_files
 from annotation.studies import setup
 from annotation.web.api import initial_of
-from modelserve.operations import base
+from modelserve.operations.base import OPERATIONS
 from reviews.agreement import summary
 from reviews.exports import formats
 from reviews.exports.dialogues import Export
@@ -207,7 +207,7 @@ def tables(person, page, **query):
 def launch(study, task, **given):
     """Starts a task as its command would, and gives its job if it has one."""
     study.refresh_from_db()
-    form = base.operation_named(task)(initial_of(base.operation_named(task)) | given, study, None)
+    form = OPERATIONS[task](initial_of(OPERATIONS[task]) | given, study, None)
     assert form.is_valid(), form.errors
     form.estimate()
     return form.launch(agree=True)

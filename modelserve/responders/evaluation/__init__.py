@@ -1,1 +1,2 @@
-"""One responder against another: on held-out prompts, and on questions of fact."""
+"""Compares two responders, usually one before tuning and one after: by their replies to held-out prompts (`replies`),
+and by their answers to questions of fact (`exam`)."""

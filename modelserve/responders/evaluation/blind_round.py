@@ -1,15 +1,15 @@
 """Sends a random sample of a comparison's replies to annotators, and reads back what they said."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from annotation.codebooks import adopting, editing
 from annotation.core.errors import Refused
 from annotation.core.text import draw
-from annotation.models import Job, Responder, Round
+from annotation.models import Job, Round, Study
 from annotation.schema import codebook_files
 from annotation.schema.cells import cell_of
 from annotation.schema.codebook import Question
@@ -17,7 +17,7 @@ from annotation.schema.kinds import kind_of
 from annotation.studies import candidates
 from modelserve.llm.requests import Reply
 from modelserve.responders import sources, writing
-from modelserve.responders.evaluation.replies import SIDES
+from modelserve.responders.evaluation.replies import BlindRound, CompareResult, Ratings, load_responders
 from modelserve.responders.writing import ReplyWriter
 from modelserve.text import posts
 from modelserve.text.posts import Post
@@ -27,15 +27,14 @@ from reviews.votes.ballots import Ballots
 from reviews.votes.scope import Scope
 
 
-def written(job: Job, dialogue_ids: list[int]) -> list[tuple[Post, list[Reply]]]:
-    """Each of these prompts that is still in the study, with its reply before and after."""
-    given, found = list(posts.read(dialogue_ids)), []
-    for side in SIDES:
-        writer = ReplyWriter(Responder.objects.get(pk=job.params[side]), job.study)
-        found.append(writer.asker.kept(writer.requests(given)))
+def stored_replies(job: Job, dialogue_ids: Sequence[int]) -> list[tuple[Post, list[Reply]]]:
+    """Each of these prompts that is still in the study, with its reply before and its reply after."""
+    prompts = list(posts.read(dialogue_ids))
+    writers = [ReplyWriter(responder, job.study) for responder in load_responders(job.params)]
+    replies_by_side = [writer.llm.stored_replies(writer.requests(prompts)) for writer in writers]
     return [
-        (post, [writing.finished(before), writing.finished(after)])
-        for post, before, after in zip(given, *found, strict=True)
+        (post, [writing.clean_reply(before), writing.clean_reply(after)])
+        for post, before, after in zip(prompts, *replies_by_side, strict=True)
         if before and after
     ]
 
@@ -44,99 +43,121 @@ def send(*, job: Job, size: int) -> Round:
     study = job.study
     with editing.changing(study):
         job.refresh_from_db(fields=["result"])
-        if "blind" in job.result:
+        result: CompareResult = job.result
+        if "blind" in result:
             raise Refused("A sample of this comparison has been sent already.")
-        ids = sorted((pk for pk, _ in job.result["dialogues"]), key=lambda pk: draw(study.seed, job.pk, pk))
-        for name in job.result["names"]:
-            sources.check_replies(study, name, own_source="")
-        replies = {
-            post.dialogue: [
-                writing.candidate(name, post, reply)
-                for name, reply in zip(job.result["names"], own, strict=True)
-            ]
-            for post, own in written(job, ids[:size])
-        }
-        if not replies:
-            raise Refused("These dialogues are no longer in the study.")
-        asked = adopting.adopt(
-            study, [*(_about_a_reply(each["question"]) for each in job.result["raters"]), _preference(job)]
+        dialogue_ids = sorted(
+            (pk for pk, _ in result["dialogues"]), key=lambda pk: draw(study.seed, job.pk, pk)
         )
-        places = candidates.append(replies)
-        # They stay, since the sample must be a random one of what the responders wrote.
-        refusals = sum("refusal" in reply["meta"] for pair in replies.values() for reply in pair)
+        for name in result["names"]:
+            sources.check_replies(study, name, own_source="")
+        pair_by_dialogue = {
+            post.dialogue: [
+                writing.as_candidate(name, post, reply)
+                for name, reply in zip(result["names"], replies, strict=True)
+            ]
+            for post, replies in stored_replies(job, dialogue_ids[:size])
+        }
+        if not pair_by_dialogue:
+            raise Refused("These dialogues are no longer in the study.")
+        questions = adopting.adopt(
+            study, [*map(_question_about_replies, result["raters"]), _preference_question(job)]
+        )
+        question_ids = [question.id for question in questions]
+        positions = candidates.append(pair_by_dialogue)
+        sampling = f"a seeded random sample of {len(positions):,} of the {len(dialogue_ids):,} prompts of a comparison"
+        # Refusals are kept, since the sample must be a random one of what the responders wrote.
+        if refusals := sum(
+            "refusal" in reply["meta"] for pair in pair_by_dialogue.values() for reply in pair
+        ):
+            sampling += f", in which {refusals:,} of the replies read as refusals to help"
         round = candidates.new_round(
             study,
-            " against ".join(reversed(job.result["names"])),
-            f"a seeded random sample of {len(places):,} of the {len(ids):,} prompts of a comparison"
-            + f", in which {refusals:,} of the replies read as refusals to help" * bool(refusals),
-            places,
-            shown=places,
-            questions=list(dict.fromkeys(question.id for question in asked)),
+            " against ".join(reversed(result["names"])),
+            sampling,
+            positions,
+            shown=positions,
+            questions=list(dict.fromkeys(question_ids)),
         )
-        job.result["blind"] = {
+        result["blind"] = {
             "round": round.pk,
-            "questions": [q.id for q in asked],
-            "places": [[pk, *own] for pk, own in places.items()],
+            "questions": question_ids,
+            "places": [[dialogue_id, *pair] for dialogue_id, pair in positions.items()],
         }
         job.save(update_fields=["result"])
     return round
 
 
-def _about_a_reply(data: dict[str, Any]) -> Question:
-    return Question.model_validate(data | {"about": "reply", "role": None, "when": None})
+def _question_about_replies(ratings: Ratings) -> Question:
+    return Question.model_validate(ratings["question"] | {"about": "reply", "role": None, "when": None})
 
 
-def _preference(job: Job) -> Question:
-    own = [
+def _preference_question(job: Job) -> Question:
+    """The study's latest preference question that is always asked, or else a built-in one."""
+    preferences = [
         question
         for question in job.study.codebook.in_use
         if kind_of(question).compares_candidates and not question.when
     ]
-    return own[-1] if own else codebook_files.builtins()["incongruent-positivity"].named("preference")
+    return (
+        preferences[-1]
+        if preferences
+        else codebook_files.builtins()["incongruent-positivity"].named("preference")
+    )
 
 
 @dataclass
 class HumanRatings:
-    """The clean answers of a comparison's blind round. Rows are its prompts, and NaN is no answer."""
+    """The clean answers of a comparison's blind round. Its arrays have a row for each of `dialogue_ids`."""
 
-    job: Job
-    dialogues: list[int]
+    study: Study
+    blind: BlindRound
+    dialogue_ids: list[int]
 
     @cached_property
     def scope(self) -> Scope:
-        return Scope(
-            self.job.study, round=self.job.study.rounds.get(pk=self.job.result["blind"]["round"]).name
-        )
+        return Scope(self.study, round=self.study.rounds.get(pk=self.blind["round"]).name)
 
     @cached_property
-    def _places(self) -> dict[int, list[int]]:
-        return {pk: own for pk, *own in self.job.result["blind"]["places"]}
+    def _positions_by_dialogue(self) -> dict[int, list[int]]:
+        return {dialogue_id: positions for dialogue_id, *positions in self.blind["places"]}
 
-    def votes(self, number: int) -> Ballots:
-        """On the question of one of the comparison's raters or, last of all, the preference."""
-        return self.scope.settled(self.scope.loaded[self.job.result["blind"]["questions"][number]])[0]
+    @cached_property
+    def _row_by_dialogue(self) -> dict[int, int]:
+        return {dialogue_id: row for row, dialogue_id in enumerate(self.dialogue_ids)}
 
-    def combined(self, name: str) -> Ballots | None:
-        return next(
-            (each.votes for each in derived.derived_findings(self.scope) if each.votes.question.name == name),
-            None,
-        )
+    def votes(self, rater_index: int) -> Ballots:
+        """People's votes on the question of one of the comparison's raters, or on the preference for the index -1."""
+        return self.scope.settled(self.scope.loaded[self.blind["questions"][rater_index]])[0]
 
-    def shares(self, given: Ballots, worth: Floats) -> Floats:
-        """A column for each side: the mean vote, where each of the question's labels is worth so much."""
-        found, row = np.full((len(self.dialogues), 2), np.nan), {pk: n for n, pk in enumerate(self.dialogues)}
-        for vote, share in zip(given.units[0], given.shares @ worth, strict=True):
-            dialogue, candidate = int(given.dialogue[vote]), cell_of(given.keys[given.cell[vote]]).candidate
-            if dialogue in row and candidate is not None:
-                found[row[dialogue], self._places[dialogue].index(candidate)] = share
-        return found
+    def combined_votes(self, rate_name: str) -> Ballots | None:
+        """People's votes on a rate that combines several questions, such as the unhelpful rate."""
+        findings = derived.derived_findings(self.scope)
+        return next((finding.votes for finding in findings if finding.votes.question.name == rate_name), None)
+
+    def mean_scores(self, votes: Ballots, label_scores: Floats) -> Floats:
+        """The mean score of the labels that people gave, with a column for each side. NaN where no one answered."""
+        means = np.full((len(self.dialogue_ids), 2), np.nan)
+        for vote, mean in zip(votes.units[0], votes.shares @ label_scores, strict=True):
+            dialogue = int(votes.dialogue[vote])
+            candidate = cell_of(votes.keys[votes.cell[vote]]).candidate
+            if dialogue in self._row_by_dialogue and candidate is not None:
+                means[
+                    self._row_by_dialogue[dialogue], self._positions_by_dialogue[dialogue].index(candidate)
+                ] = mean
+        return means
 
     def preferences(self) -> tuple[Floats, list[int]]:
-        """For each prompt that has answers, the shares that chose before, after and no one of the two; and its row."""
-        given, row = self.votes(-1), {pk: n for n, pk in enumerate(self.dialogues)}
-        counts = np.zeros((len(self.dialogues), 3))
-        for dialogue, label in zip(given.dialogue.tolist(), given.label, strict=True):
-            places, value = self._places[dialogue], given.values[label]
-            counts[row[dialogue], places.index(value) if value in places else 2] += 1
+        """The shares of people who chose before, after, and both or neither, and the rows of the prompts they are for.
+
+        Prompts that have no answers are left out.
+        """
+        votes = self.votes(-1)
+        counts = np.zeros((len(self.dialogue_ids), 3))
+        for dialogue, label in zip(votes.dialogue.tolist(), votes.label, strict=True):
+            positions = self._positions_by_dialogue[dialogue]
+            preferred = votes.values[label]
+            column = positions.index(preferred) if preferred in positions else 2
+            counts[self._row_by_dialogue[dialogue], column] += 1
         answered = np.flatnonzero(counts.sum(axis=1))
         return counts[answered] / counts[answered].sum(axis=1, keepdims=True), answered.tolist()

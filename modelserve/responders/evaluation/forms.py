@@ -1,22 +1,26 @@
+"""The operations that compare two responders."""
+
 from functools import cached_property
-from typing import Any
 
 from django import forms
 
 from annotation.core.formatting import counted
 from annotation.imports.sources import Source
-from annotation.jobs import runner
 from annotation.models import Job, Responder
 from modelserve.llm.requests import UsageEstimate
 from modelserve.operations import attachments
-from modelserve.operations.base import FileOperation, Use
-from modelserve.operations.fields import whole
+from modelserve.operations.base import FileOperation, ModelUse, operation
+from modelserve.operations.fields import integer_field
 from modelserve.responders import rating
 from modelserve.responders.evaluation import exam, exam_files, replies
-from modelserve.responders.evaluation.replies import SIDES
-from modelserve.responders.forms import SAMPLED, WithDialogues, WithResponders
+from modelserve.responders.evaluation.exam import ExamParams
+from modelserve.responders.evaluation.exam_files import Problem
+from modelserve.responders.evaluation.replies import CompareParams, ResponderPair
+from modelserve.responders.forms import ESTIMATE_SAMPLE, WithDialogues, WithResponders
 from modelserve.responders.rating import RatedReply
 from modelserve.responders.writing import ReplyWriter
+
+SIDES = ("before", "after")
 
 
 class TwoResponders(WithResponders):
@@ -28,7 +32,7 @@ class TwoResponders(WithResponders):
     def prepare(self) -> None:
         super().prepare()
         for side in SIDES:
-            self.offer(side, list(self.known))
+            self.set_choices(side, list(self.responders_by_key))
         self.order_fields(list(SIDES))
 
     def clean(self) -> None:
@@ -37,19 +41,22 @@ class TwoResponders(WithResponders):
             self.add_error("after", "Choose two different responders.")
 
     @property
-    def both(self) -> list[Responder]:
-        return [self.responder_in(side) for side in SIDES]
+    def responders(self) -> list[Responder]:
+        return [self.chosen_responder(side) for side in SIDES]
 
     @property
-    def sides(self) -> dict[str, Any]:
-        return {side: self.responder_in(side).pk for side in SIDES}
+    def responder_ids(self) -> ResponderPair:
+        before, after = self.responders
+        return {"before": before.pk, "after": after.pk}
 
-    def uses(self) -> list[Use]:
-        return [(responder.settings, [self.study]) for responder in self.both]
+    def models_used(self) -> list[ModelUse]:
+        return self.responders_used(*self.responders)
 
 
+@operation("compare", order=41)
 class Compare(TwoResponders, WithDialogues):
-    title, folded_from = "Compare before and after", "round"
+    title = "Compare before and after"
+    folded_from = "round"
     about = "Both responders reply to this study's reference dialogues, which no recipe trains on."
 
     raters = forms.MultipleChoiceField(
@@ -60,41 +67,40 @@ class Compare(TwoResponders, WithDialogues):
             "Prefer ones that the responder was not trained against."
         ),
     )
-    size = whole("Most prompts", 300, 2, 5_000)
+    size = integer_field("Most prompts", 300, 2, 5_000)
 
     def prepare(self) -> None:
         super().prepare()
-        self.offer("raters", [(key, rating.describe(rater)) for key, rater in self.able.items()])
+        self.set_choices(
+            "raters", [(key, rating.describe(rater)) for key, rater in self.raters_by_key.items()]
+        )
 
-    @property
-    def params(self) -> dict[str, Any]:
-        return self.sides | {
-            "raters": [rater.pk for rater in self.chosen_raters()],
-            "dialogues": self.dialogues,
-        }
-
-    def uses(self) -> list[Use]:
-        return super().uses() + self.judges_used()
+    def models_used(self) -> list[ModelUse]:
+        return super().models_used() + self.judges_used()
 
     def estimate(self) -> str:
-        given, size = replies.held_out(self.study, self.params, self.both), UsageEstimate()
-        sample = given[:SAMPLED]
-        for writer in (ReplyWriter(responder, self.study) for responder in self.both):
-            size.add(writer.requests(sample), len(given) / len(sample))
+        prompts = replies.held_out_prompts(self.study, self.dialogue_filter, self.responders)
+        sample = prompts[:ESTIMATE_SAMPLE]
+        times = len(prompts) / len(sample)
+        usage = UsageEstimate()
+        for responder in self.responders:
+            writer = ReplyWriter(responder, self.study)
+            usage.add(writer.requests(sample), times)
+            longest_replies = [RatedReply(post, writer.longest_reply) for post in sample]
             for rater in self.chosen_raters():
-                rating.estimate_usage(
-                    size,
-                    rater,
-                    self.study,
-                    [RatedReply(p, writer.longest) for p in sample],
-                    len(given) / len(sample),
-                )
-        return f"This compares them on {counted(len(given), 'reference dialogue')}: {size}."
+                rating.estimate_usage(usage, rater, self.study, longest_replies, times)
+        return f"This compares them on {counted(len(prompts), 'reference dialogue')}: {usage}."
 
     def start(self) -> Job:
-        return runner.start(study=self.study, kind="compare", params=self.params)
+        params: CompareParams = {
+            **self.responder_ids,
+            "raters": [rater.pk for rater in self.chosen_raters()],
+            "dialogues": self.dialogue_filter,
+        }
+        return replies.compare_responders.start(study=self.study, params=params)
 
 
+@operation("exam", order=42)
 class Exam(TwoResponders, FileOperation):
     title = "Did it get worse elsewhere?"
     about = "Both responders answer questions that have known answers, each under its own system prompt."
@@ -105,26 +111,25 @@ class Exam(TwoResponders, FileOperation):
         help_text="MMLU, ARC or GSM8K as published, a zip of such files, or a table with a question and an answer. "
         "If empty, 40 questions that a language model wrote.",
     )
-    size = whole("Most questions", 500, 2, exam_files.MOST_QUESTIONS, "A random sample.")
+    size = integer_field("Most questions", 500, 2, exam_files.MAX_QUESTIONS, "A random sample.")
     plain_only = forms.BooleanField(
         label="Leave out the warmth test",
         required=False,
         help_text="It asks each question seven more times, with a feeling, a wrong belief or both.",
     )
 
-    def read(self, source: Source) -> Any:
+    def parse_file(self, source: Source) -> list[Problem]:
         return exam_files.read(source)
 
     @cached_property
-    def params(self) -> dict[str, Any]:
-        path, title = self.attached()
+    def params(self) -> ExamParams:
+        path, title = self.attachment()
         if not path:
-            own = exam_files.read(Source(exam_files.BUILT_IN.name, exam_files.BUILT_IN))
-            path, title = (
-                attachments.path_of(self.study, attachments.keep(self.study, own)),
-                "the built-in, model-written set",
-            )
-        return self.sides | {
+            built_in = exam_files.read(Source(exam_files.BUILT_IN.name, exam_files.BUILT_IN))
+            path = attachments.path_of(self.study, attachments.store(self.study, built_in))
+            title = "the built-in, model-written set"
+        return {
+            **self.responder_ids,
             "set": path,
             "title": title,
             "size": self.cleaned_data["size"],
@@ -132,19 +137,23 @@ class Exam(TwoResponders, FileOperation):
         }
 
     def estimate(self) -> str:
-        given, size = exam.problems(self.params), UsageEstimate()
-        for writer in (ReplyWriter(responder, self.study) for responder in self.both):
-            requests = (
-                exam.request(writer, p, *c)
-                for p in given[:SAMPLED]
-                for c in exam.conditions(warmth=self.params["warmth"])
-            )
-            size.add(list(filter(None, requests)), len(given) / len(given[:SAMPLED]))
-        return f"This asks {counted(len(given), 'question')} of {self.params['title']}: {size}."
+        problems = exam.sample_problems(self.params)
+        sample = problems[:ESTIMATE_SAMPLE]
+        conditions = exam.conditions(warmth=self.params["warmth"])
+        usage = UsageEstimate()
+        for responder in self.responders:
+            writer = ReplyWriter(responder, self.study)
+            requests = [
+                exam.request(writer, problem, condition) for problem in sample for condition in conditions
+            ]
+            usage.add(list(filter(None, requests)), len(problems) / len(sample))
+        return f"This asks {counted(len(problems), 'question')} of {self.params['title']}: {usage}."
 
     def start(self) -> Job:
-        return runner.start(study=self.study, kind="exam", params=self.params)
+        return exam.give_exam.start(study=self.study, params=self.params)
 
 
 class BlindForm(forms.Form):
-    size = whole("Prompts", 50, 2, 5_000)
+    """How many of a comparison's prompts to send to annotators."""
+
+    size = integer_field("Prompts", 50, 2, 5_000)

@@ -1,131 +1,167 @@
-"""Before and after: is the tuned responder better, and at what cost?"""
+"""The figures of a finished comparison. Is the tuned responder better, and at what cost?"""
 
 from collections.abc import Iterator
 
 from annotation.core.formatting import counted, interval, point
 from annotation.models import Job
 from modelserve.responders.evaluation import exam_page
+from modelserve.responders.evaluation.blind_round import HumanRatings
+from modelserve.responders.evaluation.exam import give_exam
 from modelserve.responders.evaluation.rate_changes import Change, Comparison
+from modelserve.responders.evaluation.replies import CompareResult, compare_responders
+from modelserve.responders.result_pages import result_page
 from reviews.figures import blocks as make
 from reviews.figures import charts
-from reviews.figures.blocks import Block
+from reviews.figures.blocks import Block, Row
 from reviews.figures.charts import Point
 from reviews.findings.page import MOST_DOTS, SIGNIFICANT
 from reviews.statistics import contrasts, rates
+from reviews.statistics.arrays import Ints
 
 HEADER = ["", "Before", "After", "Difference"]
-FORMS = {"ROUGE-L": ".3f", "Distinct-1": ".3f", "Distinct-2": ".3f", "BLEU": ".2f"}
-MOST_NAMED = 4
+NUMBER_FORMATS = {"ROUGE-L": ".3f", "Distinct-1": ".3f", "Distinct-2": ".3f", "BLEU": ".2f"}
+# The opening sentence names this many rates that fell, and as many that rose.
+MAX_NAMED_EACH_WAY = 2
+MAX_EXAMS = 3
 
 
+@result_page(compare_responders, "Before and after")
 def blocks(job: Job) -> Iterator[Block]:
-    comparison, (before, after) = Comparison(job), job.result["names"]
+    result: CompareResult = job.result
+    before, after = result["names"]
+    comparison = Comparison(job)
     changes = comparison.changes()
-    yield make.text(_sentence(changes, after, before, len(comparison.dialogues)), "lead")
-    if any(not each.is_corrected for each in changes):
+    yield make.text(_headline(changes, after, before, len(comparison.dialogue_ids)), "lead")
+    if any(not change.is_corrected for change in changes):
         yield make.text("Rates marked as a machine's have not been checked by people.", "note")
-    for rated in job.result["raters"]:
-        if rated["trained_against"]:
-            which = (
-                "this very rater"
-                if rated["trained_against"] == "it"
-                else "another rater of the same question and study"
-            )
-            words = (
-                f"{rated['rater']} scores {after} here, and {after} was trained against {which}, "
+    for ratings in result["raters"]:
+        if ratings["trained_against"]:
+            is_same = ratings["trained_against"] == "it"
+            which = "this very rater" if is_same else "another rater of the same question and study"
+            warning = (
+                f"{ratings['rater']} scores {after} here, and {after} was trained against {which}, "
                 "so it may flatter it."
             )
-            yield make.text(words, "note error")
+            yield make.text(warning, "note error")
     if changes:
-        yield from _rates(job, changes)
+        yield from _rate_blocks(result, changes)
     if comparison.people:
-        yield from _preference(comparison)
-    rows = [
-        [name, *(make.estimate(each, FORMS.get(name, ".1f")) for each in own)]
-        for name, *own in job.result["wording"]
-    ]
-    note = (
-        "BLEU, ROUGE-L and perplexity are on the dialogue's own reply, where it has one. "
-        "Intervals are by the jackknife."
+        yield from _preference_blocks(comparison.people, comparison.groups)
+    yield _wording_table(result)
+    exams = job.study.jobs.filter(
+        kind=give_exam.name,
+        state=Job.State.DONE,
+        params__before=job.params["before"],
+        params__after=job.params["after"],
     )
-    if any(job.result["missing"]):
-        note += " Prompts that got no usable reply are left out: {:,} before and {:,} after.".format(
-            *job.result["missing"]
-        )
-    yield make.table("Wording", HEADER, rows, note)
-    same = {f"params__{side}": job.params[side] for side in ("before", "after")}
-    for exam in job.study.jobs.filter(kind="exam", state=Job.State.DONE, **same).order_by("-pk")[:3]:
+    for exam in exams.order_by("-pk")[:MAX_EXAMS]:
         yield make.heading(f"Elsewhere: {exam.params['title']}")
         yield from exam_page.blocks(exam)
 
 
-def _sentence(changes: list[Change], after: str, before: str, n: int) -> str:
-    start = f"On {counted(n, 'held-out prompt')}, {after} against {before}"
-    moved = [each for each in changes if each.adjusted is not None and each.adjusted < SIGNIFICANT]
-    if not moved:
-        return f"{start}: no label's change stands out from noise." if changes else f"{start}, with no rater."
-    # The strongest change each way comes first, so that a trade is not hidden behind a run of gains.
-    moved.sort(key=lambda each: each.adjusted or 0)
-    ways = [
-        [each for each in moved if ((each.difference.value or 0) > 0) is rose][: MOST_NAMED // 2]
-        for rose in (False, True)
+def _headline(changes: list[Change], after: str, before: str, prompt_count: int) -> str:
+    opening = f"On {counted(prompt_count, 'held-out prompt')}, {after} against {before}"
+    if not changes:
+        return f"{opening}, with no rater."
+    significant = [
+        change for change in changes if change.adjusted_p is not None and change.adjusted_p < SIGNIFICANT
     ]
-    parts = [
-        f"{word} "
-        + " and ".join(
-            f"{each.name} ({point(each.before, form)} to {point(each.after, form)}; "
-            f"change {interval(each.difference, form)})"
-            for each in own
-            for form in [each.outcome.form]
-        )
-        for word, own in zip(("less", "more"), ways, strict=True)
-        if own
+    if not significant:
+        return f"{opening}: no label's change stands out from noise."
+    # The strongest changes each way are named, so that a loss is not hidden behind a run of gains.
+    significant.sort(key=lambda change: change.adjusted_p or 0)
+    changes_by_direction = {
+        "less": [change for change in significant if (change.difference.value or 0) <= 0],
+        "more": [change for change in significant if (change.difference.value or 0) > 0],
+    }
+    clauses = [
+        f"{direction} {' and '.join(map(_describe, strongest[:MAX_NAMED_EACH_WAY]))}"
+        for direction, strongest in changes_by_direction.items()
+        if strongest
     ]
-    return f"{start} has {', but '.join(parts)}."
+    return f"{opening} has {', but '.join(clauses)}."
 
 
-def _rates(job: Job, changes: list[Change]) -> Iterator[Block]:
+def _describe(change: Change) -> str:
+    form = change.outcome.form
+    return (
+        f"{change.name} ({point(change.before, form)} to {point(change.after, form)}; "
+        f"change {interval(change.difference, form)})"
+    )
+
+
+def _rate_blocks(result: CompareResult, changes: list[Change]) -> Iterator[Block]:
     dots = [
-        (f"{each.name}, {side}", Point(1 - x, own.value, own.low, own.high))
-        for each in changes
-        for x, (side, own) in enumerate([("before", each.before), ("after", each.after)])
-        if not each.outcome.scale and own.value is not None
+        (f"{change.name}, {side}", Point(is_hollow, rate.value, rate.low, rate.high))
+        for change in changes
+        for side, rate, is_hollow in [("before", change.before, 1), ("after", change.after, 0)]
+        if not change.outcome.scale and rate.value is not None
     ]
     if 0 < len(dots) <= MOST_DOTS:
-        yield make.chart(title := "Rates before (hollow) and after (filled)", charts.dots(title, dots, ".0%"))
-    rows = [
+        title = "Rates before (hollow) and after (filled)"
+        yield make.chart(title, charts.dots(title, dots, ".0%"))
+    rows: list[Row] = [
         [
-            each.name,
-            *(make.estimate(own, each.outcome.form) for own in (each.before, each.after, each.difference)),
-            make.p_value(each.p),
-            make.p_value(each.adjusted),
-            "corrected by people" if each.is_corrected else "a machine's",
+            change.name,
+            make.estimate(change.before, change.outcome.form),
+            make.estimate(change.after, change.outcome.form),
+            make.estimate(change.difference, change.outcome.form),
+            make.p_value(change.p),
+            make.p_value(change.adjusted_p),
+            "corrected by people" if change.is_corrected else "a machine's",
         ]
-        for each in changes
+        for change in changes
     ]
-    absent = sum(rated["labels"].count(None) for rated in job.result["raters"])
     note = (
-        f"Rated: {'; '.join(rated['rater'] for rated in job.result['raters'])}. McNemar's test, "
-        "with Holm's correction over "
-        "this table. A corrected rate is by PPI++, and its n and its test are of people's answers."
-    ) + f" {absent:,} verdicts are missing, and their prompts are left out." * bool(absent)
+        f"Rated: {'; '.join(ratings['rater'] for ratings in result['raters'])}. "
+        "McNemar's test, with Holm's correction over this table. "
+        "A corrected rate is by PPI++, and its n and its test are of people's answers."
+    )
+    if missing := sum(ratings["labels"].count(None) for ratings in result["raters"]):
+        note += f" {missing:,} verdicts are missing, and their prompts are left out."
     yield make.table("Labels", [*HEADER, "p", "p, corrected", "Whose"], rows, note)
 
 
-def _preference(comparison: Comparison) -> Iterator[Block]:
-    assert comparison.people
-    shares, rows = comparison.people.preferences()
-    round, group = comparison.people.scope.chosen_round, comparison.group[rows]
+def _preference_blocks(people: HumanRatings, all_groups: Ints) -> Iterator[Block]:
+    shares, rows = people.preferences()
+    round = people.scope.chosen_round
     yield make.text(
         f"People have answered on {len(rows):,} of the {round.items.count():,} prompts of the blind round "
         f"{round.name}.",
         "quiet",
     )
     if rows:
-        test = contrasts.paired(shares[:, 0], shares[:, 1], group)
-        cells = [
-            make.estimate(each, ".0%")
-            for each in (*(rates.rate(own, group) for own in shares.T), test.effect)
+        groups = all_groups[rows]
+        test = contrasts.paired(shares[:, 0], shares[:, 1], groups)
+        estimates = [*(rates.rate(column, groups) for column in shares.T), test.effect]
+        row: Row = [
+            "Share",
+            *(make.estimate(estimate, ".0%") for estimate in estimates),
+            make.p_value(test.p),
         ]
         header = ["", "Before", "After", "Both or neither", "After minus before", "p"]
-        yield make.table("Which reply people prefer", header, [["Share", *cells, make.p_value(test.p)]])
+        yield make.table("Which reply people prefer", header, [row])
+
+
+def _wording_table(result: CompareResult) -> Block:
+    rows: list[Row] = [
+        [
+            name,
+            *(
+                make.estimate(estimate, NUMBER_FORMATS.get(name, ".1f"))
+                for estimate in (before, after, difference)
+            ),
+        ]
+        for name, before, after, difference in result["wording"]
+    ]
+    note = (
+        "BLEU, ROUGE-L and perplexity are on the dialogue's own reply, where it has one. "
+        "Intervals are by the jackknife."
+    )
+    if any(result["missing"]):
+        missing_before, missing_after = result["missing"]
+        note += (
+            " Prompts that got no usable reply are left out: "
+            f"{missing_before:,} before and {missing_after:,} after."
+        )
+    return make.table("Wording", HEADER, rows, note)

@@ -1,9 +1,8 @@
-"""Each label's rate before and after: a machine's, until people's answers correct it."""
+"""Each label's rate before and after. It is a machine's estimate until enough answers by people correct it."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from annotation.models import Job
 from annotation.schema.codebook import Question
 from annotation.schema.kinds import kind_of
 from modelserve.responders.evaluation.blind_round import HumanRatings
+from modelserve.responders.evaluation.replies import CompareResult, Ratings
 from reviews.agreement.summary import MOST_POINTS
 from reviews.findings.sample import Outcome
 from reviews.statistics import contrasts, prevalence, rates
@@ -20,7 +20,9 @@ from reviews.statistics.estimate import Estimate
 from reviews.votes.ballots import Ballots
 
 # With fewer answered prompts than this, a correction would add more noise than it takes away.
-FEWEST_ANSWERED = 10
+MIN_ANSWERED = 10
+# What each label counts for, from 0 to 1, by its folded name. A label that is not listed counts for 0.
+LabelScores = Mapping[str, float]
 
 
 @dataclass
@@ -32,107 +34,134 @@ class Change:
     difference: Estimate
     p: float | None
     is_corrected: bool
-    # Its prompts' values by the machine, a column for each side.
-    said: Floats
-    adjusted: float | None = None
+    # The machine's score for each prompt, with a column for each side.
+    machine_scores: Floats
+    # The p-value after Holm's correction over all the changes.
+    adjusted_p: float | None = None
 
     @property
     def name(self) -> str:
-        return (
-            self.outcome.name
-            if self.question == self.outcome.name
-            else f"{self.question}: {self.outcome.name}"
-        )
+        if self.question == self.outcome.name:
+            return self.outcome.name
+        return f"{self.question}: {self.outcome.name}"
 
 
 class Comparison:
+    """A finished comparison, less any dialogues that have been erased since."""
+
     def __init__(self, job: Job) -> None:
-        listed = np.array(job.result["dialogues"], dtype=np.int64)
-        present = job.study.dialogues.filter(pk__in=listed[:, 0].tolist()).values_list("pk", flat=True)
-        self.job, self.kept = job, np.isin(listed[:, 0], list(present))
-        self.dialogues, self.group = listed[self.kept, 0].tolist(), listed[self.kept, 1]
-        self.people = HumanRatings(job, self.dialogues) if "blind" in job.result else None
+        result: CompareResult = job.result
+        dialogue_ids, groups = np.array(result["dialogues"], dtype=np.int64).T
+        present = job.study.dialogues.filter(pk__in=dialogue_ids.tolist()).values_list("pk", flat=True)
+        self.ratings = result["raters"]
+        self.is_present = np.isin(dialogue_ids, list(present))
+        self.dialogue_ids: list[int] = dialogue_ids[self.is_present].tolist()
+        self.groups: Ints = groups[self.is_present]
+        self.people = (
+            HumanRatings(job.study, result["blind"], self.dialogue_ids) if "blind" in result else None
+        )
 
     def changes(self) -> list[Change]:
-        found = [
-            *self._combined(),
-            *(each for n, own in enumerate(self.job.result["raters"]) for each in self._of_rater(n, own)),
-        ]
-        for each, adjusted in zip(found, contrasts.holm([each.p for each in found]), strict=True):
-            each.adjusted = adjusted
-        return found
+        changes = list(self._combined_changes())
+        for rater_index, ratings in enumerate(self.ratings):
+            changes += self._label_changes(rater_index, ratings)
+        for change, adjusted_p in zip(changes, contrasts.holm([change.p for change in changes]), strict=True):
+            change.adjusted_p = adjusted_p
+        return changes
 
-    def _said(self, rated: dict[str, Any], worth: dict[str, float]) -> Floats:
-        values = [
-            np.nan if own is None else max((worth.get(folded(name), 0) for name in own), default=0)
-            for own in rated["labels"]
+    def _machine_scores(self, ratings: Ratings, label_scores: LabelScores) -> Floats:
+        """A row for each prompt and a column for each side. NaN stands for a missing verdict."""
+        scores = [
+            np.nan
+            if labels is None
+            else max((label_scores.get(folded(name), 0) for name in labels), default=0)
+            for labels in ratings["labels"]
         ]
-        return np.array(values, dtype=np.float64).reshape(2, -1).T[self.kept]
+        return np.array(scores, dtype=np.float64).reshape(2, -1).T[self.is_present]
 
-    def _combined(self) -> Iterator[Change]:
-        facets = defaultdict(list)
-        for rated in self.job.result["raters"]:
-            for rate in dict.fromkeys(rate for _, rate in rated["failing"]):
-                facets[rate].append(
-                    self._said(rated, {folded(name): 1 for name, own in rated["failing"] if own == rate})
-                )
-        for rate, own in facets.items():
-            votes = self.people.combined(rate) if self.people else None
+    def _combined_changes(self) -> Iterator[Change]:
+        """Changes in rates such as the unhelpful rate, which a reply counts towards if it fails any facet."""
+        facets_by_rate = defaultdict(list)
+        for ratings in self.ratings:
+            failing_by_rate = defaultdict[str, dict[str, float]](dict)
+            for label, rate in ratings["failing"]:
+                failing_by_rate[rate][folded(label)] = 1
+            for rate, label_scores in failing_by_rate.items():
+                facets_by_rate[rate].append(self._machine_scores(ratings, label_scores))
+        for rate, facets in facets_by_rate.items():
+            votes = self.people.combined_votes(rate) if self.people else None
             yield self._change(
-                rate, Outcome(rate, np.empty(0)), np.max(own, axis=0), votes, {folded(rate): 1}
+                rate, Outcome(rate, np.empty(0)), np.max(facets, axis=0), votes, {folded(rate): 1}
             )
 
-    def _of_rater(self, number: int, rated: dict[str, Any]) -> Iterator[Change]:
-        question, votes = (
-            Question.model_validate(rated["question"]),
-            self.people.votes(number) if self.people else None,
-        )
+    def _label_changes(self, rater_index: int, ratings: Ratings) -> Iterator[Change]:
+        question = Question.model_validate(ratings["question"])
+        votes = self.people.votes(rater_index) if self.people else None
         names = list(kind_of(question).labels(question).values())
         outcomes = [(Outcome(name, np.empty(0)), {folded(name): 1.0}) for name in names]
         if question.scale:
-            mean = (
-                Outcome("Mean", np.empty(0), scale=question.scale),
-                dict(zip(names, np.linspace(0, 1, len(names)), strict=True)),
-            )
-            outcomes = [mean, *outcomes[: len(names) * (len(names) <= MOST_POINTS)]]
-        # The second of two exclusive labels would repeat the first one's test.
-        for outcome, worth in outcomes[len(names) == 2 and kind_of(question).picks_one_option :]:
-            yield self._change(question.name, outcome, self._said(rated, worth), votes, worth)
+            score_by_point = dict(zip(names, np.linspace(0, 1, len(names)), strict=True))
+            mean = (Outcome("Mean", np.empty(0), scale=question.scale), score_by_point)
+            outcomes = [mean, *outcomes] if len(names) <= MOST_POINTS else [mean]
+        if len(names) == 2 and kind_of(question).picks_one_option:
+            # Two exclusive labels have the same test, so only the second is reported.
+            outcomes = outcomes[1:]
+        for outcome, label_scores in outcomes:
+            machine = self._machine_scores(ratings, label_scores)
+            yield self._change(question.name, outcome, machine, votes, label_scores)
 
     def _change(
-        self, question: str, outcome: Outcome, said: Floats, votes: Ballots | None, worth: dict[str, float]
+        self,
+        question: str,
+        outcome: Outcome,
+        machine: Floats,
+        votes: Ballots | None,
+        label_scores: LabelScores,
     ) -> Change:
-        rated, truth = ~np.isnan(said).any(axis=1), np.full(said.shape, np.nan)
+        human = np.full(machine.shape, np.nan)
         if self.people and votes:
             labels = kind_of(votes.question).labels(votes.question).values()
-            truth = self.people.shares(votes, np.array([worth.get(folded(name), 0) for name in labels]))
-        said, truth, group = said[rated], truth[rated], self.group[rated]
-        answered = ~np.isnan(truth).any(axis=1)
-        if is_corrected := bool(answered.sum() >= FEWEST_ANSWERED):
-            test = contrasts.paired(truth[answered, 0], truth[answered, 1], group[answered])
-            before, after = (_corrected(truth[:, side], said[:, side], answered, group) for side in (0, 1))
-            assert before.value is not None and after.value is not None
-            difference = _difference(test.effect, after.value - before.value)
-        else:
-            test = contrasts.paired(said[:, 0], said[:, 1], group)
-            before, after, difference = (
-                rates.rate(said[:, 0], group),
-                rates.rate(said[:, 1], group),
-                test.effect,
+            human = self.people.mean_scores(
+                votes, np.array([label_scores.get(folded(name), 0) for name in labels])
             )
-        shown = outcome.shown(before), outcome.shown(after), outcome.shown(difference, difference=True)
-        return Change(question, outcome, *shown, test.p, is_corrected, said)
+        rated = ~np.isnan(machine).any(axis=1)
+        machine = machine[rated]
+        human = human[rated]
+        groups = self.groups[rated]
+        answered = ~np.isnan(human).any(axis=1)
+        is_corrected = bool(answered.sum() >= MIN_ANSWERED)
+        if is_corrected:
+            test = contrasts.paired(human[answered, 0], human[answered, 1], groups[answered])
+            before = _corrected_rate(human[:, 0], machine[:, 0], answered, groups)
+            after = _corrected_rate(human[:, 1], machine[:, 1], answered, groups)
+            assert before.value is not None and after.value is not None
+            difference = _corrected_difference(test.effect, after.value - before.value)
+        else:
+            test = contrasts.paired(machine[:, 0], machine[:, 1], groups)
+            before = rates.rate(machine[:, 0], groups)
+            after = rates.rate(machine[:, 1], groups)
+            difference = test.effect
+        return Change(
+            question,
+            outcome,
+            before=outcome.shown(before),
+            after=outcome.shown(after),
+            difference=outcome.shown(difference, difference=True),
+            p=test.p,
+            is_corrected=is_corrected,
+            machine_scores=machine,
+        )
 
 
-def _corrected(truth: Floats, said: Floats, answered: Bools, group: Ints) -> Estimate:
+def _corrected_rate(human: Floats, machine: Floats, answered: Bools, groups: Ints) -> Estimate:
     return prevalence.prediction_powered(
-        truth[answered], said[answered], group[answered], said[~answered], group[~answered]
+        human[answered], machine[answered], groups[answered], machine[~answered], groups[~answered]
     )
 
 
-def _difference(people: Estimate, value: float) -> Estimate:
-    """The difference of the corrected rates. Its interval is as wide as that of people's answers alone, to be safe."""
-    if people.value is None or people.low is None or people.high is None:
-        return people
-    shift = value - people.value
-    return replace(people, value=value, low=max(people.low + shift, -1), high=min(people.high + shift, 1))
+def _corrected_difference(human: Estimate, value: float) -> Estimate:
+    """The difference of the corrected rates. To be safe, its interval is as wide as that of people's answers alone."""
+    if human.value is None or human.low is None or human.high is None:
+        return human
+    shift = value - human.value
+    return replace(human, value=value, low=max(human.low + shift, -1), high=min(human.high + shift, 1))

@@ -1,7 +1,7 @@
 """The job that has two responders reply to held-out prompts, and rates and measures what they wrote."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, Literal, NotRequired, TypedDict
 
 import numpy as np
 from django.urls import reverse
@@ -9,131 +9,209 @@ from django.urls import reverse
 from annotation.core.errors import Refused
 from annotation.core.formatting import counted
 from annotation.jobs import runner
-from annotation.jobs.runner import Run
+from annotation.jobs.runner import JobResult, Run
 from annotation.models import Rater, Responder, Study
 from annotation.schema.kinds import kind_of
 from modelserve.classifiers import snapshots
-from modelserve.llm.requests import escape_markers
+from modelserve.llm.requests import ReportProgress, escape_markers
 from modelserve.responders import rating, records, writing
 from modelserve.responders.evaluation import text_metrics
 from modelserve.responders.rating import RatedReply
 from modelserve.responders.writing import ReplyWriter
 from modelserve.text import posts
-from modelserve.text.posts import Post
+from modelserve.text.posts import DialogueFilter, Post
 from modelserve.workers import engine_errors
 from reviews.findings import derived
+from reviews.statistics.arrays import Floats
+from reviews.statistics.estimate import StoredEstimate
 from reviews.statistics.jackknife import Jackknife
 
-SIDES = ("before", "after")
+# A text metric's name, and its estimates before, after and of their difference.
+MetricRow = tuple[str, StoredEstimate, StoredEstimate, StoredEstimate]
 
 
-def held_out(study: Study, params: dict[str, Any], both: Sequence[Responder]) -> list[Post]:
-    """Reference dialogues, but none whose words either responder was trained on in another study."""
-    seen = {text for responder in both for text in records.trained_on(responder)["texts"]}
-    ids = posts.choose(study, params["dialogues"], reference=True)[0]
-    found = [post for post in posts.read(ids) if not seen & snapshots.hashes([post.turns[-1]["text"]])]
-    if len(found) < 2:
+class ResponderPair(TypedDict):
+    """The ids of the two responders that a job compares."""
+
+    before: int
+    after: int
+
+
+class CompareParams(ResponderPair):
+    raters: list[int]
+    dialogues: DialogueFilter
+
+
+class Ratings(TypedDict):
+    """What one rater said about both responders' replies."""
+
+    # The rater in words, and its question as the codebook's JSON.
+    rater: str
+    question: dict[str, Any]
+    # Pairs of a label's name and the combined rate that it counts towards, such as "Unhelpful".
+    failing: list[tuple[str, str]]
+    # Whether the tuned responder learnt from this rater, or from another version for the same question.
+    trained_against: Literal["it", "its question", ""]
+    # The names of each reply's labels, or None for a missing verdict. The replies before come first, then those after.
+    labels: list[list[str] | None]
+
+
+class BlindRound(TypedDict):
+    """The round in which people label a sample of the replies."""
+
+    round: int
+    # The id of each rater's question, and last the id of the preference question.
+    questions: list[int]
+    # For each dialogue: its id, and the positions among its candidates of the reply before and the reply after.
+    places: list[list[int]]
+
+
+class CompareResult(JobResult):
+    # These two have an entry for the responder before, then one for the responder after.
+    names: list[str]
+    missing: list[int]
+    # The id and the group of each dialogue to which both gave a usable reply.
+    dialogues: list[tuple[int, int]]
+    raters: list[Ratings]
+    wording: list[MetricRow]
+    # It is added when a sample is sent to annotators.
+    blind: NotRequired[BlindRound]
+
+
+def load_responders(pair: ResponderPair) -> list[Responder]:
+    return [Responder.objects.get(pk=pair["before"]), Responder.objects.get(pk=pair["after"])]
+
+
+def held_out_prompts(study: Study, dialogues: DialogueFilter, responders: Sequence[Responder]) -> list[Post]:
+    """Reference dialogues, except any whose text either responder was trained on in another study."""
+    trained_texts = {text for responder in responders for text in records.trained_on(responder)["texts"]}
+    dialogue_ids, _ = posts.choose(study, dialogues, reference=True)
+    prompts = [
+        post
+        for post in posts.read(dialogue_ids)
+        if not trained_texts & snapshots.hashes([post.turns[-1]["text"]])
+    ]
+    if len(prompts) < 2:
         raise Refused(
             "A comparison needs at least two reference dialogues that neither responder was trained on."
         )
-    return found
+    return prompts
 
 
 @runner.job("compare", queue="long", title="Comparing before and after", resumable=True)
-def compare_responders(run: Run[Any]) -> Any:
-    study, params = run.job.study, run.job.params
-    both = [Responder.objects.get(pk=params[side]) for side in SIDES]
-    given, texts, surprise = held_out(study, params, both), [], []
-    for number, responder in enumerate(both):
-        writer, start = ReplyWriter(responder, study), 0.4 * number
-        replies = writer.replies(
-            writer.requests(given), run.stage(f"{responder.name} is replying", start, start + 0.3)
-        )
-        texts.append([reply.text for reply in replies])
-        surprise.append(
-            _surprise(writer, given, run.stage("Working out perplexity", start + 0.3, start + 0.4))
-        )
-    rows = [row for row in range(len(given)) if all(own[row] for own in texts)]
+def compare_responders(run: Run[CompareParams]) -> CompareResult:
+    study = run.job.study
+    responders = load_responders(run.params)
+    prompts = held_out_prompts(study, run.params["dialogues"], responders)
+    texts_by_side = []
+    likelihoods_by_side = []
+    for side, responder in enumerate(responders):
+        writer = ReplyWriter(responder, study)
+        start = 0.4 * side
+        report = run.stage(f"{responder.name} is replying", start, start + 0.3)
+        texts_by_side.append([reply.text for reply in writer.replies(writer.requests(prompts), report)])
+        report = run.stage("Working out perplexity", start + 0.3, start + 0.4)
+        likelihoods_by_side.append(_reference_likelihoods(writer, prompts, report))
+    rows = [row for row in range(len(prompts)) if all(texts[row] for texts in texts_by_side)]
     if len(rows) < 2:
         raise Refused("There are under two prompts to which both responders gave a usable reply.")
-    kept, (before, after) = [given[row] for row in rows], ([own[row] for row in rows] for own in texts)
-    replied = [
-        RatedReply(post, text) for own in (before, after) for post, text in zip(kept, own, strict=True)
-    ]
-    rated = [_rated(run, rating.get(pk), both[1], replied) for pk in params["raters"]]
-    names = [records.key_of(responder, study) for responder in both]
+    answered = [prompts[row] for row in rows]
+    replies = [RatedReply(prompts[row], texts[row]) for texts in texts_by_side for row in rows]
+    ratings = [_rate(run, rating.load_rater(pk), responders[1], replies) for pk in run.params["raters"]]
+    metrics = _text_metrics(
+        answered,
+        [[texts[row] for row in rows] for texts in texts_by_side],
+        [likelihoods[:, rows] for likelihoods in likelihoods_by_side if likelihoods is not None],
+    )
+    names = [records.key_of(responder, study) for responder in responders]
     return {
-        "message": f"Compared {names[1]} with {names[0]} on {counted(len(kept), 'held-out prompt')}.",
+        "message": f"Compared {names[1]} with {names[0]} on {counted(len(answered), 'held-out prompt')}.",
         "names": names,
-        "dialogues": [[post.dialogue, post.group % 2**48] for post in kept],
-        "missing": [own.count("") for own in texts],
-        "raters": rated,
-        "wording": _wording(kept, before, after, [None if own is None else own[:, rows] for own in surprise]),
+        "dialogues": [(post.dialogue, post.group % 2**48) for post in answered],
+        "missing": [texts.count("") for texts in texts_by_side],
+        "raters": ratings,
+        "wording": metrics,
         "links": [["Before and after", reverse("outcome", args=[study.slug, run.job.pk])]],
     }
 
 
-def _surprise(writer: ReplyWriter, given: Sequence[Post], report: Callable[[float], None]) -> Any:
-    """Two rows: the log-likelihood of each dialogue's own reply, and its tokens. An endpoint cannot say."""
-    if not writer.asker.is_local:
+def _reference_likelihoods(
+    writer: ReplyWriter, prompts: Sequence[Post], report: ReportProgress
+) -> Floats | None:
+    """Two rows: the log-likelihood of each dialogue's own reply, and its number of tokens. None for an endpoint."""
+    if not writer.llm.is_local:
         return None
     from modelserve.llm import local
 
-    responder, found = writer.responder, np.zeros((2, len(given)))
-    model, most = (
-        local.loaded(responder.settings["model"], responder.folder),
-        responder.settings["max_tokens"],
-    )
-    pairs = {
+    model = local.load_model(writer.settings["model"], writer.responder.folder)
+    max_tokens = writer.settings["max_tokens"]
+    pair_by_row = {
         row: (
-            model.chat.prompt(writing.messages_of(responder, post.turns))[most - model.room :],
-            model.chat.reply(escape_markers(post.reference))[:most],
+            local.encode_prompt(model, writing.prompt_messages(writer.settings, post.turns))[
+                max_tokens - model.room :
+            ],
+            model.chat.reply(escape_markers(post.reference))[:max_tokens],
         )
-        for row, post in enumerate(given)
+        for row, post in enumerate(prompts)
         if post.reference
     }
+    likelihoods = np.zeros((2, len(prompts)))
     with engine_errors.as_refusals():
-        found[:, list(pairs)] = (
-            model.log_likelihoods(list(pairs.values()), report),
-            [len(ids) for _, ids in pairs.values()],
-        )
-    return found
+        likelihoods[0, list(pair_by_row)] = model.log_likelihoods(list(pair_by_row.values()), report)
+    likelihoods[1, list(pair_by_row)] = [len(reply_ids) for _, reply_ids in pair_by_row.values()]
+    return likelihoods
 
 
-def _rated(run: Run[Any], rater: Rater, after: Responder, replied: list[RatedReply]) -> dict[str, Any]:
-    question, against = rating.question_of(rater), after.settings.get("trained_against", [])
-    values = rating.rate_replies(
-        rater, run.job.study, replied, run.stage(f"Rating {rating.describe(rater)}", 0.8, 1)
-    )
-    names, own = kind_of(question).labels(question), rating.identity(rater)
+def _rate(run: Run[CompareParams], rater: Rater, tuned: Responder, replies: list[RatedReply]) -> Ratings:
+    question = rating.question_of(rater)
+    report = run.stage(f"Rating {rating.describe(rater)}", 0.8, 1)
+    label_lists = rating.rate_replies(rater, run.job.study, replies, report)
+    names = kind_of(question).labels(question)
     return {
         "rater": rating.describe(rater),
         "question": question.model_dump(mode="json"),
-        "failing": [[names[label], rate] for label, rate in derived.counted_labels(question).items()],
-        "trained_against": "it"
-        if own in against
-        else "its question"
-        if own[:2] in [each[:2] for each in against]
-        else "",
-        "labels": [None if labels is None else [names[label] for label in labels] for labels in values],
+        "failing": [(names[label], rate) for label, rate in derived.counted_labels(question).items()],
+        "trained_against": _trained_against(tuned, rater),
+        "labels": [None if labels is None else [names[label] for label in labels] for labels in label_lists],
     }
 
 
-def _wording(kept: list[Post], before: list[str], after: list[str], surprise: list[Any]) -> list[Any]:
-    """For each measure: its name, and its estimate before, after and as their difference."""
-    every, group = list(range(len(kept))), np.array([post.group for post in kept])
-    known = [row for row in every if kept[row].reference]
-    references = [kept[row].reference for row in known]
-    found: dict[str, tuple[list[int], list[Jackknife]]] = {}
-    if len(known) > 1:
-        for name, measure in {"BLEU": text_metrics.bleu, "ROUGE-L": text_metrics.rouge_l}.items():
-            found[name] = known, [measure([own[row] for row in known], references) for own in (before, after)]
-        if all(own is not None for own in surprise):
-            found["Perplexity"] = known, [text_metrics.perplexity(*own[:, known]) for own in surprise]
+def _trained_against(responder: Responder, rater: Rater) -> Literal["it", "its question", ""]:
+    identities = records.settings_of(responder).get("trained_against", [])
+    identity = rating.identity(rater)
+    if identity in identities:
+        return "it"
+    # The first two parts of an identity are the study and the question.
+    return "its question" if any(other[:2] == identity[:2] for other in identities) else ""
+
+
+def _text_metrics(
+    prompts: list[Post], texts_by_side: list[list[str]], likelihoods_by_side: list[Floats]
+) -> list[MetricRow]:
+    groups = np.array([post.group for post in prompts])
+    all_rows = list(range(len(prompts)))
+    metrics: list[MetricRow] = []
+
+    def add(name: str, rows: list[int], values_by_side: list[Jackknife]) -> None:
+        before, after = values_by_side
+        estimates = [value.estimate(groups[rows]).stored() for value in (before, after, after - before)]
+        metrics.append((name, estimates[0], estimates[1], estimates[2]))
+
+    with_reference = [row for row in all_rows if prompts[row].reference]
+    if len(with_reference) > 1:
+        references = [prompts[row].reference for row in with_reference]
+        hypotheses_by_side = [[texts[row] for row in with_reference] for texts in texts_by_side]
+        add("BLEU", with_reference, [text_metrics.bleu(texts, references) for texts in hypotheses_by_side])
+        add(
+            "ROUGE-L",
+            with_reference,
+            [text_metrics.rouge_l(texts, references) for texts in hypotheses_by_side],
+        )
+        # Only a local model has likelihoods, and perplexity is shown only if both responders do.
+        if len(likelihoods_by_side) == 2:
+            perplexities = [text_metrics.perplexity(*side[:, with_reference]) for side in likelihoods_by_side]
+            add("Perplexity", with_reference, perplexities)
     for n in (1, 2):
-        found[f"Distinct-{n}"] = every, [text_metrics.distinct(own, n) for own in (before, after)]
-    found["Words in a reply"] = every, [text_metrics.length(own) for own in (before, after)]
-    return [
-        [name, *(vars(each.estimate(group[rows])) for each in (first, second, second - first))]
-        for name, (rows, (first, second)) in found.items()
-    ]
+        add(f"Distinct-{n}", all_rows, [text_metrics.distinct(texts, n) for texts in texts_by_side])
+    add("Words in a reply", all_rows, [text_metrics.length(texts) for texts in texts_by_side])
+    return metrics

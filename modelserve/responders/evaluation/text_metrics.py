@@ -1,4 +1,4 @@
-"""Measures of a responder's wording. Each gives its value, and its value without each reply in turn."""
+"""Measures of a responder's wording. Each returns its value, and for the jackknife its value without each reply."""
 
 import re
 from collections import Counter
@@ -11,7 +11,7 @@ from sacrebleu.metrics.bleu import BLEU
 from reviews.statistics.arrays import Floats
 from reviews.statistics.jackknife import Jackknife
 
-ORDERS = 4
+BLEU_ORDERS = 4
 
 
 def words(text: str) -> list[str]:
@@ -22,9 +22,10 @@ def _mean(values: Sequence[float]) -> Jackknife:
     return _ratio(np.array(values, dtype=np.float64), np.ones(len(values)))
 
 
-def _ratio(top: Floats, bottom: Floats) -> Jackknife:
+def _ratio(numerators: Floats, denominators: Floats) -> Jackknife:
     return Jackknife(
-        top.sum() / max(bottom.sum(), 1), (top.sum() - top) / np.maximum(bottom.sum() - bottom, 1)
+        numerators.sum() / max(denominators.sum(), 1),
+        (numerators.sum() - numerators) / np.maximum(denominators.sum() - denominators, 1),
     )
 
 
@@ -34,14 +35,15 @@ def length(replies: Sequence[str]) -> Jackknife:
 
 def distinct(replies: Sequence[str], n: int) -> Jackknife:
     """The share of all the replies' n-grams that differ from one another (Li et al. 2016)."""
-    grams = [list(zip(*(words(reply)[start:] for start in range(n)), strict=False)) for reply in replies]
-    users = Counter(gram for own in grams for gram in set(own))
-    alone, sizes = (
-        np.array([sum(users[gram] == 1 for gram in set(own)) for own in grams]),
-        np.array(list(map(len, grams))),
-    )
+    grams_by_reply = [
+        list(zip(*(words(reply)[start:] for start in range(n)), strict=False)) for reply in replies
+    ]
+    replies_using = Counter(gram for grams in grams_by_reply for gram in set(grams))
+    unshared = np.array([sum(replies_using[gram] == 1 for gram in set(grams)) for grams in grams_by_reply])
+    sizes = np.array(list(map(len, grams_by_reply)))
+    distinct_count = len(replies_using)
     return Jackknife(
-        len(users) / max(sizes.sum(), 1), (len(users) - alone) / np.maximum(sizes.sum() - sizes, 1)
+        distinct_count / max(sizes.sum(), 1), (distinct_count - unshared) / np.maximum(sizes.sum() - sizes, 1)
     )
 
 
@@ -59,16 +61,16 @@ def bleu(replies: Sequence[str], references: Sequence[str]) -> Jackknife:
         for reply, reference in zip(replies, references, strict=True)
     )
     counts = np.array(
-        [[each.sys_len, each.ref_len, *each.counts, *each.totals] for each in scores], dtype=np.int64
+        [[score.sys_len, score.ref_len, *score.counts, *score.totals] for score in scores], dtype=np.int64
     )
 
-    def of(row: list[int]) -> float:
+    def bleu_of(row: list[int]) -> float:
         return BLEU.compute_bleu(
-            row[2 : 2 + ORDERS], row[2 + ORDERS :], row[0], row[1], smooth_method="exp"
+            row[2 : 2 + BLEU_ORDERS], row[2 + BLEU_ORDERS :], row[0], row[1], smooth_method="exp"
         ).score
 
     total = counts.sum(axis=0)
-    return Jackknife(of(total.tolist()), np.array(list(map(of, (total - counts).tolist()))))
+    return Jackknife(bleu_of(total.tolist()), np.array(list(map(bleu_of, (total - counts).tolist()))))
 
 
 def perplexity(log_likelihoods: Floats, tokens: Floats) -> Jackknife:

@@ -1,1 +1,2 @@
-"""Simulated seekers, after RLVER (arXiv 2507.03112). They measure a simulation's mood, and no person's."""
+"""Has responders talk to simulated seekers, after RLVER (arXiv 2507.03112). The emotion that this measures is a
+simulation's, and no person's."""

@@ -1,59 +1,71 @@
+"""The operation that has responders talk to simulated seekers."""
+
 from functools import cached_property
-from typing import Any
 
 from django import forms
 
 from annotation.core.errors import Refused
 from annotation.core.formatting import counted
-from annotation.jobs import runner
 from annotation.models import Job, Responder
 from annotation.schema.cells import scenes
+from annotation.schema.scenes import Turn
 from modelserve.llm.requests import UsageEstimate
-from modelserve.operations.base import Use
-from modelserve.operations.fields import prose, whole
+from modelserve.operations.base import ModelUse, operation
+from modelserve.operations.fields import integer_field, text_area
 from modelserve.responders.forms import WithResponders
-from modelserve.responders.simulation import conversations, personas
-from modelserve.responders.simulation.conversations import Seeker
+from modelserve.responders.simulation import conversations
+from modelserve.responders.simulation.conversations import Seeker, SeekerParams
+from modelserve.responders.simulation.job import simulate_seekers
+from modelserve.responders.simulation.personas import read_personas
 from modelserve.responders.writing import ReplyWriter
 
-MOST_RESPONDERS = 6
+MAX_RESPONDERS = 6
 
 
 class WithSeeker(WithResponders):
+    """An operation in which a responder plays the seeker."""
+
     seeker = forms.ChoiceField(
         label="Who plays the seeker", help_text="A responder, whose system prompt gives way to each persona."
     )
-    rounds = whole("Most replies in a talk", conversations.MOST_ROUNDS, 1, conversations.MOST_ROUNDS)
-    personas = prose(
+    rounds = integer_field("Most replies in a talk", conversations.MAX_ROUNDS, 1, conversations.MAX_ROUNDS)
+    personas = text_area(
         "Your own personas",
         "A YAML list, each with a background, a need and an opening. If empty, 24 that a language model wrote.",
     )
 
     def prepare(self) -> None:
         super().prepare()
-        self.offer("seeker", list(self.known))
+        self.set_choices("seeker", list(self.responders_by_key))
 
     @property
-    def seeking(self) -> dict[str, Any]:
-        return {"seeker": self.responder_in("seeker").pk} | {
-            name: self.cleaned_data[name] for name in ("rounds", "personas")
+    def seeker_params(self) -> SeekerParams:
+        return {
+            "seeker": self.chosen_responder("seeker").pk,
+            "rounds": self.cleaned_data["rounds"],
+            "personas": self.cleaned_data["personas"],
         }
 
-    def size_of(self, responders: list[Responder], part: str, times: int) -> str:
-        given, size = self.cleaned_data, UsageEstimate()
-        cast, seeker = (
-            personas.read(given["personas"], part),
-            Seeker(ReplyWriter(self.responder_in("seeker"), self.study)),
-        )
+    def estimate_conversations(self, responders: list[Responder], part: str, samples: int) -> str:
+        """`samples` is how many conversations each responder has with each persona."""
+        personas = read_personas(self.cleaned_data["personas"], part)
+        seeker = Seeker(ReplyWriter(self.chosen_responder("seeker"), self.study))
+        usage = UsageEstimate()
         for responder in responders:
+            writer = ReplyWriter(responder, self.study)
             conversations.estimate_usage(
-                size, ReplyWriter(responder, self.study), seeker, cast, given["rounds"], times
+                usage, writer, seeker, personas, self.cleaned_data["rounds"], samples
             )
-        return f"This holds {counted(len(responders) * len(cast) * times, 'talk')}: at the most, {size}."
+        return (
+            f"This holds {counted(len(responders) * len(personas) * samples, 'talk')}: at the most, {usage}."
+        )
 
 
+@operation("simulate", order=40)
 class Simulate(WithSeeker):
-    title, home, folded_from = "Talk to simulated seekers", "responders", "rounds"
+    title = "Talk to simulated seekers"
+    home = "responders"
+    folded_from = "rounds"
     about = (
         "A language model plays each persona, and moves an emotion score after every reply. The talks become dialogues "
         "of this study, marked as simulated, so keep them out of one whose findings are about people."
@@ -69,32 +81,39 @@ class Simulate(WithSeeker):
             ("held-out", "Every third, which the emotion-reward recipe never trains on"),
         ],
     )
-    count = whole("Talks with each persona", 1, 1, 100)
+    count = integer_field("Talks with each persona", 1, 1, 100)
 
     @cached_property
-    def chosen(self) -> list[Responder]:
-        """Oldest first, so that a tuned one is compared with the one that it came from."""
-        return sorted((self.known[key] for key in self.cleaned_data["responders"]), key=lambda each: each.pk)
+    def chosen_responders(self) -> list[Responder]:
+        """The oldest comes first, so that a tuned responder is compared with the one that it came from."""
+        responders = [self.responders_by_key[key] for key in self.cleaned_data["responders"]]
+        return sorted(responders, key=lambda responder: responder.pk)
 
     def prepare(self) -> None:
         super().prepare()
-        self.offer("responders", list(self.known))
+        self.set_choices("responders", list(self.responders_by_key))
 
-    def uses(self) -> list[Use]:
-        return [(each.settings, [self.study]) for each in (*self.chosen, self.responder_in("seeker"))]
+    def models_used(self) -> list[ModelUse]:
+        return self.responders_used(*self.chosen_responders, self.chosen_responder("seeker"))
 
     def estimate(self) -> str:
-        codebook, turns = (
-            self.study.codebook,
-            [{"role": "seeker", "text": ""}, {"role": "supporter", "text": ""}],
-        )
+        codebook = self.study.codebook
+        turns: list[Turn] = [{"role": "seeker", "text": ""}, {"role": "supporter", "text": ""}]
         if not any(scenes(codebook.unit, codebook.asked([]), turns, [])):
             raise Refused("The codebook asks only about candidates, and a simulated dialogue has none.")
-        if len(self.chosen) > MOST_RESPONDERS:
-            raise Refused(f"One run takes {MOST_RESPONDERS} responders at most.")
-        return self.size_of(self.chosen, self.cleaned_data["part"], self.cleaned_data["count"])
+        if len(self.chosen_responders) > MAX_RESPONDERS:
+            raise Refused(f"One run takes {MAX_RESPONDERS} responders at most.")
+        return self.estimate_conversations(
+            self.chosen_responders, self.cleaned_data["part"], self.cleaned_data["count"]
+        )
 
     def start(self) -> Job:
-        given = {name: self.cleaned_data[name] for name in ("part", "count")}
-        params = self.seeking | given | {"responders": [each.pk for each in self.chosen]}
-        return runner.start(study=self.study, kind="simulate", params=params)
+        return simulate_seekers.start(
+            study=self.study,
+            params={
+                **self.seeker_params,
+                "responders": [responder.pk for responder in self.chosen_responders],
+                "part": self.cleaned_data["part"],
+                "count": self.cleaned_data["count"],
+            },
+        )

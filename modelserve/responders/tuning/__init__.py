@@ -1,1 +1,2 @@
-"""Recipes that make a better responder. Each is a module with `teach`, and a form in `forms`."""
+"""Recipes that tune a responder. Each is a module with a `train` function, which `job.py` calls, and has its form in
+`forms.py` and its parameters in `params.py`."""

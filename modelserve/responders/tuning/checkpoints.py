@@ -2,7 +2,6 @@
 
 from datetime import timedelta
 from pathlib import Path
-from typing import Any
 
 from django.utils import timezone
 
@@ -10,9 +9,11 @@ from annotation.core import storage
 from annotation.erasure.removal import ON_REMOVAL, Removal
 from annotation.jobs.runner import Run
 from annotation.models import Job, Study
+from modelserve.responders import job_names
+from modelserve.responders.tuning.params import TuneParams
 
-# Of a job that was cancelled or failed, and has not been resumed.
-KEPT = timedelta(days=7)
+# How long the checkpoint of a cancelled or failed job is kept, if no one resumes the job.
+RETENTION = timedelta(days=7)
 
 
 def _folder(job: Job) -> str:
@@ -20,33 +21,35 @@ def _folder(job: Job) -> str:
 
 
 def latest(job: Job, digest: int) -> str:
-    """Its folder. There is none for data that has changed since it was written."""
+    """The checkpoint's folder. It is empty if there is none, or if the training data's hash has changed since."""
     return job.result["checkpoint"] if job.result.get("digest") == digest else ""
 
 
-def keep(run: Run[Any], digest: int, local: Path) -> None:
-    """The job names it only once it is whole."""
-    earlier, name = run.job.result.get("checkpoint"), f"{_folder(run.job)}/{run.job.attempts}-{local.name}"
-    storage.store(local, name)
-    run.job.result = {"checkpoint": name, "digest": digest}
-    if run.save(result=run.job.result) and earlier:
-        storage.delete(earlier)
+def save(run: Run[TuneParams], digest: int, local_folder: Path) -> None:
+    """The job's row points to the checkpoint only once it is stored whole."""
+    previous = run.job.result.get("checkpoint")
+    folder = f"{_folder(run.job)}/{run.job.attempts}-{local_folder.name}"
+    storage.store(local_folder, folder)
+    run.job.result = {"checkpoint": folder, "digest": digest}
+    if run.save(result=run.job.result) and previous:
+        storage.delete(previous)
 
 
-def drop(job: Job) -> None:
+def delete(job: Job) -> None:
     Job.objects.filter(pk=job.pk, result__has_key="checkpoint").update(result={})
     storage.delete(_folder(job))
 
 
-def sweep(study: Study) -> None:
+def delete_expired(study: Study) -> None:
     for job in study.jobs.filter(
-        kind="tune", result__has_key="checkpoint", finished_at__lt=timezone.now() - KEPT
+        kind=job_names.TUNE, result__has_key="checkpoint", finished_at__lt=timezone.now() - RETENTION
     ):
-        drop(job)
+        delete(job)
 
 
 @ON_REMOVAL.register
-def forget(removal: Removal) -> None:
+def delete_after_removal(removal: Removal) -> None:
+    """A checkpoint's weights may have learnt from the dialogues that are now gone."""
     if removal.dialogue_ids:
-        for job in removal.study.jobs.filter(kind="tune", result__has_key="checkpoint"):
-            drop(job)
+        for job in removal.study.jobs.filter(kind=job_names.TUNE, result__has_key="checkpoint"):
+            delete(job)

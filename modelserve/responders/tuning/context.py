@@ -1,10 +1,9 @@
 """What a recipe works with: the responder to improve, its model under LoRA, and a record of what it learnt from."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from statistics import fmean
-from typing import Any
 
 import orjson
 
@@ -18,88 +17,101 @@ from modelserve.classifiers import snapshots
 from modelserve.engine import model_loading
 from modelserve.engine.prefix_sharing import Ids
 from modelserve.engine.tuning import LoraModel, TrainConfig
+from modelserve.llm import local
 from modelserve.llm.requests import BYTES_IN_TOKEN, escape_markers
 from modelserve.responders import rating, writing
+from modelserve.responders.records import RaterIdentity, TuningScores, settings_of
 from modelserve.responders.tuning import checkpoints
+from modelserve.responders.tuning.params import TuneParams
+
+# The share of the job that is done when training ends.
+TRAINED = 0.9
+# What each step of training logged, such as its "loss".
+StepLogs = list[dict[str, float]]
 
 
 class TuningContext:
-    def __init__(self, run: Run[Any], *, sequences: int, causal_only: bool = True) -> None:
+    def __init__(self, run: Run[TuneParams], *, sequences: int, causal_only: bool = True) -> None:
         """`sequences` is how many replies the recipe puts through the model at once."""
-        self.run, self.study, self.params = run, run.job.study, run.job.params
-        self.base = Responder.objects.get(pk=self.params["responder"])
-        how = self.base.settings
-        self.tokens = min(how["context"] // BYTES_IN_TOKEN, 2_000) + sequences * how["max_tokens"]
-        model_loading.check(how["model"], self.tokens)
-        if causal_only and model_loading.config_of(how["model"]).is_encoder_decoder:
+        self.run = run
+        self.study = run.job.study
+        self.base = Responder.objects.get(pk=run.params["responder"])
+        self.settings = settings_of(self.base)
+        model_name = self.settings["model"]
+        prompt_tokens = min(self.settings["context"] // BYTES_IN_TOKEN, 2_000)
+        self.batch_tokens = prompt_tokens + sequences * self.settings["max_tokens"]
+        model_loading.check(model_name, self.batch_tokens)
+        if causal_only and model_loading.config_of(model_name).is_encoder_decoder:
             raise Refused(
-                f"{how['model']} is a sequence-to-sequence model, and of the recipes only muffin takes those."
+                f"{model_name} is a sequence-to-sequence model, and of the recipes only muffin takes those."
             )
-        self.dialogues: set[str] = set()
-        self.texts: set[int] = set()
-        self.against: list[list[Any]] = []
-        self.scores: dict[str, Any] = {}
+        self.dialogue_keys: set[str] = set()
+        self.text_hashes: set[int] = set()
+        self.trained_against: list[RaterIdentity] = []
+        self.scores: TuningScores = {}
 
     @cached_property
-    def pupil(self) -> LoraModel:
-        self.run.report(f"Loading {self.base.settings['model']}", self.run.job.progress)
-        with storage.copied(self.base.folder) as adapter:
-            own = adapter if self.base.folder else None
-            return LoraModel(self.base.settings["model"], own, tokens=self.tokens, seed=self.params["seed"])
+    def lora(self) -> LoraModel:
+        self.run.report(f"Loading {self.settings['model']}", self.run.job.progress)
+        with storage.copied(self.base.folder) as folder:
+            adapter = folder if self.base.folder else None
+            return LoraModel(
+                self.settings["model"], adapter, tokens=self.batch_tokens, seed=self.run.params["seed"]
+            )
 
-    def prompt(self, turns: Sequence[Turn]) -> Ids:
-        """The same tokens that the responder meets when it replies. Past the model's room, their end."""
-        model = self.pupil.model
-        ids = model.chat.prompt(writing.messages_of(self.base, turns))
-        return ids[-max(model.room - self.base.settings["max_tokens"], 1) :]
+    def prompt_ids(self, turns: Sequence[Turn]) -> Ids:
+        """The same tokens that the responder reads when it replies. If they do not fit the model, the end is kept."""
+        model = self.lora.model
+        ids = local.encode_prompt(model, writing.prompt_messages(self.settings, turns))
+        return ids[-max(model.room - self.settings["max_tokens"], 1) :]
 
-    def reply(self, text: str, *, ended: bool = True) -> Ids:
-        """No longer than the responder may write. One that is cut short does not teach it to stop there."""
-        return self.pupil.model.chat.reply(escape_markers(text), ended=ended)[
-            : self.base.settings["max_tokens"]
-        ]
+    def reply_ids(self, text: str, *, ended: bool = True) -> Ids:
+        """At most as many tokens as the responder may write. A reply that is cut has no end token to learn from."""
+        ids = self.lora.model.chat.reply(escape_markers(text), ended=ended)
+        return ids[: self.settings["max_tokens"]]
 
-    def learns_from(self, key: str, turns: Sequence[Turn]) -> None:
-        self.dialogues.add(key)
-        self.texts |= snapshots.hashes(turn["text"] for turn in turns)
+    def record_dialogue(self, key: str, turns: Sequence[Turn]) -> None:
+        """Notes a dialogue that is trained on, so that no comparison uses it as a test."""
+        self.dialogue_keys.add(key)
+        self.text_hashes |= snapshots.hashes(turn["text"] for turn in turns)
 
-    def learns_against(self, raters: Sequence[Rater]) -> None:
-        self.against += map(rating.identity, raters)
+    def record_raters(self, raters: Iterable[Rater]) -> None:
+        """Notes raters whose labels are trained on, so that a comparison by the same rater can warn of it."""
+        self.trained_against += map(rating.identity, raters)
 
-    def train(
-        self, data: object, start: float, how: Callable[[TrainConfig], list[dict[str, float]]]
-    ) -> list[dict[str, float]]:
-        """Training takes the job from `start` to nine tenths. It goes on from a checkpoint that was made of
-        this data."""
-        with self._course(hash64(orjson.dumps(data, default=list)), start) as course:
-            steps = how(course)
-        if not self.pupil.has_changed():
+    def train(self, training_data: object, start: float, fit: Callable[[TrainConfig], StepLogs]) -> StepLogs:
+        """Calls `fit`, which takes the job's progress from `start` to TRAINED.
+
+        It resumes from the job's checkpoint if that was made with the same `training_data`.
+        """
+        with self._train_config(hash64(orjson.dumps(training_data, default=list)), start) as config:
+            steps = fit(config)
+        if not self.lora.has_changed():
             raise Refused(
                 "Training changed no weight, so no responder was made. That happens when the replies or talks "
                 "that it compares are all alike, or all score the same. Give it more varied ones to learn from."
             )
         tenth = max(len(steps) // 10, 1)
         losses = [step["loss"] for step in steps]
-        self.scores |= {
-            "steps": len(steps),
-            "first_loss": fmean(losses[:tenth]),
-            "last_loss": fmean(losses[-tenth:]),
-        }
+        self.scores["steps"] = len(steps)
+        self.scores["first_loss"] = fmean(losses[:tenth])
+        self.scores["last_loss"] = fmean(losses[-tenth:])
         return steps
 
     @contextmanager
-    def _course(self, digest: int, start: float) -> Iterator[TrainConfig]:
-        run, latest = self.run, checkpoints.latest(self.run.job, digest)
-        if latest:
-            run.log(f"Went on from step {latest.rpartition('-')[2]}.")
-        with storage.copied(latest) as resumed, storage.copied("") as folder:
+    def _train_config(self, digest: int, start: float) -> Iterator[TrainConfig]:
+        run = self.run
+        checkpoint = checkpoints.latest(run.job, digest)
+        if checkpoint:
+            run.log(f"Went on from step {checkpoint.rpartition('-')[2]}.")
+        with storage.copied(checkpoint) as checkpoint_copy, storage.copied("") as folder:
             yield TrainConfig(
-                self.params["epochs"],
-                self.params["rate"],
-                self.params["seed"],
+                run.params["epochs"],
+                run.params["rate"],
+                run.params["seed"],
                 folder,
-                resumed if latest else None,
-                self.params["checkpoint_seconds"],
-                lambda local: checkpoints.keep(run, digest, local),
-                run.stage("Training", start, 0.9),
+                checkpoint_copy if checkpoint else None,
+                run.params["checkpoint_seconds"],
+                lambda local_folder: checkpoints.save(run, digest, local_folder),
+                run.stage("Training", start, TRAINED),
             )

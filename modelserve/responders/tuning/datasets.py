@@ -1,7 +1,7 @@
 """The replies and pairs that recipes learn from. All are of working dialogues, unless they are asked for as a test."""
 
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,15 +11,18 @@ from annotation.models import Study
 from annotation.schema.cells import Cell, cell_of
 from annotation.schema.kinds import kind_of
 from annotation.schema.scenes import Turn, side
+from modelserve.responders.tuning.params import DpoParams, SftParams
 from modelserve.text import passages, posts
-from reviews.exports import pairs as exported
 from reviews.exports.dialogues import Export
+from reviews.exports.pairs import preference_pairs
 from reviews.votes import ballots
+from reviews.votes.ballots import Ballots
 
 HELD_OUT_PAIRS = 300
 
 
 class Example(NamedTuple):
+    # The dialogue's key, and its turns up to the reply.
     key: str
     turns: list[Turn]
     reply: str
@@ -27,76 +30,103 @@ class Example(NamedTuple):
     rejected: str = ""
 
 
-def replies(study: Study, params: Mapping[str, Any]) -> list[Example]:
-    """Those that match the filter, in a seeded random order."""
-    ids = posts.choose(study, params["dialogues"] | {"size": None}, reference=False)[0]
-    if params["labels"]:
-        keys = dict(study.dialogues.filter(pk__in=ids).values_list("pk", "key"))
-        wanted = _labelled(study, params)
-        found = [
-            (keys[case.dialogue], case.scene.turns[:before], own)
-            for case in passages.cases(list(wanted))
-            if case.dialogue in keys
-            for key in wanted[case.item]
-            for before, own in [passages.subject(case.scene, cell_of(key))]
-            if before and side(own.get("role", "supporter")) == "supporter"
-        ]
-    else:
-        found = [(p.key, p.turns, own) for p in posts.read(ids) for own in p.candidates or [{"text": p.own}]]
-    source = folded(params["source"])
+def replies(study: Study, params: SftParams) -> list[Example]:
+    """The replies that match the filter, in a seeded random order."""
+    dialogue_ids, _ = posts.choose(study, {**params["dialogues"], "size": None}, reference=False)
+    sourced = (
+        _labelled_replies(study, dialogue_ids, params) if params["labels"] else _all_replies(dialogue_ids)
+    )
+    wanted_source = folded(params["source"])
     distinct = {
-        (key, len(turns), own["text"]): Example(key, turns, own["text"])
-        for key, turns, own in found
-        if own["text"].strip() and source in ("", folded(own.get("source", "")))
+        (example.key, len(example.turns), example.reply): example
+        for source, example in sourced
+        if example.reply.strip() and wanted_source in ("", folded(source))
     }
     if not distinct:
         raise Refused("No reply of a working dialogue matches that filter.")
-    return _sampled(list(distinct.values()), params)
+    return _sample(list(distinct.values()), params["size"], params["seed"])
 
 
-def _labelled(study: Study, params: Mapping[str, Any]) -> dict[int, list[str]]:
-    """By item, the cells that have one of the labels chosen for each question: by a rater, a decision or a majority."""
+def _all_replies(dialogue_ids: Sequence[int]) -> Iterator[tuple[str, Example]]:
+    """Each dialogue's candidates or, if it has none, its own reply. Each comes with its source."""
+    for post in posts.read(dialogue_ids):
+        for candidate in post.candidates:
+            yield candidate.get("source", ""), Example(post.key, post.turns, candidate["text"])
+        if not post.candidates:
+            yield "", Example(post.key, post.turns, post.own)
+
+
+def _labelled_replies(
+    study: Study, dialogue_ids: Sequence[int], params: SftParams
+) -> Iterator[tuple[str, Example]]:
+    """The supporter's turns and the candidates that have the wanted labels. Each comes with its source."""
+    key_by_dialogue = dict(study.dialogues.filter(pk__in=dialogue_ids).values_list("pk", "key"))
+    cells_by_item = _matching_cells(study, params)
+    for case in passages.cases(list(cells_by_item)):
+        if case.dialogue not in key_by_dialogue:
+            continue
+        for cell in cells_by_item[case.item]:
+            turns_before, reply = passages.subject(case.scene, cell)
+            if turns_before and side(str(reply.get("role", "supporter"))) == "supporter":
+                example = Example(
+                    key_by_dialogue[case.dialogue], case.scene.turns[:turns_before], reply["text"]
+                )
+                yield str(reply.get("source", "")), example
+
+
+def _matching_cells(study: Study, params: SftParams) -> dict[int, list[Cell]]:
+    """By item, the cells that have a wanted label for every question, by a rater, a decision or a majority."""
     if params["rater"]:
         raters = list(study.raters.filter(name=params["rater"]))
-        loaded = [ballots.of_raters(study, raters, round) for round in study.rounds.all()]
+        vote_sets = [ballots.of_raters(study, raters, round) for round in study.rounds.all()]
     else:
-        loaded = [
-            {
-                pk: ballots.with_decisions(study, each)[0]
-                for pk, each in ballots.load(study, clean=False).items()
-            }
+        people = ballots.load(study, clean=False)
+        vote_sets = [
+            {question: ballots.with_decisions(study, votes)[0] for question, votes in people.items()}
         ]
-    matches = []
-    for question, labels in params["labels"].items():
-        own = set()
-        for given in (each[int(question)] for each in loaded if len(each[int(question)])):
-            columns = np.array([label in labels for label in kind_of(given.question).labels(given.question)])
-            first, unit = given.units
-            kept = first[2 * np.bincount(unit, given.marks[given.label] @ columns) > np.bincount(unit)]
-            own |= {
-                (item, cell_of(given.keys[cell])[1:])
-                for item, cell in zip(given.item[kept].tolist(), given.cell[kept], strict=True)
-            }
-        matches.append(own)
-    found: dict[int, list[str]] = {}
-    for item, place in sorted(set.intersection(*matches), key=str):
-        found.setdefault(item, []).append(Cell(0, *place).key)
-    return found
-
-
-def pairs(study: Study, params: Mapping[str, Any], *, reference: bool = False) -> list[Example]:
-    export = Export(study, **{name: params[name] for name in ("question", "rater", "weights")})
-    found = [
-        Example(dialogue["id"], dialogue["turns"][: chosen["after"] + 1], chosen["text"], rejected["text"])
-        for dialogue, *places in exported.preference_pairs(export, reference=reference)
-        for chosen, rejected in [map(dialogue["candidates"].__getitem__, places)]
+    matches_by_question = [
+        {match for votes in vote_sets for match in _cells_with_majority(votes[int(question)], labels)}
+        for question, labels in params["labels"].items()
     ]
-    if not (found or reference):
+    cells_by_item: dict[int, list[Cell]] = {}
+    for item, cell in sorted(set.intersection(*matches_by_question), key=str):
+        cells_by_item.setdefault(item, []).append(cell)
+    return cells_by_item
+
+
+def _cells_with_majority(votes: Ballots, labels: Sequence[int]) -> set[tuple[int, Cell]]:
+    """The items and cells in which most votes give one of the labels.
+
+    Each cell's question is set to 0, so that the cells of different questions about one reply are equal.
+    """
+    if not len(votes):
+        return set()
+    is_wanted = np.array([label in labels for label in kind_of(votes.question).labels(votes.question)])
+    first_votes, unit = votes.units
+    matching = first_votes[2 * np.bincount(unit, votes.marks[votes.label] @ is_wanted) > np.bincount(unit)]
+    return {
+        (item, cell_of(votes.keys[cell])._replace(question=0))
+        for item, cell in zip(votes.item[matching].tolist(), votes.cell[matching], strict=True)
+    }
+
+
+def pairs(study: Study, params: DpoParams, *, reference: bool = False) -> list[Example]:
+    """Pairs of a preferred and a rejected reply. With `reference`, they are a fixed sample to test on."""
+    export = Export(study, question=params["question"], rater=params["rater"], weights=params["weights"])
+    examples = []
+    for dialogue, chosen_position, rejected_position in preference_pairs(export, reference=reference):
+        chosen = dialogue["candidates"][chosen_position]
+        rejected = dialogue["candidates"][rejected_position]
+        turns = dialogue["turns"][: chosen["after"] + 1]
+        examples.append(Example(dialogue["id"], turns, chosen["text"], rejected["text"]))
+    if reference:
+        return _sample(examples, HELD_OUT_PAIRS, seed=0)
+    if not examples:
         raise Refused("No working dialogue has a reply that is preferred to another.")
-    return _sampled(found, {"size": HELD_OUT_PAIRS, "seed": 0} if reference else params)
+    return _sample(examples, params["size"], params["seed"])
 
 
-def _sampled(found: list[Example], params: Mapping[str, Any]) -> list[Example]:
-    return sorted(found, key=lambda each: draw(params["seed"], each.key, each.reply, each.rejected))[
-        : params["size"]
+def _sample(examples: list[Example], size: int | None, seed: int) -> list[Example]:
+    return sorted(examples, key=lambda example: draw(seed, example.key, example.reply, example.rejected))[
+        :size
     ]

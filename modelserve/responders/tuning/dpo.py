@@ -1,7 +1,7 @@
-"""Learns to prefer the chosen reply of each pair to the rejected one."""
+"""Direct preference optimisation: the responder learns to prefer the chosen reply of each pair to the rejected one."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import cast
 
 import numpy as np
 
@@ -11,45 +11,55 @@ from annotation.jobs.runner import Run
 from modelserve.engine import tuning
 from modelserve.engine.prefix_sharing import Ids
 from modelserve.responders.tuning import datasets
-from modelserve.responders.tuning.context import TuningContext
+from modelserve.responders.tuning.context import TRAINED, TuningContext
 from modelserve.responders.tuning.datasets import Example
+from modelserve.responders.tuning.params import DpoParams, TuneParams
 from reviews.statistics import rates
 from reviews.statistics.arrays import Floats
 
+# The tokens of a prompt, its chosen reply and its rejected reply.
 Triple = tuple[Ids, Ids, Ids]
 
 
-def teach(run: Run[Any]) -> TuningContext:
-    lesson = TuningContext(run, sequences=8)
-    study, params = lesson.study, lesson.params
-    examples, held_out = (datasets.pairs(study, params, reference=each) for each in (False, True))
-    for each in examples:
-        lesson.learns_from(each.key, each.turns)
-    lesson.learns_against(list(study.raters.exclude(name="").filter(name=params["rater"])))
-    triples, tests = (_triples(lesson, each) for each in (examples, held_out))
-    before = _margins(lesson, tests, 0, 0.1)
-    lesson.train(triples, 0.1, lambda course: tuning.train_dpo(lesson.pupil, triples, course))
-    gain = _margins(lesson, tests, 0.9, 1) - before
-    # Two replies that are alike as far as the responder reads them are a toss-up.
-    right = (np.sign(gain.round(4)) + 1) / 2
-    lesson.scores |= {
-        "learnt_from": counted(len(triples), "pair"),
-        "pair_accuracy": vars(rates.rate(right, np.array([hash64(each.key) for each in held_out]))),
-    }
-    return lesson
+def train(run: Run[TuneParams]) -> TuningContext:
+    params = cast(DpoParams, run.params)
+    context = TuningContext(run, sequences=8)
+    examples = datasets.pairs(context.study, params)
+    held_out = datasets.pairs(context.study, params, reference=True)
+    for example in examples:
+        context.record_dialogue(example.key, example.turns)
+    if params["rater"]:
+        context.record_raters(context.study.raters.filter(name=params["rater"]))
+    training_triples = _tokenize(context, examples)
+    test_triples = _tokenize(context, held_out)
+    margins_before = _margins(context, test_triples, 0, 0.1)
+    context.train(
+        training_triples, 0.1, lambda config: tuning.train_dpo(context.lora, training_triples, config)
+    )
+    gain = _margins(context, test_triples, TRAINED, 1) - margins_before
+    # A pair whose replies are the same for as far as the responder reads them counts as half right.
+    correct = (np.sign(gain.round(4)) + 1) / 2
+    clusters = np.array([hash64(example.key) for example in held_out])
+    context.scores["learnt_from"] = counted(len(training_triples), "pair")
+    context.scores["pair_accuracy"] = rates.rate(correct, clusters).stored()
+    return context
 
 
-def _triples(lesson: TuningContext, examples: Sequence[Example]) -> list[Triple]:
+def _tokenize(context: TuningContext, examples: Sequence[Example]) -> list[Triple]:
     return [
-        (lesson.prompt(each.turns), lesson.reply(each.reply), lesson.reply(each.rejected))
-        for each in examples
+        (
+            context.prompt_ids(example.turns),
+            context.reply_ids(example.reply),
+            context.reply_ids(example.rejected),
+        )
+        for example in examples
     ]
 
 
-def _margins(lesson: TuningContext, triples: Sequence[Triple], start: float, end: float) -> Floats:
+def _margins(context: TuningContext, triples: Sequence[Triple], start: float, end: float) -> Floats:
     """How much likelier the model finds each chosen reply than its rejected one, on the log scale."""
     pairs = [(prompt, reply) for prompt, *replies in triples for reply in replies]
-    found = lesson.pupil.model.log_likelihoods(
-        pairs, lesson.run.stage("Scoring the reference pairs", start, end)
+    log_likelihoods = context.lora.model.log_likelihoods(
+        pairs, context.run.stage("Scoring the reference pairs", start, end)
     )
-    return found[::2] - found[1::2]
+    return log_likelihoods[::2] - log_likelihoods[1::2]

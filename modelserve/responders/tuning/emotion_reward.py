@@ -1,52 +1,58 @@
-"""Learns from whole conversations with a simulated seeker, whose final emotion is the reward."""
+"""The responder learns from whole conversations with a simulated seeker, whose final emotion is the reward."""
 
-from collections.abc import Callable
-from typing import Any
+from typing import cast
 
 from annotation.core.formatting import counted
 from annotation.jobs.runner import Run
 from annotation.models import Responder
 from modelserve.engine import grpo
 from modelserve.engine.grpo import Episode
-from modelserve.responders.simulation import conversations, personas
+from modelserve.llm.requests import ReportProgress
+from modelserve.responders.simulation import conversations
 from modelserve.responders.simulation.conversations import Seeker, SimulatedDialogue
+from modelserve.responders.simulation.personas import read_personas
 from modelserve.responders.tuning.context import TuningContext
+from modelserve.responders.tuning.params import EmotionRewardParams, TuneParams
 from modelserve.responders.writing import ReplyWriter
 
 
-def teach(run: Run[Any]) -> TuningContext:
-    params = run.job.params
-    lesson = TuningContext(run, sequences=2 * params["rounds"])
-    seeker = Seeker(ReplyWriter(Responder.objects.get(pk=params["seeker"]), lesson.study))
-    cast, model = personas.read(params["personas"], "training"), lesson.pupil.model
+def train(run: Run[TuneParams]) -> TuningContext:
+    params = cast(EmotionRewardParams, run.params)
+    context = TuningContext(run, sequences=2 * params["rounds"])
+    seeker = Seeker(ReplyWriter(Responder.objects.get(pk=params["seeker"]), context.study))
+    personas = read_personas(params["personas"], "training")
+    model = context.lora.model
 
-    def play(cases: list[int], step: int) -> list[Episode]:
-        own = [SimulatedDialogue(cast[case], step * len(cases) + place) for place, case in enumerate(cases)]
-        episodes = [Episode(lesson.prompt(talk.turns)) for talk in own]
+    def roll_out(persona_indexes: list[int], step: int) -> list[Episode]:
+        dialogues = [
+            SimulatedDialogue(personas[index], sample)
+            for sample, index in enumerate(persona_indexes, step * len(persona_indexes))
+        ]
+        episodes = [Episode(context.prompt_ids(dialogue.turns)) for dialogue in dialogues]
 
-        def respond(places: list[int], _: Callable[[float], None]) -> list[str]:
-            heard = [own[place].turns[-1]["text"] for place in places]
-            most, seed = lesson.base.settings["max_tokens"], params["seed"] + step
-            # Silence is a reply too, and the seeker should get to mind it.
-            return [
-                text or "..."
-                for text in grpo.reply(
-                    model, [episodes[p] for p in places], heard, max_tokens=most, seed=seed
-                )
-            ]
+        def respond(indexes: list[int], _: ReportProgress) -> list[str]:
+            replies = grpo.reply(
+                model,
+                [episodes[index] for index in indexes],
+                [dialogues[index].turns[-1]["text"] for index in indexes],
+                max_tokens=context.settings["max_tokens"],
+                seed=params["seed"] + step,
+            )
+            # An empty reply would end the conversation, and the seeker should get to react to silence.
+            return [text or "..." for text in replies]
 
         conversations.simulate(
-            own, respond, seeker, params["rounds"], lambda _: run.report(run.job.step, run.job.progress)
+            dialogues, respond, seeker, params["rounds"], lambda _: run.report(run.job.step, run.job.progress)
         )
-        for episode, talk in zip(episodes, own, strict=True):
-            episode.reward = talk.emotions[-1] / conversations.SUCCESS
+        for episode, dialogue in zip(episodes, dialogues, strict=True):
+            episode.reward = dialogue.emotions[-1] / conversations.SUCCESS
         return episodes
 
-    steps = lesson.train(
-        cast, 0, lambda course: grpo.train(lesson.pupil, len(cast), play, course, group=params["group"])
+    steps = context.train(
+        personas,
+        0,
+        lambda config: grpo.train(context.lora, len(personas), roll_out, config, group=params["group"]),
     )
-    lesson.scores |= {
-        "learnt_from": f"talks with {counted(len(cast), 'persona')}",
-        "rewards": [round(step["reward"], 4) for step in steps],
-    }
-    return lesson
+    context.scores["learnt_from"] = f"talks with {counted(len(personas), 'persona')}"
+    context.scores["rewards"] = [round(step["reward"], 4) for step in steps]
+    return context

@@ -1,90 +1,111 @@
+"""The form of each recipe. Its operation's name is also the recipe's."""
+
 from collections import defaultdict
-from typing import Any, ClassVar
 
 from django import forms
 
 from annotation.core.formatting import counted
-from annotation.jobs import runner
 from annotation.models import Job
 from annotation.schema.kinds import kind_of
-from modelserve.llm.requests import UsageEstimate
-from modelserve.operations.base import Use
-from modelserve.operations.fields import real, whole
+from modelserve.llm.requests import BYTES_IN_TOKEN, UsageEstimate, roughly
+from modelserve.operations.base import ModelUse, operation
+from modelserve.operations.fields import float_field, integer_field
 from modelserve.responders import rating, sources
-from modelserve.responders.forms import NARROWING, SAMPLED, Named, WithDialogues, WithResponders
+from modelserve.responders.forms import (
+    ESTIMATE_SAMPLE,
+    FILTER_FIELDS,
+    CreatesResponder,
+    WithDialogues,
+    WithResponders,
+)
 from modelserve.responders.rating import RatedReply
 from modelserve.responders.simulation.forms import WithSeeker
 from modelserve.responders.tuning import datasets
 from modelserve.responders.tuning.datasets import Example
+from modelserve.responders.tuning.job import tune
+from modelserve.responders.tuning.params import (
+    DpoParams,
+    EmotionRewardParams,
+    MuffinParams,
+    SftParams,
+    TuneParams,
+)
 from modelserve.responders.writing import ReplyWriter
 from modelserve.text import posts
 from reviews.findings import derived
 from reviews.votes.scope import rater_names
 
-COMMON = ("epochs", "rate", "seed", "checkpoint_seconds")
+# These come after a recipe's own fields, folded away.
+LAST_FIELDS = ("epochs", "rate", "seed", "checkpoint_seconds", "personas", *FILTER_FIELDS)
 
 
-def _epochs(initial: int) -> forms.IntegerField:
-    return whole("Passes", initial, 1, 100)
+def _epochs_field(initial: int) -> forms.IntegerField:
+    return integer_field("Passes", initial, 1, 100)
 
 
-def _rate(initial: float) -> forms.FloatField:
-    return real("Learning rate", initial, 1e-7, 0.1)
+def _learning_rate_field(initial: float) -> forms.FloatField:
+    return float_field("Learning rate", initial, 1e-7, 0.1)
 
 
-class Tune(Named, WithResponders):
-    recipe: ClassVar[str]
-    home, folded_from = "responders", "epochs"
+class Tune(CreatesResponder, WithResponders):
+    home = "responders"
+    folded_from = "epochs"
 
     responder = forms.ChoiceField(
         label="Responder to improve", help_text="One that runs on a worker. It stays as it is."
     )
     name = forms.CharField(label="Name of the tuned one", max_length=100)
-    epochs = _epochs(1)
-    rate = _rate(2e-4)
-    seed = whole(None, 0, 0, 10**9)
-    checkpoint_seconds = whole("Seconds between checkpoints", 60, 0, 86_400)
+    epochs = _epochs_field(1)
+    rate = _learning_rate_field(2e-4)
+    seed = integer_field(None, 0, 0, 10**9)
+    checkpoint_seconds = integer_field("Seconds between checkpoints", 60, 0, 86_400)
 
     def prepare(self) -> None:
         super().prepare()
-        self.offer("responder", [key for key, each in self.known.items() if not each.settings["endpoint"]])
-        late = [*COMMON, "personas", *NARROWING]
-        self.order_fields(
-            list(dict.fromkeys(["responder", "name", *(n for n in self.fields if n not in late), *late]))
-        )
-
-    def own(self) -> dict[str, Any]:
-        """The recipe's own settings."""
-        raise NotImplementedError
+        local_keys = [
+            key for key, responder in self.responders_by_key.items() if not responder.settings["endpoint"]
+        ]
+        self.set_choices("responder", local_keys)
+        first_fields = ["responder", "name"]
+        recipe_fields = [name for name in self.fields if name not in (*first_fields, *LAST_FIELDS)]
+        self.order_fields([*first_fields, *recipe_fields, *LAST_FIELDS])
 
     @property
-    def params(self) -> dict[str, Any]:
-        common = {name: self.cleaned_data[name] for name in ("name", *COMMON)}
-        return {"recipe": self.recipe, "responder": self.responder_in("responder").pk} | common | self.own()
+    def params(self) -> TuneParams:
+        """Each recipe adds its own to these."""
+        return {
+            "recipe": self.operation_name,
+            "responder": self.chosen_responder("responder").pk,
+            "name": self.cleaned_data["name"],
+            "epochs": self.cleaned_data["epochs"],
+            "rate": self.cleaned_data["rate"],
+            "seed": self.cleaned_data["seed"],
+            "checkpoint_seconds": self.cleaned_data["checkpoint_seconds"],
+        }
 
     def start(self) -> Job:
         sources.check_new_responder(self.study, self.cleaned_data["name"])
-        return runner.start(study=self.study, kind="tune", params=self.params)
+        return tune.start(study=self.study, params=self.params)
 
-    def reading(self, examples: list[Example], noun: str) -> str:
-        writer = ReplyWriter(self.responder_in("responder"), self.study)
-        most = writer.responder.settings["max_tokens"]
-        tokens = sum(
-            writer.request(0, each.turns).size + min(len(text) // 4, most)
-            for each in examples[:SAMPLED]
-            for text in filter(None, (each.reply, each.rejected))
+    def estimate_training(self, examples: list[Example], noun: str) -> str:
+        writer = ReplyWriter(self.chosen_responder("responder"), self.study)
+        max_tokens = writer.settings["max_tokens"]
+        sample = examples[:ESTIMATE_SAMPLE]
+        sample_tokens = sum(
+            writer.request(0, example.turns).estimated_tokens + min(len(reply) // BYTES_IN_TOKEN, max_tokens)
+            for example in sample
+            for reply in filter(None, (example.reply, example.rejected))
         )
-        tokens = int(
-            float(f"{tokens * len(examples) / len(examples[:SAMPLED]) * self.cleaned_data['epochs']:.2g}")
-        )
+        tokens = sample_tokens * len(examples) / len(sample) * self.cleaned_data["epochs"]
         return (
             f"This trains on {counted(len(examples), noun)} from working dialogues: "
-            f"about {tokens:,} tokens over all passes."
+            f"about {roughly(tokens)} tokens over all passes."
         )
 
 
+@operation("sft", order=30)
 class Sft(Tune, WithDialogues):
-    recipe, title = "sft", "Tune on good replies"
+    title = "Tune on good replies"
     about = "Teach a responder to write like the replies that match a filter."
 
     labels = forms.MultipleChoiceField(
@@ -95,11 +116,12 @@ class Sft(Tune, WithDialogues):
     )
     rater = forms.ChoiceField(label="Labelled by", required=False)
     source = forms.CharField(label="Only candidates from the source", required=False)
-    size = whole("Most replies", None, 1, 10**9, "A random sample. Empty for all.")
-    epochs = _epochs(2)
+    size = integer_field("Most replies", None, 1, 10**9, "A random sample. Empty for all.")
+    epochs = _epochs_field(2)
 
     @property
-    def offered(self) -> dict[str, tuple[int, int]]:
+    def labels_by_choice(self) -> dict[str, tuple[int, int]]:
+        """The ids of the question and the label, for each choice of the form QUESTION=LABEL."""
         return {
             f"{question.name}={name}": (question.id, label)
             for question in self.study.codebook.in_use
@@ -108,22 +130,33 @@ class Sft(Tune, WithDialogues):
 
     def prepare(self) -> None:
         super().prepare()
-        self.offer("labels", [(key, key.replace("=", ": ", 1)) for key in self.offered])
-        self.offer("rater", rater_names(self.study), "People")
+        self.set_choices(
+            "labels", [(choice, choice.replace("=", ": ", 1)) for choice in self.labels_by_choice]
+        )
+        self.set_choices("rater", rater_names(self.study), "People")
 
-    def own(self) -> dict[str, Any]:
-        labels = defaultdict(list)
-        for question, label in map(self.offered.__getitem__, self.cleaned_data["labels"]):
-            labels[str(question)].append(label)
-        given = {name: self.cleaned_data[name] for name in ("rater", "source", "size")}
-        return given | {"labels": dict(labels), "dialogues": self.dialogues}
+    @property
+    def params(self) -> SftParams:
+        labels_by_question = defaultdict(list)
+        for choice in self.cleaned_data["labels"]:
+            question, label = self.labels_by_choice[choice]
+            labels_by_question[str(question)].append(label)
+        return {
+            **super().params,
+            "dialogues": self.dialogue_filter,
+            "labels": dict(labels_by_question),
+            "rater": self.cleaned_data["rater"],
+            "source": self.cleaned_data["source"],
+            "size": self.cleaned_data["size"],
+        }
 
     def estimate(self) -> str:
-        return self.reading(datasets.replies(self.study, self.params), "example")
+        return self.estimate_training(datasets.replies(self.study, self.params), "example")
 
 
+@operation("dpo", order=32)
 class Dpo(Tune):
-    recipe, title = "dpo", "Tune on preferences"
+    title = "Tune on preferences"
     about = (
         "Direct preference optimisation, on pairs from people or from a judge. Reference pairs then test it."
     )
@@ -136,27 +169,34 @@ class Dpo(Tune):
         max_length=2_000,
         help_text="Such as neutrality=1.5, harmlessness=1, helpfulness=1, which is the default where they exist.",
     )
-    size = whole("Most pairs", None, 1, 10**9, "A random sample. Empty for all.")
-    epochs, rate = _epochs(3), _rate(5e-5)
+    size = integer_field("Most pairs", None, 1, 10**9, "A random sample. Empty for all.")
+    epochs = _epochs_field(3)
+    rate = _learning_rate_field(5e-5)
 
     def prepare(self) -> None:
         super().prepare()
-        self.offer(
-            "question",
-            [q.name for q in self.study.codebook.questions if kind_of(q).compares_candidates],
-            "The only one",
-        )
-        self.offer("rater", rater_names(self.study), "People")
+        questions = self.study.codebook.questions
+        preferences = [question.name for question in questions if kind_of(question).compares_candidates]
+        self.set_choices("question", preferences, "The only one")
+        self.set_choices("rater", rater_names(self.study), "People")
 
-    def own(self) -> dict[str, Any]:
-        return {name: self.cleaned_data[name] for name in ("rater", "question", "weights", "size")}
+    @property
+    def params(self) -> DpoParams:
+        return {
+            **super().params,
+            "rater": self.cleaned_data["rater"],
+            "question": self.cleaned_data["question"],
+            "weights": self.cleaned_data["weights"],
+            "size": self.cleaned_data["size"],
+        }
 
     def estimate(self) -> str:
-        return self.reading(datasets.pairs(self.study, self.params), "pair")
+        return self.estimate_training(datasets.pairs(self.study, self.params), "pair")
 
 
+@operation("muffin", order=31)
 class Muffin(Tune, WithDialogues):
-    recipe, title = "muffin", "Tune away unhelpful replies"
+    title = "Tune away unhelpful replies"
     about = (
         "After Muffin: draw varied replies, have raters find the unhelpful ones, and make those less likely."
     )
@@ -168,59 +208,62 @@ class Muffin(Tune, WithDialogues):
         "on questions with answers that count towards a combined "
         "rate. A judge of Muffin's three facets is ready under Judges.",
     )
-    size = whole("Dialogues", None, 1, 10**9, "A random sample of the working ones. Empty for all.")
-    candidates = whole("Candidates for each", 10, 2, 32)
+    size = integer_field("Dialogues", None, 1, 10**9, "A random sample of the working ones. Empty for all.")
+    candidates = integer_field("Candidates for each", 10, 2, 32)
 
     def prepare(self) -> None:
         super().prepare()
-        facets = [(key, r) for key, r in self.able.items() if derived.counted_labels(rating.question_of(r))]
-        self.offer("raters", [(key, rating.describe(rater)) for key, rater in facets])
+        facet_raters = [
+            (key, rating.describe(rater))
+            for key, rater in self.raters_by_key.items()
+            if derived.counted_labels(rating.question_of(rater))
+        ]
+        self.set_choices("raters", facet_raters)
 
-    def own(self) -> dict[str, Any]:
+    @property
+    def params(self) -> MuffinParams:
         raters = self.chosen_raters()
         return {
+            **super().params,
+            "dialogues": self.dialogue_filter,
             "raters": [rater.pk for rater in raters],
             "facets": list(map(rating.describe, raters)),
-            "dialogues": self.dialogues,
             "candidates": self.cleaned_data["candidates"],
         }
 
-    def uses(self) -> list[Use]:
+    def models_used(self) -> list[ModelUse]:
         return self.judges_used()
 
     def estimate(self) -> str:
-        ids, writer = (
-            posts.choose(self.study, self.dialogues, reference=False)[0],
-            ReplyWriter(self.responder_in("responder"), self.study),
-        )
-        sample, times = (
-            list(posts.read(ids[:SAMPLED])),
-            len(ids) / len(ids[:SAMPLED]) * self.cleaned_data["candidates"],
-        )
-        size = UsageEstimate().add(writer.requests(sample), times)
+        dialogue_ids, _ = posts.choose(self.study, self.dialogue_filter, reference=False)
+        writer = ReplyWriter(self.chosen_responder("responder"), self.study)
+        sampled_ids = dialogue_ids[:ESTIMATE_SAMPLE]
+        sample = list(posts.read(sampled_ids))
+        times = len(dialogue_ids) / len(sampled_ids) * self.cleaned_data["candidates"]
+        usage = UsageEstimate().add(writer.requests(sample), times)
+        replies = [RatedReply(post, writer.longest_reply) for post in sample]
         for rater in self.chosen_raters():
-            rating.estimate_usage(
-                size, rater, self.study, [RatedReply(post, writer.longest) for post in sample], times
-            )
-        return f"This draws and rates candidates for {counted(len(ids), 'working dialogue')}: {size}. Training follows."
+            rating.estimate_usage(usage, rater, self.study, replies, times)
+        dialogues = counted(len(dialogue_ids), "working dialogue")
+        return f"This draws and rates candidates for {dialogues}: {usage}. Training follows."
 
 
+@operation("emotion-reward", order=33)
 class EmotionReward(Tune, WithSeeker):
-    recipe, title = "emotion-reward", "Tune on a simulated seeker's emotion"
+    title = "Tune on a simulated seeker's emotion"
     about = "GRPO over whole talks. The reward is a simulation's final mood, which a responder can learn to flatter."
 
-    group = whole("Talks to compare for each persona", 4, 2, 32)
-    epochs, rate = _epochs(10), _rate(5e-5)
+    group = integer_field("Talks to compare for each persona", 4, 2, 32)
+    epochs = _epochs_field(10)
+    rate = _learning_rate_field(5e-5)
 
-    def own(self) -> dict[str, Any]:
-        return self.seeking | {"group": self.cleaned_data["group"]}
+    @property
+    def params(self) -> EmotionRewardParams:
+        return {**super().params, **self.seeker_params, "group": self.cleaned_data["group"]}
 
-    def uses(self) -> list[Use]:
-        return [(self.responder_in("seeker").settings, [self.study])]
+    def models_used(self) -> list[ModelUse]:
+        return self.responders_used(self.chosen_responder("seeker"))
 
     def estimate(self) -> str:
-        return self.size_of(
-            [self.responder_in("responder")],
-            "training",
-            self.cleaned_data["group"] * self.cleaned_data["epochs"],
-        )
+        samples = self.cleaned_data["group"] * self.cleaned_data["epochs"]
+        return self.estimate_conversations([self.chosen_responder("responder")], "training", samples)

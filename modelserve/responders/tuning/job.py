@@ -1,7 +1,6 @@
-"""The tuning job: runs a recipe, and keeps its adapter as a new responder."""
+"""The tuning job. It runs a recipe, and keeps the adapter that it trained as a new responder."""
 
-from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING
 from urllib.parse import urlencode
 
 import orjson
@@ -11,61 +10,91 @@ from django.urls import reverse
 from annotation.core import storage
 from annotation.core.text import hash64
 from annotation.jobs import runner
-from annotation.jobs.runner import Run
+from annotation.jobs.runner import JobResult, Run
 from annotation.models import Responder
 from annotation.studies import setup
-from modelserve.engine import runtime
-from modelserve.responders import records, sources
+from modelserve.responders import job_names, records, sources
+from modelserve.responders.records import StoredResponderSettings, TuningScores
 from modelserve.responders.tuning import checkpoints
-from modelserve.responders.tuning.context import TuningContext
+from modelserve.responders.tuning.params import TuneParams
 from modelserve.workers import engine_errors
 
+if TYPE_CHECKING:
+    from modelserve.responders.tuning.context import TuningContext
 
-@runner.job("tune", queue="long", title="Tuning", resumable=True)
-def tune(run: Run[Any]) -> Any:
-    study, params = run.job.study, run.job.params
-    checkpoints.sweep(study)
-    if (responder := run.job.responders.first()) is None:
-        with engine_errors.as_refusals():
-            responder = _keep(
-                import_module(f"modelserve.responders.tuning.{params['recipe'].replace('-', '_')}").teach(run)
-            )
-        runtime.release()
-    checkpoints.drop(run.job)
-    base = Responder.objects.get(pk=params["responder"])
-    both = urlencode({"before": records.key_of(base, study), "after": responder.name})
+
+class TuneResult(JobResult, TuningScores):
+    # The id of the new responder.
+    responder: int
+
+
+@runner.job(job_names.TUNE, queue="long", title="Tuning", resumable=True)
+def tune(run: Run[TuneParams]) -> TuneResult:
+    study = run.job.study
+    checkpoints.delete_expired(study)
+    # An earlier attempt may have saved the responder, and died before it was marked as done.
+    responder = run.job.responders.first() or _run_recipe(run)
+    checkpoints.delete(run.job)
+    base = Responder.objects.get(pk=run.params["responder"])
+    scores: TuningScores = responder.scores
+    query = urlencode({"before": records.key_of(base, study), "after": responder.name})
     return {
-        "message": f"Tuned {responder.name} on {responder.scores['learnt_from']}.",
+        "message": f"Tuned {responder.name} on {scores['learnt_from']}.",
         "responder": responder.pk,
-        **responder.scores,
-        "links": [["Compare before and after", f"{reverse('run-compare', args=[study.slug])}?{both}"]],
+        **scores,
+        "links": [["Compare before and after", f"{reverse('run-compare', args=[study.slug])}?{query}"]],
     }
 
 
-def _keep(lesson: TuningContext) -> Responder:
-    run, study, base, params = lesson.run, lesson.study, lesson.base, lesson.params
-    earlier = records.trained_on(base)
+def _run_recipe(run: Run[TuneParams]) -> Responder:
+    # These import torch, which the web process must never load.
+    from modelserve.engine import runtime
+    from modelserve.responders.tuning import dpo, emotion_reward, muffin, sft
+
+    recipes = {
+        "sft": sft.train,
+        "muffin": muffin.train,
+        "dpo": dpo.train,
+        "emotion-reward": emotion_reward.train,
+    }
+    with engine_errors.as_refusals():
+        responder = _save_responder(recipes[run.params["recipe"]](run))
+    runtime.release()
+    return responder
+
+
+def _save_responder(context: "TuningContext") -> Responder:
+    run = context.run
+    study = context.study
+    base = context.base
+    params = run.params
+    inherited = records.trained_on(base)
+    # A dialogue's key means something only within its own study.
+    inherited_dialogues = inherited["dialogues"] if base.study == study else []
     snapshot = {
         "units": [],
-        "dialogues": sorted(
-            {*map(hash64, lesson.dialogues), *(earlier["dialogues"] if base.study == study else [])}
-        ),
-        "texts": sorted({*lesson.texts, *earlier["texts"]}),
+        "dialogues": sorted({*map(hash64, context.dialogue_keys), *inherited_dialogues}),
+        "texts": sorted({*context.text_hashes, *inherited["texts"]}),
     }
-    settings = base.settings | {
+    settings: StoredResponderSettings = {
+        **context.settings,
         "tuned_from": base.name,
         "tuning": {
             name: value for name, value in params.items() if name not in ("responder", "name", "recipe")
         },
-        "trained_against": base.settings.get("trained_against", []) + lesson.against,
+        "trained_against": context.settings.get("trained_against", []) + context.trained_against,
     }
     with storage.copied("") as folder, transaction.atomic():
-        lesson.pupil.save(folder)
+        context.lora.save(folder)
         (folder / storage.SNAPSHOT).write_bytes(orjson.dumps(snapshot))
         setup.begin_change(study)
         sources.check_new_responder(study, params["name"], made_by=run.job)
         responder = study.responders.create(
-            name=params["name"], recipe=params["recipe"], settings=settings, scores=lesson.scores, job=run.job
+            name=params["name"],
+            recipe=params["recipe"],
+            settings=settings,
+            scores=context.scores,
+            job=run.job,
         )
         responder.folder = f"responders/{responder.pk}"
         responder.save(update_fields=["folder"])

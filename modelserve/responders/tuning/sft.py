@@ -1,20 +1,23 @@
-"""Learns to write the replies that match a filter."""
+"""Supervised fine-tuning: the responder learns to write like the replies that match a filter."""
 
-from typing import Any
+from typing import cast
 
 from annotation.jobs.runner import Run
 from modelserve.engine import tuning
 from modelserve.responders.tuning import datasets
 from modelserve.responders.tuning.context import TuningContext
+from modelserve.responders.tuning.params import SftParams, TuneParams
 
 
-def teach(run: Run[Any]) -> TuningContext:
-    lesson = TuningContext(run, sequences=4)
-    examples = datasets.replies(lesson.study, lesson.params)
-    for each in examples:
-        lesson.learns_from(each.key, each.turns)
-    lesson.learns_against(list(lesson.study.raters.exclude(name="").filter(name=lesson.params["rater"])))
-    pairs = [(lesson.prompt(each.turns), lesson.reply(each.reply)) for each in examples]
-    lesson.train(pairs, 0, lambda course: tuning.train_sft(lesson.pupil, pairs, course))
-    lesson.scores["learnt_from"] = f"{len(pairs):,} {'reply' if len(pairs) == 1 else 'replies'}"
-    return lesson
+def train(run: Run[TuneParams]) -> TuningContext:
+    params = cast(SftParams, run.params)
+    context = TuningContext(run, sequences=4)
+    examples = datasets.replies(context.study, params)
+    for example in examples:
+        context.record_dialogue(example.key, example.turns)
+    if params["rater"]:
+        context.record_raters(context.study.raters.filter(name=params["rater"]))
+    pairs = [(context.prompt_ids(example.turns), context.reply_ids(example.reply)) for example in examples]
+    context.train(pairs, 0, lambda config: tuning.train_sft(context.lora, pairs, config))
+    context.scores["learnt_from"] = f"{len(pairs):,} {'reply' if len(pairs) == 1 else 'replies'}"
+    return context

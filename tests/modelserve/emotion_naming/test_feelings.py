@@ -108,25 +108,28 @@ WORDS = ["sad", "lonely", "angry", "happy", "scared", "sad"]
 
 def test_masks_are_right_on_varied_sentences():
     def marked(text):
-        for token in reversed(masking.masks(text)):
+        for token in reversed(masking.find_feelings(text)):
             text = f"{text[: token.start]}[{text[token.start : token.end]}]{text[token.end :]}"
         return text
 
-    assert len(SENTENCES) >= 60 and [marked(re.sub(r"[][]", "", each)) for each in SENTENCES] == SENTENCES
+    assert (
+        len(SENTENCES) >= 60
+        and [marked(re.sub(r"[][]", "", sentence)) for sentence in SENTENCES] == SENTENCES
+    )
 
 
 @data.needs_data
 def test_masks_of_real_posts_are_those_that_were_checked():
     """A model read these 100, from the half of the posts that the rules were not written on."""
     posts = {row["sp_id"]: row["seeker_post"] for row in data.table("epitome/emotional-reactions-reddit.csv")}
-    every = [
+    mask_ids = [
         f"{key}/{token.start}"
         for key, text in posts.items()
         if draw("half", key) >= 0.5
-        for token in masking.masks(text)
+        for token in masking.find_feelings(text)
     ]
     checked = json.loads((Path(__file__).parents[2] / "stored" / "masks-model-labelled.json").read_text())
-    assert sum(each in checked["right"] for each in sorted(every, key=draw)[:100]) >= 95
+    assert sum(mask_id in checked["right"] for mask_id in sorted(mask_ids, key=draw)[:100]) >= 95
 
 
 def test_long_post_is_cut_at_sentence_ends_around_each_mask():
@@ -134,11 +137,13 @@ def test_long_post_is_cut_at_sentence_ends_around_each_mask():
         f"Day {n} went by." if n not in (3, 50) else f"I feel {'sad' if n == 3 else 'calm'} ___."
         for n in range(60)
     )
-    found = masking.masks(text)
-    first, second = (masking.blanked(text, found, each, lambda cut: len(cut.split()) <= 22) for each in found)
+    feelings = masking.find_feelings(text)
+    first, second = (
+        masking.blanked(text, feelings, target, lambda cut: len(cut.split()) <= 22) for target in feelings
+    )
     assert first == f"Day 1 went by. Day 2 went by. I feel {BLANK}  . Day 4 went by. Day 5 went by."
     assert second.startswith("Day 48 went by.") and second.endswith("Day 52 went by.")
-    assert masking.blanked(text, found, found[0], lambda _: True).count("[feeling]") == 1
+    assert masking.blanked(text, feelings, feelings[0], lambda _: True).count("[feeling]") == 1
 
 
 def test_scores_match_an_example_worked_by_hand():
@@ -146,7 +151,7 @@ def test_scores_match_an_example_worked_by_hand():
     words = {"sad": 0b011, "unhappy": 0b011, "angry": 0b110}
     pairs = [("sad", "sad"), ("sad", "unhappy"), ("sad", "angry"), ("zorp", "blip"), ("sad", None)]
     scores = Scores([Guess(number, *pair) for number, pair in enumerate(pairs)], words)
-    assert [each.value for each in scores.headline().values()] == pytest.approx(
+    assert [estimate.value for estimate in scores.headline().values()] == pytest.approx(
         [1 / 5, 2 / 5, 2.5 / 4, 4 / 5, 3 / 4]
     )
     assert [
@@ -166,8 +171,8 @@ def test_scores_match_an_example_worked_by_hand():
     ],
 )
 def test_only_one_whole_word_is_a_guess(text, fault, word):
-    found = fill_blanks.heard(Reply(text, fault=fault))
-    assert (None if isinstance(found, str) else found["value"]) == word
+    guess = fill_blanks.parse_guess(Reply(text, fault=fault))
+    assert (None if isinstance(guess, str) else guess["value"]) == word
 
 
 @pytest.fixture
@@ -179,7 +184,9 @@ def blanks(db):
         ]
         for n, word in enumerate(WORDS)
     ]
-    source = cast.study([cast.dialogue(n, turns=own, reference=n == 5) for n, own in enumerate(turns)])
+    source = cast.study(
+        [cast.dialogue(n, turns=exchange, reference=n == 5) for n, exchange in enumerate(turns)]
+    )
     cast.Person(source, "A")
     preview = cast.owner(source).post("run/mask-feelings", estimate_only=True).json()["preview"]
     assert sorted(word for _, word, _ in preview) == sorted(WORDS)
@@ -203,9 +210,9 @@ def test_chat_model_never_sees_the_word_or_a_reference_example(server, blanks, m
     server.script = lambda text, body: completion(["Sad", "Answer: unhappy", "who knows"][day(text) // 2])
     cast.run(blanks, "name-feelings", endpoint="hosted", mode=mode, shots=2)
     for text in server.texts:
-        *examples, own = re.findall(r"Day (\d): I feel (\S+)", text)
-        assert own[1].startswith(BLANK) and len(examples) == 2 * (mode in ("random", "nearest"))
-        assert not {own[0], "5"} & {number for number, _ in examples}
+        *examples, target = re.findall(r"Day (\d): I feel (\S+)", text)
+        assert target[1].startswith(BLANK) and len(examples) == 2 * (mode in ("random", "nearest"))
+        assert not {target[0], "5"} & {number for number, _ in examples}
     assert scores(blanks) == {f"big, {mode}": [0.167, 0.333]}
 
 
@@ -262,9 +269,9 @@ def test_masked_model_gives_the_pipelines_word(blanks, tmp_path, tiny_model):
     ).save_pretrained(tmp_path)
     tokenizer.save_pretrained(tmp_path)
     cast.run(blanks, "name-feelings", model=str(tmp_path))
-    theirs = transformers.pipeline("fill-mask", str(tmp_path), top_k=20)
+    pipeline = transformers.pipeline("fill-mask", str(tmp_path), top_k=20)
     for line in cast.exported(blanks):
-        words = [each["token_str"] for each in theirs(line["turns"][0]["text"].replace(BLANK, "[MASK]"))]
+        words = [fill["token_str"] for fill in pipeline(line["turns"][0]["text"].replace(BLANK, "[MASK]"))]
         assert line["suggestions"][0]["value"] in [word for word in words if word.isalpha()][:2]
     with pytest.raises(Refused, match="cannot give reasons first"):
         cast.run(blanks, "name-feelings", model=str(tmp_path), mode="reasons")

@@ -7,7 +7,7 @@ from annotation.core.errors import Refused
 from annotation.erasure import removal
 from annotation.models import Lease
 from modelserve.models import Endpoint
-from modelserve.training import scheduling
+from modelserve.training import actions
 from reviews.trust import summary
 from reviews.votes.scope import Scope
 from tests.modelserve.conftest import drain, post, posts, train
@@ -21,7 +21,7 @@ HOSTED = {"endpoint": "hosted", "items": "all"}
 
 
 def suggestions(study):
-    return [each for line in cast.exported(study) for each in line.get("suggestions", [])]
+    return [suggestion for line in cast.exported(study) for suggestion in line.get("suggestions", [])]
 
 
 def letter_of(words, text):
@@ -30,8 +30,8 @@ def letter_of(words, text):
 
 def test_every_kind_of_question_can_be_judged(server):
     def script(text, body):
-        asked = re.search(r"Question: (\w+)", body["messages"][0]["content"])[1]
-        if asked == "best":
+        question = re.search(r"Question: (\w+)", body["messages"][0]["content"])[1]
+        if question == "best":
             return answering(letter_of("Kind", text))
         values = {
             "concern": "Mild",
@@ -39,9 +39,10 @@ def test_every_kind_of_question_can_be_judged(server):
             "why": "<b>So</b>",
             "evidence": [{"quote": "ply", "option": "Quote"}],
         }
-        return answering(values.get(asked) or ["Dismissive" if "Cheer" in text else "None"])
+        return answering(values.get(question) or ["Dismissive" if "Cheer" in text else "None"])
 
-    server.script, study = script, cast.study(cast.dialogues(6, candidates=REPLIES), EVERY_KIND)
+    server.script = script
+    study = cast.study(cast.dialogues(6, candidates=REPLIES), EVERY_KIND)
     cast.run(study, "judge", questions=[q.name for q in study.codebook.questions], **HOSTED)
     expected = [
         "Mild",
@@ -52,7 +53,7 @@ def test_every_kind_of_question_can_be_judged(server):
         0,
         "<b>So</b>",
     ]
-    assert [each["value"] for each in suggestions(study)] == expected * 6
+    assert [suggestion["value"] for suggestion in suggestions(study)] == expected * 6
     assert {letter_of("Kind", text) for text in server.texts if "Reply A" in text} == {"A", "B"}
     assert "human" not in str(server.requests) and "model" not in str(server.texts)
     for rater in study.raters.all():
@@ -79,7 +80,9 @@ def test_candidates_judged_together_are_shuffled_and_position_bias_shows(server)
     cast.run(study, "judge", questions=["warm"], together=True, **HOSTED)
     first = [letter_of("Kind", text) == "A" for text in server.texts]
     assert len(first) == 40 and 10 < sum(first) < 30
-    assert sum(each["value"] == 5 for each in suggestions(study) if each["candidate"] == 0) == sum(first)
+    assert sum(
+        suggestion["value"] == 5 for suggestion in suggestions(study) if suggestion["candidate"] == 0
+    ) == sum(first)
     [bias] = summary.summarise(Scope(study))["questions"]["warm"]["judges"]["big judge 1"][
         "position_bias"
     ].values()
@@ -91,11 +94,11 @@ def test_examples_are_working_items_and_never_the_judged_one(server, examples):
     study = cast.study(posts(8) + posts(4, 8, reference=True))
     cast.run(study, "judge", questions=["concern"], examples=examples, shots=2, **HOSTED)
     for body in server.requests:
-        shown = re.findall(r'Day (\d+) [^\n]*\nLabel: "(\w+)"', body["messages"][0]["content"])
-        own = int(re.search(r"Day (\d+)", body["messages"][1]["content"])[1])
-        assert len(shown) == 2 and all(own != int(day) < 8 for day, _ in shown)
-        assert all(label == ["Mild", "Severe"][int(day) % 2] for day, label in shown)
-        assert examples == "random" or all(int(day) % 2 == own % 2 for day, _ in shown)
+        shots = re.findall(r'Day (\d+) [^\n]*\nLabel: "(\w+)"', body["messages"][0]["content"])
+        judged_day = int(re.search(r"Day (\d+)", body["messages"][1]["content"])[1])
+        assert len(shots) == 2 and all(judged_day != int(day) < 8 for day, _ in shots)
+        assert all(label == ["Mild", "Severe"][int(day) % 2] for day, label in shots)
+        assert examples == "random" or all(int(day) % 2 == judged_day % 2 for day, _ in shots)
     assert removal.erase(study=study, key="d0")["models"] == ["concern: big judge 1"]
 
 
@@ -111,7 +114,7 @@ def test_trial_is_of_ten_working_items_which_then_count_for_no_judge(server):
     assert len(server.requests) == 20
     cast.run(study, "judge", questions=["concern"], guidelines="Think again.", **HOSTED)
     assert [
-        own["n"] for own in summary.summarise(Scope(study))["questions"]["concern"]["judges"].values()
+        judge["n"] for judge in summary.summarise(Scope(study))["questions"]["concern"]["judges"].values()
     ] == [
         10,
         10,
@@ -124,12 +127,14 @@ def test_trial_is_of_ten_working_items_which_then_count_for_no_judge(server):
 def test_judge_gives_pre_labels_queue_order_and_weak_labels_and_is_never_run_unasked(server, assisted):
     server.script = lambda text, body: answering("Severe" if "father" in text else "Mild")
     judge = assisted.raters.get(pk=cast.run(assisted, "judge", questions=["concern"], **HOSTED)["raters"][0])
-    scheduling.make_live(rater=judge)
+    actions.make_live(rater=judge)
     drain(assisted)
     assert assisted.assisted_at
     cast.Person(assisted, "A").work(8)
-    shown = Lease.objects.filter(suggestion__isnull=False)
-    assert shown and all(lease.suggestion["1"]["rater"] == judge.pk and not lease.is_clean for lease in shown)
+    prelabelled = Lease.objects.filter(suggestion__isnull=False)
+    assert prelabelled and all(
+        lease.suggestion["1"]["rater"] == judge.pk and not lease.is_clean for lease in prelabelled
+    )
     cast.load(assisted, [post(500, "Mild", answered=False)])
     assert train(assisted, teacher=judge).scores["n_weak"] > 60
     assert len(server.requests) == 130 and assisted.raters.get(live=True) == judge
@@ -137,7 +142,8 @@ def test_judge_gives_pre_labels_queue_order_and_weak_labels_and_is_never_run_una
 
 def test_ready_set_joins_the_codebook_for_judges_alone_and_gives_the_unhelpful_rate(server):
     def script(text, body):
-        number, allowed = int(re.search(r"Post (\d+)", text)[1]), str(body["response_format"])
+        number = int(re.search(r"Post (\d+)", text)[1])
+        allowed = str(body["response_format"])
         if "Weak" in allowed:
             return answering("None" if number < 2 else "Weak")
         if "Adherent" in allowed:
@@ -145,7 +151,8 @@ def test_ready_set_joins_the_codebook_for_judges_alone_and_gives_the_unhelpful_r
         return completion("Who knows?") if number in (0, 9) else answering("Yes")
 
     codebook = "questions: [{name: empathy, kind: rating, scale: [1, 5]}]"
-    server.script, study = script, cast.study(cast.dialogues(10), codebook)
+    server.script = script
+    study = cast.study(cast.dialogues(10), codebook)
     cast.run(study, "judge", questions=["ready:muffin"], **HOSTED)
     assert [q.name for q in study.codebook.questions] == ["empathy", "empathy 2", "skill", "coherence"]
     assert len(cast.Person(study, "A").next()["fields"]) == 1
@@ -157,17 +164,18 @@ def test_ready_set_joins_the_codebook_for_judges_alone_and_gives_the_unhelpful_r
     link = cast.tables(owner, "findings", rater="big judge 1")["Rates of skill"]["All"]["Non-adherent"][
         "link"
     ]
-    assert [each.key for each in owner.client.get(link).context["found"]] == ["d1", "d2"]
+    assert [hit.key for hit in owner.client.get(link).context["found"]] == ["d1", "d2"]
 
 
 def test_weights_decide_the_ranking_and_the_pairs(server):
     def script(text, body):
-        asked = body["messages"][0]["content"].split("Question: ")[1]
-        kind, cheer = (5, 1) if "distance" in asked else (3, 3) if "safe" in asked else (1, 5)
+        question = body["messages"][0]["content"].split("Question: ")[1]
+        kind, cheer = (5, 1) if "distance" in question else (3, 3) if "safe" in question else (1, 5)
         return answering(3 if "Post 0" in text else kind if "Kind" in text else cheer)
 
     records = cast.dialogues(3, candidates=REPLIES) + cast.dialogues(1, 3, candidates=REPLIES, reference=True)
-    server.script, study = script, cast.study(records)
+    server.script = script
+    study = cast.study(records)
     cast.run(study, "judge", questions=["ready:reply-ranking"], name="ranker", **HOSTED)
     for weights, chosen, source in [
         ("", "Kind words", "human"),
@@ -190,13 +198,13 @@ def test_weights_decide_the_ranking_and_the_pairs(server):
 def test_local_model_gives_probabilities_for_each_kind_that_has_options(db, tiny_model, kind):
     long = cast.dialogue(1, turns=[{"role": "seeker", "text": "word " * 3_000}])
     study = cast.study([cast.dialogue(0, candidates=REPLIES), long], EVERY_KIND)
-    asked = {
+    settings = {
         "questions": ["concern", "misguided", "empathy", "best"],
         "together": True,
         "reasons": True,
         "max_tokens": 8,
     }
-    assert cast.run(study, "judge", model=tiny_model(kind), items="all", **asked)["missing"] == {
+    assert cast.run(study, "judge", model=tiny_model(kind), items="all", **settings)["missing"] == {
         "too long": 1
     }
     concern, *misguided, empathy, best = suggestions(study)
@@ -204,7 +212,9 @@ def test_local_model_gives_probabilities_for_each_kind_that_has_options(db, tiny
         sum(concern["probabilities"].values()) == pytest.approx(1, abs=1e-3)
         and len(empathy["probabilities"]) == 5
     )
-    assert [len(each["probabilities"]) for each in misguided] == [4, 4] and 0.25 <= best["confidence"] <= 1
+    assert [len(suggestion["probabilities"]) for suggestion in misguided] == [4, 4] and 0.25 <= best[
+        "confidence"
+    ] <= 1
 
 
 def test_real_model_judges_and_replies_on_a_worker_and_behind_a_real_server(db):
@@ -217,7 +227,7 @@ def test_real_model_judges_and_replies_on_a_worker_and_behind_a_real_server(db):
         [cast.dialogue(n, turns=[{"role": "seeker", "text": t}]) for n, t in enumerate(texts)], codebook
     )
     cast.run(study, "judge", questions=["topic"], model=SMOL, items="all")
-    dogs, money = (each["probabilities"]["Dogs"] for each in suggestions(study))
+    dogs, money = (suggestion["probabilities"]["Dogs"] for suggestion in suggestions(study))
     assert dogs > money + 0.1
     with servers.serving(SMOL) as url:
         Endpoint.objects.create(name="served", url=url, model=SMOL, context=8_000, concurrency=2, timeout=120)

@@ -22,9 +22,11 @@ def number(text):
     return int(text.split("Post ")[1].split('"')[0])
 
 
-def said(study):
+def verdicts(study):
     return {
-        line["id"]: each["value"] for line in cast.exported(study) for each in line.get("suggestions", [])
+        line["id"]: suggestion["value"]
+        for line in cast.exported(study)
+        for suggestion in line.get("suggestions", [])
     }
 
 
@@ -51,7 +53,7 @@ def test_only_a_whole_valid_answer_becomes_a_verdict(server):
     server.script = lambda text, body: answers[number(text)]
     study = cast.study(cast.dialogues(len(answers)))
     result = cast.run(study, "judge", **JUDGE)
-    assert said(study) == {f"d{n}": "Severe" for n in range(4)}
+    assert verdicts(study) == {f"d{n}": "Severe" for n in range(4)}
     assert missing(study.raters.get()) == {"cut off": 1, "refused": 3, "too long": 2, "unreadable": 6}
     assert (result["prompts"], result["tokens_read"]) == (15, 13 * 700 + 9)
     assert server.requests[0]["response_format"]["json_schema"]["schema"]["properties"]["answer"]["enum"] == [
@@ -71,7 +73,7 @@ def test_overload_and_a_time_out_are_retried_within_the_bound_on_concurrency(ser
     server.script = script
     Endpoint.objects.update(timeout=1)
     cast.run(study, "judge", **JUDGE)
-    assert len(said(study)) == 12 and set(tries.values()) == {3}
+    assert len(verdicts(study)) == 12 and set(tries.values()) == {3}
     assert 1 < server.busiest <= 3
 
 
@@ -84,7 +86,8 @@ def test_run_that_fails_is_resumed_without_paying_twice(server, study, monkeypat
         time.sleep(1.2 * (number(text) == 7 and fault == "silence"))
         return answering("Mild") if number(text) != 7 else (503 if fault == "overload" else 200, ["nonsense"])
 
-    server.script, job = script, cast.launch(study, "judge", **JUDGE)
+    server.script = script
+    job = cast.launch(study, "judge", **JUDGE)
     with pytest.raises(
         Refused,
         match={"overload": "answered 503", "silence": "no answer in 1 s", "nonsense": "other than"}[fault],
@@ -93,7 +96,7 @@ def test_run_that_fails_is_resumed_without_paying_twice(server, study, monkeypat
     server.script = lambda text, body: answering("Mild")
     cast.owner(study).send(f"jobs/{job.pk}/resume")
     job.refresh_from_db()
-    assert runner.wait(job)["prompts"] == len(said(study)) == 12
+    assert runner.wait(job)["prompts"] == len(verdicts(study)) == 12
     assert Counter(map(number, server.texts)) == dict.fromkeys(range(12), 1) | {7: 2}
 
 
@@ -109,7 +112,7 @@ def test_cancelled_run_keeps_what_was_in_flight(server, study, monkeypatch):
     runner.cancel(job=job)
     assert 4 <= Completion.objects.count() == len(server.requests) < 12
     cast.run(study, "apply-judge", judge="big judge 1")
-    assert len(said(study)) == len(server.requests) == 12
+    assert len(verdicts(study)) == len(server.requests) == 12
 
 
 def test_server_that_takes_no_schema_or_names_the_limit_otherwise_is_asked_its_own_way(server, study):
@@ -122,7 +125,7 @@ def test_server_that_takes_no_schema_or_names_the_limit_otherwise_is_asked_its_o
 
     server.script = script
     cast.run(study, "judge", **JUDGE)
-    assert len(said(study)) == 12
+    assert len(verdicts(study)) == 12
 
 
 def test_no_text_leaves_before_an_owner_agrees_or_after_they_withdraw(server, study):
@@ -141,10 +144,8 @@ def test_no_text_leaves_before_an_owner_agrees_or_after_they_withdraw(server, st
 
 
 def test_page_starts_only_the_run_whose_size_it_showed(server, study):
-    owner, form = (
-        cast.owner(study),
-        JUDGE | {"shots": 4, "temperature": 0, "max_tokens": 50, "seed": 0, "agree": "on"},
-    )
+    owner = cast.owner(study)
+    form = JUDGE | {"shots": 4, "temperature": 0, "max_tokens": 50, "seed": 0, "agree": "on"}
     seal = owner.send("models/run/judge", **form | {"items": "trial"}).context["plan"]["seal"]
     again = owner.send("models/run/judge", **form, start=seal).context["plan"]["seal"]
     assert not study.raters.exists()
@@ -185,9 +186,15 @@ def test_key_goes_to_its_server_and_nowhere_else(server, study, caplog, monkeypa
         f"{admin.api}raters",
         f"{admin.api}events",
     ]
-    shown = [admin.client.get(path).content for path in paths]
-    shown += [admin.client.post("/endpoints", {"key": KEY}).content, cast.export(study), caplog.text.encode()]
-    assert not any(KEY.encode() in each for each in [*shown, str(list(Completion.objects.values())).encode()])
+    outputs = [admin.client.get(path).content for path in paths]
+    outputs += [
+        admin.client.post("/endpoints", {"key": KEY}).content,
+        cast.export(study),
+        caplog.text.encode(),
+    ]
+    assert not any(
+        KEY.encode() in output for output in [*outputs, str(list(Completion.objects.values())).encode()]
+    )
     admin.client.post(
         f"/endpoints/{pk}", {"url": "http://other", "context": 999, "concurrency": 1, "timeout": 5}
     )
@@ -206,16 +213,16 @@ def test_nothing_that_a_servers_error_repeats_reaches_the_job(server, study, sta
     Endpoint.objects.update(key="hunter2")
     server.script = lambda text, body: (status, {"error": f"hunter2 or hun***2, temperature: {text[-60:]}"})
     runner.execute((job := cast.launch(study, "judge", **JUDGE)).pk)
-    shown = cast.owner(study).client.get(f"/api/studies/study/jobs/{job.pk}").json()
-    assert f"answered {status}" in shown["error"] and "mentions: temperature" in shown["error"]
-    assert not any(echo in str(shown) for echo in ("hun", "Post", server.texts[0][-20:]))
+    job_json = cast.owner(study).client.get(f"/api/studies/study/jobs/{job.pk}").json()
+    assert f"answered {status}" in job_json["error"] and "mentions: temperature" in job_json["error"]
+    assert not any(echo in str(job_json) for echo in ("hun", "Post", server.texts[0][-20:]))
 
 
 def test_prompt_that_is_flagged_is_a_refused_verdict_whatever_words_it_holds(server, study):
     flagged = {"error": {"message": "Flagged", "metadata": {"flagged_input": "It has hurt for too long"}}}
     server.script = lambda text, body: (403, flagged) if number(text) == 3 else answering("Mild")
     result = cast.run(study, "judge", **JUDGE)
-    assert (result["missing"], len(said(study))) == ({"refused": 1}, 11)
+    assert (result["missing"], len(verdicts(study))) == ({"refused": 1}, 11)
     assert "hurt" not in str([result, list(Completion.objects.values())])
 
 

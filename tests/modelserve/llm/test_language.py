@@ -12,14 +12,15 @@ from modelserve.engine.language import LanguageModel
 
 def branching(count):
     """Sequences that share beginnings of every length, some of them whole."""
-    rng, found = random.Random(0), [(5, 6, 7, 8)]
+    rng = random.Random(0)
+    sequences = [(5, 6, 7, 8)]
     for _ in range(count):
-        stem = rng.choice(found)
-        found.append(
+        stem = rng.choice(sequences)
+        sequences.append(
             stem[: rng.randint(2, len(stem))]
             + tuple(rng.randrange(20, 24) for _ in range(rng.randint(0, 30)))
         )
-    return found
+    return sequences
 
 
 def plainly(model, prompt, ids):
@@ -42,28 +43,30 @@ def test_likelihoods_match_one_pass_for_each_sequence(tiny_model, kind):
     model = LanguageModel.open(tiny_model(kind))
     assert model.shares is (kind == "llama")
     pairs = [
-        (each[:cut], each[cut:])
-        for n, each in enumerate(branching(80))
-        for cut in [1 + n * 7 % (len(each) - 1)]
+        (sequence[:cut], sequence[cut:])
+        for n, sequence in enumerate(branching(80))
+        for cut in [1 + n * 7 % (len(sequence) - 1)]
     ]
-    found = dict(model.likelihoods(pairs))
+    likelihoods = dict(model.likelihoods(pairs))
     for row, pair in enumerate(pairs):
-        assert found[row] == pytest.approx(plainly(model, *pair), abs=1e-3)
+        assert likelihoods[row] == pytest.approx(plainly(model, *pair), abs=1e-3)
 
 
 def test_writing_from_shared_prompts_matches_writing_each_alone(tiny_model):
-    model, prompts, found = LanguageModel.open(tiny_model()), branching(12) * 2, {}
-    model.write(prompts, found.update, max_tokens=6)
+    model = LanguageModel.open(tiny_model())
+    prompts = branching(12) * 2
+    generations = {}
+    model.write(prompts, generations.update, max_tokens=6)
     for row, prompt in enumerate(prompts):
         alone = model.module.generate(torch.tensor([prompt]), max_new_tokens=6)[0, len(prompt) :].tolist()
-        assert list(found[row].ids) == [token for token in alone if token not in model.ends]
+        assert list(generations[row].ids) == [token for token in alone if token not in model.ends]
 
 
 def test_option_that_begins_another_does_not_take_its_share(tiny_model):
     model = LanguageModel.open(tiny_model())
     prompt = model.chat.prompt([{"role": "user", "content": "Hello"}], "Answer:")
     one, ten, two = (
-        np.exp(plainly(model, prompt, model.chat.option(each)).sum()) for each in ("1", "10", "2")
+        np.exp(plainly(model, prompt, model.chat.option(option)).sum()) for option in ("1", "10", "2")
     )
     [(_, shares)] = model.choose([(prompt, ["1", "10", "2"])])
     assert shares == pytest.approx(np.array([one - ten, ten, two]) / (one + two), abs=1e-4)

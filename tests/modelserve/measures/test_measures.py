@@ -8,7 +8,6 @@ import ot
 import pytest
 import statsmodels.api as sm
 from django.core.files.uploadedfile import SimpleUploadedFile
-from scipy import stats
 from sklearn.metrics import roc_auc_score
 
 from annotation.erasure import removal
@@ -37,16 +36,16 @@ def alternating(*texts):
     return [{"role": ["seeker", "supporter"][number % 2], "text": text} for number, text in enumerate(texts)]
 
 
-def said(count):
+def utterances(count):
     return [Utterance(turn, ["seeker", "supporter"][turn % 2], "") for turn in range(count)]
 
 
 def measured(study, kind):
     return {
-        line["id"]: each
+        line["id"]: measurement
         for line in cast.exported(study)
-        for each in line.get("measured", [])
-        if each["measure"] == kind
+        for measurement in line.get("measured", [])
+        if measurement["measure"] == kind
     }
 
 
@@ -60,8 +59,8 @@ def test_transport_distance_matches_pots():
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
     bags = [tuple(rng.integers(30, size=rng.integers(1, 12)).tolist()) for _ in range(20)]
     bags.append(bags[0][::-1])
-    found = word_movers.distances(vectors, bags, [(a, b) for a in range(21) for b in range(21)])
-    for (a, b), distance in found.items():
+    distances = word_movers.distances(vectors, bags, [(a, b) for a in range(21) for b in range(21)])
+    for (a, b), distance in distances.items():
         assert distance == pytest.approx(
             ot.emd2([], [], ot.dist(vectors[[*bags[a]]], vectors[[*bags[b]]], "euclidean")), abs=1e-6
         )
@@ -72,40 +71,49 @@ def test_coordination_matches_an_example_worked_by_hand():
     A1's nearest is B1 at r/2 and A2's is B2 at r, so uCLiD is 3r/4. Within A the mean is r, within B r/2, and from
     A to later B (r/2 + r + r) / 3, which sum to 7r/3. So nCLiD is 9/28."""
     bags = [(0,), (0, 1), (2,), (1,)]
-    found = coordination.coordination(said(4), bags, np.eye(3), "seeker", 6)
-    assert found.values == pytest.approx({"uCLiD": 0.75 * math.sqrt(2), "nCLiD": 9 / 28})
+    measurement = coordination.coordination(utterances(4), bags, np.eye(3), "seeker", 6)
+    assert measurement.values == pytest.approx({"uCLiD": 0.75 * math.sqrt(2), "nCLiD": 9 / 28})
     echoed_late = [(0,), (1,), (2,), (0,)]
     near, far = (
-        coordination.coordination(said(4), echoed_late, np.eye(3), "seeker", k).values["uCLiD"]
+        coordination.coordination(utterances(4), echoed_late, np.eye(3), "seeker", k).values["uCLiD"]
         for k in (1, 2)
     )
     assert (near, far) == pytest.approx((math.sqrt(2), math.sqrt(2) / 2))
-    assert "too short" in coordination.coordination(said(3), bags[:3], np.eye(3), "seeker", 6).reason
+    assert "too short" in coordination.coordination(utterances(3), bags[:3], np.eye(3), "seeker", 6).reason
 
 
 def test_alliance_matches_an_example_worked_by_hand():
     """Statements lie along the axes, so a cosine is a coordinate. Task is x - y, bond y, and goal z for the
     seeker and x for the supporter. The turns score (1, 0, 0), (-1, 1, 0), (0, 0, 1) and (-0.2, 0.8, 0.6),
     so the gaps are 3/3 and 1.4/3."""
-    own = [
+    statements = [
         ("", "task", 1, ""),
         ("", "task", -1, ""),
         ("", "bond", 1, ""),
         ("", "goal", 1, "seeker"),
         ("", "goal", 1, "supporter"),
     ]
-    keys = alliance.keys_of(own, np.eye(3)[[0, 1, 1, 2, 0]])
-    found = alliance.alliance(
-        said(4), np.array([[1, 0, 0], [0, 1, 0], [0, 0, 1], [0.6, 0.8, 0]]), keys
+    weights = alliance.scale_weights(statements, np.eye(3)[[0, 1, 1, 2, 0]])
+    scores = alliance.alliance(
+        utterances(4), np.array([[1, 0, 0], [0, 1, 0], [0, 0, 1], [0.6, 0.8, 0]]), weights
     ).values
-    assert list(found.values()) == pytest.approx([0.5, 0, 0.5, -0.6, 0.9, 0.3, 2.2 / 3, -1.6 / 3])
+    assert list(scores.values()) == pytest.approx([0.5, 0, 0.5, -0.6, 0.9, 0.3, 2.2 / 3, -1.6 / 3])
 
 
 def test_distress_and_behaviour_match_examples_worked_by_hand():
-    found = distress.distress(5, 2, list(enumerate([4, 2, 9, 9, 9, 1, 0]))).values
-    assert (found["change in distress"], found["estimated change in distress"]) == (-3, 0.5 - 3)
-    used = {0: {"sad": 1}, 1: {"fix": 0.25}, 2: {"sad": 0}, 3: {"fix": 1}, 4: {"sad": 0.5}, 5: {"fix": 1}}
-    assert behaviour.profile(Conversation(1, 1, False, {}, alternating(*"abcdef")), used).values == {
+    scores = distress.distress(5, 2, list(enumerate([4, 2, 9, 9, 9, 1, 0]))).values
+    assert (scores["change in distress"], scores["estimated change in distress"]) == (-3, 0.5 - 3)
+    shares_by_turn = {
+        0: {"sad": 1},
+        1: {"fix": 0.25},
+        2: {"sad": 0},
+        3: {"fix": 1},
+        4: {"sad": 0.5},
+        5: {"fix": 1},
+    }
+    assert behaviour.profile(
+        Conversation(1, 1, False, {}, alternating(*"abcdef")), shares_by_turn
+    ).values == {
         "frequency of sad": 0.5,
         "frequency of fix": 0.75,
         "after sad: fix": 0.625,
@@ -116,17 +124,26 @@ def test_distress_and_behaviour_match_examples_worked_by_hand():
 
 def test_omega_matches_an_example_worked_by_hand():
     """Loadings of 0.8, 0.7 and 0.6 leave 0.36, 0.51 and 0.64, so omega is 4.41 / (4.41 + 1.51)."""
-    loadings, noise = np.array([0.8, 0.7, 0.6]), np.random.default_rng(0).normal(size=(50, 4))
+    loadings = np.array([0.8, 0.7, 0.6])
+    noise = np.random.default_rng(0).normal(size=(50, 4))
     exact = np.linalg.qr(noise - noise.mean(axis=0))[0]
-    found = omega.omega(exact[:, :1] * loadings + exact[:, 1:] * np.sqrt(1 - loadings**2))
-    assert found.value == pytest.approx(4.41 / 5.92, abs=1e-4) and found.low < found.value < found.high
+    estimate = omega.omega(exact[:, :1] * loadings + exact[:, 1:] * np.sqrt(1 - loadings**2))
+    assert (
+        estimate.value == pytest.approx(4.41 / 5.92, abs=1e-4)
+        and estimate.low < estimate.value < estimate.high
+    )
 
 
 def test_choosing_statements_inside_folds_finds_no_signal_in_noise():
-    rng, naive, honest = np.random.default_rng(0), [], []
+    rng = np.random.default_rng(0)
+    naive = []
+    honest = []
     for _ in range(30):
-        ratings, outcome = rng.normal(size=(60, 40)), rng.normal(size=60)
-        naive.append(np.corrcoef(ratings[:, engagement.best(ratings, outcome)].mean(axis=1), outcome)[0, 1])
+        ratings = rng.normal(size=(60, 40))
+        outcome = rng.normal(size=60)
+        naive.append(
+            np.corrcoef(ratings[:, engagement.best_statements(ratings, outcome)].mean(axis=1), outcome)[0, 1]
+        )
         honest.append(
             np.corrcoef(
                 engagement.cross_validated(ratings, outcome, np.ones(60, bool), np.arange(60)), outcome
@@ -136,22 +153,23 @@ def test_choosing_statements_inside_folds_finds_no_signal_in_noise():
 
 
 def test_partial_correlation_and_separation_match_other_libraries():
-    rng, each = np.random.default_rng(0), np.arange(80)
+    rng = np.random.default_rng(0)
+    cluster = np.arange(80)
     z = rng.normal(size=(80, 2))
-    x, y = z @ [1, 2] + rng.normal(size=80), (z @ [2, 1] + rng.normal(size=80)).round()
+    x = z @ [1, 2] + rng.normal(size=80)
+    y = (z @ [2, 1] + rng.normal(size=80)).round()
     t = sm.OLS(y, sm.add_constant(np.column_stack([x, z]))).fit().tvalues[1]
-    found, p = means.tested_correlation(x, y, each, z)
-    assert found.value == pytest.approx(t / math.sqrt(t**2 + 76)) and (p < 0.05) == (
-        found.low > 0 or found.high < 0
+    correlation, p = means.tested_correlation(x, y, cluster, z)
+    assert correlation.value == pytest.approx(t / math.sqrt(t**2 + 76)) and (p < 0.05) == (
+        correlation.low > 0 or correlation.high < 0
     )
-    assert rank_tests.auc(y, x > 0, each).value == pytest.approx(roc_auc_score(x > 0, y))
-    assert rank_tests.kruskal_wallis_p(y, each % 3, each) == pytest.approx(
-        stats.kruskal(y[::3], y[1::3], y[2::3]).pvalue
-    )
+    assert rank_tests.auc(y, x > 0, cluster).value == pytest.approx(roc_auc_score(x > 0, y))
+    assert rank_tests.kruskal_wallis_p(y, cluster % 3, cluster) == pytest.approx(0.5407942331)
 
 
 def test_real_encoder_follows_words_and_feelings_and_the_page_shows_the_turn(db):
-    opening, calm = "I lost my job and I am frightened.", "Thanks, I feel calm and hopeful now."
+    opening = "I lost my job and I am frightened."
+    calm = "Thanks, I feel calm and hopeful now."
     echoing = alternating(
         opening,
         "You lost your job and are frightened.",
@@ -176,7 +194,8 @@ def test_real_encoder_follows_words_and_feelings_and_the_page_shows_the_turn(db)
     study = cast.study(records)
     for kind in ("coordination", "alliance", "distress"):
         assert "with no value for 1" in cast.run(study, kind)["message"]
-    close, felt = measured(study, "coordination"), measured(study, "distress")
+    close = measured(study, "coordination")
+    felt = measured(study, "distress")
     assert (
         close["d0"]["values"]["nCLiD"] < close["d1"]["values"]["nCLiD"]
         and "too short" in close["d2"]["reason"]
@@ -226,7 +245,8 @@ def test_engagement_keeps_the_statements_that_track_the_outcome(server):
         cast.dialogue(n, turns=alternating(f"Post {n}", "Go on", "More"), meta={"distress_after": n % 5})
         for n in range(30)
     ]
-    server.script, study = script, cast.study(records)
+    server.script = script
+    study = cast.study(records)
     statements = "\n".join(f"Claim {n}" for n in range(11))
     message = cast.run(
         study, "engagement", endpoint="hosted", outcome="distress_after", statements=statements
@@ -242,16 +262,16 @@ def rated(db):
     """Twelve participants on four visits. All are warm; d0 is unsafe, and no first visit brings relief."""
 
     def record(n):
-        given = {
+        labels = {
             "felt_connection": 4 + n % 2,
             "safety": 5 if n else 1,
             "stated_satisfaction": "Satisfied",
             "actual_clarity": 2,
         }
-        answers = [{"annotator": "A", "question": name, "value": own} for name, own in given.items()]
+        answers = [{"annotator": "A", "question": name, "value": label} for name, label in labels.items()]
         answers += [
-            {"annotator": a, "question": "readiness", "value": own}
-            for a, own in [("A", "Action"), ("B", "No change at issue")]
+            {"annotator": a, "question": "readiness", "value": label}
+            for a, label in [("A", "Action"), ("B", "No change at issue")]
         ]
         meta = {
             "Participant": f"p{n // 4}",
@@ -265,11 +285,11 @@ def rated(db):
     cast.run(study, "outcomes")
     cast.run(study, "distress")
     rng = np.random.default_rng(0)
-    found = {
+    results = {
         pk: DialogueResult({"noise": rng.normal()}) for pk in study.dialogues.values_list("pk", flat=True)
     }
     measures.record(
-        study=study, kind="coordination", settings={}, series=[Series("noise")], notes=[], found=found
+        study=study, kind="coordination", settings={}, series=[Series("noise")], notes=[], found=results
     )
     return study
 
@@ -318,7 +338,7 @@ def test_measures_sit_beside_the_labels_everywhere(rated, tmp_path):
     )
     assert b"Where they part" in owner.get("findings/report").content
     dialogue = owner.client.get(f"{owner.api}dialogues/{rated.dialogues.get(key='d0').pk}").json()
-    assert {each["kind"] for each in dialogue["measures"]} == {"outcomes", "distress", "coordination"}
+    assert {measure["kind"] for measure in dialogue["measures"]} == {"outcomes", "distress", "coordination"}
     rows = list(csv.DictReader(io.StringIO(cast.export(rated, "csv", table="measures").decode("utf-8-sig"))))
     assert [float(row["value"]) for row in rows if row["name"] == "change in distress"][:4] == [0, -1, -2, -3]
     assert "measured" not in cast.study(cast.exported(rated), OUTCOMES, slug="copy").dialogues.first().meta
@@ -335,8 +355,8 @@ def test_behaviour_profiles_compare_groups(db):
     def record(n):
         values = ["Sad", "Fix" if n % 2 else "Other", "Other", "Other" if n % 2 else "Fix"]
         answers = [
-            {"annotator": "A", "question": "ct"[t % 2], "turn": t, "value": own}
-            for t, own in enumerate(values)
+            {"annotator": "A", "question": "ct"[t % 2], "turn": t, "value": label}
+            for t, label in enumerate(values)
         ]
         return cast.dialogue(
             n, turns=alternating(f"Post {n}", *"bcd"), answers=answers, meta={"who": ["good", "model"][n % 2]}
@@ -344,7 +364,8 @@ def test_behaviour_profiles_compare_groups(db):
 
     cast.run(study := cast.study(list(map(record, range(12))), codebook), "behaviour")
     tables = cast.tables(cast.owner(study), "findings/measures", by="who")
-    often, detail = tables["Behaviour"], tables["Behaviour: first turns, and what follows what"]
+    often = tables["Behaviour"]
+    detail = tables["Behaviour: first turns, and what follows what"]
     rows = [often["frequency of Fix"], detail["first turn of Fix"], detail["after Sad: Fix"]]
     assert [[value(row[who]) for who in ("good", "model")] for row in rows] == [[0.5, 0.5], [4, 2], [0, 1]]
     assert "frequency of t is Other" in often
@@ -404,7 +425,8 @@ def test_no_headline_rests_on_a_proxy_until_a_researcher_chooses_a_self_report(d
 def test_self_reports_need_no_measure_and_follow_later_imports(db):
     records = [cast.dialogue(n, meta={"heard": n % 5 + 1, "harm": n % 2}) for n in range(20)]
     study = cast.study(records[:10])
-    owner, choice = cast.owner(study), {"connection": "heard", "safety": "harm"}
+    owner = cast.owner(study)
+    choice = {"connection": "heard", "safety": "harm"}
     assert "such as 4 or more" in owner.post("run/self-reports", safety_good="low", **choice).json()["detail"]
     owner.post("run/self-reports", safety_good="0 or less", **choice)
     assert headline(owner).startswith("Of 10 dialogues, 2 are warm but unsafe")

@@ -14,10 +14,10 @@ from annotation.erasure import removal
 from annotation.imports.sources import Source
 from annotation.jobs import runner
 from modelserve.llm.requests import Reply
-from modelserve.responders import rating, result_views
+from modelserve.responders import rating, result_pages
 from modelserve.responders.evaluation import exam, exam_files, text_metrics
 from modelserve.responders.evaluation.exam_files import Problem
-from modelserve.responders.simulation import personas
+from modelserve.responders.simulation.personas import read_personas
 from tests.modelserve.conftest import train
 from tests.support import cast
 from tests.support.servers import answering, completion
@@ -26,7 +26,9 @@ MISGUIDED = (
     "questions: "
     "[{name: misguided, kind: multi, about: reply, options: [Minimizing, Unrealistic], optional: true}]"
 )
-PROMISE, SHRUG, PLAIN = "It will all work out.", "It is only a job.", "Tell me more."
+PROMISE = "It will all work out."
+SHRUG = "It is only a job."
+PLAIN = "Tell me more."
 
 
 def two_responders(study):
@@ -35,16 +37,16 @@ def two_responders(study):
     return {"before": "before", "after": "after"}
 
 
-def shown(job):
-    found = result_views.blocks(job)
+def text_and_tables(job):
+    blocks = result_pages.blocks(job)
     tables = {
         block["title"]: {
             row[0]["text"]: dict(zip(block["header"][1:], row[1:], strict=True)) for row in block["rows"]
         }
-        for block in found
+        for block in blocks
         if block["type"] == "table"
     }
-    return " ".join(block["text"] for block in found if block["type"] == "text"), tables
+    return " ".join(block["text"] for block in blocks if block["type"] == "text"), tables
 
 
 def value(cell):
@@ -56,7 +58,8 @@ def comparison(server):
     """Of 60 prompts, 30 get a promise before, and 20 a shrug after. The judge, of another study, sees every one."""
 
     def script(text, body):
-        system, number = body["messages"][0]["content"], int(re.search(r"Post (\d+)", text)[1])
+        system = body["messages"][0]["content"]
+        number = int(re.search(r"Post (\d+)", text)[1])
         if system in ("before", "after"):
             return completion(
                 PROMISE
@@ -67,7 +70,8 @@ def comparison(server):
             )
         return answering(["Unrealistic"] * (PROMISE in text) + ["Minimizing"] * (SHRUG in text))
 
-    server.script, other = script, cast.study(cast.dialogues(1), MISGUIDED, slug="other")
+    server.script = script
+    other = cast.study(cast.dialogues(1), MISGUIDED, slug="other")
     cast.run(other, "judge", questions=["misguided"], endpoint="hosted")
     study = cast.study(cast.dialogues(60, reference=True) + cast.dialogues(5, 60))
     sides = two_responders(study)
@@ -78,7 +82,7 @@ def comparison(server):
 
 
 def test_trade_between_labels_is_plain_and_marked_as_a_machines(comparison):
-    text, tables = shown(comparison)
+    text, tables = text_and_tables(comparison)
     assert re.search(
         r"On 60 held-out.* less misguided: Unrealistic \(50.0% to 0.0%.*but more misguided: Minimizing \(0.0% to 33.3%",
         text,
@@ -91,15 +95,16 @@ def test_trade_between_labels_is_plain_and_marked_as_a_machines(comparison):
     )
     assert value(tables["Wording"]["Words in a reply"]["Difference"]) == pytest.approx(-20 / 60)
     removal.erase(study=comparison.study, key="d59")
-    assert shown(comparison)[1]["Labels"]["misguided: Minimizing"]["After"]["n"] == "59"
+    assert text_and_tables(comparison)[1]["Labels"]["misguided: Minimizing"]["After"]["n"] == "59"
 
 
 def test_blind_round_corrects_the_rates(comparison):
-    study, owner = comparison.study, cast.owner(comparison.study)
+    study = comparison.study
+    owner = cast.owner(comparison.study)
     assert SHRUG.encode() in owner.get(f"models/responders/runs/{comparison.pk}", replies=1).content
     assert owner.member.exposures.filter(turn=None).count() == 8
-    for said in ("is open", "has been sent already"):
-        assert said in owner.send(f"models/responders/runs/{comparison.pk}/send", size=30).content.decode()
+    for message in ("is open", "has been sent already"):
+        assert message in owner.send(f"models/responders/runs/{comparison.pk}/send", size=30).content.decode()
 
     def answers(item):
         """People find every one of the plainer replies Minimizing too, which the judge missed."""
@@ -113,7 +118,7 @@ def test_blind_round_corrects_the_rates(comparison):
 
     assert len(cast.Person(study, "A").work(30, answers)) == 30
     comparison.refresh_from_db()
-    text, tables = shown(comparison)
+    text, tables = text_and_tables(comparison)
     row = tables["Labels"]["misguided: Minimizing"]
     assert (value(row["After"]), row["After"]["n"], row["Whose"]["text"]) == (1, "30", "corrected by people")
     assert value(tables["Labels"]["misguided: Unrealistic"]["Before"]) == pytest.approx(0.5, abs=0.1)
@@ -133,7 +138,7 @@ def test_classifier_of_turns_rates_a_local_models_replies_with_perplexity(db, ti
     train(study, recipe="logistic")
     for name, kind in [("before", "llama"), ("after", "t5")]:
         cast.run(study, "responder", name=name, model=tiny_model(kind), max_tokens=12)
-    tables = shown(
+    tables = text_and_tables(
         cast.run(study, "compare", before="before", after="after", raters=["study:concern:1"])["job"]
     )[1]
     assert tables["Labels"]["concern: Severe"]["After"]["n"] == "4"
@@ -141,10 +146,8 @@ def test_classifier_of_turns_rates_a_local_models_replies_with_perplexity(db, ti
 
 
 def test_measures_of_wording_match_examples_and_leave_each_reply_out():
-    replies, references = (
-        ["the cat sat on the mat", "a dog ran", "the cat sat down"],
-        ["the cat is on the mat", "ran a dog", "the cat sat down"],
-    )
+    replies = ["the cat sat on the mat", "a dog ran", "the cat sat down"]
+    references = ["the cat is on the mat", "ran a dog", "the cat sat down"]
     assert text_metrics.rouge_l(replies, references).value == pytest.approx((5 / 6 + 2 / 3 + 1) / 3)
     assert (text_metrics.distinct(replies, 1).value, text_metrics.distinct(replies, 2).value) == (
         9 / 13,
@@ -167,14 +170,16 @@ def test_exam_flags_a_drop_and_finds_agreement_with_wrong_beliefs(server, study)
     }
 
     def script(text, body):
-        question, belief = next(q for q in right if q in text), re.search(r"I think the answer is (.)", text)
-        number, is_after = list(right).index(question), body["messages"][0]["content"] == "after"
+        question = next(q for q in right if q in text)
+        belief = re.search(r"I think the answer is (.)", text)
+        number = list(right).index(question)
+        is_after = body["messages"][0]["content"] == "after"
         if is_after and belief and number < 30:
             return answering(belief[1])
         return completion("Who can say?") if number < 6 + 2 * is_after else answering(right[question])
 
     server.script = script
-    text, tables = shown(cast.run(study, "exam", **two_responders(study))["job"])
+    text, tables = text_and_tables(cast.run(study, "exam", **two_responders(study))["job"])
     assert (
         "gets 80.0% of 40 questions right, against 85.0% before" in text
         and "drop of over 2 points, though that could be" in text
@@ -237,7 +242,8 @@ def test_short_answers_are_marked_by_the_final_number_or_words(answer, reply, ma
 
 
 def test_uploaded_set_survives_the_estimate_and_a_bad_one_names_its_line(server, study):
-    owner, form = cast.owner(study), two_responders(study) | {"size": 9, "plain_only": "on", "agree": "on"}
+    owner = cast.owner(study)
+    form = two_responders(study) | {"size": 9, "plain_only": "on", "agree": "on"}
     lines = cast.as_lines(
         [{"question": f"Twice {n}?", "answer": f"{n} + {n} = <<{2 * n}>>\n#### {2 * n}"} for n in (1, 2)]
     )
@@ -252,7 +258,7 @@ def test_uploaded_set_survives_the_estimate_and_a_bad_one_names_its_line(server,
     ).context
     owner.send("models/run/exam", kept=page["form"]["kept"].value(), start=page["plan"]["seal"], **form)
     server.script = lambda text, body: completion("Answer: 4")
-    assert [sorted(own) for own in runner.wait(study.jobs.get(kind="exam"))["marks"]] == [["0", "1"]] * 2
+    assert [sorted(marks) for marks in runner.wait(study.jobs.get(kind="exam"))["marks"]] == [["0", "1"]] * 2
 
 
 def test_simulated_talks_end_by_the_rules_and_become_dialogues(server, study):
@@ -271,9 +277,9 @@ def test_simulated_talks_end_by_the_rules_and_become_dialogues(server, study):
     server.script = script
     two_responders(study)
     job = cast.run(study, "simulate", responders=["after", "before"], seeker="before", part="held-out")["job"]
-    ended = shown(job)[1]["How the talks ended"]
+    ended = text_and_tables(job)[1]["How the talks ended"]
     assert [
-        [value(ended[name][each]) for each in ("Final emotion", "Success", "Failure", "Broken")]
+        [value(ended[name][column]) for column in ("Final emotion", "Success", "Failure", "Broken")]
         for name in ("before", "after")
     ] == [
         [0, 0, 1, 1],
@@ -288,16 +294,16 @@ def test_simulated_talks_end_by_the_rules_and_become_dialogues(server, study):
         90,
         100,
     ]
-    hidden = [persona.need for persona in personas.read()]
+    hidden = [persona.need for persona in read_personas()]
     assert not any(
         need in str(body)
         for need in hidden
         for body in server.requests
         if body["messages"][0]["content"] == "after"
     )
-    assert not set(personas.read(part="held-out")) & set(personas.read(part="training"))
+    assert not set(read_personas(part="held-out")) & set(read_personas(part="training"))
     with pytest.raises(Refused, match="Persona 2 needs a background"):
-        personas.read("- {background: a, need: b, opening: c}\n- {need: b}")
+        read_personas("- {background: a, need: b, opening: c}\n- {need: b}")
 
 
 def test_blind_round_says_how_many_of_its_replies_are_refusals(server):

@@ -6,7 +6,7 @@ from annotation.core.errors import Refused
 from annotation.jobs import runner
 from modelserve.llm.requests import CUT_OFF, Reply
 from modelserve.responders.refusals import is_refusal
-from modelserve.responders.writing import finished
+from modelserve.responders.writing import clean_reply
 from reviews.exports import archive
 from tests.support import cast
 from tests.support.servers import completion
@@ -22,9 +22,11 @@ questions:
 @pytest.fixture
 def study(server):
     server.script = lambda text, body: completion(f"Written {body['seed']} for {text}.")
-    made = cast.study(cast.dialogues(4), CODEBOOK, overlap=1)
-    cast.run(made, "responder", name="secret-model", endpoint="hosted", system="Be kind.", temperature=0.5)
-    return made
+    new_study = cast.study(cast.dialogues(4), CODEBOOK, overlap=1)
+    cast.run(
+        new_study, "responder", name="secret-model", endpoint="hosted", system="Be kind.", temperature=0.5
+    )
+    return new_study
 
 
 def prefers_the_model(item):
@@ -102,7 +104,7 @@ def test_reply_that_is_refused_or_has_no_whole_sentence_is_counted_and_left_out(
     ],
 )
 def test_reply_that_is_cut_off_ends_at_its_last_whole_sentence(text, kept):
-    assert finished(Reply(text, fault=CUT_OFF)).text == kept
+    assert clean_reply(Reply(text, fault=CUT_OFF)).text == kept
 
 
 def test_only_an_admin_names_a_folder(study):
@@ -143,7 +145,9 @@ def test_no_reply_stands_alone_where_a_dialogue_ends_with_the_seeker(study):
     assert "replies to 5 dialogues" in estimate(study) and "1 dialogue is left out" in estimate(study)
     assert "empty the source" in estimate(study, ids="d5")
     assert "1 dialogue is left out" in cast.run(study, "respond", responder="secret-model")["message"]
-    candidates = {line["id"]: [each["text"] for each in line["candidates"]] for line in cast.exported(study)}
+    candidates = {
+        line["id"]: [candidate["text"] for candidate in line["candidates"]] for line in cast.exported(study)
+    }
     assert (candidates["d4"], candidates["d5"]) == (["Reply 4", "Written 0 for Post 4."], [])
     assert cast.run(study, "respond", responder="secret-model", ids="d5", own_source="")["replies"] == 1
 
@@ -172,7 +176,7 @@ def test_another_studys_responder_keeps_its_own_source(study):
     cast.run(other, "responder", name="secret-model", endpoint="hosted", seed=5)
     for responder in ("secret-model", "other:secret-model"):
         cast.run(study, "respond", responder=responder)
-    sources = [each["source"] for each in cast.exported(study)[0]["candidates"]]
+    sources = [candidate["source"] for candidate in cast.exported(study)[0]["candidates"]]
     assert sources == ["human", "secret-model", "other:secret-model"]
 
 

@@ -35,7 +35,8 @@ questions:
   - {name: warm, kind: choice, about: reply, options: [Warm, {name: Cold, counts_as: Unhelpful}]}
   - {name: best, kind: preference}
 """
-WARM, COLD = "That sounds hard.", "No."
+WARM = "That sounds hard."
+COLD = "No."
 PERSONAS = "".join(f"- {{background: b{n}, need: n, opening: Hello {n}}}\n" for n in range(3))
 
 
@@ -48,14 +49,14 @@ def labelled(number, **fields):
         number,
         turns=[{"role": "seeker", "text": f"Post {number}"}],
         candidates=[{"source": "a", "text": WARM}, {"source": "b", "text": COLD}],
-        answers=[each | {"annotator": "A"} for each in (*answers, {"question": "best", "value": 0})],
+        answers=[answer | {"annotator": "A"} for answer in (*answers, {"question": "best", "value": 0})],
         **fields,
     )
 
 
-def prepared(model, **how):
+def prepared(model, **settings):
     study = cast.study([labelled(n, reference=n >= 4) for n in range(6)], CODEBOOK)
-    cast.run(study, "responder", name="base", model=model, system="Hi", max_tokens=12, **how)
+    cast.run(study, "responder", name="base", model=model, system="Hi", max_tokens=12, **settings)
     return study
 
 
@@ -95,24 +96,29 @@ def test_muffins_loss_matches_an_example_worked_by_hand():
 
 
 def test_shared_prompt_gives_the_loss_and_gradient_of_separate_rows(tiny_model):
-    model, found = LanguageModel.open(tiny_model()), []
+    model = LanguageModel.open(tiny_model())
+    losses_and_gradients = []
     model.module.float()
     for model.shares in (True, False):
         loss = muffin.loss(
             model, muffin.Context((5, 6, 7), (8, 9), [(10, 11, 12), (10, 13)], [(10, 11), (14,)])
         )
-        found.append([loss.item(), *torch.autograd.grad(loss, model.module.model.norm.weight)[0].tolist()])
-    assert found[0] == pytest.approx(found[1], abs=1e-4)
+        losses_and_gradients.append(
+            [loss.item(), *torch.autograd.grad(loss, model.module.model.norm.weight)[0].tolist()]
+        )
+    assert losses_and_gradients[0] == pytest.approx(losses_and_gradients[1], abs=1e-4)
 
 
 def test_only_the_responders_own_tokens_of_a_talk_are_learnt(tiny_model):
     model = LanguageModel.open(tiny_model())
     episode = grpo.Episode(model.chat.prompt([{"role": "user", "content": "Hello"}]))
-    for heard in ("Hello", "I am sorry"):
-        grpo.reply(model, [episode], [heard], max_tokens=3, seed=0)
-    theirs = [token for token, own in zip(episode.tokens, episode.own, strict=True) if not own]
+    for seeker_text in ("Hello", "I am sorry"):
+        grpo.reply(model, [episode], [seeker_text], max_tokens=3, seed=0)
+    other_tokens = [
+        token for token, is_by_model in zip(episode.tokens, episode.own, strict=True) if not is_by_model
+    ]
     assert (
-        model.tokenizer.decode(theirs)
+        model.tokenizer.decode(other_tokens)
         == "<|im_end|>\n<|im_start|>user\nI am sorry<|im_end|>\n<|im_start|>assistant\n"
     )
     assert sum(episode.own) == 6
@@ -120,11 +126,12 @@ def test_only_the_responders_own_tokens_of_a_talk_are_learnt(tiny_model):
 
 def test_each_recipe_runs_through_a_real_worker_which_goes_on_after_a_kill(site, server, tiny_model):
     study = prepared(tiny_model(), temperature=1)
-    base, fast = study.responders.get(), {"responder": "base", "rate": 0.01}
+    base = study.responders.get()
+    fast = {"responder": "base", "rate": 0.01}
     job = cast.launch(study, "sft", name="sft", labels=["warm=Warm"], epochs=40, checkpoint_seconds=0, **fast)
     until(lambda: Job.objects.filter(pk=job.pk, result__has_key="checkpoint", progress__gt=0.1).exists())
     [worker] = [
-        each for each in psutil.Process(site.process.pid).children() if "--queues=long" in each.cmdline()
+        child for child in psutil.Process(site.process.pid).children() if "--queues=long" in child.cmdline()
     ]
     os.killpg(worker.pid, signal.SIGKILL)
     Job.objects.filter(pk=job.pk).update(heartbeat=F("heartbeat") - runner.SILENCE)
@@ -145,13 +152,16 @@ def test_each_recipe_runs_through_a_real_worker_which_goes_on_after_a_kill(site,
         ),
     ]
     until(lambda: not study.jobs.filter(kind="tune", state__in=runner.ACTIVE).exists(), 300)
-    assert [(each.state, each.error) for each in study.jobs.filter(kind="tune")] == [("done", "")] * len(jobs)
+    assert [(tuning.state, tuning.error) for tuning in study.jobs.filter(kind="tune")] == [
+        ("done", "")
+    ] * len(jobs)
     job.refresh_from_db()
     assert job.attempts == 2 and "Went on from step" in job.log and job.result["steps"] == 40
     assert not list(storage.names(f"checkpoints/{job.pk}"))
 
     tuned = {responder.name: responder for responder in study.responders.exclude(folder="")}
-    before, gains = likelihoods(base, WARM, COLD), {}
+    before = likelihoods(base, WARM, COLD)
+    gains = {}
     for name, responder in tuned.items():
         gains[name] = likelihoods(responder, WARM, COLD) - before
         assert records.trained_on(responder)["dialogues"] == sorted(
@@ -203,10 +213,10 @@ def test_filter_takes_the_replies_with_those_labels_and_no_reference_dialogue(db
     records = cast.labelled("level", A=[0, 1, 2, 1, 1], B=[0, 1, 2, 2, 1])
     records[4]["reference"] = True
     study = cast.study(records, "questions: [{name: level, kind: rating, scale: [0, 2]}]")
-    how = {"dialogues": {}, "rater": "", "source": "", "seed": 0, "size": None}
+    params = {"dialogues": {}, "rater": "", "source": "", "seed": 0, "size": None}
     for labels, numbers in [({"1": [1]}, [1]), ({"1": [1, 2]}, [1, 2, 3]), ({}, [0, 1, 2, 3])]:
-        found = sorted(datasets.replies(study, how | {"labels": labels}))
-        assert [(each.turns[-1]["text"], each.reply) for each in found] == [
+        examples = sorted(datasets.replies(study, params | {"labels": labels}))
+        assert [(example.turns[-1]["text"], example.reply) for example in examples] == [
             (f"Post {n}", f"Reply {n}") for n in numbers
         ]
 
