@@ -8,7 +8,7 @@ from annotation.core.errors import Refused
 from annotation.jobs import runner
 from annotation.models import Job, Rater, Study
 from annotation.schema.codebook import Question
-from modelserve.active_learning import cold_start, ranking
+from modelserve.active_learning import cold_start
 from modelserve.classifiers import questions, recipes
 from modelserve.classifiers.params import (
     DEFAULT_CONFIDENCE,
@@ -68,10 +68,6 @@ def choose_strategy(*, study: Study, strategy: str) -> None:
 def _update_learning(study: Study, changes: LearningSettings) -> None:
     study.learning |= changes
     study.save(update_fields=["learning"])
-
-
-def reorder(study: Study) -> Job:
-    return ranking.start(study)
 
 
 @runner.EVERY_TICK.register
