@@ -1,20 +1,21 @@
 """An item's answers side by side: a column for each person, and a row for each thing asked."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Sequence
+from typing import TypedDict
 
 from annotation.models import Answer, Item
 from annotation.schema.cells import Cell, cell_of
 from annotation.schema.codebook import Codebook
 from annotation.schema.kinds import kind_of
+from annotation.schema.scenes import letter
+from annotation.schema.sheet import Values
 
 
-@dataclass
-class Row:
+class AnswerRow(TypedDict):
+    # The cell's key, and its name as a page shows it.
     key: str
     name: str
-    # None where that person gave nothing.
+    # Each column's value in words, or None where that person gave nothing.
     said: list[str | None]
     differ: bool
 
@@ -22,31 +23,36 @@ class Row:
 def cell_name(codebook: Codebook, cell: Cell) -> str:
     name = codebook.by_id[cell.question].name
     if cell.candidate is not None:
-        return f"{name}, reply {chr(ord('A') + cell.candidate)}"
+        return f"{name}, reply {letter(cell.candidate)}"
     return name if cell.turn is None else f"{name}, turn {cell.turn + 1}"
 
 
-def rows(codebook: Codebook, item: Item, columns: Sequence[Mapping[str, Any]]) -> list[Row]:
-    order, scene = [question.id for question in codebook.questions], item.scene
-    cells = {cell_of(key) for values in columns for key in values}
-    found = []
-    for cell in sorted(
-        cells,
-        key=lambda c: (c.turn or 0, -1 if c.candidate is None else c.candidate, order.index(c.question)),
-    ):
+def rows(codebook: Codebook, item: Item, values_by_column: Sequence[Values]) -> list[AnswerRow]:
+    question_ids = [question.id for question in codebook.questions]
+    scene = item.scene
+
+    def reading_order(cell: Cell) -> tuple[int, int, int]:
+        return (
+            cell.turn or 0,
+            -1 if cell.candidate is None else cell.candidate,
+            question_ids.index(cell.question),
+        )
+
+    table = []
+    for cell in sorted({cell_of(key) for values in values_by_column for key in values}, key=reading_order):
         question = codebook.by_id[cell.question]
         kind = kind_of(question)
-        said = [
+        texts = [
             kind.describe(question, values[cell.key], scene) if cell.key in values else None
-            for values in columns
+            for values in values_by_column
         ]
-        differ = bool(kind.level) and len({*said} - {None}) > 1
-        found.append(Row(cell.key, cell_name(codebook, cell), said, differ))
-    return found
+        differ = bool(kind.level) and len({*texts} - {None}) > 1
+        table.append(AnswerRow(key=cell.key, name=cell_name(codebook, cell), said=texts, differ=differ))
+    return table
 
 
-def standing(answer: Answer) -> str:
-    """Why an answer is not among the headline figures, if it is not."""
+def caveat(answer: Answer) -> str:
+    """Says why an answer is not among the headline figures. It is empty for one that is."""
     if answer.slot_id is None:
         return "not counted"
     if answer.clean_values == answer.values:

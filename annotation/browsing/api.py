@@ -1,4 +1,4 @@
-from typing import Any
+from typing import Any, TypedDict, cast
 
 from django.db.models import F
 from django.shortcuts import get_object_or_404
@@ -9,25 +9,28 @@ from rest_framework.utils.urls import replace_query_param
 
 from annotation.access.permissions import Action
 from annotation.browsing import search, visibility
+from annotation.browsing.answer_tables import AnswerRow
 from annotation.browsing.forms import FilterForm
 from annotation.browsing.visibility import item_of
 from annotation.erasure import removal
 from annotation.labelling import expected_answers, notes
+from annotation.labels.measures import Line
 from annotation.models import Item, Note
+from annotation.schema.scenes import Candidate, Turn
 from annotation.web.api import StudyView, described, serializer_for
 
 
-class Reveal(serializers.Serializer[Any]):
+class RevealSerializer(serializers.Serializer[Any]):
     reveal = serializers.BooleanField(
         required=False, help_text="Also show answers on items that you may yet be given."
     )
 
 
-class Erasure(serializers.Serializer[Any]):
+class ErasureSerializer(serializers.Serializer[Any]):
     id = serializers.CharField(help_text="The dialogue's id, as it was imported.")
 
 
-class NoteShape(serializers.ModelSerializer[Note]):
+class NoteSerializer(serializers.ModelSerializer[Note]):
     member = serializers.CharField(source="member.name")
 
     class Meta:
@@ -35,60 +38,131 @@ class NoteShape(serializers.ModelSerializer[Note]):
         fields = ["id", "item", "member", "kind", "text", "created_at", "closed_at"]
 
 
+class SearchHitJson(TypedDict):
+    """The fields of `search.SearchHit`."""
+
+    place: int
+    dialogue: int
+    key: str
+    reference: bool
+    meta: dict[str, Any]
+    excerpt: str
+    item: int | None
+    turn: int | None
+
+
+class SearchPage(TypedDict):
+    # The address of the next page.
+    next: str | None
+    results: list[SearchHitJson]
+
+
+class ItemAnswers(TypedDict):
+    id: int
+    turn: int | None
+    use: str
+    # Whether the answers are held back, since the member may yet be given the item.
+    hidden: bool
+    # Whose each value in a row is.
+    columns: list[str]
+    rows: list[AnswerRow]
+
+
+class DialogueMeasure(TypedDict):
+    kind: str
+    values: dict[str, float]
+    lines: list[Line]
+    # Why it has no values, or lacks some.
+    reason: str
+
+
+class DialogueDetail(TypedDict):
+    key: str
+    reference: bool
+    meta: dict[str, Any]
+    turns: list[Turn]
+    candidates: list[Candidate]
+    items: list[ItemAnswers]
+    measures: list[DialogueMeasure]
+
+
 class DialoguesView(StudyView):
     needs = Action.REVIEW
 
-    @described("Search the dialogues, 50 at a time", query=serializer_for(FilterForm))
+    @described("Search the dialogues, 50 at a time", query=serializer_for(FilterForm), gives=SearchPage)
     def get(self, request: Request, slug: str) -> Response:
-        self.cleaned(form := FilterForm(request.query_params, self.study))
-        found = visibility.find(self.member, form.filters())
-        more = len(found) > search.PAGE and replace_query_param(
-            request.build_absolute_uri(), "after", found[-2].place
+        form = FilterForm(request.query_params, self.study)
+        self.cleaned(form)
+        hits = visibility.find(self.member, form.filters())
+        after = search.next_page_after(hits)
+        return Response(
+            SearchPage(
+                next=replace_query_param(request.build_absolute_uri(), "after", after) if after else None,
+                results=[cast(SearchHitJson, vars(hit)) for hit in hits[: search.PAGE_SIZE]],
+            )
         )
-        return Response({"next": more or None, "results": [vars(each) for each in found[: search.PAGE]]})
 
 
 class DialogueView(StudyView):
     needs = Action.REVIEW
 
-    @described("A dialogue, with its items and their answers side by side", query=Reveal)
+    @described(
+        "A dialogue, with its items and their answers side by side",
+        query=RevealSerializer,
+        gives=DialogueDetail,
+    )
     def get(self, request: Request, slug: str, pk: int) -> Response:
         dialogue = get_object_or_404(self.study.dialogues, pk=pk)
-        cards = visibility.cards(
-            self.member, dialogue, reveal=request.query_params.get("reveal", "").lower() in ("1", "true")
-        )
+        reveal = request.query_params.get("reveal", "").lower() in ("1", "true")
+        cards = visibility.cards(self.member, dialogue, reveal=reveal)
         items = [
-            {
-                "id": card["item"].pk,
-                "turn": card["item"].turn,
-                "use": card["item"].use,
-                "hidden": card["hidden"],
-            }
-            | {"columns": [name for name, _ in card["columns"]], "rows": list(map(vars, card["rows"]))}
+            ItemAnswers(
+                id=card.item.pk,
+                turn=card.item.turn,
+                use=card.item.use,
+                hidden=card.hidden,
+                columns=[column.name for column in card.columns],
+                rows=card.rows,
+            )
             for card in cards
         ]
-        measured = dialogue.measurements.values("values", "lines", "reason", kind=F("measure__kind"))
+        measures = dialogue.measurements.values("values", "lines", "reason", kind=F("measure__kind"))
         return Response(
-            {name: getattr(dialogue, name) for name in ("key", "reference", "meta", "turns", "candidates")}
-            | {"items": items, "measures": [] if any(card["hidden"] for card in cards) else list(measured)}
+            DialogueDetail(
+                key=dialogue.key,
+                reference=dialogue.reference,
+                meta=dialogue.meta,
+                turns=dialogue.turns,
+                candidates=dialogue.candidates,
+                items=items,
+                # A measure can be computed from people's answers.
+                measures=[]
+                if any(card.hidden for card in cards)
+                else cast(list[DialogueMeasure], list(measures)),
+            )
         )
 
 
 class ErasuresView(StudyView):
     needs = Action.MANAGE
 
-    @described("Erase a dialogue, and list what still carries it and the uploads that went too", body=Erasure)
+    @described(
+        "Erase a dialogue, and list what still carries it and the uploads that went too",
+        body=ErasureSerializer,
+        gives=removal.Notice,
+    )
     def post(self, request: Request, slug: str) -> Response:
-        return Response(removal.erase(study=self.study, key=self.read(Erasure)["id"], actor=self.member.name))
+        key = self.read(ErasureSerializer)["id"]
+        return Response(removal.erase(study=self.study, key=key, actor=self.member.name))
 
 
 class FlagsView(StudyView):
     needs = Action.REVIEW
 
-    @described("Flags, newest first", gives=NoteShape, many=True)
+    @described("Flags, newest first", gives=NoteSerializer, many=True)
     def get(self, request: Request, slug: str) -> Response:
         flags = self.study.notes.filter(kind__in=[Note.Kind.FLAG, Note.Kind.RISK])
-        return self.paged(flags.select_related("member").order_by("-pk"), NoteShape)
+        return self.paged(flags.select_related("member").order_by("-pk"), NoteSerializer)
 
 
 class FlagView(StudyView):
@@ -100,7 +174,7 @@ class FlagView(StudyView):
         return Response(status=204)
 
 
-class Check(serializers.Serializer[Any]):
+class CheckSerializer(serializers.Serializer[Any]):
     use = serializers.ChoiceField(Item.Use.values, allow_blank=True)
     values = serializers.DictField(default=dict)
     feedback = serializers.CharField(max_length=notes.LONGEST, allow_blank=True, default="")
@@ -110,11 +184,13 @@ class CheckView(StudyView):
     needs = Action.MANAGE
 
     @described(
-        "Make an item a practice, qualifying or gold check, or an ordinary one again", body=Check, gives=None
+        "Make an item a practice, qualifying or gold check, or an ordinary one again",
+        body=CheckSerializer,
+        gives=None,
     )
     def put(self, request: Request, slug: str, pk: int) -> Response:
-        item, given = item_of(self.member, pk), self.read(Check)
-        raw = given.pop("values")
-        values = item.sheet().clean(raw, partial=True)
-        expected_answers.set_use(item=item, expected=values, **given)
+        item = item_of(self.member, pk)
+        check = self.read(CheckSerializer)
+        expected = item.sheet().clean(check["values"], partial=True)
+        expected_answers.set_use(item=item, expected=expected, use=check["use"], feedback=check["feedback"])
         return Response(status=204)

@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from typing import Any
 
 from django import forms
@@ -51,40 +52,61 @@ class FilterForm(forms.Form):
 
     def __init__(self, data: Any, study: Study) -> None:
         super().__init__(data)
-        self.study, self.meta = study, metadata.fields(study)
-        answers = []
-        for question in study.codebook.questions:
-            labels = kind_of(question).labels(question) or {o.id: o.name for o in question.offered}
-            own = [(f"{question.id}:{label}", f"{question.name}: {name}") for label, name in labels.items()]
-            answers += [(str(question.id), f"{question.name}: any answer"), *own]
-        self.fields["field"].widget = forms.Select(choices=[*ANY, *((name, name) for name in self.meta)])
-        choices: dict[str, Any] = {
-            "answer": answers,
-            "annotator": study.members.order_by("name").values_list("pk", "name"),
-            "round": study.rounds.values_list("pk", "name"),
+        self.study = study
+        self.values_by_meta_field = metadata.fields(study)
+        self.fields["field"].widget = forms.Select(
+            choices=[*ANY, *((name, name) for name in self.values_by_meta_field)]
+        )
+        choices_by_field: dict[str, Sequence[tuple[object, str]]] = {
+            "answer": _answer_choices(study),
+            "annotator": list(study.members.order_by("name").values_list("pk", "name")),
+            "round": list(study.rounds.values_list("pk", "name")),
             "measure": [(name, name) for name in measures.series_of(study)],
         }
-        for name, own in choices.items():
-            self.fields[name].choices = [*ANY, *own]  # type: ignore[attr-defined]
-        if len(choices["round"]) == 1:
+        for name, choices in choices_by_field.items():
+            self.fields[name].choices = [*ANY, *choices]  # type: ignore[attr-defined]
+        if len(choices_by_field["round"]) == 1:
             self.fields["round"].widget = forms.HiddenInput()
-        for name in () if choices["measure"] else ("measure", "least", "most"):
-            self.fields[name].widget = forms.HiddenInput()
+        if not choices_by_field["measure"]:
+            for name in ("measure", "least", "most"):
+                self.fields[name].widget = forms.HiddenInput()
 
     def clean(self) -> None:
         if self.cleaned_data.get("split") and not self.cleaned_data.get("answer"):
             self.add_error("answer", "Pick the question that they disagree on.")
 
     def filters(self) -> Filters:
-        given = self.cleaned_data
-        question, *labels = map(int, given["answer"].split(":")) if given["answer"] else [0]
+        cleaned = self.cleaned_data
+        question_id, *labels = map(int, cleaned["answer"].split(":")) if cleaned["answer"] else [0]
+        if labels and cleaned["other"] is not None:
+            labels.append(cleaned["other"])
+        meta_pairs = [(cleaned["field"], cleaned["value"]), (cleaned["field2"], cleaned["value2"])]
         return Filters(
-            **{name: given[name] for name in ("text", "part", "round", "mark", "annotator", "split")},
-            **{name: given[name] for name in ("partner", "rater", "measure", "least", "most")},
-            clean=given["clean_only"],
-            source=given["source"],
-            meta={given[f"field{n}"]: given[f"value{n}"] for n in ("", "2") if given[f"field{n}"]},
-            question=self.study.codebook.by_id.get(question),
-            labels=(*labels, given["other"]) if labels and given["other"] is not None else tuple(labels),
-            after=given["after"] or 0,
+            text=cleaned["text"],
+            meta={field: value for field, value in meta_pairs if field},
+            part=cleaned["part"],
+            round=cleaned["round"],
+            mark=cleaned["mark"],
+            annotator=cleaned["annotator"],
+            partner=cleaned["partner"],
+            question=self.study.codebook.by_id.get(question_id),
+            labels=tuple(labels),
+            split=cleaned["split"],
+            clean_only=cleaned["clean_only"],
+            source=cleaned["source"],
+            rater=cleaned["rater"],
+            measure=cleaned["measure"],
+            measure_min=cleaned["least"],
+            measure_max=cleaned["most"],
+            after=cleaned["after"] or 0,
         )
+
+
+def _answer_choices(study: Study) -> list[tuple[str, str]]:
+    """A choice's value is a question's id, or that and a label's id with a colon between them."""
+    choices = []
+    for question in study.codebook.questions:
+        labels = kind_of(question).labels(question) or {option.id: option.name for option in question.offered}
+        choices.append((str(question.id), f"{question.name}: any answer"))
+        choices += [(f"{question.id}:{label}", f"{question.name}: {name}") for label, name in labels.items()]
+    return choices

@@ -1,3 +1,5 @@
+from dataclasses import dataclass
+
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
@@ -9,58 +11,88 @@ from annotation.browsing.forms import FilterForm
 from annotation.erasure import removal
 from annotation.labelling import notes, screen
 from annotation.models import Item, Member
-from annotation.schema.scenes import letter, side
+from annotation.schema.scenes import Candidate, letter, side
 from annotation.web.pages import page, refusals
 
 
-def address(member: Member, item: Item) -> str:
+@dataclass
+class TurnRow:
+    """One turn on a dialogue's page, with all that is shown beside it and under it."""
+
+    role: str
+    side: str
+    text: str
+    # By letter.
+    candidates: dict[str, Candidate]
+    cards: list[visibility.Card]
+    segments_by_column: list[list[measure_lines.Segment]]
+    worst_steps: list[str]
+
+
+def _item_url(member: Member, item: Item) -> str:
     return f"{reverse('dialogue', args=[member.study.slug, item.dialogue_id])}#item-{item.pk}"
 
 
 @study_page(Action.REVIEW)
 def browse(request: HttpRequest, member: Member) -> HttpResponse:
-    form, found = FilterForm(request.GET, member.study), []
-    if form.is_valid():
-        found = visibility.find(member, form.filters())
+    form = FilterForm(request.GET, member.study)
+    hits = visibility.find(member, form.filters()) if form.is_valid() else []
     return page(
         request,
         member,
         "browsing/browse.html",
         form=form,
-        values=sorted({value for values in form.meta.values() for value in values}),
-        found=found[: search.PAGE],
-        after=found[search.PAGE - 1].place if len(found) > search.PAGE else None,
+        meta_values=sorted({value for values in form.values_by_meta_field.values() for value in values}),
+        found=hits[: search.PAGE_SIZE],
+        after=search.next_page_after(hits),
     )
 
 
 @study_page(Action.REVIEW)
 def dialogue(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
-    shown = get_object_or_404(member.study.dialogues, pk=pk)
-    cards = visibility.cards(member, shown, reveal=request.method == "POST")
+    dialogue = get_object_or_404(member.study.dialogues, pk=pk)
+    cards = visibility.cards(member, dialogue, reveal=request.method == "POST")
     if request.method == "POST":
         return redirect("dialogue", member.study.slug, pk)
+    hidden = any(card.hidden for card in cards)
+    # A measure can be computed from people's answers.
+    measurements = [] if hidden else list(dialogue.measurements.select_related("measure").order_by("measure"))
+    columns = measure_lines.columns(measurements, len(dialogue.turns))
+    worst_steps = measure_lines.worst_steps(measurements)
     turns = [
-        turn | {"side": side(turn["role"]), "cards": [c for c in cards if c["item"].turn == index]}
-        for index, turn in enumerate(shown.turns)
+        TurnRow(
+            role=turn["role"],
+            side=side(turn["role"]),
+            text=turn["text"],
+            candidates={},
+            cards=[card for card in cards if card.item.turn == index],
+            segments_by_column=[column.segments_by_turn[index] for column in columns],
+            worst_steps=worst_steps.get(index, []),
+        )
+        for index, turn in enumerate(dialogue.turns)
     ]
-    for index, candidate in enumerate(shown.candidates):
-        turns[candidate["after"]].setdefault("candidates", []).append(candidate | {"letter": letter(index)})
-    whole = [card for card in cards if card["item"].turn is None]
-    hidden = any(card["hidden"] for card in cards)
-    # A measure can be made of people's answers.
-    measured = [] if hidden else list(shown.measurements.select_related("measure").order_by("measure"))
-    columns, worst = measure_lines.columns(measured, len(turns)), measure_lines.worst_steps(measured)
-    for index, turn in enumerate(turns):
-        turn |= {"lines": [column.rows[index] for column in columns], "worst": worst.get(index)}
-    context = {"cards": whole, "hidden": hidden, "measured": measured, "columns": columns, "worst": worst}
-    return page(request, member, "browsing/dialogue.html", dialogue=shown, turns=turns, **context)
+    for position, candidate in enumerate(dialogue.candidates):
+        turns[candidate["after"]].candidates[letter(position)] = candidate
+    return page(
+        request,
+        member,
+        "browsing/dialogue.html",
+        dialogue=dialogue,
+        turns=turns,
+        cards=[card for card in cards if card.item.turn is None],
+        hidden=hidden,
+        measurements=measurements,
+        columns=columns,
+        worst_steps=worst_steps,
+    )
 
 
 @study_page(Action.REVIEW)
 @require_POST
 def close_note(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
-    notes.close(note=(note := get_object_or_404(notes.closable(member), pk=pk)))
-    return redirect(address(member, note.item))
+    note = get_object_or_404(notes.closable(member), pk=pk)
+    notes.close(note=note)
+    return redirect(_item_url(member, note.item))
 
 
 @study_page(Action.MANAGE)
@@ -85,11 +117,12 @@ def erase(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
 def check(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
     item = visibility.item_of(member, pk)
     own_answer = item.answers.filter(member=member).first()
-    earlier = item.expected or (own_answer.values if own_answer else {})
-    sheet = item.sheet([earlier])
-    setup = screen.of_member(member) | {
-        "item": screen.of_sheet(sheet, item.dialogue.meta) | {"id": item.pk},
-        "values": sheet.shown(earlier),
-        "back": address(member, item),
+    starting_values = item.expected or (own_answer.values if own_answer else {})
+    sheet = item.sheet([starting_values])
+    setup = {
+        **screen.of_member(member),
+        "item": {**screen.of_sheet(sheet, item.dialogue.meta), "id": item.pk},
+        "values": sheet.shown(starting_values),
+        "back": _item_url(member, item),
     }
     return page(request, member, "browsing/check.html", setup=setup, item=item, uses=Item.Use.choices)

@@ -1,6 +1,7 @@
 """What a reviewer may see of a study's dialogues. Seeing another's answer is recorded."""
 
-from typing import Any
+from dataclasses import dataclass
+from typing import NamedTuple
 
 from django.db.models import Prefetch
 from django.shortcuts import get_object_or_404
@@ -8,6 +9,30 @@ from django.shortcuts import get_object_or_404
 from annotation.browsing import answer_tables, search
 from annotation.labelling import exposure
 from annotation.models import Answer, Decision, Dialogue, Item, Lease, Member, Note, Slot
+
+
+class ColumnHeading(NamedTuple):
+    # A member's name, "Decision" or "Expected".
+    name: str
+    # Why the answer is not among the headline figures, or "".
+    caveat: str = ""
+
+
+@dataclass
+class Card:
+    """One item on a dialogue's page."""
+
+    item: Item
+    # Whether it would show this member another's answer, an expected answer or a candidate's source.
+    exposes: bool
+    # Whether those are held back, in which case it has no rows.
+    hidden: bool
+    answer_count: int
+    answers_to_come: int
+    columns: list[ColumnHeading]
+    rows: list[answer_tables.AnswerRow]
+    skips: list[Lease]
+    notes: list[Note]
 
 
 def item_of(member: Member, pk: int) -> Item:
@@ -19,62 +44,75 @@ def item_of(member: Member, pk: int) -> Item:
 
 
 def find(member: Member, filters: search.Filters) -> list[search.SearchHit]:
-    found = search.find(member.study, filters)
-    # To be found by an answer is to give that answer away.
+    """Searches, and records what the first page of hits gives away to this member."""
+    hits = search.find(member.study, filters)
+    page = hits[: search.PAGE_SIZE]
+    # An item that is found by an answer gives that answer away.
     if filters.labels or filters.split:
-        shown = Item.objects.filter(pk__in=[each.place for each in found[: search.PAGE]])
-        exposure.record(
-            member,
-            shown if filters.rater else shown.filter(answers__in=Answer.objects.exclude(member=member)),
-        )
+        items = Item.objects.filter(pk__in=[hit.place for hit in page])
+        if not filters.rater:
+            items = items.filter(answers__in=Answer.objects.exclude(member=member))
+        exposure.record(member, items)
     if filters.measure:
-        measured(member, [each.dialogue for each in found[: search.PAGE]])
-    return found
+        measured(member, [hit.dialogue for hit in page])
+    return hits
 
 
 def measured(member: Member, dialogue_ids: list[int]) -> None:
-    """A measure can be made of people's answers, so to see it may be to see those."""
-    others = Answer.objects.exclude(member=member)
-    exposure.record(member, Item.objects.filter(dialogue__in=dialogue_ids, answers__in=others))
+    """Records that the member saw these dialogues' measures, which can be computed from others' answers."""
+    others_answers = Answer.objects.exclude(member=member)
+    exposure.record(member, Item.objects.filter(dialogue__in=dialogue_ids, answers__in=others_answers))
 
 
-def cards(member: Member, shown: Dialogue, *, reveal: bool) -> list[dict[str, Any]]:
-    """One for each of the dialogue's items."""
-    parts = {
+def cards(member: Member, dialogue: Dialogue, *, reveal: bool) -> list[Card]:
+    """Returns a card for each of the dialogue's items, and records what they show this member."""
+    related = {
         "answers": Answer.objects.select_related("member").order_by("pk"),
         "notes": Note.objects.select_related("member"),
         "slots": Slot.objects.all(),
         "decisions": Decision.objects.filter(current=True, value__isnull=False),
         "leases": Lease.objects.filter(state=Lease.State.SKIPPED).select_related("member"),
     }
-    # As plain lists, since a long dialogue has hundreds of items and a queryset for each is slow.
-    items = shown.items.select_related("round").order_by("round__number")
-    items = items.prefetch_related(*(Prefetch(name, own, f"its_{name}") for name, own in parts.items()))
-    seen = set(member.exposures.filter(dialogue=shown).values_list("turn", flat=True))
-    found = [_card(member, item, reveal=reveal or item.turn in seen) for item in items]
-    exposure.record(member, [card["item"] for card in found if card["exposes"] and not card["hidden"]])
-    return found
+    items = dialogue.items.select_related("round").order_by("round__number")
+    # Fetched as plain lists, since a long dialogue has hundreds of items and a queryset for each is slow.
+    items = items.prefetch_related(
+        *(Prefetch(name, rows, f"fetched_{name}") for name, rows in related.items())
+    )
+    exposed_turns = set(member.exposures.filter(dialogue=dialogue).values_list("turn", flat=True))
+    item_cards = [_card(member, item, reveal=reveal or item.turn in exposed_turns) for item in items]
+    exposure.record(member, [card.item for card in item_cards if card.exposes and not card.hidden])
+    return item_cards
 
 
-def _card(member: Member, item: Any, *, reveal: bool) -> dict[str, Any]:
+def _card(member: Member, item: Item, *, reveal: bool) -> Card:
     """Others' answers and candidates' sources stay hidden from someone who labels and may yet be given the item."""
-    answers, slots = item.its_answers, item.its_slots
+    fetched = vars(item)
+    answers: list[Answer] = fetched["fetched_answers"]
+    slots: list[Slot] = fetched["fetched_slots"]
+    decisions: list[Decision] = fetched["fetched_decisions"]
+
     others_answered = any(answer.member_id != member.pk for answer in answers)
     exposes = item.expected is not None or others_answered or bool(item.candidates)
-    own = any(answer.member_id == member.pk for answer in answers)
-    to_come = not own and any(slot.member_id in (None, member.pk) for slot in slots)
-    hidden = exposes and to_come and member.served > 0 and not reveal and not item.use
-    columns = [(answer.member.name, answer_tables.standing(answer), answer.values) for answer in answers]
-    decided = {each.key: each.value for each in item.its_decisions}
-    columns += [("Decision", "", decided)] if decided else []
-    columns += [("Expected", "", item.expected)] if item.expected else []
-    return {
-        "item": item,
-        "exposes": exposes,
-        "hidden": hidden,
-        "wanted": sum(slot.member_id is None or slot.expires_at is not None for slot in slots),
-        "columns": [column[:2] for column in columns],
-        "rows": []
-        if hidden
-        else answer_tables.rows(member.study.codebook, item, [column[2] for column in columns]),
-    }
+    has_answered = any(answer.member_id == member.pk for answer in answers)
+    may_be_given = not has_answered and any(slot.member_id in (None, member.pk) for slot in slots)
+    hidden = exposes and may_be_given and member.served > 0 and not reveal and not item.use
+
+    headings = [ColumnHeading(answer.member.name, answer_tables.caveat(answer)) for answer in answers]
+    values_by_column = [answer.values for answer in answers]
+    if decisions:
+        headings.append(ColumnHeading("Decision"))
+        values_by_column.append({decision.key: decision.value for decision in decisions})
+    if item.expected:
+        headings.append(ColumnHeading("Expected"))
+        values_by_column.append(item.expected)
+    return Card(
+        item=item,
+        exposes=exposes,
+        hidden=hidden,
+        answer_count=len(answers),
+        answers_to_come=sum(slot.member_id is None or slot.expires_at is not None for slot in slots),
+        columns=headings,
+        rows=[] if hidden else answer_tables.rows(member.study.codebook, item, values_by_column),
+        skips=fetched["fetched_leases"],
+        notes=fetched["fetched_notes"],
+    )

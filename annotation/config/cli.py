@@ -15,7 +15,7 @@ from django.utils import timezone
 from annotation.core import outages
 from annotation.core.errors import Refused
 
-NO_DATABASE = {"help", "--help", "-h", "version", "--version", "check"}
+COMMANDS_WITHOUT_DATABASE = {"help", "--help", "-h", "version", "--version", "check"}
 MIGRATION_LOCK = 1
 
 
@@ -25,7 +25,11 @@ def main() -> None:
     try:
         with ExitStack() as stack:
             django.setup()
-            if len(sys.argv) > 1 and sys.argv[1] not in NO_DATABASE and not {"-h", "--help"} & {*sys.argv}:
+            if (
+                len(sys.argv) > 1
+                and sys.argv[1] not in COMMANDS_WITHOUT_DATABASE
+                and not {"-h", "--help"} & {*sys.argv}
+            ):
                 if settings.PRIVATE_POSTGRES:
                     from annotation.hosting import postgres
 
@@ -38,8 +42,8 @@ def main() -> None:
     except OperationalError as error:
         sys.exit(outages.FULL if outages.explain(error) == outages.FULL else f"The database failed: {error}")
     except OSError as error:
-        if words := outages.explain(error):
-            sys.exit(words)
+        if explanation := outages.explain(error):
+            sys.exit(explanation)
         raise
     except KeyboardInterrupt:
         sys.exit(130)

@@ -17,13 +17,14 @@ class WithoutText(logging.Formatter):
         return super().format(record)
 
     def formatException(self, ei: Any) -> str:
-        lines, error, seen = [], ei[1], set()
-        while error and id(error) not in seen:
-            seen.add(id(error))
+        _, error, _ = ei
+        lines = []
+        seen_ids = set()
+        while error and id(error) not in seen_ids:
+            seen_ids.add(id(error))
             code = getattr(error, "sqlstate", None) or getattr(error, "errno", None)
-            lines += [
-                f"{type(error).__name__}{f' ({code})' * bool(code)}\n",
-                *traceback.format_tb(error.__traceback__),
-            ]
+            name = type(error).__name__
+            lines.append(f"{name} ({code})\n" if code else f"{name}\n")
+            lines += traceback.format_tb(error.__traceback__)
             error = error.__cause__ or error.__context__
         return "".join(lines).rstrip()

@@ -23,24 +23,29 @@ from annotation.hosting import binaries, folder
 from annotation.imports import sources
 
 VERSION = 1
-MANIFEST, DUMP, KEY, FILES = "backup.json", "database.dump", "secret-key", "files/"
+# The names inside the zip.
+MANIFEST = "backup.json"
+DUMP = "database.dump"
+KEY = "secret-key"
+FILES = "files/"
 # Uploads are unmasked text that is about to be deleted, and checkpoints are of no use without their running job.
 KEPT_FOLDERS = ("raters", "responders", "attachments")
 # Responses to forms serve only to answer a repeat.
-LEFT_OUT = "--exclude-table-data=annotation_submission"
+EXCLUDE_SUBMISSIONS = "--exclude-table-data=annotation_submission"
 
 
-def refuse_newer(applied: Iterable[tuple[str, str]], what: str) -> None:
-    known = MigrationLoader(None).disk_migrations
-    if unknown := sorted(set(applied) - known.keys()):
+def refuse_newer(applied: Iterable[tuple[str, str]], subject: str) -> None:
+    """Refuses a database or backup that has had a migration which this release does not know."""
+    on_disk = MigrationLoader(None).disk_migrations
+    if unknown := sorted(set(applied) - on_disk.keys()):
         raise Refused(
-            f"{what} is from a newer release of Congruence (it has {'.'.join(unknown[-1])}). "
+            f"{subject} is from a newer release of Congruence (it has {'.'.join(unknown[-1])}). "
             "Upgrade first. Nothing was changed."
         )
 
 
 def write(output: Path, *, files: bool = True) -> None:
-    """The database is of one moment, so people can go on labelling."""
+    """The dump is a snapshot of one moment, so people can go on labelling while it is written."""
     manifest = {
         "format": "congruence-backup",
         "version": VERSION,
@@ -51,9 +56,10 @@ def write(output: Path, *, files: bool = True) -> None:
         with zipfile.ZipFile(partial, "w") as archive:
             archive.writestr(MANIFEST, orjson.dumps(manifest))
             archive.writestr(KEY, settings.SECRET_KEY)
-            _run("pg_dump", "--format=custom", LEFT_OUT, f"--file={partial.with_name(DUMP)}")
+            _run("pg_dump", "--format=custom", EXCLUDE_SUBMISSIONS, f"--file={partial.with_name(DUMP)}")
             archive.write(partial.with_name(DUMP), DUMP)
-            for name in _stored() if files else []:
+            stored_names = _stored_files() if files else []
+            for name in stored_names:
                 with (
                     default_storage.open(name) as stored,
                     archive.open(FILES + name, "w", force_zip64=True) as copy,
@@ -67,13 +73,13 @@ def write(output: Path, *, files: bool = True) -> None:
     )
 
 
-def _stored() -> list[str]:
-    present = default_storage.listdir("")[0]
-    return [f"{top}/{name}" for top in KEPT_FOLDERS if top in present for name in storage.names(top)]
+def _stored_files() -> list[str]:
+    folders = default_storage.listdir("")[0]
+    return [f"{top}/{name}" for top in KEPT_FOLDERS if top in folders for name in storage.names(top)]
 
 
 def restore(path: Path) -> None:
-    """Into a site that has no user and no study. The caller migrates."""
+    """Restores a backup into a site that has no user and no study. The caller then runs the migrations."""
     tables = connection.introspection.table_names()
     if any(
         table in tables and sql.rows(f"SELECT 1 FROM {table} LIMIT 1")
@@ -85,11 +91,14 @@ def restore(path: Path) -> None:
     try:
         with zipfile.ZipFile(path) as archive, TemporaryDirectory() as scratch:
             manifest = orjson.loads(archive.read(MANIFEST))
-            newer = [("backup", f"version {manifest['version']}")] * (manifest["version"] > VERSION)
-            refuse_newer([*map(tuple, manifest["migrations"]), *newer], path.name)
+            applied = list(map(tuple, manifest["migrations"]))
+            if manifest["version"] > VERSION:
+                applied.append(("backup", f"version {manifest['version']}"))
+            refuse_newer(applied, path.name)
             if damaged := archive.testzip():
                 raise Refused(f"{path.name} is damaged, at {damaged}. Nothing was changed.")
-            key, dump = archive.read(KEY), archive.extract(DUMP, scratch)
+            key = archive.read(KEY)
+            dump = archive.extract(DUMP, scratch)
             for name in (name for name in archive.namelist() if name.startswith(FILES)):
                 if (parts := PurePosixPath(name).parts)[1] not in KEPT_FOLDERS or ".." in parts:
                     raise Refused(f"{path.name} holds a file that no backup has: {name}.")
@@ -105,6 +114,7 @@ def restore(path: Path) -> None:
             f"{path.name} is not a whole backup. A study's archive is opened by `study restore`."
         ) from None
     (folder.private("secrets") / "key").write_bytes(key)
+    # A backup has no uploads and no checkpoints, so no unfinished job can go on.
     sql.rows(
         "UPDATE annotation_job SET state = 'cancelled', finished_at = now() WHERE state IN ('draft', "
         "'queued', 'running')"
@@ -116,17 +126,23 @@ def restore(path: Path) -> None:
 
 
 def _run(program: str, *arguments: str) -> None:
-    given = connection.settings_dict
-    names = {"PGHOST": "HOST", "PGPORT": "PORT", "PGUSER": "USER", "PGPASSWORD": "PASSWORD"}
-    environment = os.environ | {name: str(given[key]) for name, key in names.items() if given[key]}
-    environment |= {
-        f"PG{name.upper()}": str(value) for name, value in given["OPTIONS"].items() if name.startswith("ssl")
+    database = connection.settings_dict
+    setting_by_variable = {"PGHOST": "HOST", "PGPORT": "PORT", "PGUSER": "USER", "PGPASSWORD": "PASSWORD"}
+    environment = os.environ | {
+        variable: str(database[setting])
+        for variable, setting in setting_by_variable.items()
+        if database[setting]
     }
-    done = subprocess.run(
-        [binaries.program(program), f"--dbname={given['NAME']}", *arguments],
+    environment |= {
+        f"PG{name.upper()}": str(value)
+        for name, value in database["OPTIONS"].items()
+        if name.startswith("ssl")
+    }
+    process = subprocess.run(
+        [binaries.program(program), f"--dbname={database['NAME']}", *arguments],
         env=environment,
         capture_output=True,
         text=True,
     )
-    if done.returncode:
-        raise Refused(f"{program} failed: {(done.stderr.strip().splitlines() or [''])[0]}")
+    if process.returncode:
+        raise Refused(f"{program} failed: {(process.stderr.strip().splitlines() or [''])[0]}")

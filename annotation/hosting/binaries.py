@@ -22,8 +22,8 @@ def program(name: str) -> Path:
     return installed(PREFIX, PACKAGES, "PostgreSQL and Redis") / name
 
 
-def installed(prefix: Path, packages: list[str], what: str) -> Path:
-    """Gives the folder of their programs."""
+def installed(prefix: Path, packages: list[str], description: str) -> Path:
+    """Returns the folder that holds these packages' programs, after downloading them if this is their first use."""
     complete = prefix / "complete"
     if not complete.exists():
         umask = os.umask(0o022)
@@ -31,17 +31,17 @@ def installed(prefix: Path, packages: list[str], what: str) -> Path:
             CACHE.mkdir(parents=True, exist_ok=True)
             with locked(CACHE / "lock"):
                 if not complete.exists():
-                    print(f"Downloading {what} (first start only)...", file=sys.stderr)
+                    print(f"Downloading {description} (first start only)...", file=sys.stderr)
                     # In a thread of its own, since the caller's may be running an event loop already.
                     with ThreadPoolExecutor(1) as thread:
-                        thread.submit(asyncio.run, _install(prefix, packages, what)).result()
+                        thread.submit(asyncio.run, _install(prefix, packages, description)).result()
                     complete.touch()
         finally:
             os.umask(umask)
     return prefix / "bin"
 
 
-async def _install(prefix: Path, packages: list[str], what: str) -> None:
+async def _install(prefix: Path, packages: list[str], description: str) -> None:
     import rattler
 
     try:
@@ -54,6 +54,6 @@ async def _install(prefix: Path, packages: list[str], what: str) -> None:
         await rattler.install(records, prefix, cache_dir=CACHE / "packages", show_progress=False)
     except Exception as error:  # rattler's errors share no base class
         raise Refused(
-            f"Could not download {what}: {error}\n"
+            f"Could not download {description}: {error}\n"
             "Connect to the internet once, or set DATABASE_URL and REDIS_URL to servers of your own."
         ) from error

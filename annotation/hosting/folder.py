@@ -17,11 +17,11 @@ DATA = (
 )
 
 # A socket's path holds about 100 bytes, and its name inside the data folder takes up to 25.
-LONGEST_SOCKET_FOLDER = 70
+MAX_SOCKET_FOLDER_BYTES = 70
 
 
 def private(name: str) -> Path:
-    """A subfolder that no other user can enter, whatever the mode of the data folder itself."""
+    """Returns a subfolder that no other user can enter, whatever the mode of the data folder itself."""
     try:
         DATA.mkdir(mode=0o700, parents=True, exist_ok=True)
         (DATA / name).mkdir(mode=0o700, exist_ok=True)
@@ -32,7 +32,7 @@ def private(name: str) -> Path:
 
 @contextmanager
 def locked(path: Path, mode: int = fcntl.LOCK_EX) -> Iterator[None]:
-    """The system drops such a lock when its process dies, so a kill leaves nothing stale."""
+    """Holds a lock on a file. The system drops it when the process dies, so a kill leaves nothing stale."""
     with path.open("a") as file:
         fcntl.flock(file, mode)
         yield
@@ -47,8 +47,8 @@ def secret_key() -> str:
 
 
 def short_path() -> Path:
-    """The data folder, by a path short enough for clients to reach the sockets in it."""
-    if len(bytes(DATA)) <= LONGEST_SOCKET_FOLDER and DATA.as_posix().isascii() and "," not in str(DATA):
+    """Returns a path to the data folder that is short enough for clients to reach the sockets in it."""
+    if len(bytes(DATA)) <= MAX_SOCKET_FOLDER_BYTES and DATA.as_posix().isascii() and "," not in str(DATA):
         return DATA
     links = Path(f"/tmp/congruence-{os.geteuid()}")
     links.mkdir(mode=0o700, exist_ok=True)

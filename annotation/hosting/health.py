@@ -1,4 +1,4 @@
-"""For a load balancer or a monitor. Neither needs a sign-in, so neither says more than yes or no."""
+"""Two checks for a load balancer or a monitor. Neither needs a sign-in, so neither says more than yes or no."""
 
 from django.db import DatabaseError, InterfaceError
 from django.http import HttpRequest, HttpResponse, JsonResponse

@@ -41,16 +41,17 @@ def serve(*, host: str, port: int, parts: Collection[str], on_ready: Callable[[s
         except BlockingIOError:
             raise Refused(f"Congruence is already running on the data in {folder.DATA}.") from None
         stop = threading.Event()
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            signal.signal(number, lambda *_: stop.set())
-        _end(_left_behind())
+        for signal_number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            signal.signal(signal_number, lambda *_: stop.set())
+        _stop_all(_orphans())
         listener = stack.enter_context(_listen(host, port)) if "web" in parts else None
-        children, address = Children(listener, parts), ""
-        stack.callback(children.end)
+        children = Children(listener, parts)
+        stack.callback(children.stop)
+        address = ""
         if listener:
             address = f"http://{'127.0.0.1' if host == '0.0.0.0' else host}:{listener.getsockname()[1]}"
             children.start("web")
-        while listener and not _answers(address):
+        while listener and not _is_serving(address):
             if children.dead():
                 raise Refused(f"The web server did not start. See {folder.DATA / 'logs' / 'web.log'}.")
         for name in children.commands.keys() - {"web"}:
@@ -69,6 +70,8 @@ def serve(*, host: str, port: int, parts: Collection[str], on_ready: Callable[[s
 
 
 class Children:
+    """The launcher's processes by name. Each leads a process group, so that its own children can be killed too."""
+
     def __init__(self, listener: socket.socket | None, parts: Collection[str]) -> None:
         self.listener = listener
         self.commands = _commands(listener, parts)
@@ -77,28 +80,32 @@ class Children:
     def start(self, name: str) -> None:
         if name in self.running:
             _signal_group(self.running[name], signal.SIGKILL)
-        source = os.pathsep.join(filter(None, [str(Path(__file__).parents[2]), os.environ.get("PYTHONPATH")]))
+        python_path = os.pathsep.join(
+            filter(None, [str(Path(__file__).parents[2]), os.environ.get("PYTHONPATH")])
+        )
         with (folder.private("logs") / f"{name}.log").open("ab") as log:
             self.running[name] = psutil.Popen(
                 self.commands[name],
                 cwd=folder.private("run"),
-                env=os.environ | {"CONGRUENCE_DATA": str(folder.DATA), "PYTHONPATH": source},
+                env=os.environ | {"CONGRUENCE_DATA": str(folder.DATA), "PYTHONPATH": python_path},
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
                 pass_fds=[self.listener.fileno()] if self.listener and name == "web" else [],
                 process_group=0,
             )
-        _record().write_text(json.dumps([[p.pid, p.create_time()] for p in self.running.values()]))
+        pids_and_start_times = [[process.pid, process.create_time()] for process in self.running.values()]
+        _children_file().write_text(json.dumps(pids_and_start_times))
 
     def dead(self) -> list[str]:
         return [name for name, process in self.running.items() if process.poll() is not None]
 
-    def end(self) -> None:
+    def stop(self) -> None:
+        # Redis goes last, since the others use it as they stop.
         redis = [self.running.pop("redis")] if "redis" in self.running else []
-        _end(self.running.values())
-        _end(redis)
-        _record().unlink(missing_ok=True)
+        _stop_all(self.running.values())
+        _stop_all(redis)
+        _children_file().unlink(missing_ok=True)
 
 
 def _commands(listener: socket.socket | None, parts: Collection[str]) -> dict[str, list[str]]:
@@ -123,7 +130,7 @@ def _commands(listener: socket.socket | None, parts: Collection[str]) -> dict[st
                 *CELERY,
                 "worker",
                 f"--queues={queue}",
-                f"--concurrency={1 + (queue == 'default')}",
+                f"--concurrency={2 if queue == 'default' else 1}",
             ),
             *(f"--hostname={_worker_name(queue)}", "--without-gossip", "--without-mingle"),
         ]
@@ -148,7 +155,7 @@ def _listen(host: str, port: int) -> socket.socket:
         raise Refused(f"Cannot listen on port {port} ({error}). Choose another with --port.") from error
 
 
-def _answers(address: str) -> bool:
+def _is_serving(address: str) -> bool:
     try:
         build_opener(ProxyHandler({})).open(
             Request(f"{address}/health", headers={"Host": "localhost"}), timeout=1
@@ -159,41 +166,42 @@ def _answers(address: str) -> bool:
     return True
 
 
-def _record() -> Path:
+def _children_file() -> Path:
     return folder.private("run") / "children.json"
 
 
-def _left_behind() -> list[psutil.Process]:
-    """The children of a launcher that was killed. Start times tell them from strangers with the same pid."""
-    found = []
+def _orphans() -> list[psutil.Process]:
+    """Returns the children of a launcher that was killed. Start times tell them from processes that reuse a pid."""
+    orphans = []
     with suppress(FileNotFoundError, json.JSONDecodeError):
-        for pid, started in json.loads(_record().read_text()):
+        for pid, started in json.loads(_children_file().read_text()):
             with suppress(psutil.NoSuchProcess):
                 if abs((process := psutil.Process(pid)).create_time() - started) < 2:
-                    found.append(process)
-    return found
+                    orphans.append(process)
+    return orphans
 
 
-def _end(leaders: Iterable[psutil.Process]) -> None:
+def _stop_all(leaders: Iterable[psutil.Process]) -> None:
+    """Asks each to stop, and kills its process group once all have stopped or the grace period is over."""
     leaders = list(leaders)
     for leader in leaders:
         with suppress(psutil.NoSuchProcess):
             leader.terminate()
     deadline = time.monotonic() + GRACE_SECONDS
-    while any(map(_working, leaders)) and time.monotonic() < deadline:
+    while any(map(_is_alive, leaders)) and time.monotonic() < deadline:
         time.sleep(0.05)
     for leader in leaders:
         _signal_group(leader, signal.SIGKILL)
-    while any(map(_working, leaders)):
+    while any(map(_is_alive, leaders)):
         time.sleep(0.01)
 
 
-def _working(process: psutil.Process) -> bool:
+def _is_alive(process: psutil.Process) -> bool:
     with suppress(psutil.NoSuchProcess):
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
     return False
 
 
-def _signal_group(leader: psutil.Process, number: int) -> None:
+def _signal_group(leader: psutil.Process, signal_number: int) -> None:
     with suppress(ProcessLookupError, PermissionError):
-        os.killpg(leader.pid, number)
+        os.killpg(leader.pid, signal_number)

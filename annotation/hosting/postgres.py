@@ -39,15 +39,16 @@ def connection_settings() -> dict[str, str]:
 
 @contextmanager
 def running() -> Iterator[None]:
-    run = folder.private("run")
+    """Each user of the server holds a shared lock, so whoever can then lock it exclusively was the last."""
+    run_folder = folder.private("run")
     try:
-        with folder.locked(run / "postgres-users", fcntl.LOCK_SH):
+        with folder.locked(run_folder / "postgres-users", fcntl.LOCK_SH):
             start()
             yield
     finally:
         with (
             suppress(BlockingIOError),
-            folder.locked(run / "postgres-users", fcntl.LOCK_EX | fcntl.LOCK_NB),
+            folder.locked(run_folder / "postgres-users", fcntl.LOCK_EX | fcntl.LOCK_NB),
         ):
             _stop()
 
@@ -62,7 +63,7 @@ def start() -> None:
                     raise _failure()
                 if not HOME.exists():
                     _create()
-                # After a kill, the pid in these files may have passed to a stranger.
+                # After a kill, the pid in these files may now belong to another process.
                 for name in ("postmaster.pid", ".s.PGSQL.5432.lock"):
                     (HOME / name).unlink(missing_ok=True)
                 started = _spawn("postgres", HOME, *(f"--{option}" for option in OPTIONS))
@@ -70,13 +71,13 @@ def start() -> None:
 
 
 def alive() -> bool:
-    """Every process of the server inherits a lock, which is free again when the last has gone."""
-    with suppress(BlockingIOError), folder.locked(_life_lock(), fcntl.LOCK_SH | fcntl.LOCK_NB):
+    """Every process of the server inherits a file lock, so the server is alive for as long as that is held."""
+    with suppress(BlockingIOError), folder.locked(_alive_lock_path(), fcntl.LOCK_SH | fcntl.LOCK_NB):
         return False
     return True
 
 
-def _life_lock() -> Path:
+def _alive_lock_path() -> Path:
     return folder.private("run") / "postgres-alive"
 
 
@@ -104,8 +105,8 @@ def _spawn(name: str, home: Path, *arguments: str) -> subprocess.Popen[bytes]:
     if nobody and home.stat().st_uid != nobody.pw_uid:
         for path in [*home.rglob("*"), home]:
             os.chown(path, nobody.pw_uid, nobody.pw_gid, follow_symlinks=False)
-    with (folder.private("logs") / "postgres.log").open("ab") as log, _life_lock().open("a") as life:
-        fcntl.flock(life, fcntl.LOCK_EX)
+    with (folder.private("logs") / "postgres.log").open("ab") as log, _alive_lock_path().open("a") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
         return subprocess.Popen(
             [binaries.program(name), "-D", "/proc/self/cwd" if nobody else home, *arguments],
             cwd=home,
@@ -116,7 +117,7 @@ def _spawn(name: str, home: Path, *arguments: str) -> subprocess.Popen[bytes]:
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,
-            pass_fds=[life.fileno()],
+            pass_fds=[lock.fileno()],
             start_new_session=True,
         )
 

@@ -10,8 +10,8 @@ from annotation.jobs import broker
 
 # Longer than Celery's longest wait between two tries to reach Redis, which is 32 seconds.
 PATIENCE_SECONDS = 45
-# A longer gap between two looks means that the machine slept.
-LONGEST_GAP_SECONDS = 10
+# A longer gap between two checks means that the machine slept.
+MAX_GAP_SECONDS = 10
 
 
 class Watchdog:
@@ -19,16 +19,17 @@ class Watchdog:
         """`worker_names` has, for each child that is a worker, the name by which it reports to Redis."""
         self.worker_names = worker_names
         self.silent_seconds: dict[str, float] = {}
-        self.looked_at = time.monotonic()
+        self.checked_at = time.monotonic()
 
     def hung(self, children: Mapping[str, psutil.Process]) -> list[str]:
-        """Called about once a second. Gives each name once, for its process to be killed."""
+        """Called about once a second. Returns the name of each hung child once, so that it can be killed."""
         silent = self._silent() & children.keys()
         now = time.monotonic()
-        gap = min(now - self.looked_at, LONGEST_GAP_SECONDS)
-        self.looked_at = now
+        gap = min(now - self.checked_at, MAX_GAP_SECONDS)
+        self.checked_at = now
         self.silent_seconds = {
-            name: self.silent_seconds.get(name, 0) + gap * _is_idle(children[name]) for name in silent
+            name: self.silent_seconds.get(name, 0) + (gap if _is_idle(children[name]) else 0)
+            for name in silent
         }
         hung = sorted(name for name, seconds in self.silent_seconds.items() if seconds > PATIENCE_SECONDS)
         for name in hung:
@@ -40,8 +41,8 @@ class Watchdog:
         pulse = broker.pulse()
         if pulse is None:
             return {"redis"}
-        heard = {worker for workers in pulse.workers.values() for worker in workers}
-        silent = {child for child, worker in self.worker_names.items() if worker not in heard}
+        reporting = {worker for workers in pulse.workers.values() for worker in workers}
+        silent = {child for child, worker in self.worker_names.items() if worker not in reporting}
         return silent if pulse.clock else silent | {"beat"}
 
 

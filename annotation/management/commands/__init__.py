@@ -1,0 +1,1 @@
+"""The commands `up`, `backup` and `restore`."""

@@ -31,7 +31,7 @@ class Command(BaseCommand):
             f"Data folder: {folder.DATA}",
             f"Congruence is running at {address}/" if address else "The workers are running.",
         ]
-        if path := address and invitations.invite_first_admin():
+        if address and (path := invitations.invite_first_admin()):
             lines.append(
                 f"Create the first admin (the link works once): {settings.PUBLIC_URL or address}{path}"
             )
