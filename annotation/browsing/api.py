@@ -45,7 +45,7 @@ class SearchHitJson(TypedDict):
     dialogue: int
     key: str
     reference: bool
-    meta: dict[str, Any]
+    meta: dict[str, object]
     excerpt: str
     item: int | None
     turn: int | None
@@ -79,7 +79,7 @@ class DialogueMeasure(TypedDict):
 class DialogueDetail(TypedDict):
     key: str
     reference: bool
-    meta: dict[str, Any]
+    meta: dict[str, object]
     turns: list[Turn]
     candidates: list[Candidate]
     items: list[ItemAnswers]

@@ -84,7 +84,7 @@ class SearchHit:
     dialogue: int
     key: str
     reference: bool
-    meta: dict[str, Any]
+    meta: dict[str, object]
     excerpt: str
     item: int | None
     turn: int | None

@@ -25,7 +25,7 @@ from annotation.imports.sources import Source
 
 class JsonFormat(NamedTuple):
     # Says whether an object, with its keys in lower case, is in this format.
-    matches: Callable[[dict[str, Any]], object]
+    matches: Callable[[dict[str, object]], object]
     # Makes a record of one object and its place. None for a forum, where a dialogue takes several objects.
     to_record: Callable[[Context, str, dict[str, Any]], Record] | None = None
 

@@ -40,7 +40,7 @@ def sharegpt(context: Context, place: str, fields: dict[str, Any]) -> Record:
     return _record(place, fields, turns)
 
 
-def _record(place: str, fields: dict[str, Any], turns: list[Turn]) -> Record:
+def _record(place: str, fields: dict[str, object], turns: list[Turn]) -> Record:
     """A system prompt becomes metadata. It is no part of the conversation, and could tell annotators where a reply
     came from."""
     key = id_of(fields.pop("id", None))

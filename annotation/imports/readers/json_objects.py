@@ -108,9 +108,9 @@ def make_turn(role: object, text: object, **meta: object) -> Turn:
     return turn
 
 
-def flatten(fields: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+def flatten(fields: dict[str, object], prefix: str = "") -> dict[str, object]:
     """Turns nested objects into metadata that can be filtered by: {"a": {"b": 1}} becomes {"a.b": 1}."""
-    flat: dict[str, Any] = {}
+    flat: dict[str, object] = {}
     for name, value in fields.items():
         if isinstance(value, dict):
             flat |= flatten(value, f"{prefix}{name}.")

@@ -81,20 +81,20 @@ def _fields(raw: object, description: str, known_keys: set[str]) -> dict[str, An
     }
 
 
-def _pop_list(fields: dict[str, Any], name: str) -> list[Any]:
+def _pop_list(fields: dict[str, object], name: str) -> list[object]:
     value = fields.pop(name, None) or []
     if not isinstance(value, list):
         raise Refused(f"`{name}` must be a list")
     return value
 
 
-def _pop_text(fields: dict[str, Any], description: str) -> str:
+def _pop_text(fields: dict[str, object], description: str) -> str:
     if not isinstance(text := fields.pop("text", None), str):
         raise Refused(f"{description} needs a `text`")
     return text
 
 
-def _with_meta(part: Part, other_fields: dict[str, Any]) -> Part:
+def _with_meta(part: Part, other_fields: dict[str, object]) -> Part:
     """Keys that the format does not know join the metadata."""
     meta = other_fields.pop("meta", None) or {}
     if meta := other_fields | (meta if isinstance(meta, dict) else {"meta": meta}):
