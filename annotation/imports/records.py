@@ -9,7 +9,6 @@ from annotation.core.text import folded, hash64
 from annotation.schema.scenes import MAX_CANDIDATES, Candidate, Turn
 
 MOST_TURNS = 5_000
-MOST_CANDIDATES = 26
 MAX_TURN_LENGTH = 100_000
 MAX_NAME_LENGTH = 150
 MAX_ID_LENGTH = 500
