@@ -83,7 +83,7 @@ def dialogue(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
         hidden=hidden,
         measurements=measurements,
         columns=columns,
-        worst_steps=worst_steps,
+        worst=worst_steps,
     )
 
 

@@ -9,6 +9,7 @@ import redis
 
 from annotation.hosting import folder
 from annotation.jobs import celery_tasks, runner
+from reviews.agreement import drift_alerts
 from tests.support import cast
 from tests.support.site import Browser, until
 
@@ -68,7 +69,7 @@ def test_health_notices_a_clock_that_stops_and_a_worker_that_lives_but_takes_not
     study = cast.study()
     with frozen(*site.child("--queues=long").children()):
         for edits in range(3):
-            runner.start(study=study, kind="watch", params={"edits": edits, "queue": "long"})
+            drift_alerts.check_drift.start(study=study, params={"edits": edits, "queue": "long"})
         until(
             lambda: health(site) == HEALTHY | {"jobs": False, "workers": HEALTHY["workers"] | {"long": False}}
         )
