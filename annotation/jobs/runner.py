@@ -134,10 +134,6 @@ def kinds_where(test: Callable[[JobSettings], bool]) -> list[str]:
     return [name for name, settings in JOB_KINDS.items() if test(settings)]
 
 
-def start(*, study: Study, kind: str, params: dict[str, Any]) -> Job:
-    return cast(JobKind[Any], JOB_KINDS[kind]).start(study=study, params=params)
-
-
 def announce(job: Job) -> None:
     transaction.on_commit(partial(broker.announce, job))
 

@@ -112,7 +112,7 @@ def initial_of(form: type[forms.Form]) -> dict[str, Any]:
 
 
 def described(
-    summary: str, *, body: Any = None, query: Any = None, gives: Any = dict, many: bool = False
+    summary: str, *, gives: Any, body: Any = None, query: Any = None, many: bool = False
 ) -> Callable[[Handler], Handler]:
     """Describes a handler in the OpenAPI schema.
 

@@ -33,8 +33,10 @@ def endpoint(transactional_db):
 
 
 def test_double_click_on_start_makes_one_paid_judge(window, study, endpoint, monkeypatch):
-    launch = runner.start
-    monkeypatch.setattr(runner, "start", lambda **arguments: time.sleep(0.6) or launch(**arguments))
+    launch = runner.JobKind.start
+    monkeypatch.setattr(
+        runner.JobKind, "start", lambda kind, **arguments: time.sleep(0.6) or launch(kind, **arguments)
+    )
     endpoint.studies.add(study)
     owner = cast.owner(study)
     page = window(owner)
