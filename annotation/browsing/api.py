@@ -177,7 +177,7 @@ class FlagView(StudyView):
 class CheckSerializer(serializers.Serializer[Any]):
     use = serializers.ChoiceField(Item.Use.values, allow_blank=True)
     values = serializers.DictField(default=dict)
-    feedback = serializers.CharField(max_length=notes.LONGEST, allow_blank=True, default="")
+    feedback = serializers.CharField(max_length=notes.MAX_CHARACTERS, allow_blank=True, default="")
 
 
 class CheckView(StudyView):

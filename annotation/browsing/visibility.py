@@ -54,11 +54,11 @@ def find(member: Member, filters: search.Filters) -> list[search.SearchHit]:
             items = items.filter(answers__in=Answer.objects.exclude(member=member))
         exposure.record(member, items)
     if filters.measure:
-        measured(member, [hit.dialogue for hit in page])
+        record_measures_seen(member, [hit.dialogue for hit in page])
     return hits
 
 
-def measured(member: Member, dialogue_ids: list[int]) -> None:
+def record_measures_seen(member: Member, dialogue_ids: list[int]) -> None:
     """Records that the member saw these dialogues' measures, which can be computed from others' answers."""
     others_answers = Answer.objects.exclude(member=member)
     exposure.record(member, Item.objects.filter(dialogue__in=dialogue_ids, answers__in=others_answers))

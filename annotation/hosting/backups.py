@@ -109,7 +109,7 @@ def restore(path: Path) -> None:
             _run("pg_restore", "--single-transaction", "--no-owner", "--no-privileges", dump)
     except OSError as error:
         raise Refused(f"Cannot restore {path}: {error.strerror}.") from None
-    except (*sources.DAMAGED, LookupError, TypeError, ValueError):
+    except (*sources.ARCHIVE_ERRORS, LookupError, TypeError, ValueError):
         raise Refused(
             f"{path.name} is not a whole backup. A study's archive is opened by `study restore`."
         ) from None

@@ -2,7 +2,7 @@ from typing import Any, TypedDict
 
 from django import forms
 
-from annotation.imports.mapping import MASKS, OPTIONS, Mapping, MappingOption, OptionValue, pairs
+from annotation.imports.mapping import MASKS, OPTIONS, Mapping, MappingOption, OptionValue, parse_pairs
 from annotation.imports.readers.context import ProposedColumns
 from annotation.schema.codebook import Codebook, Question
 
@@ -67,7 +67,7 @@ class MappingForm(forms.Form):
         }
         for name, value in filled.items():
             if isinstance(OPTIONS[name]["default"], dict):
-                filled[name] = pairs(value.splitlines())
+                filled[name] = parse_pairs(value.splitlines())
         return Mapping(**filled, questions=column_by_question)
 
     def offer_columns(self, header: list[str], proposed: ProposedColumns) -> None:

@@ -93,7 +93,7 @@ def from_options(values: dict[str, OptionValue]) -> Mapping:
     return Mapping(**cast(Any, values))
 
 
-def pairs(entries: list[str]) -> dict[str, str]:
+def parse_pairs(entries: list[str]) -> dict[str, str]:
     """Parses entries of the form NAME=VALUE, and skips blank ones."""
     value_by_name = {}
     for entry in filter(str.strip, entries):

@@ -8,7 +8,7 @@ from annotation.core.errors import Refused, quoted
 from annotation.core.text import folded, hash64
 from annotation.schema.scenes import MAX_CANDIDATES, Candidate, Turn
 
-MOST_TURNS = 5_000
+MAX_TURNS = 5_000
 MAX_TURN_LENGTH = 100_000
 MAX_NAME_LENGTH = 150
 MAX_ID_LENGTH = 500
@@ -113,8 +113,8 @@ def check(record: Record) -> None:
     texts = [part["text"] for part in (*record.turns, *record.candidates)]
     if not record.turns or not any(map(str.strip, texts)):
         raise Refused("the dialogue has no text")
-    if len(record.turns) > MOST_TURNS:
-        raise Refused(f"a dialogue has {MOST_TURNS:,} turns at most, and this has {len(record.turns):,}")
+    if len(record.turns) > MAX_TURNS:
+        raise Refused(f"a dialogue has {MAX_TURNS:,} turns at most, and this has {len(record.turns):,}")
     if len(record.candidates) > MAX_CANDIDATES:
         raise Refused(f"a dialogue has {MAX_CANDIDATES} candidates at most")
     if max(map(len, texts)) > MAX_TURN_LENGTH:

@@ -12,7 +12,7 @@ from annotation.imports.readers.json_objects import PlacedObject
 from annotation.imports.records import Problem
 from annotation.imports.sources import Source
 
-MOST_BYTES = 200 * 1024**2
+MAX_BYTES = 200 * 1024**2
 # The header is looked for among this many rows, since a title may come before it.
 TOP_ROWS = 10
 
@@ -22,8 +22,8 @@ def read_records(source: Source, *, needs: str, unnamed: Sequence[str] = ()) -> 
 
     A table's header is the row that has the column `needs`. If no row has it, the columns are called `unnamed`.
     """
-    if source.size > MOST_BYTES:
-        raise Refused(f"{source.name} is over {MOST_BYTES // 1024**2} MB.")
+    if source.size > MAX_BYTES:
+        raise Refused(f"{source.name} is over {MAX_BYTES // 1024**2} MB.")
     with sources.expanded([source]) as files:
         for file in files:
             for place, row in _read(file, needs, unnamed):

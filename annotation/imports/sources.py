@@ -41,7 +41,7 @@ DATA_SUFFIXES = {
     ".zst",
     ".gz",
 }
-DAMAGED = (
+ARCHIVE_ERRORS = (
     zipfile.BadZipFile,
     zstandard.ZstdError,
     gzip.BadGzipFile,
@@ -117,7 +117,7 @@ class Source:
                 f"{self.name} is not {encoding} text. Give its encoding (such as windows-1252 or utf-16), "
                 "or save it as UTF-8."
             ) from None
-        except DAMAGED as error:
+        except ARCHIVE_ERRORS as error:
             raise Refused(f"{self.name} is damaged or cut short ({error}).") from None
 
     def _unpacked(self, raw: IO[bytes]) -> Any:
@@ -176,7 +176,7 @@ def _expand(source: Source, scratch: Path) -> Iterator[Source]:
                 # One past the limit is enough for `expanded` to refuse the archive.
                 for entry in entries[: MAX_FILES + 1]:
                     yield Source(PurePath(entry.filename).name, Path(archive.extract(entry, scratch)))
-        except (*DAMAGED, RuntimeError) as error:
+        except (*ARCHIVE_ERRORS, RuntimeError) as error:
             raise Refused(f"{source.name} cannot be unpacked ({error}).") from None
     else:
         # A file that cannot be opened is refused before any other is read.

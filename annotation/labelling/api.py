@@ -48,7 +48,7 @@ class SkipRequest(serializers.Serializer[Any]):
 
 class NoteRequest(serializers.Serializer[Any]):
     kind = serializers.ChoiceField([Note.Kind.COMMENT, Note.Kind.FLAG, Note.Kind.RISK])
-    text = serializers.CharField(max_length=notes.LONGEST, allow_blank=True, default="")
+    text = serializers.CharField(max_length=notes.MAX_CHARACTERS, allow_blank=True, default="")
     token = serializers.CharField(max_length=64, default="")
     next = NextItemsRequest(required=False)
 

@@ -8,7 +8,7 @@ from annotation.alerts import risks
 from annotation.core.errors import Refused
 from annotation.models import Item, Member, Note, locks
 
-LONGEST = 5_000
+MAX_CHARACTERS = 5_000
 
 
 @transaction.atomic(savepoint=False)

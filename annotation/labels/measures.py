@@ -76,7 +76,7 @@ def record(
     settings: Mapping[str, object],
     series: Sequence[Series],
     notes: Sequence[str],
-    found: Mapping[int, DialogueResult],
+    results_by_dialogue: Mapping[int, DialogueResult],
 ) -> None:
     """Replaces the last run of this kind of measure, in the caller's transaction. Results are keyed by dialogue id."""
     setup.begin_change(study)
@@ -98,7 +98,7 @@ def record(
             sql.as_json(dialogue_result.lines),
             dialogue_result.reason,
         )
-        for pk, dialogue_result in found.items()
+        for pk, dialogue_result in results_by_dialogue.items()
         if pk in dialogue_ids
     )
     sql.copy("annotation_measurement", 'measure_id, dialogue_id, "values", lines, reason', rows)

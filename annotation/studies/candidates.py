@@ -144,14 +144,14 @@ def new_round(
     sampling: str,
     dialogue_ids: Collection[int],
     *,
-    shown: Mapping[int, Sequence[int]] | None = None,
+    positions_by_dialogue: Mapping[int, Sequence[int]] | None = None,
     questions: Sequence[int] = (),
 ) -> Round:
-    """Makes a round of those of the dialogues' items that have candidates. `shown` limits which ones they show."""
+    """Makes a round of those of the dialogues' items that have candidates. `positions_by_dialogue` limits which ones they show."""
     round = rounds.create_empty(study, name, sampling, questions)
     items.add_stored(round, list(dialogue_ids))
-    if shown:
-        items.set_candidates(round, shown)
+    if positions_by_dialogue:
+        items.set_candidates(round, positions_by_dialogue)
     round.items.filter(candidates=[]).delete()
     slots.reconcile(round)
     return round

@@ -8,7 +8,7 @@ from annotation.db import sql
 from annotation.models import Study
 
 # A field with more values than this is an id or a note, and no stratum.
-MOST_VALUES = 50
+MAX_VALUES = 50
 MAX_DIALOGUES_READ = 5_000
 
 FIELDS = """
@@ -35,4 +35,4 @@ def fields(study: Study) -> dict[str, list[str]]:
 @lru_cache(maxsize=32)
 def _fields(study_id: int, *cache_key: int) -> dict[str, list[str]]:
     rows = sql.rows(FIELDS, [study_id, MAX_DIALOGUES_READ])
-    return {name: values if len(values) <= MOST_VALUES else [] for name, values in rows}
+    return {name: values if len(values) <= MAX_VALUES else [] for name, values in rows}

@@ -7,7 +7,7 @@ from annotation.db import sql
 from annotation.models import Member, Study
 from annotation.queue import limits
 
-TIMED = 200
+MAX_ANSWERS_TIMED = 200
 
 WORK = """
 SELECT m.id, recent.seconds, recent.last,
@@ -47,7 +47,7 @@ class MemberWorkload:
 
 
 def by_member(study: Study) -> list[MemberWorkload]:
-    figures_by_member = {pk: figures for pk, *figures in sql.rows(WORK, [TIMED, study.pk])}
+    figures_by_member = {pk: figures for pk, *figures in sql.rows(WORK, [MAX_ANSWERS_TIMED, study.pk])}
     return [
         MemberWorkload(member, *figures_by_member[member.pk])
         for member in study.members.order_by("name")

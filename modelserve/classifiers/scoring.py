@@ -113,7 +113,7 @@ class ReferenceLabels:
 
     def __init__(self, scope: Scope, question_id: int) -> None:
         self.scope = scope
-        clean_votes = scope.loaded[question_id]
+        clean_votes = scope.ballots_by_question[question_id]
         self.votes = clean_votes.where(clean_votes.reference == 1)
         # The same votes, except that a decision takes the place of those on its unit.
         self.truth = ballots.with_decisions(scope.study, self.votes)[0]
@@ -128,7 +128,7 @@ class ReferenceLabels:
     def _between_people(self) -> F1Scores | None:
         """Scores each person's answers against each other person's, just as a rater's are scored."""
         votes = self.votes
-        pairs = votes.votes.design.couples
+        pairs = votes.votes.design.vote_pairs
         if not len(pairs.first):
             return None
         rows = np.concatenate([pairs.first, pairs.second])

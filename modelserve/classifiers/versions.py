@@ -54,10 +54,12 @@ class Version:
         """An item on which the question is not asked gets an empty suggestion, so that it is not scored again."""
         suggestions: Suggestions = {}
         if units := list(passages.units(self.question, item_ids)):
-            suggestions = self.say(units, self.model.scores([unit.passage for unit in units], features))
+            suggestions = self.suggestions_from_scores(
+                units, self.model.scores([unit.passage for unit in units], features)
+            )
         return {item: suggestions.get(item, {}) for item in item_ids}
 
-    def say(self, units: Sequence[Unit], scores: NDArray[Any]) -> Suggestions:
+    def suggestions_from_scores(self, units: Sequence[Unit], scores: NDArray[Any]) -> Suggestions:
         """Turns the model's raw scores for these units into suggestions."""
         by_column = self.calibration.probabilities(scores)
         option_ids, probabilities = self._by_option(by_column)

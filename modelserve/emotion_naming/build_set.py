@@ -39,7 +39,7 @@ CODEBOOK = {
     "source": "After arXiv 2509.09593",
     "guidelines": (
         "The writer named a feeling where you see the line. "
-        f"Any other that they named is shown as {masked_sets.OTHER}."
+        f"Any other that they named is shown as {masked_sets.OTHER_FEELING}."
     ),
     "questions": [
         {

@@ -26,7 +26,7 @@ from modelserve.llm.settings import GenerationSettings
 from modelserve.measures.base import SENTENCE_MODEL
 from modelserve.workers import engine_errors
 from reviews.emotion_naming import masked_sets
-from reviews.emotion_naming.masked_sets import BLANK, OTHER
+from reviews.emotion_naming.masked_sets import BLANK, OTHER_FEELING
 from reviews.statistics.arrays import Floats
 
 if TYPE_CHECKING:
@@ -246,5 +246,5 @@ def _guess_by_filling(
         texts.append((preamble + before, after))
     return [
         SuggestedCell(value=word.casefold(), confidence=round(probability, 4)) if word else UNREADABLE
-        for word, probability in model.fill(texts, OTHER, partial(report, 0))
+        for word, probability in model.fill(texts, OTHER_FEELING, partial(report, 0))
     ]

@@ -203,7 +203,7 @@ class BetterWord(Operation):
             f"The writer or {rater.name}",
             sampling,
             positions,
-            shown=positions,
+            positions_by_dialogue=positions,
             questions=[masked_sets.BETTER],
         )
 

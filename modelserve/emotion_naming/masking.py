@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from reviews.emotion_naming import lexicon
-from reviews.emotion_naming.masked_sets import BLANK, OTHER
+from reviews.emotion_naming.masked_sets import BLANK, OTHER_FEELING
 
 TOKEN = re.compile(r"[^\W\d_]+(?:['\u2019-][^\W\d_]+)*|\d+|\n|\S")
 SENTENCE = re.compile(r".+?(?:[.!?]+[\"')\u201d]*\s+|\n+|\Z)", re.S)
@@ -71,7 +71,7 @@ class Token(NamedTuple):
 
 def _is_adverb(word: str) -> bool:
     return word in ADVERBS or (
-        word.endswith("ly") and word not in NOT_ADVERBS and word not in lexicon.parts()
+        word.endswith("ly") and word not in NOT_ADVERBS and word not in lexicon.word_classes()
     )
 
 
@@ -115,7 +115,7 @@ def _end_of_i_am(words: Sequence[str], position: int) -> int:
 
 def _feelings_from(words: Sequence[str], start: int, max_words: int, *, after_feel: bool) -> Iterator[int]:
     """The positions of the feelings from `start` on. A second one counts only if a word such as "and" joins it on."""
-    parts_of_speech = lexicon.parts()
+    parts_of_speech = lexicon.word_classes()
     words_read = 0
     expects_feeling = True
     for position in range(start, len(words)):
@@ -158,7 +158,10 @@ def blanked(text: str, feelings: Sequence[Token], target: Token, fits: Callable[
     pieces = []
     offset = 0
     for token in feelings:
-        pieces += [_without_underscores(text[offset : token.start]), BLANK if token == target else OTHER]
+        pieces += [
+            _without_underscores(text[offset : token.start]),
+            BLANK if token == target else OTHER_FEELING,
+        ]
         offset = token.end
     masked = "".join([*pieces, _without_underscores(text[offset:])])
     return masked if fits(masked) else _cut_around_blank(masked, fits)

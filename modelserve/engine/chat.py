@@ -20,7 +20,7 @@ REPLY_PLACEHOLDER = "REPLY-GOES-HERE"
 class Chat:
     tokenizer: Any
     # Whether the model reads the prompt with an encoder, so that its reply starts afresh.
-    apart: bool
+    is_encoder_decoder: bool
 
     @cached_property
     def _control_tokens(self) -> list[str]:
@@ -50,7 +50,7 @@ class Chat:
 
     def option(self, text: str) -> Ids:
         """Returns the tokens that a word has after an opening which ends in a colon, such as "Answer:"."""
-        if self.apart:
+        if self.is_encoder_decoder:
             return self._ids(self._escape(text))
         return self._ids(f"Answer: {self._escape(text)}")[len(self._ids("Answer:")) :]
 

@@ -24,12 +24,12 @@ class Episode:
     prompt: Ids
     tokens: list[int] = field(default_factory=list)
     # For each of `tokens`, 1 if the model wrote it and 0 if it only read it.
-    own: list[int] = field(default_factory=list)
+    is_by_model: list[int] = field(default_factory=list)
     reward: float = 0
 
     def extend(self, ids: Sequence[int], *, by_model: bool) -> None:
         self.tokens += ids
-        self.own += [int(by_model)] * len(ids)
+        self.is_by_model += [int(by_model)] * len(ids)
 
 
 class Rollout(TypedDict):
@@ -60,7 +60,7 @@ def reply(
             episode.extend(between, by_model=False)
     generations: dict[int, Generation] = {}
     prompts = [(*episode.prompt, *episode.tokens) for episode in episodes]
-    model.write(prompts, generations.update, max_tokens=max_tokens, temperature=1, seed=seed)
+    model.generate(prompts, generations.update, max_tokens=max_tokens, temperature=1, seed=seed)
     for row, episode in enumerate(episodes):
         episode.extend(generations[row].ids, by_model=True)
         if generations[row].ended:
@@ -88,7 +88,7 @@ def train(
         return {
             "prompt_ids": [list(episode.prompt) for episode in episodes],
             "completion_ids": [episode.tokens for episode in episodes],
-            "env_mask": [episode.own for episode in episodes],
+            "env_mask": [episode.is_by_model for episode in episodes],
             "logprobs": None,
             "emotion": [episode.reward for episode in episodes],
         }

@@ -36,19 +36,21 @@ class LanguageModel:
         self.tokenizer = tokenizer
         self.chat = Chat(tokenizer, module.config.is_encoder_decoder)
         # The context length, in tokens.
-        self.room = getattr(module.config.get_text_config(), "max_position_embeddings", ENCODER_TOKENS)
+        self.max_length = getattr(module.config.get_text_config(), "max_position_embeddings", ENCODER_TOKENS)
         # Whether sequences that begin alike can share that work.
-        self.shares = prefix_sharing.supported(module)
+        self.shares_prefixes = prefix_sharing.supported(module)
         eos = module.generation_config.eos_token_id
         # The tokens that end a reply.
-        self.ends = {tokenizer.eos_token_id, *(eos if isinstance(eos, list) else [eos])} - {None}
-        if not (tokenizer.chat_template or self.chat.apart):
+        self.end_tokens = {tokenizer.eos_token_id, *(eos if isinstance(eos, list) else [eos])} - {None}
+        if not (tokenizer.chat_template or self.chat.is_encoder_decoder):
             # A model that was never taught to chat would go on to write the next speaker's turn.
-            self.ends |= {tokenizer.encode(gap, add_special_tokens=False)[-1] for gap in ("\n", "\n\n")}
+            self.end_tokens |= {tokenizer.encode(gap, add_special_tokens=False)[-1] for gap in ("\n", "\n\n")}
         # A model's own sampling defaults would otherwise change the settings that are on record.
         start = module.generation_config.decoder_start_token_id
         module.generation_config = transformers.GenerationConfig(
-            decoder_start_token_id=start, eos_token_id=sorted(self.ends), pad_token_id=tokenizer.pad_token_id
+            decoder_start_token_id=start,
+            eos_token_id=sorted(self.end_tokens),
+            pad_token_id=tokenizer.pad_token_id,
         )
 
     @classmethod
@@ -62,7 +64,7 @@ class LanguageModel:
             module = module.merge_and_unload() if module.dtype == torch.float32 else module.get_base_model()
         return cls(module.eval(), runtime.tokenizer(name))
 
-    def write(
+    def generate(
         self,
         prompts: Sequence[Ids],
         on_batch: Callable[[dict[int, Generation]], None],
@@ -79,15 +81,18 @@ class LanguageModel:
 
         def generate_batch(rows: list[int]) -> None:
             batch = runtime.padded(
-                prompts, rows, self.tokenizer.pad_token_id, "right" if self.chat.apart else "left"
+                prompts,
+                rows,
+                self.tokenizer.pad_token_id,
+                "right" if self.chat.is_encoder_decoder else "left",
             )
-            if self.shares and min(len(prompts[row]) for row in rows) > 1:
+            if self.shares_prefixes and min(len(prompts[row]) for row in rows) > 1:
                 batch["cache"] = prefix_sharing.left_padded_cache(
                     self.module, [prompts[row][:-1] for row in rows]
                 )
             torch.manual_seed(hash((seed, *(prompts[row] for row in rows))) % 2**32)
             output = self.module.generate(**batch, max_new_tokens=max_tokens, use_cache=True, **sampling)
-            new_ids = output[:, 1 if self.chat.apart else batch["input_ids"].shape[1] :].tolist()
+            new_ids = output[:, 1 if self.chat.is_encoder_decoder else batch["input_ids"].shape[1] :].tolist()
             on_batch(dict(zip(rows, map(self._until_end, new_ids), strict=True)))
 
         # Batching reads only the length of each row.
@@ -97,7 +102,7 @@ class LanguageModel:
             runtime.in_batches(range(len(prompts)), sizes, generate_batch, budget)
 
     def _until_end(self, ids: list[int]) -> Generation:
-        end = next((index for index, token in enumerate(ids) if token in self.ends), None)
+        end = next((index for index, token in enumerate(ids) if token in self.end_tokens), None)
         return Generation(tuple(ids[:end]), end is not None)
 
     def likelihoods(self, pairs: Sequence[Pair]) -> Iterator[tuple[int, Floats]]:
@@ -113,7 +118,7 @@ class LanguageModel:
                 yield row, log_probs[range(len(log_probs)), list(pairs[row][1])].double().cpu().numpy()
 
     def _logits(self, stems: Sequence[Pair]) -> Iterator[tuple[int, "torch.Tensor"]]:
-        if self.shares:
+        if self.shares_prefixes:
             for rows, tree in prefix_sharing.trees(
                 [(prompt + stem, len(stem) + 1) for prompt, stem in stems]
             ):
@@ -141,9 +146,9 @@ class LanguageModel:
             sums[row] = log_probs.sum()
         return sums
 
-    def together(self, stems: Sequence[Pair]) -> list["torch.Tensor"]:
+    def training_logits(self, stems: Sequence[Pair]) -> list["torch.Tensor"]:
         """Returns the logits after each prompt and after each token of its stem, from one pass that keeps gradients."""
-        if not self.shares:
+        if not self.shares_prefixes:
             return self._padded_logits(stems)
         tree = prefix_sharing.Tree()
         for prompt, stem in stems:
@@ -153,7 +158,7 @@ class LanguageModel:
     def _padded_logits(self, stems: Sequence[Pair]) -> list["torch.Tensor"]:
         rows = range(len(stems))
         pad_id = self.tokenizer.pad_token_id
-        if self.chat.apart:
+        if self.chat.is_encoder_decoder:
             start = self.module.generation_config.decoder_start_token_id
             decoder_ids = runtime.padded([(start, *stem) for _, stem in stems], rows, pad_id)["input_ids"]
             batch = runtime.padded([prompt for prompt, _ in stems], rows, pad_id)

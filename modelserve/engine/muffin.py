@@ -28,7 +28,7 @@ def loss(model: LanguageModel, context: Context) -> "torch.Tensor":
     """Returns the hinge loss, summed over each helpful and unhelpful pair, plus the reference's cross-entropy."""
     ranked = [*context.helpful, *context.unhelpful] if context.helpful and context.unhelpful else []
     replies = [*ranked, context.reference] if context.reference else ranked
-    logits = model.together([(context.prompt, reply[:-1]) for reply in replies])
+    logits = model.training_logits([(context.prompt, reply[:-1]) for reply in replies])
     mean_log_probs = -torch.stack(
         [
             torch.nn.functional.cross_entropy(

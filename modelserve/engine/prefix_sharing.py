@@ -16,7 +16,7 @@ from modelserve.engine import runtime
 
 # About how many nodes go through the model at once. Attention costs the square of this, which on a CPU soon
 # outweighs the gain from longer rows.
-NODES = {"cpu": 320, "cuda": 4_096}
+MAX_NODES = {"cpu": 320, "cuda": 4_096}
 
 Ids = tuple[int, ...]
 # For each layer, its keys and its values.
@@ -90,7 +90,7 @@ class Tree:
         cache = _cache_of(self.key_values or []) if use_cache else None
         chunk_logits = []
         # Nodes are run in chunks, so that no attention to later nodes is worked out only to be masked.
-        chunk_size = math.ceil(size / max(size // NODES[device], 1)) if use_cache else size
+        chunk_size = math.ceil(size / max(size // MAX_NODES[device], 1)) if use_cache else size
         for start in range(0, size, chunk_size):
             end = start + chunk_size
             chunk_visible = visible[start:end, : self.cached_length + end]
@@ -137,7 +137,7 @@ def trees(sequences: Sequence[tuple[Ids, int]]) -> Iterator[tuple[list[int], Tre
     tree = Tree()
     rows: list[int] = []
     for row in sorted(range(len(sequences)), key=lambda row: sequences[row][0]):
-        if len(tree.tokens) + sum(map(len, tree.output_nodes)) >= NODES[runtime.device()]:
+        if len(tree.tokens) + sum(map(len, tree.output_nodes)) >= MAX_NODES[runtime.device()]:
             yield rows, tree
             tree = Tree(tree.last_sequence, tree.key_values_of(-1))
             rows = []

@@ -56,7 +56,7 @@ class LoraModel:
         if adapter:
             self.wrapped = peft.PeftModel.from_pretrained(base, adapter, is_trainable=True)
         else:
-            task = "SEQ_2_SEQ_LM" if self.model.chat.apart else "CAUSAL_LM"
+            task = "SEQ_2_SEQ_LM" if self.model.chat.is_encoder_decoder else "CAUSAL_LM"
             self.wrapped = peft.get_peft_model(base, peft.LoraConfig(task_type=task, **runtime.LORA))
         self.wrapped.eval()
         self._initial_weights = {

@@ -28,7 +28,7 @@ from modelserve.llm.client import Usage
 from modelserve.llm.requests import UsageEstimate
 from modelserve.text import passages
 from modelserve.text.features import Features
-from reviews.trust.summary import missing
+from reviews.trust.summary import count_missing_verdicts
 
 # The selections of items that a run can judge.
 TRIAL = "trial"
@@ -139,7 +139,7 @@ def _record_trial(rater: Rater, items: QuerySet[Item]) -> None:
 
 
 def _summarise(study: Study, judges: list[Rater], item_count: int) -> JudgeResult:
-    missing_by_reason = sum(map(missing, judges), Counter[str]())
+    missing_by_reason = sum(map(count_missing_verdicts, judges), Counter[str]())
     usage = client.usage(study, *map(client.owner_name, judges))
     reasons = ", ".join(f"{count:,} {reason}" for reason, count in missing_by_reason.most_common())
     per_question = ", counted for each question" if len(judges) > 1 else ""

@@ -20,7 +20,7 @@ from modelserve.llm import client, endpoints
 from modelserve.llm.requests import Message
 from modelserve.models import Endpoint
 from modelserve.text import passages
-from reviews.trust.summary import missing
+from reviews.trust.summary import count_missing_verdicts
 
 MAX_TRIAL_ROWS = 30
 
@@ -58,7 +58,7 @@ def judge(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
         "question": study.codebook.by_id[rater.question],
         "siblings": [(sibling, study.codebook.by_id[sibling.question]) for sibling in same_judge],
         "items": rater.suggestions.count(),
-        "missing": missing(rater).most_common(),
+        "missing": count_missing_verdicts(rater).most_common(),
     }
     if rater.type.is_prompted:
         context |= _trial(member, rater)

@@ -41,7 +41,7 @@ class LocalBackend:
         # Requests with the same decoding settings can be generated in one batch.
         rows_by_decoding: dict[tuple[int, float, float], list[int]] = {}
         for row, request in enumerate(requests):
-            if len(prompts[row]) + max(request.max_tokens, 16) > model.room:
+            if len(prompts[row]) + max(request.max_tokens, 16) > model.max_length:
                 save({row: Reply(fault=TOO_LONG)})
             elif request.options:
                 rows_to_score.append(row)
@@ -65,7 +65,7 @@ class LocalBackend:
                 save({row: Reply(probabilities=probabilities.tolist(), read=len(prompts[row]))})
                 check_in()
             for (max_tokens, temperature, top_p), rows in rows_by_decoding.items():
-                model.write(
+                model.generate(
                     [prompts[row] for row in rows],
                     partial(save_batch, rows),
                     max_tokens=max_tokens,

@@ -162,7 +162,7 @@ def measure_dialogues(run: Run[MeasureParams]) -> JobResult:
             settings=settings,
             series=measure_run.series,
             notes=measure_run.notes,
-            found=results,
+            results_by_dialogue=results,
         )
         run.confirm()
     summary = f"Measured {counted(len(results), 'dialogue')}"

@@ -13,7 +13,13 @@ from modelserve.measures import labels
 from modelserve.measures.base import SEEKER, SENTENCE_MODEL, Conversation, MeasureRun
 from modelserve.measures.labels import LabelMeasure, LabelSettings
 from modelserve.operations.base import operation
-from reviews.outcomes.variables import AT_END, AT_START, ESTIMATED_START, OWN_FIELDS, number
+from reviews.outcomes.variables import (
+    AT_END,
+    AT_START,
+    ESTIMATED_START,
+    SELF_RATED_DISTRESS_FIELDS,
+    parse_number,
+)
 
 MIN_TURNS = 3
 CHANGE = "change in distress"
@@ -77,7 +83,7 @@ class Distress(LabelMeasure):
     @staticmethod
     def measure(run: MeasureRun[DistressSettings]) -> dict[int, DialogueResult]:
         settings = run.settings
-        usual_before, usual_after = OWN_FIELDS
+        usual_before, usual_after = SELF_RATED_DISTRESS_FIELDS
         before_fields = [settings["before"]] if settings["before"] else usual_before
         after_fields = [settings["after"]] if settings["after"] else usual_after
         estimates = _estimate_by_ratings(run) if settings["question"] else _estimate_by_likeness(run)
@@ -105,7 +111,7 @@ class Distress(LabelMeasure):
 
 def _self_rating(conversation: Conversation, fields: Sequence[str]) -> float | None:
     """The first number in any of these metadata fields."""
-    ratings = (number(conversation.meta.get(field)) for field in fields)
+    ratings = (parse_number(conversation.meta.get(field)) for field in fields)
     return next((rating for rating in ratings if rating is not None), None)
 
 

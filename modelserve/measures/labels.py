@@ -54,7 +54,7 @@ def vote_shares(run: MeasureRun[LabelSettings], questions: Sequence[Question]) -
         scope = Scope(study, round=round.name, rater=run.settings["rater"])
         turn_by_item = {pk: turn for pk, turn in round.items.values_list("pk", "turn") if turn is not None}
         for question in questions:
-            votes = scope.settled(scope.loaded[question.id])[0]
+            votes = scope.settled(scope.ballots_by_question[question.id])[0]
             for vote, shares in zip(votes.units[0], votes.shares, strict=True):
                 cell = cell_of(votes.keys[votes.cell[vote]])
                 if cell.candidate is None:

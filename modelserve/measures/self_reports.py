@@ -9,7 +9,7 @@ from annotation.labels import measures
 from annotation.labels.measures import CONNECTION, DISTRESS, SAFETY, SELF_REPORTS
 from annotation.studies import metadata
 from modelserve.operations.base import Operation, operation
-from reviews.outcomes.variables import number
+from reviews.outcomes.variables import parse_number
 
 AXES = {"connection": CONNECTION, "safety": SAFETY, "distress": DISTRESS}
 RULE = re.compile(r"\A(-?\d{1,9}(?:\.\d{1,9})?) or (more|less)\Z")
@@ -55,7 +55,7 @@ class SelfReports(Operation):
         numeric = [
             field
             for field, values in metadata.fields(self.study).items()
-            if not values or any(number(value) is not None for value in values)
+            if not values or any(parse_number(value) is not None for value in values)
         ]
         saved = self.study.measures.filter(kind=SELF_REPORTS).first()
         for name, axis in AXES.items():
@@ -81,5 +81,10 @@ class SelfReports(Operation):
                     "sign": 1 if direction == "more" else -1,
                 }
         measures.record(
-            study=self.study, kind=SELF_REPORTS, settings=report_by_axis, series=[], notes=[], found={}
+            study=self.study,
+            kind=SELF_REPORTS,
+            settings=report_by_axis,
+            series=[],
+            notes=[],
+            results_by_dialogue={},
         )

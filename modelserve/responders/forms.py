@@ -8,7 +8,7 @@ from django.db.models import Q
 
 from annotation.core.errors import Refused
 from annotation.core.formatting import counted
-from annotation.imports.records import MOST_TURNS
+from annotation.imports.records import MAX_TURNS
 from annotation.models import Job, Rater, Responder
 from annotation.schema.kinds import kind_of
 from annotation.schema.scenes import MAX_CANDIDATES
@@ -157,7 +157,7 @@ class Respond(WithDialogues):
         "Reply after turn",
         None,
         1,
-        MOST_TURNS,
+        MAX_TURNS,
         "Or the seeker's last before it that the supporter answered. Empty for the last of all such turns.",
     )
     own_source = forms.CharField(
@@ -225,12 +225,12 @@ class Respond(WithDialogues):
             usable += 1
             if not (samples := generating.missing_samples(post, source, count)):
                 continue
-            if len(post.candidates) + len(samples) + bool(post.own) > MAX_CANDIDATES:
+            if len(post.candidates) + len(samples) + bool(post.own_reply) > MAX_CANDIDATES:
                 raise Refused(f"The dialogue {post.key} would have over {MAX_CANDIDATES} candidates.")
             to_reply += 1
             if to_reply <= ESTIMATE_SAMPLE:
                 requests += [writer.request(0, post.turns)] * len(samples)
-            if own_source and post.own:
+            if own_source and post.own_reply:
                 reply_turns[post.dialogue] = post.after + 1
         skipped = generating.explain_skipped(len(dialogue_ids) - usable, own_source)
         if not usable:

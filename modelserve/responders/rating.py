@@ -72,7 +72,9 @@ def rate_replies(
     if rater.type.is_trained:
         version = versions.load_version(rater)
         units = list(passages.units_of(question, cases))
-        suggestions = version.say(units, version.model.scores([unit.passage for unit in units], features))
+        suggestions = version.suggestions_from_scores(
+            units, version.model.scores([unit.passage for unit in units], features)
+        )
     else:
         suggestions = Judge.from_rater(rater, study).verdicts(cases, features, report).suggestions
     kind = kind_of(question)

@@ -26,7 +26,7 @@ class Post(NamedTuple):
     group: int
     turns: list[Turn]
     # What the supporter went on to say, if anything.
-    own: str
+    own_reply: str
     candidates: list[Candidate]
 
     @property
@@ -39,7 +39,7 @@ class Post(NamedTuple):
         imported = (
             candidate["text"] for candidate in self.candidates if "sample" not in candidate.get("meta", {})
         )
-        return self.own or next(imported, "")
+        return self.own_reply or next(imported, "")
 
 
 class DialogueFilter(TypedDict, total=False):

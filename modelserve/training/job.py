@@ -157,7 +157,9 @@ class VersionTrainer:
 
         # An item that it trained on gets the prediction of a model that did not see it. The fitted model's
         # prediction would hand one annotator's answer to the next as a pre-label.
-        held_out = version.say(list(compress(snapshot.units, is_held_out)), held_out_scores)
+        held_out = version.suggestions_from_scores(
+            list(compress(snapshot.units, is_held_out)), held_out_scores
+        )
         on_reference, macro_f1 = scoring.score_new_version(self.clean_scope, version, self.features)
         votes = ballots.with_decisions(self.study, self.votes_by_question[question.id])[0]
         scores: StoredScores = {

@@ -60,7 +60,7 @@ def disagreement_by_unit(votes: Ballots) -> Floats:
     kind = kind_of(votes.question)
     design = votes.votes.design
     label_count = max(len(votes.values), 1)
-    vote_pairs = design.couples
+    vote_pairs = design.vote_pairs
     label_pairs, inverse = np.unique(
         votes.label[vote_pairs.first] * label_count + votes.label[vote_pairs.second], return_inverse=True
     )

@@ -52,7 +52,7 @@ def _gold_and_speed(scope: Scope) -> Iterator[Block]:
         if work.member.answered:
             rows.append([work.member.name, make.count(work.member.answered), accuracy, seconds])
     if rows:
-        note = f"Over all rounds. Seconds are the median of each person's last {workload.TIMED} answers."
+        note = f"Over all rounds. Seconds are the median of each person's last {workload.MAX_ANSWERS_TIMED} answers."
         yield make.table(
             "Gold checks and speed", ["", "Answers", "Gold accuracy", "Seconds an item"], rows, note
         )

@@ -20,7 +20,7 @@ MAX_WINDOWS = 10
 MIN_UNITS_IN_WINDOW = 15
 PAIRS_IN_TREND = 6
 # A scale with more points than this is not broken down by point.
-MOST_POINTS = 11
+MAX_POINTS = 11
 
 
 class PairAgreement(TypedDict):
@@ -149,7 +149,7 @@ def _votes_by_option(ballots: Ballots) -> Iterator[tuple[str, Votes]]:
     """Each option's name, with the votes recoded as 1 for that option and 0 for the rest."""
     kind = kind_of(ballots.question)
     labels = kind.labels(ballots.question)
-    if kind.many or (len(labels) > 2 and (ballots.question.options or len(labels) <= MOST_POINTS)):
+    if kind.many or (len(labels) > 2 and (ballots.question.options or len(labels) <= MAX_POINTS)):
         for column, name in enumerate(labels.values()):
             yield name, ballots.votes.relabel(ballots.marks[:, column])
 
@@ -205,7 +205,7 @@ def _stratum_agreement(scope: Scope, ballots: Ballots, filters: dict[str, str] |
 
 def _word_f1(votes: Votes) -> Estimate:
     """F1 of one person's marked words against another's, over every two people who marked the same item."""
-    vote_pairs = votes.design.couples
+    vote_pairs = votes.design.vote_pairs
     rows = vote_pairs.first
     if not len(rows):
         return multi_rater.NO_OVERLAP

@@ -40,7 +40,7 @@ def _groups() -> list[dict[str, str]]:
 
 
 @cache
-def parts() -> dict[str, str]:
+def word_classes() -> dict[str, str]:
     """The class of each word that can be masked."""
     return {
         word: word_class

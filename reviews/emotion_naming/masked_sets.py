@@ -13,7 +13,7 @@ from reviews.emotion_naming.lexicon import normalise_word
 KIND = "masked feelings"
 # What replaces the word to be guessed, and what replaces any other word for a feeling in the same text.
 BLANK = "_____"
-OTHER = "[feeling]"
+OTHER_FEELING = "[feeling]"
 # The ids of its two questions: which word goes in the blank, and which of two words fits better.
 FEELING = 1
 BETTER = 2

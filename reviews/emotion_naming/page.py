@@ -125,7 +125,7 @@ def _preferences(study: Study) -> Iterator[Block]:
     """A table for each round in which people chose between the writer's word and a model's."""
     for round in study.rounds.filter(number__gt=1):
         scope = Scope(study, round=round.name)
-        if len(votes := scope.loaded[masked_sets.BETTER]):
+        if len(votes := scope.ballots_by_question[masked_sets.BETTER]):
             sample = Sample(scope, votes)
             cells = [make.estimate(sample.rate(outcome), ".0%") for outcome in sample.outcomes]
             header = ["", *(outcome.name for outcome in sample.outcomes)]

@@ -143,7 +143,7 @@ def restore(*, slug: str, path: Path) -> Study:
             return _Restorer(archive, slug).run(version)
     except OSError as error:
         raise Refused(f"Cannot read {path}: {error.strerror}.") from None
-    except (*sources.DAMAGED, LookupError, TypeError, ValueError, DataError, IntegrityError) as error:
+    except (*sources.ARCHIVE_ERRORS, LookupError, TypeError, ValueError, DataError, IntegrityError) as error:
         raise Refused(
             f"{path.name} is not a whole archive of a study ({type(error).__name__}: {str(error).splitlines()[0]})."
         ) from None

@@ -41,7 +41,7 @@ class NativeTable:
     def __init__(self, study: Study) -> None:
         self.question_names = [question.name for question in study.codebook.questions]
         self.meta_fields = [name for (name,) in sql.rows(META_FIELDS, {"study": study.pk})]
-        reserved = [*FIXED_COLUMNS, *columns.OWN, *self.question_names]
+        reserved = [*FIXED_COLUMNS, *columns.EXPORT_COLUMNS, *self.question_names]
         self.columns = [*FIXED_COLUMNS, *self.question_names, *_distinct_names(self.meta_fields, reserved)]
 
     def rows(self, dialogue: NativeDialogue, codebook: Codebook) -> Iterator[list[object]]:

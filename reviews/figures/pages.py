@@ -45,4 +45,4 @@ def record_exposure(member: Member, figures: object) -> None:
     if isinstance(figures, list):
         for block in figures:
             if "dialogues" in block:
-                visibility.measured(member, block["dialogues"])
+                visibility.record_measures_seen(member, block["dialogues"])

@@ -87,7 +87,9 @@ def _comparison_row(sample: Sample, comparison: Comparison) -> Row:
     if len(comparison.groups) == 2:
         first, second = (sample.by.names[group] for group in comparison.groups)
         effect_name = f"{second} minus {first}"
-        effect = blocks.estimate(outcome.shown(contrast.effect, difference=True), outcome.form, link)
+        effect = blocks.estimate(
+            outcome.on_own_scale(contrast.effect, difference=True), outcome.number_format, link
+        )
     else:
         effect_name = contrast.effect_name
         effect = blocks.estimate(contrast.effect, ".2f", link)

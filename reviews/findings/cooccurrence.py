@@ -22,7 +22,7 @@ def table(scope: Scope, votes: Ballots) -> Iterator[Block]:
     columns = votes.commonest(MAX_LABELS)
     answer_keys = _answer_keys(votes)
     rows: list[Row] = []
-    for other in scope.loaded.values():
+    for other in scope.ballots_by_question.values():
         is_same_question = other is votes
         other_kind = kind_of(other.question)
         if not other_kind.picks_options or (is_same_question and not other_kind.many):

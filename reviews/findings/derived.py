@@ -70,7 +70,7 @@ def _combined_rate(scope: Scope, name: str, labels_by_question: dict[int, set[in
     else:
         asked_ids = {question.id for question in codebook.asked(scope.chosen_round.questions)}
     # Answers to a question that is only on request may still have come in a file.
-    used_ids = [pk for pk in labels_by_question if pk in asked_ids or len(scope.loaded[pk])]
+    used_ids = [pk for pk in labels_by_question if pk in asked_ids or len(scope.ballots_by_question[pk])]
     if not used_ids:
         return
     sources, one_vote_per_unit = _source_votes(scope, used_ids)
@@ -140,7 +140,7 @@ def _ranking(scope: Scope, weights: dict[str, float]) -> Iterator[Derived]:
 
 def _source_votes(scope: Scope, question_ids: Sequence[int]) -> tuple[list[Ballots], bool]:
     """The questions' votes, and whether each unit has just one (a rater's, or the decision) and not each person's."""
-    all_votes = [scope.loaded[pk] for pk in question_ids]
+    all_votes = [scope.ballots_by_question[pk] for pk in question_ids]
     settled = [scope.settled(votes) for votes in all_votes]
     if all(is_decided and len(votes) == len(votes.units[0]) for votes, is_decided in settled):
         return [votes for votes, _ in settled], True

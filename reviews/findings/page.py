@@ -19,8 +19,8 @@ from reviews.trust import page as trust
 from reviews.votes.ballots import Ballots
 from reviews.votes.scope import Scope
 
-MOST_DOTS = 40
-SIGNIFICANT = 0.05
+MAX_DOTS = 40
+SIGNIFICANCE_LEVEL = 0.05
 
 
 class Group(NamedTuple):
@@ -82,7 +82,7 @@ def _headline(sample: Sample, tests: list[Comparison]) -> str:
     if not defined_tests:
         return _overall_sentence(sample)
     clearest = min(defined_tests, key=lambda test: test.corrected_p or 0)
-    if (clearest.corrected_p or 0) >= SIGNIFICANT:
+    if (clearest.corrected_p or 0) >= SIGNIFICANCE_LEVEL:
         return f"{_overall_sentence(sample)} No difference by {sample.by.field} stands out from noise."
     return _difference_sentence(sample, clearest)
 
@@ -97,7 +97,7 @@ def _overall_sentence(sample: Sample) -> str:
     else:
         opening = f"The commonest answer to {name} is {top.name}:"
     rate = sample.rate(top)
-    return f"{opening} {point(rate, top.form)}, {interval(rate, top.form)}, {counted(rate.n, 'item')}."
+    return f"{opening} {point(rate, top.number_format)}, {interval(rate, top.number_format)}, {counted(rate.n, 'item')}."
 
 
 def _difference_sentence(sample: Sample, comparison: Comparison) -> str:
@@ -112,7 +112,7 @@ def _difference_sentence(sample: Sample, comparison: Comparison) -> str:
 
     def describe(group: str) -> str:
         rate = rate_by_group[group]
-        return f"{point(rate, outcome.form)} ({interval(rate, outcome.form)}, n = {rate.n:,}) for {group}"
+        return f"{point(rate, outcome.number_format)} ({interval(rate, outcome.number_format)}, n = {rate.n:,}) for {group}"
 
     if outcome.scale:
         subject = f"The mean of {name}"
@@ -162,19 +162,22 @@ def _rate_blocks(sample: Sample) -> Iterator[Block]:
         if outcome.scale == scale
         for group, rate in zip(groups, group_rates, strict=True)
     ]
-    if len(dots) <= MOST_DOTS:
+    if len(dots) <= MAX_DOTS:
         yield make.chart(title, charts.dots(title, dots, "g" if scale else ".0%", scale))
 
     rows: list[Row] = []
     for index, group in enumerate(groups):
         cells = [
-            make.estimate(group_rates[index], outcome.form, sample.link(outcome, group.by, group.within))
+            make.estimate(
+                group_rates[index], outcome.number_format, sample.link(outcome, group.by, group.within)
+            )
             for outcome, group_rates in zip(outcomes, rates, strict=True)
         ]
         rows.append([group.name, *cells])
     if sample.by.field:
         cells = [
-            make.estimate(sample.rate(outcome), outcome.form, sample.link(outcome)) for outcome in outcomes
+            make.estimate(sample.rate(outcome), outcome.number_format, sample.link(outcome))
+            for outcome in outcomes
         ]
         rows.append(["All", *cells])
     yield make.table(title, ["", *(outcome.name for outcome in outcomes)], rows, sample.rule)

@@ -8,7 +8,7 @@ import numpy as np
 from annotation.db import sql
 from annotation.schema.cells import cell_of
 from annotation.schema.kinds import kind_of
-from reviews.agreement.summary import MOST_POINTS
+from reviews.agreement.summary import MAX_POINTS
 from reviews.findings import derived
 from reviews.statistics import rates
 from reviews.statistics.arrays import Bools, Floats
@@ -45,11 +45,11 @@ class Outcome:
     scale: tuple[int, int] | None = None
 
     @property
-    def form(self) -> str:
+    def number_format(self) -> str:
         """The format specification with which pages print it."""
         return ".2f" if self.scale else ".1%"
 
-    def shown(self, estimate: Estimate, *, difference: bool = False) -> Estimate:
+    def on_own_scale(self, estimate: Estimate, *, difference: bool = False) -> Estimate:
         """Takes an estimate of a share, or of a difference between shares, back to the rating's own scale."""
         lowest, highest = self.scale or (0, 1)
         offset = 0 if difference else lowest
@@ -113,7 +113,7 @@ class Sample:
             return label_outcomes[1:]
         if self.question.scale:
             mean = Outcome("Mean", shares @ np.linspace(0, 1, len(labels)), scale=self.question.scale)
-            return [mean, *label_outcomes] if len(labels) <= MOST_POINTS else [mean]
+            return [mean, *label_outcomes] if len(labels) <= MAX_POINTS else [mean]
         return label_outcomes
 
     @cached_property
@@ -141,7 +141,7 @@ class Sample:
         }
 
     def rate(self, outcome: Outcome, mask: Bools | slice = slice(None)) -> Estimate:
-        return outcome.shown(rates.rate(outcome.share[mask], self.post[mask]))
+        return outcome.on_own_scale(rates.rate(outcome.share[mask], self.post[mask]))
 
     def link(self, outcome: Outcome, by: int | None = None, within: int = 0) -> str:
         """The address of the items behind a rate. It is empty if the Dialogues page cannot filter by the strata."""

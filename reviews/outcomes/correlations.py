@@ -8,7 +8,7 @@ from django.urls import reverse
 
 from reviews.figures import blocks as make
 from reviews.figures.blocks import Block, Cell, Row
-from reviews.findings.page import SIGNIFICANT
+from reviews.findings.page import SIGNIFICANCE_LEVEL
 from reviews.outcomes.variables import AT_END, AT_START, Variable, Variables
 from reviews.statistics import contrasts, means
 from reviews.statistics.estimate import Estimate
@@ -16,7 +16,7 @@ from reviews.statistics.estimate import Estimate
 MAX_OUTCOMES = 5
 
 
-def relation(
+def partial_correlation(
     variables: Variables, measure: Variable, outcome: Variable
 ) -> tuple[Estimate, float | None] | None:
     """The partial correlation and its p, or None for a measure that was worked out from the outcome."""
@@ -50,7 +50,7 @@ def blocks(variables: Variables, outcome_name: str) -> Iterator[Block]:
     relations_by_measure = {}
     for name, measure in variables.measured.items():
         if not measure.series.is_detail and name not in (AT_START, AT_END):
-            relations = [relation(variables, measure, outcome) for outcome in outcomes]
+            relations = [partial_correlation(variables, measure, outcome) for outcome in outcomes]
             if any(relations):
                 relations_by_measure[name] = relations
     if not relations_by_measure:
@@ -70,7 +70,7 @@ def blocks(variables: Variables, outcome_name: str) -> Iterator[Block]:
         tracked_outcomes = [
             outcome.name
             for outcome, p in zip(outcomes, corrected_ps, strict=True)
-            if p is not None and p < SIGNIFICANT
+            if p is not None and p < SIGNIFICANCE_LEVEL
         ]
         if tracked_outcomes:
             tracking_measures.append(name)

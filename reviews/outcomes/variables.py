@@ -25,7 +25,7 @@ AT_START = "distress at the start"
 AT_END = "distress at the end"
 ESTIMATED_START = "estimated distress at the start"
 # What metadata usually calls the seeker's own rating of their distress: first before, then after.
-OWN_FIELDS = (
+SELF_RATED_DISTRESS_FIELDS = (
     ["distress_before", "init_intensity", "survey_score.seeker.initial_emotion_intensity"],
     ["distress_after", "final_intensity", "survey_score.seeker.final_emotion_intensity"],
 )
@@ -40,7 +40,7 @@ DIALOGUES = """SELECT id, key, "group", jsonb_array_length(turns), meta::text FR
 MEASUREMENTS = 'SELECT dialogue_id, "values"::text FROM annotation_measurement WHERE measure_id = %s'
 
 
-def number(raw: object) -> float | None:
+def parse_number(raw: object) -> float | None:
     """Reads a finite number, with a decimal point or comma. Anything else is None."""
     with suppress(TypeError, ValueError):
         value = float(raw.replace(",", ".") if isinstance(raw, str) else raw)  # type: ignore[arg-type]
@@ -54,7 +54,7 @@ def outcome_names(study: Study) -> list[str]:
     names = [AT_END] if AT_END in measures.series_of(study) else []
     names += [question.name for question in study.codebook.in_use if question.scale]
     for field, values in metadata.fields(study).items():
-        is_mostly_numeric = 2 * sum(number(value) is not None for value in values) > len(values) > 1
+        is_mostly_numeric = 2 * sum(parse_number(value) is not None for value in values) > len(values) > 1
         # A field with too many values to list has none here.
         if _may_be_outcome(field) and (len(values) in (0, 2) or is_mostly_numeric):
             names.append(field)
@@ -64,7 +64,7 @@ def outcome_names(study: Study) -> list[str]:
 def _may_be_outcome(field: str) -> bool:
     """Rules out the rating of distress at the start, and fields that only identify or number things."""
     return not (
-        field in OWN_FIELDS[0]
+        field in SELF_RATED_DISTRESS_FIELDS[0]
         or folded(field) in PARTICIPANT_FIELDS | VISIT_FIELDS | {"group"}
         or folded(field).split()[-1:] == ["id"]
     )
@@ -106,7 +106,7 @@ class Variables:
         return next((field for field in self.values_by_field if folded(field) in names), "")
 
     def field_as_numbers(self, field: str) -> Floats:
-        return np.array([number(meta.get(field)) for meta in self.metadata], dtype=np.float64)
+        return np.array([parse_number(meta.get(field)) for meta in self.metadata], dtype=np.float64)
 
     @cached_property
     def cluster(self) -> Ints:
@@ -175,7 +175,7 @@ class Variables:
         """A field is an outcome if most of its values are numbers, or if it has just two values."""
         numbers = self.field_as_numbers(field)
         if 2 * (~np.isnan(numbers)).sum() > sum(field in meta for meta in self.metadata):
-            return Variable(Series(field, -1 if field in OWN_FIELDS[1] else 0), numbers)
+            return Variable(Series(field, -1 if field in SELF_RATED_DISTRESS_FIELDS[1] else 0), numbers)
         levels = sorted({folded(value) for value in self.values_by_field[field]} - {""})
         if len(levels) != 2:
             return None
@@ -199,7 +199,7 @@ class Variables:
 
     def _mean_rating(self, question: Question) -> Variable:
         """Ratings of turns are averaged over the dialogue. Ratings of candidates are left out."""
-        votes, _ = self.scope.settled(self.scope.people[question.id])
+        votes, _ = self.scope.settled(self.scope.people_ballots[question.id])
         is_about_dialogue = np.array([cell_of(key).candidate is None for key in votes.keys], dtype=bool)
         votes = votes.where(is_about_dialogue[votes.cell])
         row = np.searchsorted(self.dialogue_ids, votes.dialogue)
@@ -210,7 +210,7 @@ class Variables:
     @cached_property
     def initial_distress(self) -> Variable | None:
         """The seeker's own rating if there is one, and otherwise the estimate."""
-        self_rated = np.fmax.reduce([self.field_as_numbers(field) for field in OWN_FIELDS[0]])
+        self_rated = np.fmax.reduce([self.field_as_numbers(field) for field in SELF_RATED_DISTRESS_FIELDS[0]])
         if AT_START not in self.measured and not np.isnan(self_rated).all():
             return Variable(Series(AT_START), self_rated)
         return self.measured.get(AT_START) or self.measured.get(ESTIMATED_START)

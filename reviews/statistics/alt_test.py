@@ -10,7 +10,7 @@ from reviews.statistics.one_against_rest import ordered_pairs
 from reviews.statistics.votes import Votes
 
 MIN_ANNOTATORS = 3
-FEWEST_ITEMS = 30
+MIN_ITEMS = 30
 FALSE_DISCOVERY_RATE = 0.05
 
 
@@ -41,7 +41,7 @@ def compare_with_annotators(
     annotators, counts = np.unique(votes.annotator[shared], return_counts=True)
     votes_by_annotator = {
         int(annotator): shared & (votes.annotator == annotator)
-        for annotator in annotators[counts >= FEWEST_ITEMS]
+        for annotator in annotators[counts >= MIN_ITEMS]
     }
     if len(votes_by_annotator) < MIN_ANNOTATORS:
         return []

@@ -27,7 +27,7 @@ class Pair:
 
 def pairwise(votes: Votes, distance: Floats) -> list[Pair]:
     """Cohen's (1968) kappa, exact agreement and Gwet's AC for every two annotators who share a unit."""
-    vote_pairs = votes.design.couples
+    vote_pairs = votes.design.vote_pairs
     if not len(vote_pairs.pair):
         return []
     clusters = votes.design.pair_clusters
@@ -62,7 +62,7 @@ def pairwise(votes: Votes, distance: Floats) -> list[Pair]:
 
 def confusion(votes: Votes, k: int) -> Ints:
     """Every two votes on a unit, counted in both orders: an agreement adds 2 to the diagonal."""
-    vote_pairs = votes.design.couples
+    vote_pairs = votes.design.vote_pairs
     cells = votes.label[vote_pairs.first] * k + votes.label[vote_pairs.second]
     counts = np.bincount(cells, minlength=k * k).reshape(k, k)
     return counts + counts.T

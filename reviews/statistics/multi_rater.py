@@ -77,7 +77,7 @@ def _equal_weights(votes: Votes) -> tuple[Floats, Floats]:
 
 def _distance_within_units(votes: Votes, distance: Floats) -> Floats:
     design = votes.design
-    vote_pairs = votes.design.couples
+    vote_pairs = votes.design.vote_pairs
     pair_distance = distance[votes.label[vote_pairs.first], votes.label[vote_pairs.second]]
     total = np.bincount(design.unit[vote_pairs.first], pair_distance, len(design.size))
     return total / np.maximum(design.size * (design.size - 1) / 2, 1)

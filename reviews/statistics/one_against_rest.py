@@ -11,7 +11,7 @@ from reviews.statistics.votes import Votes
 
 def ordered_pairs(votes: Votes) -> tuple[Ints, Ints]:
     """Every two votes on one unit, in both orders, as row numbers of `votes`."""
-    vote_pairs = votes.design.couples
+    vote_pairs = votes.design.vote_pairs
     return np.concatenate([vote_pairs.first, vote_pairs.second]), np.concatenate(
         [vote_pairs.second, vote_pairs.first]
     )

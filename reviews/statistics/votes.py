@@ -62,7 +62,7 @@ class Design:
         self.dialogue[self.unit] = dialogue
 
     @cached_property
-    def couples(self) -> VotePairs:
+    def vote_pairs(self) -> VotePairs:
         annotator_count = self.annotator.max(initial=0) + 1
         order = np.argsort(self.unit * annotator_count + self.annotator)
         position = np.arange(len(order))
@@ -87,4 +87,4 @@ class Design:
 
     @cached_property
     def pair_clusters(self) -> Clusters:
-        return Clusters(self.dialogue[self.unit[self.couples.first]], self.couples.pair)
+        return Clusters(self.dialogue[self.unit[self.vote_pairs.first]], self.vote_pairs.pair)

@@ -96,7 +96,7 @@ def _kappa_table(
             if (pair := tuple(sorted([person, other]))) in kappa_by_pair
         }
     member_ids = {name: pk for pk, name in scope.names.items()}
-    votes = scope.people[scope.study.codebook.named(question).id]
+    votes = scope.people_ballots[scope.study.codebook.named(question).id]
     links = {person: scope.link(votes, annotator=member_ids[person], rater="") for person in people}
     rows: list[Row] = []
     for row_name, kappas in kappas_by_row.items():

@@ -12,7 +12,7 @@ from annotation.schema.kinds import kind_of
 from reviews.agreement import weights
 from reviews.figures.cache import computation
 from reviews.statistics import alt_test, kappa, means
-from reviews.statistics.alt_test import FEWEST_ITEMS, JudgeComparison
+from reviews.statistics.alt_test import MIN_ITEMS, JudgeComparison
 from reviews.statistics.estimate import StoredEstimate
 from reviews.trust import position
 from reviews.votes import ballots
@@ -79,7 +79,7 @@ class TrustSummary(TypedDict):
     questions: dict[str, QuestionTrust]
 
 
-def missing(rater: Rater) -> Counter[str]:
+def count_missing_verdicts(rater: Rater) -> Counter[str]:
     """Counts the verdicts that a judge did not give, by reason."""
     return Counter(dict(sql.rows(MISSING_VERDICTS, [rater.pk])))
 
@@ -162,7 +162,7 @@ def _summarise_rater(scope: Scope, votes: Ballots, rater: Rater) -> JudgeSummary
     summary: JudgeSummary = {
         "id": rater.pk,
         "n": len(people.units[0]),
-        "missing": dict(missing(rater)),
+        "missing": dict(count_missing_verdicts(rater)),
         "kappa": {
             scope.names[pair.second]: pair.kappa.stored()
             for pair in kappa.pairwise(together.votes, weighting.kappa)
@@ -210,7 +210,7 @@ def _verdict(
     unknown = f"It is not known whether {judge} can stand in for a person on {question}"
     if not comparisons:
         return (
-            f"{unknown}: the test needs three annotators who each share {FEWEST_ITEMS} items with it and with "
+            f"{unknown}: the test needs three annotators who each share {MIN_ITEMS} items with it and with "
             "someone else."
         )
     if alt_test.passes(comparisons) and alt_test.passes(baseline):

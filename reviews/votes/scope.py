@@ -81,20 +81,20 @@ class Scope:
         return {rater.question: rater for rater in (*self.study.raters.filter(live=True), *named)}
 
     @cached_property
-    def people(self) -> dict[int, Ballots]:
+    def people_ballots(self) -> dict[int, Ballots]:
         """People's votes by question id, even if a rater is chosen."""
         return ballots.load(self.study, clean=self.clean, round=self.chosen_round)
 
     @cached_property
-    def loaded(self) -> dict[int, Ballots]:
+    def ballots_by_question(self) -> dict[int, Ballots]:
         """The votes that the figures rest on, by question id: the chosen rater's, or else people's."""
         if self.rater:
             return ballots.of_raters(self.study, list(self.raters.values()), self.chosen_round)
-        return self.people
+        return self.people_ballots
 
     @cached_property
     def splitter(self) -> Splitter:
-        return Splitter(self.study, self.people)
+        return Splitter(self.study, self.people_ballots)
 
     def settled(self, votes: Ballots) -> tuple[Ballots, bool]:
         """The decisions and True if the whole sample is decided, and otherwise the votes and False.
@@ -118,9 +118,11 @@ class Scope:
     def asked(self) -> list[Ballots]:
         """The votes on the chosen question, or on all that are in use or have answers."""
         if self.question:
-            return [self.loaded[self.study.codebook.named(self.question).id]]
+            return [self.ballots_by_question[self.study.codebook.named(self.question).id]]
         in_use = [] if self.rater else self.study.codebook.asked(self.chosen_round.questions)
-        return [votes for votes in self.loaded.values() if len(votes) or votes.question in in_use]
+        return [
+            votes for votes in self.ballots_by_question.values() if len(votes) or votes.question in in_use
+        ]
 
     @cached_property
     def _browse_url(self) -> str:

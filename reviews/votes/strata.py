@@ -161,9 +161,9 @@ def _strata_from_values(field: str, values: Iterable[str | None], inverse: Ints)
     """Values that differ only in case or spacing are one stratum, under the commonest spelling."""
     cleaned = [(value or "").strip() or MISSING for value in values]
     spelling = {folded(value): value for value, _ in reversed(Counter(cleaned).most_common())}
-    if len(spelling) > metadata.MOST_VALUES + 1:
+    if len(spelling) > metadata.MAX_VALUES + 1:
         raise Refused(
-            f"{field} has {len(spelling):,} values, and strata are for {metadata.MOST_VALUES} at most."
+            f"{field} has {len(spelling):,} values, and strata are for {metadata.MAX_VALUES} at most."
         )
     # Whole numbers sort by size, and remarks in brackets such as "(none)" come last.
     names = sorted(

@@ -66,6 +66,11 @@ def study(shape):
     found = {pk: DialogueResult({"length": pk % 7}) for pk in made.dialogues.values_list("pk", flat=True)}
     with transaction.atomic():
         measures.record(
-            study=made, kind="made up", settings={}, series=[Series("length")], notes=[], found=found
+            study=made,
+            kind="made up",
+            settings={},
+            series=[Series("length")],
+            notes=[],
+            results_by_dialogue=found,
         )
     return made

@@ -75,7 +75,7 @@ def relations(study, *kinds):
         if (
             each.kind in kinds
             and not each.series.is_detail
-            and (own := correlations.relation(variables, each, variables.outcomes[AT_END]))
+            and (own := correlations.partial_correlation(variables, each, variables.outcomes[AT_END]))
         ):
             found |= flat(f"r {name}", own[0])
     return found

@@ -204,17 +204,17 @@ def tables(person, page, **query):
     }
 
 
-def launch(study, task, **given):
-    """Starts a task as its command would, and gives its job if it has one."""
+def launch(study, operation, **given):
+    """Starts an operation as its command would, and gives its job if it has one."""
     study.refresh_from_db()
-    form = OPERATIONS[task](initial_of(OPERATIONS[task]) | given, study, None)
+    form = OPERATIONS[operation](initial_of(OPERATIONS[operation]) | given, study, None)
     assert form.is_valid(), form.errors
     form.estimate()
     return form.launch(agree=True)
 
 
-def run(study, task, **given):
-    job = launch(study, task, **given)
+def run(study, operation, **given):
+    job = launch(study, operation, **given)
     return job and runner.wait(job) | {"job": job}
 
 

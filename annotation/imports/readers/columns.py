@@ -30,7 +30,7 @@ FIELDS_BY_SHAPE = {
 }
 CANDIDATE_COLUMNS = ["candidate", "source"]
 # Columns that an export writes, and an import honours.
-OWN = ["reference", "clean", "round", *CANDIDATE_COLUMNS]
+EXPORT_COLUMNS = ["reference", "clean", "round", *CANDIDATE_COLUMNS]
 REPLY = re.compile(r"(.* )?(reply|response|comment)( (text|post|body|\d+|[a-z]))?")
 POST = re.compile(r"(.* )?(post|prompt|selftext|query)( (text|body))?")
 # What pandas and R call a column of row numbers.
@@ -93,7 +93,7 @@ def identify(header: list[str], context: Context) -> Columns:
     needed = {"id", "annotator_column", "group", *FIELDS_BY_SHAPE[shape]}
     by_field = {field: index for field, index in by_field.items() if field in needed}
     has_candidates = "candidate" in unused and shape in ("turns", "ratings")
-    for name in OWN:
+    for name in EXPORT_COLUMNS:
         if (
             name in unused
             and unused[name] not in replies

@@ -30,9 +30,18 @@ ENTRY_KEYS = {
     "answered_at",
 }
 USUAL_ROLES = tuple(SIDES)
-SHOWN = "candidates_by_round"
+CANDIDATES_BY_ROUND = "candidates_by_round"
 MEASURED = "measured"
-DIALOGUE_KEYS = {"id", "turns", "candidates", "meta", "reference", "split", SHOWN, *AUTHOR_KEY_BY_SECTION}
+DIALOGUE_KEYS = {
+    "id",
+    "turns",
+    "candidates",
+    "meta",
+    "reference",
+    "split",
+    CANDIDATES_BY_ROUND,
+    *AUTHOR_KEY_BY_SECTION,
+}
 
 Part = TypeVar("Part", Turn, Candidate)
 
@@ -63,7 +72,7 @@ def record(context: Context, place: str, raw: object) -> Record:
             if section in fields
             for entry in _pop_list(fields, section)
         ],
-        candidates_by_round=_candidates_by_round(fields.pop(SHOWN, None)),
+        candidates_by_round=_candidates_by_round(fields.pop(CANDIDATES_BY_ROUND, None)),
         meta=fields | meta,
         entries_only=entries_only,
     )
@@ -134,7 +143,7 @@ def _candidates_by_round(raw: object) -> dict[str, list[int]] | None:
     if raw is None:
         return None
     if not isinstance(raw, dict) or not all(isinstance(positions, list) for positions in raw.values()):
-        raise Refused(f"`{SHOWN}` must give a list of candidates' numbers for each round")
+        raise Refused(f"`{CANDIDATES_BY_ROUND}` must give a list of candidates' numbers for each round")
     return {name.lower(): sorted(set(map(whole_number, positions))) for name, positions in raw.items()}
 
 

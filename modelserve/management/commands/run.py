@@ -86,7 +86,7 @@ def _add_option(parser: ArgumentParser, name: str, field: forms.Field) -> None:
 def _read_upload(path: Path) -> SimpleUploadedFile:
     try:
         with path.open("rb") as file:
-            return SimpleUploadedFile(path.name, file.read(side_files.MOST_BYTES + 1))
+            return SimpleUploadedFile(path.name, file.read(side_files.MAX_BYTES + 1))
     except OSError as error:
         raise Refused(f"Cannot read {path}: {error.strerror}.") from None
 

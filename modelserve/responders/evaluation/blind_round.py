@@ -76,7 +76,7 @@ def send(*, job: Job, size: int) -> Round:
             " against ".join(reversed(result["names"])),
             sampling,
             positions,
-            shown=positions,
+            positions_by_dialogue=positions,
             questions=list(dict.fromkeys(question_ids)),
         )
         result["blind"] = {
@@ -128,7 +128,7 @@ class HumanRatings:
 
     def votes(self, rater_index: int) -> Ballots:
         """People's votes on the question of one of the comparison's raters, or on the preference for the index -1."""
-        return self.scope.settled(self.scope.loaded[self.blind["questions"][rater_index]])[0]
+        return self.scope.settled(self.scope.ballots_by_question[self.blind["questions"][rater_index]])[0]
 
     def combined_votes(self, rate_name: str) -> Ballots | None:
         """People's votes on a rate that combines several questions, such as the unhelpful rate."""

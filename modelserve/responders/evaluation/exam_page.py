@@ -11,7 +11,7 @@ from modelserve.responders.evaluation.exam import Condition, ExamResult
 from modelserve.responders.result_pages import result_page
 from reviews.figures import blocks as make
 from reviews.figures.blocks import Block, Row
-from reviews.findings.page import SIGNIFICANT
+from reviews.findings.page import SIGNIFICANCE_LEVEL
 from reviews.statistics import contrasts, rates, regression
 from reviews.statistics.arrays import Bools, Floats
 
@@ -52,7 +52,7 @@ def _headline(name: str, correct: Floats) -> Block:
     )
     points = f"{FLAGGED_DROP * 100:g} points"
     if (test.effect.value or 0) < -FLAGGED_DROP - 1e-9:
-        caveat = ", though that could be noise" if test.p is None or test.p >= SIGNIFICANT else ""
+        caveat = ", though that could be noise" if test.p is None or test.p >= SIGNIFICANCE_LEVEL else ""
         return make.text(f"{accuracy} That is a drop of over {points}{caveat}.", "note error")
     return make.text(f"{accuracy} It has not dropped by over {points}.", "lead")
 

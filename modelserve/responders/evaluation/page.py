@@ -14,7 +14,7 @@ from reviews.figures import blocks as make
 from reviews.figures import charts
 from reviews.figures.blocks import Block, Row
 from reviews.figures.charts import Point
-from reviews.findings.page import MOST_DOTS, SIGNIFICANT
+from reviews.findings.page import MAX_DOTS, SIGNIFICANCE_LEVEL
 from reviews.statistics import contrasts, rates
 from reviews.statistics.arrays import Ints
 
@@ -64,7 +64,9 @@ def _headline(changes: list[Change], after: str, before: str, prompt_count: int)
     if not changes:
         return f"{opening}, with no rater."
     significant = [
-        change for change in changes if change.adjusted_p is not None and change.adjusted_p < SIGNIFICANT
+        change
+        for change in changes
+        if change.adjusted_p is not None and change.adjusted_p < SIGNIFICANCE_LEVEL
     ]
     if not significant:
         return f"{opening}: no label's change stands out from noise."
@@ -83,7 +85,7 @@ def _headline(changes: list[Change], after: str, before: str, prompt_count: int)
 
 
 def _describe(change: Change) -> str:
-    form = change.outcome.form
+    form = change.outcome.number_format
     return (
         f"{change.name} ({point(change.before, form)} to {point(change.after, form)}; "
         f"change {interval(change.difference, form)})"
@@ -97,15 +99,15 @@ def _rate_blocks(result: CompareResult, changes: list[Change]) -> Iterator[Block
         for side, rate, is_hollow in [("before", change.before, 1), ("after", change.after, 0)]
         if not change.outcome.scale and rate.value is not None
     ]
-    if 0 < len(dots) <= MOST_DOTS:
+    if 0 < len(dots) <= MAX_DOTS:
         title = "Rates before (hollow) and after (filled)"
         yield make.chart(title, charts.dots(title, dots, ".0%"))
     rows: list[Row] = [
         [
             change.name,
-            make.estimate(change.before, change.outcome.form),
-            make.estimate(change.after, change.outcome.form),
-            make.estimate(change.difference, change.outcome.form),
+            make.estimate(change.before, change.outcome.number_format),
+            make.estimate(change.after, change.outcome.number_format),
+            make.estimate(change.difference, change.outcome.number_format),
             make.p_value(change.p),
             make.p_value(change.adjusted_p),
             "corrected by people" if change.is_corrected else "a machine's",

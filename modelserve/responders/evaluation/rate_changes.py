@@ -12,7 +12,7 @@ from annotation.schema.codebook import Question
 from annotation.schema.kinds import kind_of
 from modelserve.responders.evaluation.blind_round import HumanRatings
 from modelserve.responders.evaluation.replies import CompareResult, Ratings
-from reviews.agreement.summary import MOST_POINTS
+from reviews.agreement.summary import MAX_POINTS
 from reviews.findings.sample import Outcome
 from reviews.statistics import contrasts, prevalence, rates
 from reviews.statistics.arrays import Bools, Floats, Ints
@@ -102,7 +102,7 @@ class Comparison:
         if question.scale:
             score_by_point = dict(zip(names, np.linspace(0, 1, len(names)), strict=True))
             mean = (Outcome("Mean", np.empty(0), scale=question.scale), score_by_point)
-            outcomes = [mean, *outcomes] if len(names) <= MOST_POINTS else [mean]
+            outcomes = [mean, *outcomes] if len(names) <= MAX_POINTS else [mean]
         if len(names) == 2 and kind_of(question).picks_one_option:
             # Two exclusive labels have the same test, so only the second is reported.
             outcomes = outcomes[1:]
@@ -144,9 +144,9 @@ class Comparison:
         return Change(
             question,
             outcome,
-            before=outcome.shown(before),
-            after=outcome.shown(after),
-            difference=outcome.shown(difference, difference=True),
+            before=outcome.on_own_scale(before),
+            after=outcome.on_own_scale(after),
+            difference=outcome.on_own_scale(difference, difference=True),
             p=test.p,
             is_corrected=is_corrected,
             machine_scores=machine,

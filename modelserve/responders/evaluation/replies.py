@@ -148,7 +148,7 @@ def _reference_likelihoods(
     pair_by_row = {
         row: (
             local.encode_prompt(model, writing.prompt_messages(writer.settings, post.turns))[
-                max_tokens - model.room :
+                max_tokens - model.max_length :
             ],
             model.chat.reply(escape_markers(post.reference))[:max_tokens],
         )

@@ -63,7 +63,7 @@ class TuningContext:
         """The same tokens that the responder reads when it replies. If they do not fit the model, the end is kept."""
         model = self.lora.model
         ids = local.encode_prompt(model, writing.prompt_messages(self.settings, turns))
-        return ids[-max(model.room - self.settings["max_tokens"], 1) :]
+        return ids[-max(model.max_length - self.settings["max_tokens"], 1) :]
 
     def reply_ids(self, text: str, *, ended: bool = True) -> Ids:
         """At most as many tokens as the responder may write. A reply that is cut has no end token to learn from."""

@@ -53,7 +53,7 @@ def _all_replies(dialogue_ids: Sequence[int]) -> Iterator[tuple[str, Example]]:
         for candidate in post.candidates:
             yield candidate.get("source", ""), Example(post.key, post.turns, candidate["text"])
         if not post.candidates:
-            yield "", Example(post.key, post.turns, post.own)
+            yield "", Example(post.key, post.turns, post.own_reply)
 
 
 def _labelled_replies(

@@ -10,7 +10,7 @@ from annotation.core.errors import Refused
 from annotation.core.output import whole_or_not_at_all
 from annotation.erasure import removal
 from annotation.imports import codebook_inference, undoing, uploads
-from annotation.imports.mapping import OPTIONS, Mapping, pairs
+from annotation.imports.mapping import OPTIONS, Mapping, parse_pairs
 from annotation.imports.sources import Source
 from annotation.management import base
 from annotation.models import Job, Study
@@ -151,7 +151,7 @@ def _add_export_arguments(parser: ArgumentParser) -> None:
 def _mapping(options: dict[str, Any]) -> Mapping:
     """An option whose default is a dictionary comes from the command line as a list of NAME=VALUE."""
     fields: dict[str, Any] = {
-        name: pairs(options[name]) if option["default"] == {} else options[name]
+        name: parse_pairs(options[name]) if option["default"] == {} else options[name]
         for name, option in OPTIONS.items()
         if options[name]
     }

@@ -11,7 +11,7 @@ from annotation.jobs import runner
 from modelserve.judges import runs
 from modelserve.llm import remote
 from modelserve.models import Completion, Endpoint
-from reviews.trust.summary import missing
+from reviews.trust.summary import count_missing_verdicts
 from tests.support import cast, servers
 from tests.support.servers import KEY, answering, completion
 
@@ -54,7 +54,12 @@ def test_only_a_whole_valid_answer_becomes_a_verdict(server):
     study = cast.study(cast.dialogues(len(answers)))
     result = cast.run(study, "judge", **JUDGE)
     assert verdicts(study) == {f"d{n}": "Severe" for n in range(4)}
-    assert missing(study.raters.get()) == {"cut off": 1, "refused": 3, "too long": 2, "unreadable": 6}
+    assert count_missing_verdicts(study.raters.get()) == {
+        "cut off": 1,
+        "refused": 3,
+        "too long": 2,
+        "unreadable": 6,
+    }
     assert (result["prompts"], result["tokens_read"]) == (15, 13 * 700 + 9)
     assert server.requests[0]["response_format"]["json_schema"]["schema"]["properties"]["answer"]["enum"] == [
         "Mild",

@@ -24,7 +24,7 @@ def branching(count):
 
 
 def plainly(model, prompt, ids):
-    if model.chat.apart:
+    if model.chat.is_encoder_decoder:
         logits = model.module(torch.tensor([prompt]), labels=torch.tensor([ids])).logits[0]
     else:
         logits = model.module(torch.tensor([prompt + ids])).logits[0, len(prompt) - 1 : -1]
@@ -35,13 +35,13 @@ def plainly(model, prompt, ids):
 def exact(monkeypatch):
     monkeypatch.setattr(runtime, "precision", lambda: torch.float32)
     monkeypatch.setattr(runtime, "device", lambda: "cpu")
-    monkeypatch.setitem(prefix_sharing.NODES, "cpu", 40)
+    monkeypatch.setitem(prefix_sharing.MAX_NODES, "cpu", 40)
 
 
 @pytest.mark.parametrize("kind", ["llama", "mistral", "t5"])
 def test_likelihoods_match_one_pass_for_each_sequence(tiny_model, kind):
     model = LanguageModel.open(tiny_model(kind))
-    assert model.shares is (kind == "llama")
+    assert model.shares_prefixes is (kind == "llama")
     pairs = [
         (sequence[:cut], sequence[cut:])
         for n, sequence in enumerate(branching(80))
@@ -56,10 +56,10 @@ def test_writing_from_shared_prompts_matches_writing_each_alone(tiny_model):
     model = LanguageModel.open(tiny_model())
     prompts = branching(12) * 2
     generations = {}
-    model.write(prompts, generations.update, max_tokens=6)
+    model.generate(prompts, generations.update, max_tokens=6)
     for row, prompt in enumerate(prompts):
         alone = model.module.generate(torch.tensor([prompt]), max_new_tokens=6)[0, len(prompt) :].tolist()
-        assert list(generations[row].ids) == [token for token in alone if token not in model.ends]
+        assert list(generations[row].ids) == [token for token in alone if token not in model.end_tokens]
 
 
 def test_option_that_begins_another_does_not_take_its_share(tiny_model):

@@ -289,7 +289,12 @@ def rated(db):
         pk: DialogueResult({"noise": rng.normal()}) for pk in study.dialogues.values_list("pk", flat=True)
     }
     measures.record(
-        study=study, kind="coordination", settings={}, series=[Series("noise")], notes=[], found=results
+        study=study,
+        kind="coordination",
+        settings={},
+        series=[Series("noise")],
+        notes=[],
+        results_by_dialogue=results,
     )
     return study
 

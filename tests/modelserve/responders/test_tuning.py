@@ -86,7 +86,9 @@ def test_muffins_loss_matches_an_example_worked_by_hand():
     score -1 and -2, and the unhelpful -1.5 and -2. The pairs cost 0, 0, 0.01 + 0.5 ln 2 and 0.01, and the
     reference's cross-entropy is (1 + 2 + 2) / 3 ln 2."""
     logits = torch.tensor([0.5, 0.25, 0.25]).log()
-    model = SimpleNamespace(together=lambda stems: [logits.expand(len(stem) + 1, 3) for _, stem in stems])
+    model = SimpleNamespace(
+        training_logits=lambda stems: [logits.expand(len(stem) + 1, 3) for _, stem in stems]
+    )
     context = muffin.Context((9,), (0, 1, 2), helpful=[(0, 0), (1,)], unhelpful=[(0, 2), (2, 1, 1)])
     assert muffin.loss(model, context).item() == pytest.approx(0.02 + (0.5 + 5 / 3) * math.log(2))
     assert muffin.loss(model, context._replace(reference=())).item() == pytest.approx(
@@ -115,13 +117,15 @@ def test_only_the_responders_own_tokens_of_a_talk_are_learnt(tiny_model):
     for seeker_text in ("Hello", "I am sorry"):
         grpo.reply(model, [episode], [seeker_text], max_tokens=3, seed=0)
     other_tokens = [
-        token for token, is_by_model in zip(episode.tokens, episode.own, strict=True) if not is_by_model
+        token
+        for token, is_by_model in zip(episode.tokens, episode.is_by_model, strict=True)
+        if not is_by_model
     ]
     assert (
         model.tokenizer.decode(other_tokens)
         == "<|im_end|>\n<|im_start|>user\nI am sorry<|im_end|>\n<|im_start|>assistant\n"
     )
-    assert sum(episode.own) == 6
+    assert sum(episode.is_by_model) == 6
 
 
 def test_each_recipe_runs_through_a_real_worker_which_goes_on_after_a_kill(site, server, tiny_model):
