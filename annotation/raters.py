@@ -9,6 +9,7 @@ from django.db.models.functions import Now
 
 from annotation import locks, sql
 from annotation.codebooks.spec import Question
+from annotation.jobs import runner
 from annotation.kinds import kind_of
 from annotation.labelling import slots
 from annotation.models import Rater, Round, Study
@@ -56,12 +57,13 @@ def suggest(
 ) -> None:
     """Takes (item id, {cell: said}). What a rater has said about an item never changes."""
     rows = [(item, said, (missing or {}).get(item)) for item, said in suggestions]
-    sql.rows(
-        """INSERT INTO annotation_suggestion (rater_id, item_id, "values", missing)
-           SELECT %s, (own ->> 0)::bigint, own -> 1, nullif(own -> 2, 'null')
-           FROM jsonb_array_elements(%s::jsonb) own ON CONFLICT DO NOTHING""",
-        [rater.pk, sql.as_json(rows)],
-    )
+    with runner.unless_interrupted():
+        sql.rows(
+            """INSERT INTO annotation_suggestion (rater_id, item_id, "values", missing)
+               SELECT %s, (own ->> 0)::bigint, own -> 1, nullif(own -> 2, 'null')
+               FROM jsonb_array_elements(%s::jsonb) own ON CONFLICT DO NOTHING""",
+            [rater.pk, sql.as_json(rows)],
+        )
 
 
 @transaction.atomic
@@ -69,7 +71,10 @@ def go_live(*, rater: Rater, pin: bool = False) -> None:
     """From now on new leases show this version's suggestions. Unless a person pins it, it displaces neither
     a newer version nor a pinned one."""
     locks.lock_study(rater.study)
-    rater.refresh_from_db(fields=["pinned"])
+    rater.refresh_from_db(fields=["pinned", "pruned"])
+    # An undo can withdraw a version while the job that made it is still at work.
+    if rater.pruned:
+        return
     others = rater.study.raters.filter(question=rater.question, live=True).exclude(pk=rater.pk)
     if pin or not others.filter(Q(version__gt=rater.version) | Q(pinned=True)).exists():
         others.update(live=False, pinned=False)

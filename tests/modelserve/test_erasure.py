@@ -9,7 +9,7 @@ from annotation.files import undoing
 from annotation.jobs import runner
 from annotation.models import Slot
 from annotation.studies import removal
-from modelserve import borrowing, features, upkeep
+from modelserve import borrowing, features, prelabels, upkeep, versions
 from modelserve.language import asking
 from modelserve.models import Completion, Feature
 from reviews.adjudication import decisions
@@ -150,3 +150,20 @@ def test_job_that_read_an_erased_dialogue_stores_nothing_of_it_and_starts_again(
     assert (job.state, Feature.objects.count(), study.raters.count()) == ("queued", 0, 0)
     runner.wait(job)
     assert study.raters.get().scores["n_train"] == 11
+
+
+def test_version_that_is_undone_while_its_job_orders_the_queue_does_not_go_live(
+    transactional_db, monkeypatch
+):
+    study, refresh = cast.study(posts(10, 20, answered=False), mode="assisted"), prelabels.refresh
+    imported = cast.load(study, posts(20))
+
+    def undo_after_opening_the_model(job_study, made, encoder):
+        versions.reopen(made[0]).suggest(prelabels.candidates(job_study, 0), encoder)
+        undo(study, imported)
+        refresh(job_study, made, encoder)
+
+    monkeypatch.setattr(prelabels, "refresh", undo_after_opening_the_model)
+    runner.execute(upkeep.retrain(study=study).pk)
+    rater = study.raters.get()
+    assert (rater.pruned, rater.live, rater.suggestions.count()) == (True, False, 0)
