@@ -1,4 +1,7 @@
-"""Django's own sessions and users, read by prepared statements, since every answer needs both."""
+"""Django's own sessions and users, read by prepared statements, since every answer needs both.
+
+Each stored session holds the Python path of `Backend`, so moving or renaming it needs a migration.
+"""
 
 from typing import Any
 
@@ -13,11 +16,11 @@ LIVE = "SELECT session_data FROM django_session WHERE session_key = %s AND expir
 
 class SessionStore(db.SessionStore):
     def load(self) -> dict[str, Any]:
-        found = prepared.rows(LIVE, [self.session_key])
-        return self.decode(found[0][0]) if found else super().load()
+        rows = prepared.rows(LIVE, [self.session_key])
+        return self.decode(rows[0][0]) if rows else super().load()
 
 
 class Backend(ModelBackend):
     def get_user(self, user_id: int) -> User | None:
-        found = prepared.objects((User,), "auth_user t0 WHERE id = %s AND is_active", [user_id])
-        return found[0][0] if found else None
+        rows = prepared.objects((User,), "auth_user t0 WHERE id = %s AND is_active", [user_id])
+        return rows[0][0] if rows else None

@@ -147,7 +147,10 @@ def new_round(
     positions_by_dialogue: Mapping[int, Sequence[int]] | None = None,
     questions: Sequence[int] = (),
 ) -> Round:
-    """Makes a round of those of the dialogues' items that have candidates. `positions_by_dialogue` limits which ones they show."""
+    """Makes a round of those of the dialogues' items that have candidates.
+
+    `positions_by_dialogue` limits which ones they show.
+    """
     round = rounds.create_empty(study, name, sampling, questions)
     items.add_stored(round, list(dialogue_ids))
     if positions_by_dialogue:

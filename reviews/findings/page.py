@@ -97,7 +97,8 @@ def _overall_sentence(sample: Sample) -> str:
     else:
         opening = f"The commonest answer to {name} is {top.name}:"
     rate = sample.rate(top)
-    return f"{opening} {point(rate, top.number_format)}, {interval(rate, top.number_format)}, {counted(rate.n, 'item')}."
+    digits = top.number_format
+    return f"{opening} {point(rate, digits)}, {interval(rate, digits)}, {counted(rate.n, 'item')}."
 
 
 def _difference_sentence(sample: Sample, comparison: Comparison) -> str:
@@ -112,7 +113,8 @@ def _difference_sentence(sample: Sample, comparison: Comparison) -> str:
 
     def describe(group: str) -> str:
         rate = rate_by_group[group]
-        return f"{point(rate, outcome.number_format)} ({interval(rate, outcome.number_format)}, n = {rate.n:,}) for {group}"
+        digits = outcome.number_format
+        return f"{point(rate, digits)} ({interval(rate, digits)}, n = {rate.n:,}) for {group}"
 
     if outcome.scale:
         subject = f"The mean of {name}"

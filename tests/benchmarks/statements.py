@@ -1,12 +1,13 @@
 """What each use of prepared statements saves submit-and-next. Each is replaced in turn by Django's own way."""
 
+import random
 import statistics
 import time
 from collections import defaultdict
-from contextlib import nullcontext
+from contextlib import contextmanager, nullcontext
 from unittest import mock
 
-from django.contrib.auth.models import User
+from django.contrib.auth.backends import ModelBackend
 from django.contrib.sessions.backends import db
 
 from annotation.accounts import sessions
@@ -15,7 +16,7 @@ from annotation.models import Answer, Item, Lease, Member
 from tests.benchmarks import labelling
 from tests.support import cast
 
-ROUNDS, ANSWERS_IN_A_ROUND = 25, 20
+ROUNDS, ANSWERS_IN_A_ROUND = 30, 40
 
 
 def member_by_orm(source, params):
@@ -45,10 +46,18 @@ def loading(model, by_orm):
     )
 
 
+@contextmanager
+def djangos_sessions():
+    with (
+        mock.patch.object(sessions.SessionStore, "load", db.SessionStore.load),
+        mock.patch.object(sessions.Backend, "get_user", ModelBackend.get_user),
+    ):
+        yield
+
+
 WITHOUT = {
     "nothing": nullcontext,
-    "session": lambda: mock.patch.object(sessions.SessionStore, "load", db.SessionStore.load),
-    "user": lambda: loading(User, lambda source, params: [[User.objects.get(pk=params[0])]]),
+    "sessions": djangos_sessions,
     "member": lambda: loading(Member, member_by_orm),
     "leases": lambda: loading(Item, lease_by_orm),
     "inserts": lambda: mock.patch.object(prepared, "insert", lambda instance: instance.save()),
@@ -59,8 +68,9 @@ WITHOUT = {
 def run():
     person = cast.Person(labelling.ranked("study", labelling.ITEMS), "A")
     item, milliseconds = person.next(), defaultdict(list)
-    for _ in range(ROUNDS):
-        for name, replacement in WITHOUT.items():
+    for number in range(ROUNDS):
+        # In a new order each time, since a way is slower just after another.
+        for name, replacement in random.Random(number).sample(list(WITHOUT.items()), len(WITHOUT)):
             with replacement():
                 for _ in range(ANSWERS_IN_A_ROUND):
                     began = time.perf_counter()
