@@ -22,14 +22,22 @@ class MappingOption(TypedDict):
     flag: str
     # How one entry of a list or a dictionary is written, such as NAME=VALUE.
     form: str
+    # The only values that it takes, or [] if it takes any.
+    choices: list[str]
     default: OptionValue
 
 
 def _option(
-    label: str, default: OptionValue = "", *, column: bool = False, flag: str = "", form: str = ""
+    label: str,
+    default: OptionValue = "",
+    *,
+    column: bool = False,
+    flag: str = "",
+    form: str = "",
+    choices: tuple[str, ...] = (),
 ) -> Any:
     """Declares a field of `Mapping`. `MappingOption` explains the arguments."""
-    metadata = {"label": label, "column": column, "flag": flag, "form": form}
+    metadata = {"label": label, "column": column, "flag": flag, "form": form, "choices": list(choices)}
     return field(default_factory=lambda: copy(default), metadata=metadata)
 
 
@@ -58,6 +66,17 @@ class Mapping:
     add_questions: bool = _option("Add the file's questions and options to the codebook", False)
     skip_problems: bool = _option("Leave out whatever has a problem, and import the rest", False)
     masks: list[str] = _option("Mask", [], flag="mask", form="|".join([*MASKS, "all"]))
+    hide: list[str] = _option("Words to mask too", [], form="TEXT")
+    keep: list[str] = _option("Words to leave unmasked", [], form="TEXT")
+
+    join_by: str = _option("Find the dialogues that are already here by", "id", choices=("id", "text"))
+    on_change: str = _option(
+        "If a dialogue that is already here differs in the file", "ask", choices=("ask", "update", "keep")
+    )
+    source: str = _option("The source of the file's replies")
+    file_name_as: str = _option("Take each file's name as the source, or as this metadata field")
+    speakers: dict[str, str] = _option("Who each speaker is", {}, flag="speaker-role", form="NAME=ROLE")
+    turns_key: str = _option("The key that holds each JSON object's list of turns")
 
     encoding: str = _option("Encoding", "utf-8")
     sheet: str = _option("Sheet of the workbook")
@@ -78,6 +97,10 @@ class Mapping:
         for name in self.masks:
             if name not in MASKS:
                 raise Refused(f"{quoted(name)} is not something to mask ({', '.join(MASKS)} or all).")
+        for option in fields(self):
+            choices = option.metadata["choices"]
+            if choices and (value := getattr(self, option.name)) not in choices:
+                raise Refused(f"{quoted(value)} is not a value of {option.name} ({', '.join(choices)}).")
         if self.rater and (self.annotator or self.annotator_per_file):
             raise Refused("Labels come from a person or from a machine. Name one of the two.")
 
@@ -86,6 +109,11 @@ OPTIONS = {
     option.name: cast(MappingOption, option.metadata | {"default": getattr(Mapping(), option.name)})
     for option in fields(Mapping)
 }
+
+
+def flag_of(option_name: str) -> str:
+    """The command's flag for a field of `Mapping`."""
+    return f"--{OPTIONS[option_name]['flag'] or option_name.replace('_', '-')}"
 
 
 def from_options(values: dict[str, OptionValue]) -> Mapping:
