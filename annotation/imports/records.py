@@ -26,6 +26,8 @@ class FileSpan(TypedDict):
     option: str
     # The id of the message, from a tool that names turns that way. It then overrules `turn`.
     message: NotRequired[str]
+    # The words that it marks. The offsets are checked against them, and can be left out if they occur only once.
+    quote: NotRequired[str]
 
 
 @dataclass(slots=True)
@@ -65,10 +67,15 @@ class Record:
     meta: dict[str, Any] = field(default_factory=dict)
     reference: bool | None = None
     entries: list[Entry] = field(default_factory=list)
-    # Whether it has only an id and entries, which are for a dialogue that the study already has.
+    # Whether it only adds to a dialogue that the study already has: entries, metadata or candidates. It then needs
+    # no turns, and a candidate whose `after` is negative replies where the dialogue's others do.
     entries_only: bool = False
     # By a round's name, the candidates that it shows, where it does not show them all.
     candidates_by_round: dict[str, list[int]] | None = None
+    # The record as it was before masking, if anything was masked.
+    unmasked: "Record | None" = None
+    # Whether its text, and not its id, says which of the study's dialogues it is.
+    joins_by_text: bool = False
 
 
 @dataclass
