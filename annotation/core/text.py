@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import unicodedata
 from collections.abc import Callable
 from functools import lru_cache
 from itertools import count
@@ -11,11 +12,17 @@ from annotation.core.errors import Refused
 UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
+def composed(name: str) -> str:
+    """Unicode's form NFC, in which a letter and its accent are one character."""
+    return unicodedata.normalize("NFC", name)
+
+
 @lru_cache(maxsize=4_096)
 def folded(name: str) -> str:
-    """The form in which names are compared. It ignores letter case, spacing, hyphens and underscores."""
+    """The form in which names are compared. It ignores letter case, spacing, hyphens, underscores, and whether an
+    accent is a character of its own."""
+    name = composed(name.strip())
     # A leading hyphen is a minus sign.
-    name = name.strip()
     return " ".join((name[:1] + name[1:].replace("-", " ")).replace("_", " ").casefold().split())
 
 

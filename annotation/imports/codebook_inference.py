@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NotRequired, TypedDict
 
+from annotation.codebooks import editing
 from annotation.core.errors import Refused
 from annotation.core.text import folded
 from annotation.imports import mapped_records, sources
@@ -13,6 +14,7 @@ from annotation.imports.mapping import Mapping
 from annotation.imports.readers.context import Context
 from annotation.imports.records import Entry, Problem, Record, problem_lines
 from annotation.imports.sources import Source
+from annotation.models import Study
 from annotation.schema import codebook_files
 from annotation.schema.codebook import Codebook
 from annotation.schema.kinds.base import whole_number
@@ -133,13 +135,32 @@ def infer_questions(files: list[Source], mapping: Mapping) -> list[InferredQuest
 
 def infer_codebook(files: list[Source], mapping: Mapping) -> Codebook:
     with sources.expanded(files) as data_files:
-        questions = infer_questions(data_files, mapping)
+        return _codebook_of(infer_questions(data_files, mapping))
+
+
+def _codebook_of(questions: list[InferredQuestion]) -> Codebook:
     if not questions:
         raise Refused(
             "The file holds no labels to draw a codebook from. Pick a built-in codebook, and import it then."
         )
     by_turn = all(question["about"] == "turn" for question in questions)
     return codebook_files.from_data({"unit": "turn" if by_turn else "dialogue", "questions": questions})
+
+
+def revise_codebook(study: Study, files: list[Source], mapping: Mapping) -> None:
+    """Brings the file's questions into the study's codebook, if the mapping asks for that."""
+    if mapping.draw_codebook:
+        if study.dialogue_count:
+            raise Refused("The study has dialogues, so its codebook cannot be replaced. Use --add-questions.")
+        drawn = _codebook_of(infer_questions(files, mapping))
+        study.codebook_version += 1
+        study.codebook_versions.create(
+            number=study.codebook_version, spec=drawn.stored, summary="Drawn from the labels in a file."
+        )
+        study.save(update_fields=["codebook_version"])
+    elif mapping.add_questions:
+        spec = with_inferred_questions(study.codebook, infer_questions(files, mapping))
+        editing.revise(study=study, data=spec, version=study.codebook_version)
 
 
 def with_inferred_questions(codebook: Codebook, inferred: Iterable[InferredQuestion]) -> object:

@@ -43,7 +43,17 @@ def _option(
 
 @dataclass
 class Mapping:
-    """How to read an import's files. A column need not be named where its own name makes it plain."""
+    """How to read an import's files. The import proposes whatever is left unset, and the result is its plan."""
+
+    format: str = _option("The files' format, as a plan names it")
+    row_is: str = _option("Each row is", choices=("turn", "post", "transcript", "text", "answers"))
+    columns: dict[str, str] = _option("The part that a column plays", {}, flag="column", form="COLUMN=PART")
+    turns_from: str = _option("Answers number the turns from", choices=("0", "1"))
+    replies_from: str = _option("Answers number the replies from", choices=("0", "1"))
+    separator: str = _option("What parts the options or quotes in a cell, or none")
+    span_option: str = _option("The option of quoted spans")
+    coder_columns: str = _option("Like columns hold different people's answers", choices=("yes", "no"))
+    repeats: str = _option("Rows that bring an id or a text back", choices=("join", "separate"))
 
     id: str = _option("Dialogue id", column=True)
     role: str = _option("Speaker of each turn", column=True)
@@ -64,6 +74,7 @@ class Mapping:
     without_answers: bool = _option("Import the dialogues alone, without answers", False)
     only_answers: bool = _option("Import the answers alone, joined by id to dialogues that are here", False)
     add_questions: bool = _option("Add the file's questions and options to the codebook", False)
+    draw_codebook: bool = _option("Replace an empty study's codebook with one drawn from the file", False)
     skip_problems: bool = _option("Leave out whatever has a problem, and import the rest", False)
     masks: list[str] = _option("Mask", [], flag="mask", form="|".join([*MASKS, "all"]))
     hide: list[str] = _option("Words to mask too", [], form="TEXT")
@@ -99,7 +110,7 @@ class Mapping:
                 raise Refused(f"{quoted(name)} is not something to mask ({', '.join(MASKS)} or all).")
         for option in fields(self):
             choices = option.metadata["choices"]
-            if choices and (value := getattr(self, option.name)) not in choices:
+            if choices and (value := getattr(self, option.name)) and value not in choices:
                 raise Refused(f"{quoted(value)} is not a value of {option.name} ({', '.join(choices)}).")
         if self.rater and (self.annotator or self.annotator_per_file):
             raise Refused("Labels come from a person or from a machine. Name one of the two.")

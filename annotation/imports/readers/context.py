@@ -1,10 +1,13 @@
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import TypedDict
+from typing import TYPE_CHECKING, TypedDict
 
 from annotation.imports.mapping import Mapping
 from annotation.imports.summary import SummaryNote
 from annotation.schema.codebook import Codebook
+
+if TYPE_CHECKING:
+    from annotation.models import Study
 
 
 class ProposedColumns(TypedDict, total=False):
@@ -31,6 +34,15 @@ class ProposedColumns(TypedDict, total=False):
     split: str
 
 
+class TableSample(TypedDict):
+    """The top of a table, for the page that shows its plan."""
+
+    header: list[str]
+    rows: list[list[str]]
+    # The part of each column, as far as the proposal got.
+    parts: list[str]
+
+
 @dataclass
 class Context:
     """What a reader is told, and what it reports besides its records."""
@@ -42,6 +54,14 @@ class Context:
     limit: int | None = None
     # The format of the file that is being read.
     format: str = ""
+    file_name: str = ""
+    # The study that is imported into, whose dialogues show how a file of answers numbers turns and replies.
+    study: "Study | None" = None
+    # The number that tables gave each dialogue's first turn, or None where their numbers have gaps.
+    first_turn_numbers: set[int | None] = field(default_factory=set)
+    # The plan of each file so far, and the top of the last table.
+    plans: list[Mapping] = field(default_factory=list)
+    table: TableSample | None = None
     # A table's header, and the mapping that was worked out from it.
     header: list[str] = field(default_factory=list)
     proposed: ProposedColumns = field(default_factory=ProposedColumns)
