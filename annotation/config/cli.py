@@ -12,7 +12,7 @@ from django.db import OperationalError, connection
 from django.db.migrations.executor import MigrationExecutor
 from django.utils import timezone
 
-from annotation.core import outages
+from annotation.core import outages, scratch
 from annotation.core.errors import Refused
 
 COMMANDS_WITHOUT_DATABASE = {"help", "--help", "-h", "version", "--version", "check"}
@@ -25,6 +25,7 @@ def main() -> None:
     try:
         with ExitStack() as stack:
             django.setup()
+            scratch.sweep()
             if (
                 len(sys.argv) > 1
                 and sys.argv[1] not in COMMANDS_WITHOUT_DATABASE

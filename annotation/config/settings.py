@@ -95,6 +95,16 @@ TEMPLATES = [
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [ASSETS / "static"]
 WHITENOISE_USE_FINDERS = True
+SCRATCH_ROOT = folder.private("scratch")
+FILE_UPLOAD_HANDLERS = [
+    "django.core.files.uploadhandler.MemoryFileUploadHandler",
+    "annotation.web.request_bodies.NamelessFileUploadHandler",
+]
+# A bucket's files are spooled here as they are read.
+FILE_UPLOAD_TEMP_DIR = str(SCRATCH_ROOT)
+# An import takes this many files, and its form has fields for each column of a table.
+DATA_UPLOAD_MAX_NUMBER_FILES = 1_000
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 10_000
 MEDIA_ROOT = folder.private("files")
 if (_bucket := urlsplit(os.environ.get("CONGRUENCE_STORAGE_URL", ""))).geturl():
     if _bucket.scheme != "s3" or not _bucket.netloc:
@@ -155,7 +165,7 @@ REST_FRAMEWORK = {
         "annotation.accounts.authentication.SessionAuthentication",
     ],
     "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
-    "DEFAULT_PARSER_CLASSES": ["rest_framework.parsers.JSONParser"],
+    "DEFAULT_PARSER_CLASSES": ["annotation.web.request_bodies.LimitedJSONParser"],
     "DEFAULT_RENDERER_CLASSES": ["annotation.web.rendering.JSONRenderer"],
     "EXCEPTION_HANDLER": "annotation.web.api.handle_exception",
     "DEFAULT_SCHEMA_CLASS": "annotation.web.openapi.Schema",

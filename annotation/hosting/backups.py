@@ -6,7 +6,6 @@ import subprocess
 import zipfile
 from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
-from tempfile import TemporaryDirectory
 
 import orjson
 from django.conf import settings
@@ -15,7 +14,7 @@ from django.db import connection
 from django.db.migrations.loader import MigrationLoader
 from django.db.migrations.recorder import MigrationRecorder
 
-from annotation.core import storage
+from annotation.core import scratch, storage
 from annotation.core.errors import Refused
 from annotation.core.output import whole_or_not_at_all
 from annotation.db import sql
@@ -89,7 +88,7 @@ def restore(path: Path) -> None:
             "This site has users or studies already. Restore into an empty data folder, or an empty database."
         )
     try:
-        with zipfile.ZipFile(path) as archive, TemporaryDirectory() as scratch:
+        with zipfile.ZipFile(path) as archive, scratch.folder() as dump_folder:
             manifest = orjson.loads(archive.read(MANIFEST))
             applied = list(map(tuple, manifest["migrations"]))
             if manifest["version"] > VERSION:
@@ -98,7 +97,7 @@ def restore(path: Path) -> None:
             if damaged := archive.testzip():
                 raise Refused(f"{path.name} is damaged, at {damaged}. Nothing was changed.")
             key = archive.read(KEY)
-            dump = archive.extract(DUMP, scratch)
+            dump = archive.extract(DUMP, dump_folder)
             for name in (name for name in archive.namelist() if name.startswith(FILES)):
                 if (parts := PurePosixPath(name).parts)[1] not in KEPT_FOLDERS or ".." in parts:
                     raise Refused(f"{path.name} holds a file that no backup has: {name}.")

@@ -3,6 +3,7 @@
 import fcntl
 import json
 import os
+import resource
 import signal
 import socket
 import subprocess
@@ -18,6 +19,7 @@ from urllib.request import ProxyHandler, Request, build_opener
 import psutil
 from django.conf import settings
 
+from annotation.core import scratch
 from annotation.core.errors import Refused
 from annotation.core.text import hash64
 from annotation.hosting import binaries, folder, postgres
@@ -26,6 +28,7 @@ from annotation.jobs.broker import QUEUES
 
 PARTS = ("web", *QUEUES)
 GRACE_SECONDS = 5
+OPEN_FILES = 8_192
 CELERY = [sys.executable, "-m", "celery", "--app=annotation.jobs.celery_app"]
 
 
@@ -44,6 +47,7 @@ def serve(*, host: str, port: int, parts: Collection[str], on_ready: Callable[[s
         for signal_number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             signal.signal(signal_number, lambda *_: stop.set())
         _stop_all(_orphans())
+        _allow_open_files()
         listener = stack.enter_context(_listen(host, port)) if "web" in parts else None
         children = Children(listener, parts)
         stack.callback(children.stop)
@@ -59,6 +63,7 @@ def serve(*, host: str, port: int, parts: Collection[str], on_ready: Callable[[s
         on_ready(address)
         watchdog = Watchdog({f"worker-{queue}": _worker_name(queue) for queue in QUEUES})
         while not stop.wait(1):
+            scratch.sweep()
             if settings.PRIVATE_POSTGRES and not postgres.alive():
                 postgres.start()
             for name in watchdog.hung(children.running):
@@ -140,6 +145,14 @@ def _commands(listener: socket.socket | None, parts: Collection[str]) -> dict[st
             *("--unixsocket", "redis.sock", "--unixsocketperm", "700", "--maxmemory-policy", "noeviction"),
         ]
     return commands
+
+
+def _allow_open_files() -> None:
+    """Each file of an upload is held open, and an upload may have more of them than a process usually may."""
+    soft_limit, hard_limit = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = OPEN_FILES if hard_limit == resource.RLIM_INFINITY else min(OPEN_FILES, hard_limit)
+    if 0 <= soft_limit < wanted:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard_limit))
 
 
 def _worker_name(queue: str) -> str:

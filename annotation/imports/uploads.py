@@ -7,7 +7,6 @@ from dataclasses import asdict
 from datetime import timedelta
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import NotRequired, TypedDict, cast
 
 from django.core.files import File
@@ -17,7 +16,7 @@ from django.db.models import QuerySet
 from django.db.models.functions import Now
 
 from annotation.codebooks import editing
-from annotation.core import storage
+from annotation.core import scratch, storage
 from annotation.core.errors import Refused
 from annotation.db.sql import as_json
 from annotation.imports import importer
@@ -35,7 +34,8 @@ class ImportParams(TypedDict):
     names: list[str]
     # Their names in storage, until they are deleted. A command's files are never stored.
     stored: NotRequired[list[str]]
-    # For an upload, the fields of `Mapping`. It is empty until the import is first started.
+    # For an upload, the fields of `Mapping`. It is absent until the files are stored, and then empty until the
+    # import is first started.
     mapping: NotRequired[dict[str, OptionValue]]
 
 
@@ -69,33 +69,40 @@ def stage(*, study: Study, files: Sequence[File[bytes]]) -> Job:
     # Refuses a name that the job's row could not store.
     as_json(names)
     stored_names = [f"uploads/{secrets.token_hex(16)}" for _ in files]
+    # The job comes first, so that `sweep` knows of the files even if this process is killed while it writes them.
+    params = ImportParams(names=names, stored=stored_names)
+    job = study.jobs.create(kind=import_files.name, state=Job.State.DRAFT, params=params)
     try:
         for stored_name, file in zip(stored_names, files, strict=True):
             default_storage.save(stored_name, file)
-    except OSError:
+        params["mapping"] = {}
+        if not Job.objects.filter(pk=job.pk, state=Job.State.DRAFT).update(params=params):
+            raise Refused("The upload was cancelled before it had finished. Send it again.")
+    except (OSError, Refused):
         for stored_name in stored_names:
             default_storage.delete(stored_name)
+        job.delete()
         raise
-    params = ImportParams(names=names, stored=stored_names, mapping={})
-    return study.jobs.create(kind=import_files.name, state=Job.State.DRAFT, params=params)
+    job.refresh_from_db()
+    return job
 
 
 def waiting(study: Study) -> QuerySet[Job]:
     """Returns the imports whose files are still here, and which can be started or started again."""
     states = [Job.State.DRAFT, Job.State.FAILED, Job.State.CANCELLED]
-    return imports_of(study).filter(state__in=states, params__has_key="stored")
+    return imports_of(study).filter(state__in=states, params__has_keys=["stored", "mapping"])
 
 
 @contextmanager
 def local_files(params: ImportParams) -> Iterator[list[Source]]:
     """Yields an upload's files on this machine's disk, fetching them if the storage is elsewhere."""
-    with TemporaryDirectory() as folder:
+    with scratch.folder() as folder:
         files = []
         for name, stored_name in zip(params["names"], params["stored"], strict=True):
             try:
                 path = Path(default_storage.path(stored_name))
             except NotImplementedError:
-                path = Path(folder) / Path(stored_name).name
+                path = folder / Path(stored_name).name
                 storage.fetch(stored_name, path)
             files.append(Source(name, path))
         yield files

@@ -14,7 +14,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from annotation.access.permissions import Action, member_for
-from annotation.core.errors import Refused
+from annotation.core.errors import MAX_LISTED, Refused
 from annotation.models import Member
 from annotation.web.response_types import TypedResponse
 
@@ -152,7 +152,10 @@ def handle_exception(error: Exception, context: dict[str, Any]) -> Response | No
     if isinstance(error, Refused):
         return _problem(str(error), error.status, **vars(error))
     if isinstance(error, ValidationError):
-        return _problem(" ".join(_messages(error.detail)))
+        messages = _messages(error.detail)
+        if len(messages) > MAX_LISTED:
+            messages[MAX_LISTED:] = [f"There are {len(messages) - MAX_LISTED:,} more problems."]
+        return _problem(" ".join(messages))
     if isinstance(error, RecursionError | RequestDataTooBig):
         return _problem("The JSON is too large, or nested too deeply.")
     return views.exception_handler(error, context)

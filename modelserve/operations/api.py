@@ -3,12 +3,13 @@
 from typing import Any
 
 from rest_framework import serializers
-from rest_framework.parsers import JSONParser, MultiPartParser
+from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from annotation.jobs.api import JobSerializer
 from annotation.web.api import StudyView, described, initial_of, serializer_for
+from annotation.web.request_bodies import LimitedJSONParser
 from modelserve.operations.base import Operation
 
 
@@ -36,7 +37,7 @@ def operation_view(form_class: type[Operation]) -> type[StudyView]:
 
     class OperationView(StudyView):
         needs = form_class.needs
-        parser_classes = [JSONParser, MultiPartParser]
+        parser_classes = [LimitedJSONParser, MultiPartParser]
 
         @described(form_class.title, body=request_serializer, gives=StartedJob)
         def post(self, request: Request, slug: str) -> Response:

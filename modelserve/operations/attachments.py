@@ -1,16 +1,14 @@
 """Stores the parsed content of a user's file for the job that needs it. That content is never a dialogue's text."""
 
-import shutil
 from collections.abc import Callable
 from io import BytesIO
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import orjson
 from django.core.files import File
 from django.core.files.storage import default_storage
 
-from annotation.core import storage
+from annotation.core import scratch, storage
 from annotation.core.text import hash_of
 from annotation.imports.sources import Source
 from annotation.models import Study
@@ -21,10 +19,7 @@ def path_of(study: Study, token: str) -> str:
 
 
 def parse_upload(upload: File[bytes], parse: Callable[[Source], object]) -> object:
-    with TemporaryDirectory() as folder:
-        path = Path(folder) / "upload"
-        with path.open("wb") as copy:
-            shutil.copyfileobj(upload, copy)
+    with scratch.copy_of(upload) as path:
         return parse(Source(Path(upload.name or "file").name, path))
 
 

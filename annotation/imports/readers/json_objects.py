@@ -8,6 +8,7 @@ from typing import Any
 
 from annotation.core.errors import Refused, quoted
 from annotation.imports import sources
+from annotation.imports.choices import NeedsChoice
 from annotation.imports.records import Problem, Record, Records
 from annotation.imports.sources import Source
 from annotation.schema.scenes import Turn
@@ -92,6 +93,8 @@ def to_records(
         try:
             if record := convert(place, fields):
                 yield record
+        except NeedsChoice:
+            raise
         except Refused as refusal:
             yield Problem(place, str(refusal))
         except (LookupError, TypeError, AttributeError, ValueError, OverflowError) as error:

@@ -68,8 +68,7 @@ def parquet(source: Source) -> Iterator[PlacedObject]:
     try:
         with pyarrow.parquet.ParquetFile(source.path) as file:
             groups = map(file.metadata.row_group, range(file.num_row_groups))
-            if sum(group.total_byte_size for group in groups) > sources.max_unpacked_bytes(source.size):
-                raise sources.too_large()
+            source.allowance().spend(sum(group.total_byte_size for group in groups))
             rows = chain.from_iterable(batch.to_pylist() for batch in file.iter_batches(1_000))
             for number, row in enumerate(rows, 1):
                 yield f"row {number}", row

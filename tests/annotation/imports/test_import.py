@@ -10,7 +10,7 @@ import pytest
 import zstandard
 
 from annotation.core.errors import Refused
-from annotation.imports import sources
+from annotation.imports import unpacking
 from annotation.models import Answer, Dialogue, Item, Member, Slot
 from tests.support import cast
 
@@ -254,7 +254,7 @@ def test_damaged_file_gets_a_message(name):
 
 
 def test_file_that_unpacks_to_far_too_much_is_refused(monkeypatch):
-    monkeypatch.setattr(sources, "ALWAYS_ALLOWED_BYTES", 1_000)
+    monkeypatch.setattr(unpacking, "ALWAYS_ALLOWED_BYTES", 1_000)
     text = "post,reply\n" + "a,b\n" * 500_000
     with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("f.csv", text)
