@@ -87,8 +87,11 @@ def completion(member: Member, state: str, unsent: Sequence[int] = ()) -> Comple
 
 
 def _outcome(member: Member, state: str) -> str | None:
-    """Finishing is earned by answers. Short of the quota, it must be the study that stopped the participant: not
-    their own shorter day, nor their passing over most of what they were shown."""
+    """Names the completion code that a participant has earned, if any.
+
+    Meeting the quota earns "completed". So does being stopped early by the study, for someone who answered at least as
+    many items as they skipped or declined. A shorter day that they set for themselves does not.
+    """
     if state in ("refused", "unqualified"):
         return state
     if state == "quota":

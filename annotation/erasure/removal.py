@@ -100,9 +100,9 @@ class Notice(TypedDict):
 # Called before an erasure or an undo deletes its dialogues, to drop whatever was made from them.
 ON_REMOVAL = Hook[Callable[[Removal], None]]()
 # Called once an erased dialogue's rows are deleted, to clear its other traces in the study and add to the notice.
-COMPLETE_ERASURE = Hook[Callable[[Dialogue, Notice], None]]()
+AFTER_ERASURE = Hook[Callable[[Dialogue, Notice], None]]()
 # Called with a dialogue that has been erased, to erase its copies in other studies.
-ON_ERASURE = Hook[Callable[[Dialogue], None]]()
+ERASE_COPIES = Hook[Callable[[Dialogue], None]]()
 
 
 def describe(rater: Rater) -> str:
@@ -114,7 +114,7 @@ def remove(removal: Removal) -> None:
     study = removal.study
     locks.lock_team(study)
     runner.interrupt(study.jobs.filter(kind__in=runner.kinds_where(lambda kind: kind.restarts_on_removal)))
-    _unquote(removal)
+    _remove_codebook_examples(removal)
     for forget in ON_REMOVAL:
         forget(removal)
     _delete_rows(removal.dialogue_ids)
@@ -141,7 +141,7 @@ def _delete_rows(dialogue_ids: list[int]) -> None:
         sql.rows(f"DELETE FROM annotation_{table} WHERE {column} = ANY(%(ids)s::bigint[])", params)
 
 
-def _unquote(removal: Removal) -> None:
+def _remove_codebook_examples(removal: Removal) -> None:
     """Takes the dialogues out of every version of the codebook that has one as an example."""
     study = removal.study
     texts = _quotable_texts(removal)
@@ -194,9 +194,9 @@ def erase(*, study: Study, key: str, actor: str = "") -> Notice:
         duplicates = _duplicates(dialogue)
         remove(removal)
         notice = Notice(models=models, copies=_copies(dialogue), duplicates=duplicates, uploads=[])
-        for clear_traces in COMPLETE_ERASURE:
+        for clear_traces in AFTER_ERASURE:
             clear_traces(dialogue, notice)
-        for erase_copies in ON_ERASURE:
+        for erase_copies in ERASE_COPIES:
             erase_copies(dialogue)
         study.events.create(actor=actor, action="erasure", detail=key)
         return notice

@@ -1,11 +1,11 @@
 """Keeps an erased dialogue's text from surviving in imports, or from coming back through one."""
 
-from annotation.erasure.removal import COMPLETE_ERASURE, Notice
+from annotation.erasure.removal import AFTER_ERASURE, Notice
 from annotation.imports import erased, uploads
 from annotation.models import Dialogue, Job, Study
 
 
-@COMPLETE_ERASURE.register
+@AFTER_ERASURE.register
 def erase_from_imports(dialogue: Dialogue, notice: Notice) -> None:
     erased.remember(dialogue, post_remains=bool(notice["duplicates"]))
     notice["uploads"] += uploads.discard(dialogue.study.jobs.all())

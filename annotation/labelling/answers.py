@@ -14,7 +14,7 @@ from annotation.schema.cells import cell_of
 from annotation.schema.sheet import Values
 
 # Closes the lease, updates the member's counts, and says whether the item has a decision to check.
-RECORD = """
+CLOSE_LEASE_AND_COUNT = """
 WITH closed AS (UPDATE annotation_lease SET state = 'answered', draft = NULL, reason = '' WHERE id = %s
     AND state <> 'answered')
 UPDATE annotation_member SET answered = %s, changes = changes + 1, day_began = %s, day_seconds = %s WHERE id = %s
@@ -33,8 +33,11 @@ def submit(
     version: int | None = None,
     replaces: str | None = None,
 ) -> Answer:
-    """Stores a first answer or a revision. `version` is that of the codebook which the member had open, and
-    `replaces` the revision of their answer that they had before them, or "" if they knew of none."""
+    """Stores a first answer or a revision.
+
+    `version` is the codebook version that the member's page had. `replaces` is the `Answer.revision` that the page
+    showed, or "" if it showed no answer; when another is stored by now, the submit is refused.
+    """
     locks.lock_member(member)
     study = member.study
     lease, answer = leases.find(member, lease_id)
@@ -76,11 +79,12 @@ def submit(
             raise Outdated("You have already answered this item differently, in another tab or browser.")
         if revised != earlier_values or token:
             _revise(answer, revised, token=token, version=version, is_clean=is_clean)
-        # The same answer again is a real reply to being sent back.
+        # Nothing changed. But a member who was asked to look again may keep their answer, and that closes the lease.
         elif lease.state != Lease.State.RETURNED:
             return answer
     [(is_decided,)] = prepared.rows(
-        RECORD, [lease.pk, member.answered, member.day_began, member.day_seconds, member.pk, lease.item_id]
+        CLOSE_LEASE_AND_COUNT,
+        [lease.pk, member.answered, member.day_began, member.day_seconds, member.pk, lease.item_id],
     )
     if is_decided and answer.slot_id:
         decisions.reopen(study, {lease.item_id: decisions.changed_votes(earlier_values, answer.values)})

@@ -4,6 +4,7 @@
 2. The study's gate, an advisory lock that newcomers and starting jobs pass through.
 3. Members' rows, in order of id.
 4. Jobs, dialogues, items and slots.
+5. Decisions.
 
 Every write about an item locks its author's row before it looks at the item (`lock_member`). So whoever holds
 every member's row has the study's items to themselves, and labelling pays nothing for that.

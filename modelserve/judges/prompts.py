@@ -1,4 +1,7 @@
-"""Writes a codebook question as a prompt. What is the same for every item comes first, so that it is read once."""
+"""Writes a codebook question as a prompt. Each kind of question adds its own `instruction`.
+
+What is the same for every item comes first, so that the model reads it once.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

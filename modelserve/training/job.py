@@ -89,7 +89,7 @@ def train_versions(run: Run[TrainParams]) -> VersionsResult:
 
 
 def _obstacle(rater: Rater) -> str:
-    """Says what keeps a version from going live, if anything. A pin can be lifted, so it is not stored as a reason."""
+    """Says what keeps a version from going live, if anything. A pin is looked up each time, since it can be lifted."""
     if pinned := rater.study.raters.filter(question=rater.question, pinned=True).exclude(pk=rater.pk).first():
         return f"{pinned.label} was pinned at the time."
     return scores_of(rater).get("held_back", "")

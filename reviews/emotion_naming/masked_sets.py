@@ -5,7 +5,7 @@ import re
 from django.db.models import QuerySet
 
 from annotation.erasure import removal
-from annotation.erasure.removal import ON_ERASURE
+from annotation.erasure.removal import ERASE_COPIES
 from annotation.models import Dialogue, Measure, Study
 from reviews.emotion_naming.lexicon import normalise_word
 
@@ -50,7 +50,7 @@ def word_in(text: str) -> str | None:
     return match[0] if match else None
 
 
-@ON_ERASURE.register
+@ERASE_COPIES.register
 def erase_blanks(dialogue: Dialogue) -> None:
     """Erasing a dialogue also erases the blanks that were made from it."""
     for study in Study.objects.filter(pk__in=made_from(dialogue.study)):

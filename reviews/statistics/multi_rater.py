@@ -3,8 +3,8 @@
 import numpy as np
 
 from reviews.statistics.arrays import Floats
-from reviews.statistics.chance import Chance, Disagreement, gwet_chance, gwet_estimates, kappa_bounds
 from reviews.statistics.estimate import Estimate
+from reviews.statistics.kappa_intervals import Chance, Disagreement, gwet_chance, gwet_estimates, kappa_bounds
 from reviews.statistics.rates import rates
 from reviews.statistics.votes import Votes
 

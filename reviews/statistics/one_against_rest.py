@@ -3,9 +3,9 @@
 import numpy as np
 
 from reviews.statistics.arrays import Bools, Floats, Ints
-from reviews.statistics.chance import Chance, Disagreement, kappa_bounds
 from reviews.statistics.clusters import Clusters
 from reviews.statistics.estimate import Estimate
+from reviews.statistics.kappa_intervals import Chance, Disagreement, kappa_bounds
 from reviews.statistics.votes import Votes
 
 
