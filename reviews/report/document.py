@@ -36,7 +36,9 @@ def blocks(scope: Scope) -> list[Block]:
     # the source of a reply.
     by_post = replace(scope, rater="", by=scope.within if scope.by == SOURCE else scope.by)
     # The copy shares what the scope has cached, so that the answers are loaded once.
-    vars(by_post).update({name: getattr(scope, name) for name in ("chosen_round", "people", "splitter")})
+    vars(by_post).update(
+        {name: getattr(scope, name) for name in ("chosen_round", "people_ballots", "splitter")}
+    )
     return [
         make.part("Methods"),
         *methods.blocks(by_post),

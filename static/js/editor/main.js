@@ -12,7 +12,7 @@ const saved = JSON.stringify(setup.spec);
 // Unsaved changes outlive a reload, with the version that they were made to.
 const edit = storage.get("draft") ?? { spec: setup.spec, version: setup.version };
 let timer;
-let latest = 0;
+let latestRequest = 0;
 let form;
 
 function complain(text) {

@@ -394,7 +394,9 @@ def with_proxy(records, proxy):
         for pk, key in study.dialogues.values_list("pk", "key")
     }
     series = [Series("bond", 1, measures.CONNECTION)]
-    measures.record(study=study, kind="alliance", settings={}, series=series, notes=[], found=values)
+    measures.record(
+        study=study, kind="alliance", settings={}, series=series, notes=[], results_by_dialogue=values
+    )
     return study
 
 
