@@ -41,7 +41,7 @@ def _read(source: Source, needs: str, unnamed: Sequence[str]) -> Iterator[Placed
             if isinstance(parsed, Problem):
                 raise Refused(f"{source.name}, {parsed.place}: {parsed.message}.")
             yield parsed
-    elif source.suffix == ".xlsx":
+    elif source.suffix in sheets.WORKBOOK_SUFFIXES:
         first_sheet = next(iter(sheets.workbook(source).values()), [])
         yield from _table_records(source, iter(first_sheet), needs, unnamed)
     else:
@@ -67,6 +67,7 @@ def _table_records(
 ) -> Iterator[PlacedObject]:
     filled = ((number, row) for number, row in rows if any(map(str.strip, row)))
     top = list(islice(filled, TOP_ROWS))
+    sources.check_column_count(max((len(row) for _, row in top), default=0))
     body_start = next(
         (count for count, (_, row) in enumerate(top, 1) if needs in (cell.strip().lower() for cell in row)), 0
     )

@@ -60,6 +60,8 @@ class Source:
     progress: Callable[[], float] = lambda: 0
     # For a file that was taken out of a zip, its size there.
     packed_bytes: int | None = None
+    # For a Parquet file, the size of its values, once that has been measured.
+    decoded_bytes: int | None = None
 
     @property
     def suffix(self) -> str:
@@ -115,12 +117,20 @@ class Source:
         return io.BufferedReader(LimitedReader(reader, allowance), CHUNK_BYTES)
 
 
-def lines(file: TextIO, max_separators: int = MAX_SEPARATORS_IN_LINE) -> Iterator[str]:
+def lines(file: TextIO) -> Iterator[str]:
     """Yields each line, and refuses those that are endless, or endlessly blank."""
+    return checked_lines(raw_lines(file), MAX_SEPARATORS_IN_LINE)
+
+
+def raw_lines(file: TextIO) -> Iterator[str]:
+    return iter(partial(file.readline, MAX_LINE_LENGTH), "")
+
+
+def checked_lines(unchecked: Iterator[str], max_separators: int) -> Iterator[str]:
     blank_count = 0
-    for number, line in enumerate(iter(partial(file.readline, MAX_LINE_LENGTH), ""), 1):
+    for number, line in enumerate(unchecked, 1):
         if len(line) > MAX_SEPARATORS_IN_LINE:
-            if len(line) == MAX_LINE_LENGTH:
+            if len(line) >= MAX_LINE_LENGTH:
                 raise Refused(
                     f"Line {number:,} is too long. A line may be {MAX_LINE_LENGTH // 1024**2} MB at most."
                 )

@@ -1,5 +1,6 @@
 """Turns YAML, or the editor's JSON, into a checked codebook."""
 
+import itertools
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from functools import cache
@@ -15,13 +16,48 @@ from annotation.schema.kinds import KINDS, kind_of
 
 BUILTIN = Path(__file__).with_name("builtin")
 MAX_BYTES = 1_000_000
+MAX_VALUES = 50_000
+MAX_CHARACTERS = 2_000_000
 # The native table has a column for each question, beside these.
 RESERVED = {"dialogue id", "role", "text", "turn", "annotator", "candidate", "source", "reference", "clean"}
 RESERVED |= {"round", "split"}
 
 
 class TextLoader(yaml.BaseLoader):
-    """Reads every scalar as text, so that options such as Yes, None and 1.0 stay as they were typed."""
+    """Reads every scalar as text, so that options such as Yes, None and 1.0 stay as they were typed.
+
+    An alias counts as all that it stands for, since a few lines of them can stand for billions of values.
+    """
+
+    def __init__(self, stream: str | bytes) -> None:
+        super().__init__(stream)
+        self.value_count = 0
+        self.character_count = 0
+        self.counts_by_anchor: dict[str, tuple[int, int]] = {}
+
+    def compose_node(self, parent: yaml.Node | None, index: int) -> yaml.Node | None:
+        event = self.peek_event()  # type: ignore[no-untyped-call]
+        values_before = self.value_count
+        characters_before = self.character_count
+        node = super().compose_node(parent, index)
+        if isinstance(event, yaml.AliasEvent):
+            values, characters = self.counts_by_anchor.get(event.anchor, (0, 0))
+            self.value_count += values
+            self.character_count += characters
+        else:
+            self.value_count += 1
+            self.character_count += len(event.value) if isinstance(event, yaml.ScalarEvent) else 0
+            if event.anchor:
+                self.counts_by_anchor[event.anchor] = (
+                    self.value_count - values_before,
+                    self.character_count - characters_before,
+                )
+        if self.value_count > MAX_VALUES or self.character_count > MAX_CHARACTERS:
+            raise Refused(
+                f"The YAML is too large by line {event.start_mark.line + 1}. With its aliases (*name) written out, "
+                f"it may hold {MAX_VALUES:,} values and {MAX_CHARACTERS:,} characters at most."
+            )
+        return node
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[object, object]:
         keys = Counter(key.value for key, _ in node.value if isinstance(key, yaml.ScalarNode))
@@ -85,8 +121,9 @@ def _place(location: Sequence[str | int]) -> str:
 
 
 def _assign_ids(parts: Sequence[Question] | Sequence[Option], used: Collection[int]) -> None:
+    free_ids = itertools.count(max([0, *used, *(part.id for part in parts)]) + 1)
     for part in parts:
-        part.id = part.id or max([*used, *(other.id for other in parts)]) + 1
+        part.id = part.id or next(free_ids)
 
 
 def _repeated_names(parts: Sequence[Question] | Sequence[Option]) -> list[str]:

@@ -1,7 +1,7 @@
 """The objects of a JSON file: one on each line, a list of them, or a single one."""
 
-import io
 import json
+import re
 from collections.abc import Callable, Iterator
 from itertools import chain, islice
 from typing import Any
@@ -9,12 +9,17 @@ from typing import Any
 from annotation.core.errors import Refused, quoted
 from annotation.imports import sources
 from annotation.imports.choices import NeedsChoice
+from annotation.imports.readers.json_arrays import ArrayReader
 from annotation.imports.records import Problem, Record, Records
 from annotation.imports.sources import Source
 from annotation.schema.scenes import Turn
 
 SUFFIXES = (".json", ".jsonl", ".ndjson")
 MAX_DOCUMENT_LENGTH = 512 * 1024**2
+ALWAYS_ALLOWED_VALUES = 500_000
+# How much of a file is looked at to tell how it is laid out.
+TOP_LENGTH = 1024**2
+LINE = re.compile(r"[^\r\n]+(?:\r\n?|\n)?|\r\n?|\n")
 DECODER = json.JSONDecoder(
     # A long number is an id, and would lose digits in a browser or a spreadsheet.
     parse_int=lambda digits: int(digits) if len(digits) < 16 else digits,
@@ -27,26 +32,44 @@ Objects = Iterator[PlacedObject | Problem]
 
 def read(source: Source, encoding: str) -> Objects:
     with source.text(encoding) as file:
-        top = file.read(1024**2) + file.readline(sources.MAX_LINE_LENGTH)
-        if _is_json_lines(top):
-            numbered = enumerate(chain(_lines_of(top), sources.lines(file)), 1)
-            yield from (_decode_line(f"line {number}", line) for number, line in numbered if line.strip())
-            return
-        text = top + file.read(MAX_DOCUMENT_LENGTH)
-        if file.read(1):
-            raise Refused(
-                f"JSON may be {MAX_DOCUMENT_LENGTH // 1024**2} MB at most, unless it has an object on each line."
-            )
+        top = file.read(TOP_LENGTH)
+        # Each value takes far more memory than text. Only a compressed file can have more of them than it has bytes.
+        max_values = max(ALWAYS_ALLOWED_VALUES, source.received_bytes)
+        try:
+            if top.lstrip().startswith("["):
+                array = ArrayReader(
+                    source.name, top, file, max_length=sources.MAX_LINE_LENGTH, max_values=max_values
+                )
+                for number, element in enumerate(array.elements(DECODER), 1):
+                    yield _require_object(f"object {number}", element)
+                return
+            top += file.readline(sources.MAX_LINE_LENGTH)
+            if _is_json_lines(top):
+                lines = sources.checked_lines(chain(_lines_of(top), sources.raw_lines(file)), max_values)
+                for number, line in enumerate(lines, 1):
+                    if not line.isspace():
+                        yield _decode_line(f"line {number}", line)
+            else:
+                yield from _read_document(source.name, top + file.read(MAX_DOCUMENT_LENGTH + 1), max_values)
+        except RecursionError:
+            raise Refused(f"{source.name} is nested too deeply.") from None
+
+
+def _read_document(name: str, text: str, max_values: int) -> Objects:
+    if len(text) > MAX_DOCUMENT_LENGTH or text.count(",") > max_values:
+        raise Refused(
+            f"{name} is too large for one JSON object, which may be {MAX_DOCUMENT_LENGTH // 1024**2} MB and have "
+            f"{max_values:,} values at most. Save it as a list of objects, or with an object on each line."
+        )
+    if not text or text.isspace():
+        return
     try:
-        document = DECODER.decode(text) if text.strip() else []
+        document = DECODER.decode(text)
     except json.JSONDecodeError as error:
         raise Refused(
-            f"{source.name} is not valid JSON ({error.msg}, line {error.lineno}, column {error.colno})."
+            f"{name} is not valid JSON ({error.msg}, line {error.lineno}, column {error.colno})."
         ) from None
-    except RecursionError:
-        raise Refused(f"{source.name} is nested too deeply.") from None
-    for number, element in enumerate(document if isinstance(document, list) else [document], 1):
-        yield _require_object(f"object {number}", element)
+    yield _require_object("object 1", document)
 
 
 def _is_json_lines(top: str) -> bool:
@@ -60,7 +83,8 @@ def _is_json_lines(top: str) -> bool:
 
 
 def _lines_of(text: str) -> Iterator[str]:
-    return iter(io.StringIO(text, newline=""))
+    """Unlike a `StringIO`, this does not copy the text at four bytes a character."""
+    return (match[0] for match in LINE.finditer(text))
 
 
 def _decode_line(place: str, line: str) -> PlacedObject | Problem:
