@@ -9,9 +9,9 @@ from django.db import transaction
 from annotation.core.errors import Refused, quoted
 from annotation.core.formatting import counted
 from annotation.labels import decisions
-from annotation.models import Item, Lease, Study, locks
+from annotation.models import Answer, Item, Lease, Study, locks
 from annotation.models.studies import stored_codebook
-from annotation.queue import checks, items, leases, slots, ties
+from annotation.queue import checks, items, leases, partial_answers, slots, ties
 from annotation.schema import codebook_files
 from annotation.schema.codebook import Codebook, Option, Question
 from annotation.schema.kinds import kind_of
@@ -89,6 +89,8 @@ def _revise(study: Study, data: object, version: int) -> Codebook:
         decisions.reopen_all(study)
     if not _subjects(new) <= _subjects(old):
         _add_missing_items(study)
+    if _requirements(old) - _requirements(new):
+        _fill_completed_slots(study)
     ties.review_all(study)
     return new
 
@@ -117,6 +119,18 @@ def _subjects(codebook: Codebook) -> set[tuple[str, str, bool]]:
         (question.about, side(question.role or ""), kind_of(question).compares_candidates)
         for question in codebook.asked([])
     }
+
+
+def _requirements(codebook: Codebook) -> set[tuple[int, str]]:
+    """The questions that an answer must cover, each with its condition."""
+    return {(question.id, str(question.when)) for question in codebook.in_use if not question.optional}
+
+
+def _fill_completed_slots(study: Study) -> None:
+    """An imported answer may have lacked only a question that is no longer required."""
+    if partial_answers.review(study, Answer.objects.filter(member__study=study, slot__partial=True)):
+        for round in study.rounds.all():
+            slots.reconcile(round)
 
 
 def _add_missing_items(study: Study) -> None:

@@ -10,22 +10,26 @@ from django.db.models import F
 from django.utils import timezone
 
 from annotation.core.errors import Refused, quoted
-from annotation.core.text import storable
+from annotation.core.text import composed, storable
 from annotation.db import sql
 from annotation.imports.cell_lookup import LocatedEntry
 from annotation.imports.records import MAX_NAME_LENGTH, VERDICTS, Record
 from annotation.labels import decisions
 from annotation.models import Answer, Job, Revision, locks
+from annotation.queue import partial_answers
 from annotation.schema.kinds import kind_of
 from annotation.schema.sheet import Values
 
 STORED_ANSWERS = """SELECT a.* FROM unnest(%s::bigint[]) wanted, LATERAL (
-                        SELECT member_id, item_id, id, batch, "values", clean_values FROM annotation_answer
+                        SELECT member_id, item_id, id, batch, "values", clean_values,
+                               (SELECT id FROM annotation_slot WHERE id = slot_id AND partial)
+                        FROM annotation_answer
                         WHERE item_id = wanted OFFSET 0) a"""
 # Someone who holds the item in their browser just now keeps that slot.
-ADD_SLOTS = """INSERT INTO annotation_slot (member_id, item_id, round_id)
-               SELECT * FROM unnest(%s::bigint[], %s::bigint[], %s::bigint[])
-               ON CONFLICT (member_id, item_id) WHERE member_id IS NOT NULL DO UPDATE SET expires_at = NULL
+ADD_SLOTS = """INSERT INTO annotation_slot (member_id, item_id, round_id, partial)
+               SELECT * FROM unnest(%s::bigint[], %s::bigint[], %s::bigint[], %s::int[]::bool[])
+               ON CONFLICT (member_id, item_id) WHERE member_id IS NOT NULL
+               DO UPDATE SET expires_at = NULL, partial = excluded.partial
                RETURNING member_id, item_id, id"""
 COLUMNS = (
     'member_id, item_id, slot_id, "values", clean_values, codebook_version, seconds, score, created_at, '
@@ -42,6 +46,8 @@ class PendingAnswer:
     # The id of the stored row, if there is one, and of the import that made it.
     stored_id: int | None = None
     batch: int | None = None
+    # The id of the stored row's slot, while it lacks some of the item's questions.
+    partial_slot_id: int | None = None
     # None until an entry of the file adds to it.
     last_entry: LocatedEntry | None = None
     created_at: datetime | None = None
@@ -58,7 +64,7 @@ class AnswerWriter:
         members = list(self.study.members.all())
         # An export that comes back names the study's own people by pseudonym.
         self.member_id_by_name = {member.pseudonym: member.pk for member in members}
-        self.member_id_by_name |= {member.name.lower(): member.pk for member in members}
+        self.member_id_by_name |= {composed(member.name).lower(): member.pk for member in members}
         # Members who can sign in, and whose rows this import has not locked yet.
         self.unlocked_member_ids = {member.pk for member in members if member.user_id}
         self.created_member_ids: list[int] = []
@@ -88,8 +94,10 @@ class AnswerWriter:
 
     def prepare(self, item_ids: list[int]) -> None:
         self.pending = {
-            (member, item): PendingAnswer(orjson.loads(values), orjson.loads(clean_values), pk, batch)
-            for member, item, pk, batch, values, clean_values in sql.rows(
+            (member, item): PendingAnswer(
+                orjson.loads(values), orjson.loads(clean_values), pk, batch, slot_id
+            )
+            for member, item, pk, batch, values, clean_values, slot_id in sql.rows(
                 STORED_ANSWERS, [sql.as_array(item_ids)]
             )
         }
@@ -162,6 +170,15 @@ class AnswerWriter:
             for answer in changed
         ]
         Answer.objects.bulk_update(updates, ["values", "clean_values"], batch_size=200)
+        completed = [
+            answer
+            for answer in changed
+            if answer.partial_slot_id
+            and answer.last_entry
+            and not partial_answers.is_partial(answer.last_entry.sheet, answer.values)
+        ]
+        partial_answers.flip([answer.partial_slot_id or 0 for answer in completed])
+        self.counts["partial_answers"] -= sum(answer.batch == self.job.pk for answer in completed)
 
     def _insert_new(self) -> None:
         new_answers = [
@@ -171,8 +188,8 @@ class AnswerWriter:
         ]
         # Checks, and answers that were kept aside, take no slot.
         needed_slots = [
-            (*member_item, located.round)
-            for member_item, _, located in new_answers
+            (*member_item, located.round, int(partial_answers.is_partial(located.sheet, answer.values)))
+            for member_item, answer, located in new_answers
             if located.entry.section == "answers"
         ]
         slot_ids = {}
@@ -197,7 +214,8 @@ class AnswerWriter:
             for member_item, answer, located in new_answers
         )
         sql.copy("annotation_answer", COLUMNS, rows)
-        self.added_by_member.update(member for member, _, _ in needed_slots)
+        self.counts["partial_answers"] += sum(is_partial for *_, is_partial in needed_slots)
+        self.added_by_member.update(member for member, *_ in needed_slots)
 
     def finish(self) -> None:
         for pk, count in sorted(self.added_by_member.items()):

@@ -1,22 +1,27 @@
-"""Shows how an upload would be read, by importing its first rows and rolling the transaction back."""
+"""Shows how an upload would be read, and what it would do. A small one is imported and rolled back. Of a large
+one, only the first rows are read here, and `file_counts` goes through the rest."""
 
 from contextlib import suppress
+from itertools import islice
 from typing import Any, TypedDict, cast
 
 from annotation.codebooks import editing
 from annotation.core.errors import Refused
-from annotation.imports import masking, records, sources, uploads
+from annotation.imports import file_counts, masking, plans, sources, uploads
+from annotation.imports.choices import Choice, NeedsChoice
 from annotation.imports.importer import Importer
 from annotation.imports.mapping import Mapping
-from annotation.imports.readers.context import Context, ProposedColumns
-from annotation.imports.records import Record
-from annotation.imports.summary import summarise
+from annotation.imports.readers.context import Context, ProposedColumns, TableSample
+from annotation.imports.reading import Reading
+from annotation.imports.records import Problem, Record
+from annotation.imports.sources import Source
+from annotation.imports.summary import DialogueCounts, dialogue_counts, summarise
 from annotation.models import Job
 from annotation.schema.scenes import Candidate, side
 
+MAX_TRIAL_BYTES = 2 * 1024**2
 MAX_ROWS = 1_000
 MAX_DIALOGUES = 5
-MAX_PROBLEMS = 20
 # Of each dialogue.
 MAX_TURNS = 6
 MAX_ENTRIES = 12
@@ -51,9 +56,16 @@ class Preview(TypedDict):
     dialogues: list[PreviewDialogue]
     problems: list[str]
     summary: str
+    # For the whole of the files. Until a large upload has been counted, `counting` is the id of the job to follow.
+    counts: DialogueCounts | None
+    counting: int | None
+    # What must be settled before the files can be imported.
+    choice: Choice | None
     # Why the files cannot be read at all, or "".
     error: str
     format: str
+    table: TableSample | None
+    plan: plans.Plan
     # For a table, its header and what each column was taken to hold.
     header: list[str]
     proposed: ProposedColumns
@@ -64,44 +76,81 @@ class _RollBack(Exception):
 
 
 def preview(*, job: Job, mapping: Mapping) -> Preview:
-    context = Context(None, mapping, limit=MAX_ROWS)
-    dialogues: list[PreviewDialogue] = []
-    problems: list[str] = []
-    summary = ""
-    error = ""
+    outcome = Preview(
+        dialogues=[],
+        problems=[],
+        summary="",
+        counts=None,
+        counting=None,
+        choice=None,
+        error="",
+        format="",
+        table=None,
+        plan={},
+        header=[],
+        proposed={},
+    )
+    context = Context(None, mapping)
     try:
         with (
-            suppress(_RollBack),
             masking.masked_refusals(mapping.masks),
-            editing.changing(job.study),
             uploads.local_files(uploads.params_of(job)) as files,
             sources.expanded(files) as data_files,
         ):
-            trial = Importer(job, data_files, mapping, context)
-            for _, batch in trial.batches():
-                trial.add(batch)
-                dialogues += [
-                    _abridged(record) for record in batch[:MAX_DIALOGUES] if isinstance(record, Record)
-                ]
-                if len(dialogues) >= MAX_DIALOGUES:
-                    break
-            lines = records.problem_lines(trial.problems)[:MAX_PROBLEMS]
-            problems = [masking.masked_message(line, mapping.masks) for line in lines]
-            summary = summarise(trial.counts, context.notes, is_preview=True)
-            raise _RollBack
+            is_small = sum(file.size for file in data_files) <= MAX_TRIAL_BYTES
+            if not (is_small and _try_whole(job, data_files, context, outcome)):
+                context = Context(None, mapping, limit=MAX_ROWS)
+                _show_start(job, data_files, context, outcome)
+    except NeedsChoice as question:
+        outcome["choice"] = question.choice
     except Refused as refusal:
-        error = str(refusal)
+        outcome["error"] = str(refusal)
     job.study.refresh_from_db()
-    outcome = Preview(
-        dialogues=dialogues,
-        problems=problems,
-        summary=summary,
-        error=error,
-        format=context.format,
-        header=context.header,
-        proposed=context.proposed,
-    )
+    outcome["format"] = context.format
+    outcome["table"] = context.table
+    outcome["plan"] = plans.followed(context)
+    outcome["header"] = context.header
+    outcome["proposed"] = context.proposed
     return cast(Preview, _without_surrogates(outcome))
+
+
+def _try_whole(job: Job, files: list[Source], context: Context, outcome: Preview) -> bool:
+    """Imports the files and rolls that back. Returns False if they turn out to hold more than one batch."""
+    with suppress(_RollBack), editing.changing(job.study):
+        trial = Importer(job, files, context.mapping, context)
+        batches = [batch for _, batch in islice(trial.batches(), 2)]
+        if len(batches) == 1:
+            trial.add(batches[0])
+            outcome["dialogues"] = _first_dialogues(batches[0])
+            outcome["problems"] = file_counts.problem_lines(trial)
+            outcome["summary"] = summarise(trial.counts, context.notes, is_preview=True)
+            outcome["counts"] = dialogue_counts(trial.counts)
+            trial.ask_about_changes()
+        raise _RollBack
+    job.study.refresh_from_db()
+    return outcome["counts"] is not None
+
+
+def _show_start(job: Job, files: list[Source], context: Context, outcome: Preview) -> None:
+    """The first rows may end in the middle of a dialogue, so all counts and problems come from a job."""
+    context.codebook = file_counts.codebook_for(job.study, files, context.mapping)
+    _, batch = next(Reading(job.study, files, context).batches())
+    outcome["dialogues"] = _first_dialogues(batch)
+    count = file_counts.job_for(job, context.mapping)
+    if count.active:
+        outcome["counting"] = count.pk
+    elif count.state == Job.State.DONE:
+        result = cast(file_counts.CountResult, count.result)
+        outcome["summary"] = result["message"]
+        outcome["counts"] = result["counts"]
+        outcome["problems"] = result["problems"]
+        outcome["choice"] = result["choice"]
+    else:
+        outcome["error"] = count.error
+
+
+def _first_dialogues(batch: list[Record | Problem]) -> list[PreviewDialogue]:
+    return list(islice((_abridged(record) for record in batch if isinstance(record, Record)), MAX_DIALOGUES))
 
 
 def _abridged(record: Record) -> PreviewDialogue:

@@ -12,6 +12,8 @@ MAX_TURNS = 5_000
 MAX_TURN_LENGTH = 100_000
 MAX_NAME_LENGTH = 150
 MAX_ID_LENGTH = 500
+MAX_METADATA_FIELDS = 2_000
+MAX_METADATA_BYTES = 1024**2
 MAX_PLACES_LISTED = 3
 # The sections whose entries are not people's answers.
 VERDICTS = ("suggestions", "decisions")
@@ -138,8 +140,34 @@ def check(record: Record) -> None:
         raise Refused("a round shows a candidate that the dialogue does not have")
 
 
+def check_replies(record: Record) -> None:
+    """For a record that adds to a dialogue which the study has."""
+    if len(record.candidates) > MAX_CANDIDATES:
+        raise Refused(f"a dialogue has {MAX_CANDIDATES} candidates at most")
+    if any(len(reply["text"]) > MAX_TURN_LENGTH for reply in record.candidates):
+        raise Refused(f"a turn has {MAX_TURN_LENGTH:,} characters at most")
+
+
+def check_metadata(record: Record) -> None:
+    if len(record.meta) > MAX_METADATA_FIELDS:
+        raise Refused(f"a dialogue has {MAX_METADATA_FIELDS:,} fields of metadata at most")
+    size = len(str(record.meta)) if record.meta else 0
+    for part in (*record.turns, *record.candidates):
+        if "meta" in part:
+            size += len(str(part["meta"]))
+        if len(str(part.get("role") or part.get("source"))) > MAX_NAME_LENGTH:
+            raise Refused(f"a role or a source has {MAX_NAME_LENGTH} characters at most")
+    if size > MAX_METADATA_BYTES:
+        raise Refused("a dialogue's metadata, with that of its turns, may be 1 MB at most")
+
+
+def has_value(entry: Entry) -> bool:
+    """A decision can be that the question does not apply."""
+    return entry.section == "decisions" or (entry.value is not None and entry.value != "")
+
+
 def content_key(turns: list[Turn], candidates: list[Candidate], meta: dict[str, Any]) -> str:
-    """Makes an id for a dialogue that has none, so that importing it again finds it."""
+    """Makes an id for a dialogue that has none. `meta` is only for what must keep two equal texts apart."""
     parts = [
         *(part["text"] for part in (*turns, *candidates)),
         *sorted(f"{name}={value}" for name, value in meta.items()),

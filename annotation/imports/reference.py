@@ -7,6 +7,7 @@ from annotation.core.text import draw, hash64, hash_of
 from annotation.db import sql
 from annotation.imports.records import Record
 from annotation.models import Study
+from annotation.schema.scenes import Turn
 
 SHARE = 0.2
 WHITESPACE = b" \t\r\n"
@@ -24,12 +25,17 @@ DUPLICATES_AND_GROUPS = """SELECT count(*) - count(DISTINCT fingerprint), bool_o
                            FROM annotation_dialogue WHERE study_id = %s"""
 
 
+def fingerprint(turns: list[Turn]) -> int:
+    """A hash of the turns' words, which ignores letter case and spacing."""
+    text = "\0".join([turn["text"] for turn in turns]).casefold().replace("\xa0", "")
+    return hash_of(text.encode(errors="replace").translate(None, WHITESPACE))
+
+
 def hashes(record: Record) -> tuple[int, int]:
-    """Returns the text's fingerprint, which ignores letter case and spacing, and the hash of the group."""
-    text = "\0".join([turn["text"] for turn in record.turns]).casefold().replace("\xa0", "")
-    fingerprint = hash_of(text.encode().translate(None, WHITESPACE))
+    """Returns the fingerprint of the text before any masking, and the hash of the group."""
+    text_hash = fingerprint((record.unmasked or record).turns)
     group = record.meta.get("group")
-    return fingerprint, fingerprint if group in (None, "") else hash64("group", group)
+    return text_hash, text_hash if group in (None, "") else hash64("group", group)
 
 
 def is_drawn(study: Study, group: int) -> bool:

@@ -1,7 +1,7 @@
 """Words what an import added, and what it left out."""
 
 from collections import Counter
-from typing import NamedTuple
+from typing import NamedTuple, TypedDict
 
 from annotation.core.formatting import counted
 
@@ -23,6 +23,33 @@ NOTES = {
     "known_dialogues": SummaryNote(
         "dialogue was in the study already", "dialogues were in the study already"
     ),
+    "extended": SummaryNote(
+        "dialogue of the study gained metadata or candidates",
+        "dialogues of the study gained metadata or candidates",
+    ),
+    "candidates": SummaryNote("candidate was joined to its post", "candidates were joined to their posts"),
+    "changed": SummaryNote("dialogue differs from the study's", "dialogues differ from the study's"),
+    "updated": SummaryNote("dialogue was corrected", "dialogues were corrected"),
+    "kept": SummaryNote(
+        "dialogue differs in the file, and keeps the study's text and metadata",
+        "dialogues differ in the file, and keep the study's text and metadata",
+    ),
+    "respaced": SummaryNote(
+        "dialogue has other spacing or masks in the file, and keeps the study's",
+        "dialogues have other spacing or masks in the file, and keep the study's",
+    ),
+    "other_replies": SummaryNote(
+        "new dialogue has another's turns with other candidates; joining by text (--join-by text) makes them one",
+        "new dialogues have another's turns with other candidates; joining by text (--join-by text) makes them one",
+    ),
+    "contradicted": SummaryNote(
+        "row has other metadata than an earlier row for the same dialogue, and the earlier row's is kept",
+        "rows have other metadata than an earlier row for the same dialogue, and the earlier row's is kept",
+    ),
+    "partial_answers": SummaryNote(
+        "time, a person left some of an item's questions open; their votes count, but fill no slot",
+        "times, a person left some of an item's questions open; their votes count, but fill no slot",
+    ),
     "repeated_dialogues": SummaryNote(
         "repeated a dialogue earlier in the file, and was joined to it",
         "repeated a dialogue earlier in the file, and were joined to it",
@@ -43,13 +70,42 @@ PREVIEW_NOTES = NOTES | {
         "suggestion of a machine will be added", "suggestions of machines will be added"
     ),
     "decisions": SummaryNote("decision will be added", "decisions will be added"),
+    "extended": SummaryNote(
+        "dialogue of the study will gain metadata or candidates",
+        "dialogues of the study will gain metadata or candidates",
+    ),
+    "candidates": SummaryNote(
+        "candidate will be joined to its post", "candidates will be joined to their posts"
+    ),
+    "updated": SummaryNote("dialogue will be corrected", "dialogues will be corrected"),
 }
 
 
+class DialogueCounts(TypedDict):
+    """How the files' dialogues stand to the study's. One that only gains answers is unchanged."""
+
+    new: int
+    unchanged: int
+    # They gain metadata or candidates, and nothing that they have is contradicted.
+    extended: int
+    changed: int
+
+
+def dialogue_counts(counts: Counter[str]) -> DialogueCounts:
+    return {
+        "new": counts["dialogues"],
+        "unchanged": counts["known_dialogues"] + counts["answered"],
+        "extended": counts["extended"],
+        "changed": counts["changed"] + counts["updated"] + counts["kept"],
+    }
+
+
 def summarise(counts: Counter[str], reader_notes: Counter[SummaryNote], *, is_preview: bool = False) -> str:
+    # A count of a large file does not know which of its answers the study has.
+    answers = counted(counts["answers"] + counts["file_answers"], "answer")
     opening = (
         f"{'This will add' if is_preview else 'Added'} {counted(counts['dialogues'], 'dialogue')}, "
-        f"{counted(counts['turns'], 'turn')} and {counted(counts['answers'], 'answer')}."
+        f"{counted(counts['turns'], 'turn')} and {'up to ' if counts['file_answers'] else ''}{answers}."
     )
     notes = PREVIEW_NOTES if is_preview else NOTES
     count_by_note = {note: counts[key] for key, note in notes.items()} | reader_notes

@@ -6,9 +6,9 @@ from annotation.codebooks import editing
 from annotation.core.errors import Refused
 from annotation.db import sql
 from annotation.erasure import removal
-from annotation.imports import answer_writer, uploads
-from annotation.models import Answer, Item, Job, Note, Revision, Study, Suggestion, locks
-from annotation.queue import slots, ties
+from annotation.imports import answer_writer, dialogue_updates, uploads
+from annotation.models import Answer, DialogueRevision, Item, Job, Note, Revision, Study, Suggestion, locks
+from annotation.queue import partial_answers, slots, ties
 from annotation.studies import changes
 
 
@@ -22,7 +22,11 @@ def has_something_to_undo(job: Job) -> bool:
     someone has built on it since."""
     if job.state != Job.State.DONE or job.result.get("undone"):
         return False
-    if any(job.result.get(key) for key in ("dialogues", "answers", "suggestions", "decisions", "members")):
+    additions = ("dialogues", "answers", "suggestions", "decisions", "members", "candidates")
+    if (
+        any(job.result.get(key) for key in additions)
+        or DialogueRevision.objects.filter(batch=job.pk).exists()
+    ):
         return True
     # Joined rows can add options to earlier answers without adding an answer.
     return _revisions(job).exists()
@@ -45,6 +49,7 @@ def undo(*, job: Job) -> str:
         study.decisions.filter(batch=job.pk).delete()
         Suggestion.objects.filter(rater__study=study, batch=job.pk).delete()
         job.raters.filter(suggestions=None).delete()
+        dialogue_updates.take_back(job)
         removal.remove(planned_removal)
         created_members = study.members.filter(pk__in=job.result.get("members", []), user=None, answers=None)
         created_members.exclude(pk__in=study.decisions.exclude(member=None).values("member")).delete()
@@ -80,6 +85,7 @@ def _check_unused(job: Job) -> None:
     decisions = study.decisions.filter(current=True).exclude(batch=job.pk)
     if (
         Answer.objects.filter(item__in=items).exclude(batch=job.pk).exists()
+        or dialogue_updates.is_built_on(job)
         or decisions.filter(Q(item__in=items) | on_answered_items).exists()
         or other_revisions.filter(
             Q(answer__batch=job.pk) | Q(answer__in=extended_answers, replaced_at__gt=job.finished_at)
@@ -126,6 +132,7 @@ def _take_back_answers(job: Job) -> None:
     for revision in _revisions(job).select_related("answer"):
         clean = {key: value for key, value in revision.answer.clean_values.items() if key in revision.values}
         Answer.objects.filter(pk=revision.answer_id).update(values=revision.values, clean_values=clean)
+    partial_answers.review(job.study, Answer.objects.filter(pk__in=_revisions(job).values("answer")))
     _revisions(job).delete()
     for member, count in _answers(job).exclude(slot=None).values_list("member").annotate(Count("pk")):
         members.filter(pk=member).update(answered=F("answered") - count)

@@ -9,7 +9,7 @@ from annotation.db import prepared
 from annotation.labelling import exposure
 from annotation.labels import decisions
 from annotation.models import Answer, Item, Lease, Member, Revision, locks
-from annotation.queue import checks, dispatch, holds, leases, limits, ties
+from annotation.queue import checks, dispatch, holds, leases, limits, partial_answers, ties
 from annotation.schema.cells import cell_of
 from annotation.schema.sheet import Values
 
@@ -79,6 +79,8 @@ def submit(
             raise Outdated("You have already answered this item differently, in another tab or browser.")
         if revised != earlier_values or token:
             _revise(answer, revised, token=token, version=version, is_clean=is_clean)
+            if answer.imported and answer.slot_id:
+                partial_answers.fill(answer.slot_id)
         # Nothing changed. But a member who was asked to look again may keep their answer, and that closes the lease.
         elif lease.state != Lease.State.RETURNED:
             return answer

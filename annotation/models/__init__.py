@@ -3,7 +3,7 @@
 from annotation.models.accounts import Event, Identity, Token
 from annotation.models.answers import Answer, Exposure, Lease, Revision
 from annotation.models.decisions import Decision
-from annotation.models.items import Dialogue, Item, Round, Slot
+from annotation.models.items import Dialogue, DialogueRevision, Item, Round, Slot
 from annotation.models.jobs import Job
 from annotation.models.measures import Measure, Measurement
 from annotation.models.notes import Note, RiskMail
@@ -16,6 +16,7 @@ __all__ = [
     "CodebookVersion",
     "Decision",
     "Dialogue",
+    "DialogueRevision",
     "Event",
     "Exposure",
     "Identity",

@@ -23,7 +23,7 @@ class Dialogue(models.Model):
     candidates = models.JSONField(default=list)
     meta = models.JSONField(default=dict)
     reference = models.BooleanField()
-    # Hashes of the text and of the metadata's `group` (the text again, without one).
+    # Hashes of the text before any masking, and of the metadata's `group` (the text again, without one).
     fingerprint = models.BigIntegerField()
     group = models.BigIntegerField()
     # The job that imported it.
@@ -31,6 +31,24 @@ class Dialogue(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint("study", "key", name="one_dialogue_for_each_key")]
+
+
+class DialogueRevision(models.Model):
+    """A dialogue as it stood before an import changed it, so that the import can be undone."""
+
+    dialogue = models.ForeignKey(
+        Dialogue, models.CASCADE, related_name="revisions", db_index=False, db_constraint=False
+    )
+    # The job that changed it, and how many candidates that left it with.
+    batch = models.BigIntegerField(db_index=True)
+    candidate_count = models.PositiveSmallIntegerField()
+    turns = models.JSONField()
+    candidates = models.JSONField()
+    meta = models.JSONField()
+    fingerprint = models.BigIntegerField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint("dialogue", "batch", name="one_revision_for_each_import")]
 
 
 class Round(models.Model):
@@ -108,6 +126,8 @@ class Slot(models.Model):
     tiebreak = models.BooleanField(db_default=False)
     # Was held when the overlap fell. Its holder may finish it, but it is not offered again.
     surplus = models.BooleanField(db_default=False)
+    # Holds an imported answer to only some of the questions. It is done, but does not count towards the overlap.
+    partial = models.BooleanField(db_default=False)
 
     class Meta:
         constraints = [

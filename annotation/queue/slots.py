@@ -31,7 +31,7 @@ FROM (
     FROM annotation_item i
     JOIN annotation_dialogue d ON d.id = i.dialogue_id
     LEFT JOIN (
-        SELECT item_id, count(*) FILTER (WHERE NOT tiebreak) AS total,
+        SELECT item_id, count(*) FILTER (WHERE NOT tiebreak AND NOT partial) AS total,
                array_agg(member_id) FILTER (WHERE member_id IS NOT NULL AND expires_at IS NULL) AS passed
         FROM annotation_slot WHERE round_id = %(round)s AND (%(item)s IS NULL OR item_id = %(item)s) GROUP BY item_id
     ) s ON s.item_id = i.id

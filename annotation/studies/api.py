@@ -41,6 +41,7 @@ class RoundProgress(TypedDict):
     stuck: int
     stuck_ids: list[int]
     short: int
+    partial: int
 
 
 class MemberProgress(TypedDict):

@@ -27,6 +27,8 @@ class Progress:
     stuck_ids: list[int]
     # Items that everyone has answered, and that the overlap wants more people for.
     short: int
+    # Imported answers to only some of an item's questions. They are not among the opinions given.
+    partial: int
 
     @property
     def total(self) -> int:
@@ -39,7 +41,8 @@ def of_round(round: Round) -> Progress:
         """
         WITH tally AS (
             SELECT item_id,
-                   count(*) FILTER (WHERE member_id IS NOT NULL AND expires_at IS NULL) AS done,
+                   count(*) FILTER (WHERE member_id IS NOT NULL AND expires_at IS NULL AND NOT partial) AS done,
+                   count(*) FILTER (WHERE partial) AS partial,
                    count(*) FILTER (WHERE member_id IS NULL OR expires_at IS NOT NULL) AS wanted,
                    count(*) FILTER (WHERE member_id = ANY(%(team)s) AND expires_at IS NULL) AS by_team
             FROM annotation_slot WHERE round_id = %(round)s GROUP BY item_id),
@@ -47,7 +50,7 @@ def of_round(round: Round) -> Progress:
             SELECT item_id, count(*) AS skips FROM annotation_lease
             WHERE member_id = ANY(%(team)s) AND state IN ('skipped', 'passed') GROUP BY item_id),
         items AS (
-            SELECT item_id, done, wanted, coalesce(skips, 0) AS skips,
+            SELECT item_id, done, partial, wanted, coalesce(skips, 0) AS skips,
                    greatest(least(wanted, %(size)s - by_team - coalesce(skips, 0)), 0) AS to_come
             FROM tally LEFT JOIN skips USING (item_id))
         SELECT count(*), count(*) FILTER (WHERE wanted = 0),
@@ -55,7 +58,7 @@ def of_round(round: Round) -> Progress:
                count(*) FILTER (WHERE wanted > 0 AND to_come = 0 AND skips > 0),
                coalesce((array_agg(item_id) FILTER (WHERE wanted > 0 AND to_come = 0 AND skips > 0))
                         [:%(listed)s], '{}'),
-               count(*) FILTER (WHERE wanted > 0 AND to_come = 0 AND skips = 0)
+               count(*) FILTER (WHERE wanted > 0 AND to_come = 0 AND skips = 0), coalesce(sum(partial), 0)::bigint
         FROM items
         """,
         {"round": round.pk, "team": team, "size": max(len(team), 1), "listed": MAX_STUCK_LISTED},
