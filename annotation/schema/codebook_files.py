@@ -35,13 +35,13 @@ class TextLoader(yaml.BaseLoader):
         self.character_count = 0
         self.counts_by_anchor: dict[str, tuple[int, int]] = {}
 
-    def compose_node(self, parent: yaml.Node | None, index: int) -> yaml.Node | None:
-        event = self.peek_event()  # type: ignore[no-untyped-call]
+    def compose_node(self, parent: yaml.Node | None, index: yaml.Node | int | None) -> yaml.Node:
+        event = self.peek_event()
         values_before = self.value_count
         characters_before = self.character_count
         node = super().compose_node(parent, index)
         if isinstance(event, yaml.AliasEvent):
-            values, characters = self.counts_by_anchor.get(event.anchor, (0, 0))
+            values, characters = self.counts_by_anchor.get(str(event.anchor), (0, 0))
             self.value_count += values
             self.character_count += characters
         else:

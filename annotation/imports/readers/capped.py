@@ -43,7 +43,7 @@ def output_of(script: str, source: Source, *arguments: str) -> Iterator[IO[bytes
     A script that cannot parse the file writes only the reason, and exits with `os.EX_DATAERR`. One that lacks
     memory exits with `os.EX_OSERR`.
     """
-    command = [sys.executable, "-P", Path(__file__).with_name(script), *arguments]
+    command = [sys.executable, "-P", str(Path(__file__).with_name(script)), *arguments]
     with source.path.open("rb") as file, scratch.nameless_file() as output:
         with subprocess.Popen(command, stdin=file, stdout=output, stderr=subprocess.DEVNULL) as process:
             try:

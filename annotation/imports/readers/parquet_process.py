@@ -9,16 +9,30 @@ import sys
 import pyarrow
 import pyarrow.parquet
 
+# What a row and a value count as apart from their content, since Python makes an object of each.
+ROW_BYTES = 128
+VALUE_BYTES = 32
+
+
+def decoded_bytes(file: pyarrow.parquet.ParquetFile, max_bytes: int, batch_rows: int) -> int:
+    groups = map(file.metadata.row_group, range(file.num_row_groups))
+    value_count = sum(
+        group.column(index).num_values for group in groups for index in range(group.num_columns)
+    )
+    total_bytes: int = file.metadata.num_rows * ROW_BYTES + value_count * VALUE_BYTES
+    plain_schema = pyarrow.schema(map(_without_dictionaries, file.schema_arrow))
+    needs_cast = plain_schema != file.schema_arrow
+    batches = file.iter_batches(batch_rows, use_threads=False)
+    while total_bytes <= max_bytes and (batch := next(batches, None)) is not None:
+        total_bytes += (batch.cast(plain_schema) if needs_cast else batch).nbytes
+    return total_bytes
+
 
 def main() -> int:
     max_bytes, batch_rows = map(int, sys.argv[1:])
-    total_bytes = 0
     try:
         with pyarrow.parquet.ParquetFile(sys.stdin.buffer, pre_buffer=False) as file:
-            for batch in file.iter_batches(batch_rows, use_threads=False):
-                total_bytes += batch.cast(pyarrow.schema(map(_without_dictionaries, batch.schema))).nbytes
-                if total_bytes > max_bytes:
-                    break
+            total_bytes = decoded_bytes(file, max_bytes, batch_rows)
     except MemoryError:
         return os.EX_OSERR
     except (pyarrow.ArrowException, OSError) as error:

@@ -18,7 +18,6 @@ from annotation.imports.readers.json_objects import Objects, PlacedObject
 from annotation.imports.records import Problem
 from annotation.imports.sources import Source
 from annotation.imports.summary import SummaryNote
-from annotation.imports.unpacking import ROW_BYTES
 
 # A row's number, as the user's spreadsheet shows it, and its cells.
 Row = tuple[int, list[str]]
@@ -34,8 +33,9 @@ STRAY_CELLS = SummaryNote(
     "stray cell far below a sheet's table was left out", "stray cells far below a sheet's table were left out"
 )
 PARQUET_BATCH_ROWS = 200
-# What the smallest value counts as, since Python makes an object of each.
-PARQUET_VALUE_BYTES = 32
+# What a workbook's rows and cells take in memory, apart from their text.
+HELD_ROW_BYTES = 400
+HELD_CELL_BYTES = 64
 
 
 def as_cell(value: Any) -> str:
@@ -93,9 +93,11 @@ def _sparse_rows(source: Source, *arguments: str) -> dict[str, list[SparseRow]]:
     rows_by_sheet: dict[str, list[SparseRow]] = {}
     with capped.output_of("workbook_process.py", source, *arguments) as output:
         output_bytes = os.fstat(output.fileno()).st_size
-        source.allowance().spend(output_bytes)
+        allowance = source.allowance()
+        allowance.spend(output_bytes)
         while output.tell() < output_bytes:
             name, number, values = pickle.load(output)
+            allowance.spend(HELD_ROW_BYTES + len(values) * HELD_CELL_BYTES)
             cells = {index: as_cell(value) for index, value in values.items()}
             rows_by_sheet.setdefault(name, []).append((number, cells))
     return rows_by_sheet
@@ -122,23 +124,23 @@ def _padded(rows: list[SparseRow]) -> list[Row]:
 
 
 def parquet(source: Source) -> Iterator[PlacedObject]:
+    _check_decoded_size(source)
+
     import pyarrow
     import pyarrow.parquet
 
     try:
         with pyarrow.parquet.ParquetFile(source.path) as file:
             sources.check_column_count(file.metadata.num_columns)
-            groups = map(file.metadata.row_group, range(file.num_row_groups))
-            value_count = sum(
-                group.column(index).num_values for group in groups for index in range(group.num_columns)
-            )
-            source.allowance().spend(value_count * PARQUET_VALUE_BYTES + file.metadata.num_rows * ROW_BYTES)
-            _check_decoded_size(source)
             rows = chain.from_iterable(batch.to_pylist() for batch in file.iter_batches(PARQUET_BATCH_ROWS))
             for number, row in enumerate(rows, 1):
                 yield f"row {number}", row
-    except (pyarrow.ArrowException, OSError, capped.Unreadable) as error:
-        raise Refused(f"{source.name} cannot be read as Parquet ({error}).") from None
+    except (pyarrow.ArrowException, OSError) as error:
+        raise _unreadable_parquet(source, error) from None
+
+
+def _unreadable_parquet(source: Source, error: Exception) -> Refused:
+    return Refused(f"{source.name} cannot be read as Parquet ({error}).")
 
 
 def _check_decoded_size(source: Source) -> None:
@@ -151,6 +153,8 @@ def _check_decoded_size(source: Source) -> None:
                 source.decoded_bytes = int(output.read())
         except capped.TooMuchMemory:
             raise allowance.refusal() from None
+        except capped.Unreadable as error:
+            raise _unreadable_parquet(source, error) from None
     allowance.spend(source.decoded_bytes)
 
 
