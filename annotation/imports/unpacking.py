@@ -14,8 +14,10 @@ ALWAYS_ALLOWED_BYTES = 100 * 1024**2
 ROW_BYTES = 64
 CELL_BYTES = 8
 CELL_SEPARATORS = b",;\t|"
+# In JSON, each object counts as a row.
+ROW_MARKS = b"\r\n{"
 CHUNK_BYTES = 1024**2
-_TEXT_BYTES = bytes(byte for byte in range(256) if byte not in CELL_SEPARATORS + b"\r\n")
+_TEXT_BYTES = bytes(byte for byte in range(256) if byte not in CELL_SEPARATORS + ROW_MARKS)
 
 
 class Allowance:
@@ -32,7 +34,7 @@ class Allowance:
 
     def spend_on_text(self, text: bytes) -> None:
         separators = text.translate(None, _TEXT_BYTES)
-        rows = max(separators.count(b"\n"), separators.count(b"\r"))
+        rows = max(map(separators.count, ROW_MARKS))
         self.spend(max(len(text), rows * ROW_BYTES + len(separators) * CELL_BYTES))
 
     def refusal(self) -> Refused:

@@ -117,7 +117,8 @@ DATA_FILES = {
     "twice.zip": (lambda: zipped({"posts.csv.zst": zstandard.compress(b"a" * 500 * MB)}), UNPACKS),
     "newlines.csv": (lambda: _blank_lines(2), "over 1,048,576 blank lines after line 1"),
     "wide.csv.gz": (lambda: gzip.compress(b"a," * 5 * MB), "Line 1 has too many values"),
-    "values.json.gz": (lambda: gzip.compress(b'[{"text": [' + b"{}," * 5 * MB + b"{}]}]"), "500,000 values"),
+    "values.json.gz": (lambda: gzip.compress(b'[{"text": [' + b"[]," * 5 * MB + b"[]]}]"), "500,000 values"),
+    "objects.json.gz": (lambda: gzip.compress(b"[" + b"{}," * 10 * MB + b"{}]"), UNPACKS),
     "shared-string.xlsx": (_shared_string, TAKES_MEMORY),
     "repeated.ods": (_repeated_cells, TAKES_MEMORY),
 }
