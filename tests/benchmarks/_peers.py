@@ -10,6 +10,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import time
 from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
@@ -162,8 +163,11 @@ def label_studio(count):
 
 
 @contextmanager
-def potato(count):
-    """It serves in its active learner's order. The learner itself is off, which spares it the training."""
+def _potato_server(count):
+    """Gives its address and how long it took to start.
+
+    It serves in its active learner's order. The learner itself is off, which spares it the training.
+    """
     home, port = installed("potato-annotation", "2.12.1"), free_port()
     config = {
         "annotation_task_name": "study",
@@ -185,25 +189,39 @@ def potato(count):
         )
         (Path(place) / "config.yaml").write_text(yaml.safe_dump(config))
         command = [home / "bin" / "potato", "start", "config.yaml", "--host=127.0.0.1", f"--port={port}"]
+        start = time.perf_counter()
         with serving(port, command, cwd=place) as url:
+            yield url, time.perf_counter() - start
 
-            def annotator(name):
-                browser, shown = Browser(url), []
-                browser.post("/register", data={"email": name, "pass": PASSWORD, "action": "signup"})
 
-                def step():
-                    if shown:
-                        answer = {"instance_id": shown.pop(), "annotations": {f"q:::{LABELS[0]}": LABELS[0]}}
-                        browser.post("/updateinstance", json=answer)
-                        page = browser.post(
-                            "/annotate",
-                            json={"action": "next_instance", "instance_id": answer["instance_id"]},
-                        )
-                    else:
-                        page = browser.get("/annotate")
-                    shown.append(re.search(r'name="instance_id" type="hidden" value="(\w+)"', page.text)[1])
+def potato_load_seconds(count):
+    """From the start of its process until it answers, which it does only once it has loaded every item."""
+    with _potato_server(count) as (_, seconds):
+        return seconds
 
-                step()
-                return step
 
-            yield annotator
+@contextmanager
+def potato(count):
+    """Gives a function that signs an annotator in, and gives their step of submit-and-next."""
+    with _potato_server(count) as (url, _):
+
+        def annotator(name):
+            browser, shown = Browser(url), []
+            browser.post("/register", data={"email": name, "pass": PASSWORD, "action": "signup"})
+
+            def step():
+                if shown:
+                    answer = {"instance_id": shown.pop(), "annotations": {f"q:::{LABELS[0]}": LABELS[0]}}
+                    browser.post("/updateinstance", json=answer)
+                    page = browser.post(
+                        "/annotate",
+                        json={"action": "next_instance", "instance_id": answer["instance_id"]},
+                    )
+                else:
+                    page = browser.get("/annotate")
+                shown.append(re.search(r'name="instance_id" type="hidden" value="(\w+)"', page.text)[1])
+
+            step()
+            return step
+
+        yield annotator

@@ -1,4 +1,8 @@
-"""Import and export by command, as whole processes, start-up included. FILES_SCALE=10 gives ten times the size."""
+"""Import and export by command, as whole processes, start-up included, beside Potato loading the same dialogues.
+
+`import_ratio` is Potato's time over ours. `answers_ratio` and `csv_answers_ratio` are the time with two answers for
+each dialogue over the time without. BENCHMARK_ITEMS sets the number of dialogues.
+"""
 
 import os
 import subprocess
@@ -6,10 +10,11 @@ import tempfile
 import time
 from pathlib import Path
 
-from tests.benchmarks import _synthetic
+from annotation.models import Answer
+from tests.benchmarks import _peers, _synthetic
 from tests.support import cast, site
 
-DIALOGUES = 100_000 * int(os.environ.get("FILES_SCALE", 1))
+DIALOGUES = int(os.environ.get("BENCHMARK_ITEMS", "100000"))
 
 
 def timed(*arguments):
@@ -23,20 +28,26 @@ def timed(*arguments):
 
 
 def run():
+    runs = {}
     with tempfile.TemporaryDirectory() as name:
-        folder, found = Path(name), {}
+        folder = Path(name)
         for slug in ("plain", "answered", "table"):
             cast.study(codebook=_synthetic.CODEBOOK, slug=slug)
-        found["import"] = timed(
-            "import", "plain", _synthetic.write(folder / "in.jsonl", _synthetic.dialogues(DIALOGUES))
-        )
+        _synthetic.write(folder / "in.jsonl", _synthetic.dialogues(DIALOGUES))
+        runs["import"] = timed("import", "plain", folder / "in.jsonl")
         _synthetic.write(folder / "in.jsonl", _synthetic.answered(_synthetic.dialogues(DIALOGUES)))
-        found["import_with_answers"] = timed("import", "answered", folder / "in.jsonl")
-        found["export"] = timed("export", "answered", "--output", folder / "out.jsonl")
+        runs["import_with_answers"] = timed("import", "answered", folder / "in.jsonl")
+        runs["export"] = timed("export", "answered", "--output", folder / "out.jsonl")
         with (folder / "out.jsonl").open("rb") as file:
             assert sum(line.count(b'"annotator"') for line in file) == 2 * DIALOGUES
-        found["export_csv"] = timed("export", "answered", "--format", "csv", "--output", folder / "out.csv")
-        found["import_csv_with_answers"] = timed("import", "table", folder / "out.csv")
-    return {f"{name}_s": seconds for name, (seconds, _) in found.items()} | {
-        "peak_mb": max(mb for _, mb in found.values())
+        runs["export_csv"] = timed("export", "answered", "--format", "csv", "--output", folder / "out.csv")
+        runs["import_csv_with_answers"] = timed("import", "table", folder / "out.csv")
+        assert Answer.objects.filter(member__study__slug="table").count() == 2 * DIALOGUES
+    figures = {f"{name}_s": seconds for name, (seconds, _) in runs.items()}
+    figures["potato_import_s"] = _peers.potato_load_seconds(DIALOGUES)
+    return figures | {
+        "import_ratio": figures["potato_import_s"] / figures["import_s"],
+        "answers_ratio": figures["import_with_answers_s"] / figures["import_s"],
+        "csv_answers_ratio": figures["import_csv_with_answers_s"] / figures["import_s"],
+        "peak_mb": max(mb for _, mb in runs.values()),
     }
