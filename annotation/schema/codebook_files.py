@@ -36,7 +36,7 @@ class TextLoader(yaml.BaseLoader):
         self.counts_by_anchor: dict[str, tuple[int, int]] = {}
 
     def compose_node(self, parent: yaml.Node | None, index: yaml.Node | int | None) -> yaml.Node:
-        event = self.peek_event()
+        event = self.peek_event()  # type: ignore[no-untyped-call]
         values_before = self.value_count
         characters_before = self.character_count
         node = super().compose_node(parent, index)

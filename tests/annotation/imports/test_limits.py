@@ -174,3 +174,19 @@ def test_long_list_in_a_request_is_refused(body, refusal, study):
     response = person.post("queue", **body)
     assert response.status_code == 400
     assert refusal in response.json()["detail"]
+
+
+@pytest.mark.parametrize(
+    ("fields", "refusal"),
+    [
+        ({"meta": {"notes": "a" * 2 * oversized.MB}}, "may be 1 MB at most"),
+        (
+            {"turns": [{"role": "seeker", "text": "hi", "meta": {"notes": "a" * 2 * oversized.MB}}]},
+            "1 MB at most",
+        ),
+        ({"meta": {f"field{number}": 1 for number in range(2_001)}}, "2,000 fields of metadata at most"),
+    ],
+)
+def test_dialogue_with_endless_metadata_is_refused(fields, refusal):
+    with pytest.raises(Refused, match=refusal):
+        cast.load(cast.study(), [cast.dialogue(0, **fields)])

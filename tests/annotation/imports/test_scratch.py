@@ -9,6 +9,7 @@ from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import RequestFactory
+from django.urls import reverse
 
 from annotation.core import scratch
 from annotation.imports import uploads
@@ -65,3 +66,14 @@ def test_upload_that_was_cut_short_cannot_be_imported_and_is_known_to_the_sweep(
     assert default_storage.exists(stored_name)
     assert not uploads.waiting(study).exists()
     assert uploads.discard(study.jobs.all()) == ["posts.csv"]
+
+
+@pytest.mark.django_db
+def test_large_upload_is_stored_whole_from_the_page_and_the_api():
+    content = b"text\n" + b"word " * settings.FILE_UPLOAD_MAX_MEMORY_SIZE
+    study = cast.study()
+    owner = cast.owner(study)
+    owner.client.post(reverse("upload", args=[study.slug]), {"chosen": SimpleUploadedFile("f.csv", content)})
+    owner.client.post(f"{owner.api}imports", {"files": SimpleUploadedFile("f.csv", content)})
+    stored_names = [job.params["stored"][0] for job in uploads.waiting(study)]
+    assert [default_storage.size(name) for name in stored_names] == [len(content)] * 2
