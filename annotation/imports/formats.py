@@ -7,18 +7,31 @@ from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from annotation.core.errors import Refused, quoted
+from annotation.imports import file_types
+from annotation.imports.file_types import FileType
+from annotation.imports.mapping import Mapping
 from annotation.imports.readers import (
+    argilla,
+    chatgpt,
     chats,
     forums,
     json_objects,
     label_studio,
+    label_studio_flat,
     native,
     other_tools,
+    potato,
+    preferences,
+    recordings,
+    sessions,
     sheets,
     tables,
+    tool_tables,
+    turn_lists,
 )
 from annotation.imports.readers.context import Context
 from annotation.imports.readers.json_objects import Objects
+from annotation.imports.readers.speakers import RoleAssigner
 from annotation.imports.records import Problem, Record, Records
 from annotation.imports.sources import Source
 
@@ -26,24 +39,73 @@ from annotation.imports.sources import Source
 class JsonFormat(NamedTuple):
     # Says whether an object, with its keys in lower case, is in this format.
     matches: Callable[[dict[str, object]], object]
-    # Makes a record of one object and its place. None for a forum, where a dialogue takes several objects.
+    # Makes a record of one object and its place. None where the reader must see more of the file than that.
     to_record: Callable[[Context, str, dict[str, Any]], Record] | None = None
 
 
+class InputFile(NamedTuple):
+    source: Source
+    type: FileType
+    format: str
+
+
+def _first_keys(value: object) -> set[str]:
+    """Returns the keys of a list's first object, in lower case."""
+    first = value[0] if isinstance(value, list) and value else None
+    return {name.strip().lower() for name in first} if isinstance(first, dict) else set()
+
+
+def _has_messages(value: object) -> bool:
+    keys = _first_keys(value)
+    return keys >= {"from", "value"} or ("role" in keys and not keys.isdisjoint({"content", "tool_calls"}))
+
+
+NATIVE = "native JSON Lines"
+LABEL_STUDIO = "Label Studio"
+FLAT_LABEL_STUDIO = "Label Studio's CSV or JSON-MIN"
+PREFERENCES = "chosen and rejected replies"
+TURN_LISTS = "lists of turns"
+WHISPER = "Whisper"
 # By the name that a preview shows. The first that matches is used.
 JSON_FORMATS = {
-    "native JSON Lines": JsonFormat(
-        lambda fields: "turns" in fields or fields.keys() >= {"id", "answers"}, native.record
+    NATIVE: JsonFormat(
+        lambda fields: (
+            _first_keys(fields.get("turns")) >= {"role", "text"}
+            or ("turns" not in fields and "id" in fields and native.has_native_lists(fields))
+        ),
+        native.record,
     ),
     "Labelbox": JsonFormat(
         lambda fields: fields.keys() & {"data_row", "datarow"} or "labelbox" in str(fields.get("type")),
         other_tools.labelbox,
     ),
-    "OpenAI messages": JsonFormat(lambda fields: isinstance(fields.get("messages"), list), chats.openai),
-    "ShareGPT": JsonFormat(lambda fields: isinstance(fields.get("conversations"), list), chats.sharegpt),
-    "ESConv": JsonFormat(lambda fields: isinstance(fields.get("dialog"), list), chats.esconv),
-    "Label Studio": JsonFormat(lambda fields: isinstance(fields.get("data"), dict), label_studio.record),
     "Prodigy": JsonFormat(lambda fields: fields.keys() & {"_input_hash", "_task_hash"}, other_tools.prodigy),
+    "Argilla": JsonFormat(argilla.matches, argilla.record),
+    "Potato": JsonFormat(potato.matches, potato.record),
+    FLAT_LABEL_STUDIO: JsonFormat(label_studio_flat.matches),
+    PREFERENCES: JsonFormat(preferences.matches, preferences.record),
+    "OpenAI messages": JsonFormat(
+        lambda fields: _has_messages(fields.get("messages")) and "role" in _first_keys(fields["messages"]),
+        chats.openai,
+    ),
+    "ShareGPT": JsonFormat(lambda fields: _has_messages(fields.get("conversations")), chats.sharegpt),
+    "TRL prompts and completions": JsonFormat(
+        lambda fields: _has_messages(fields.get("prompt")) and _has_messages(fields.get("completion")),
+        chats.prompt_and_completion,
+    ),
+    "ESConv": JsonFormat(
+        lambda fields: any(
+            _first_keys(fields.get("dialog")) >= {"speaker", key} for key in ("content", "text")
+        ),
+        chats.esconv,
+    ),
+    "ChatGPT's export": JsonFormat(chatgpt.matches, chatgpt.record),
+    WHISPER: JsonFormat(recordings.is_whisper),
+    LABEL_STUDIO: JsonFormat(label_studio.matches),
+    "early doccano": JsonFormat(
+        lambda fields: "text" in fields and _first_keys(fields.get("annotations")) >= {"label", "user"},
+        other_tools.old_doccano,
+    ),
     "doccano": JsonFormat(
         lambda fields: (
             fields.keys() & {"text", "data"}
@@ -60,105 +122,178 @@ JSON_FORMATS = {
     ),
     "Reddit posts": JsonFormat(lambda fields: fields.keys() >= {"subreddit", "title", "selftext"}),
     "Reddit comments": JsonFormat(lambda fields: fields.keys() >= {"link_id", "parent_id", "body"}),
+    # This is the last resort, which `_detect_format` tries on the whole sample.
+    TURN_LISTS: JsonFormat(lambda fields: False),
 }
+# The formats that also come as tables.
+TOOLS_WITH_TABLES = ("Argilla", "Potato", FLAT_LABEL_STUDIO, PREFERENCES)
+TABLE_FORMATS = ("text table", "workbook", "table of objects")
+REDDIT = "Reddit dump"
 # These tools number their users afresh in each installation, so the user may overrule the name.
-WITH_LOCAL_USER_IDS = {"Label Studio", "Prodigy", "Labelbox"}
+WITH_LOCAL_USER_IDS = {LABEL_STUDIO, FLAT_LABEL_STUDIO, "Prodigy", "Labelbox", "early doccano"}
 CONVOKIT_EXTRAS = {"conversations.json", "speakers.json", "users.json", "corpus.json", "index.json"}
 # How many of a file's objects are looked at to detect its format.
 SAMPLE_SIZE = 20
 
 
 def read(files: list[Source], context: Context) -> Iterator[tuple[Source, Records]]:
-    """Yields each file with its records. Files that only make sense together are read as one."""
-    detected = [(source, _detect_format(source, context)) for source in files]
-    if corpus := [source for source, format in detected if format == "ConvoKit"]:
+    """Yields each file with its records, which must be read before the next file is asked for."""
+    known_formats = [*JSON_FORMATS, *sessions.FORMATS, *TABLE_FORMATS, REDDIT]
+    if context.mapping.format and context.mapping.format not in known_formats:
+        raise Refused(f"{quoted(context.mapping.format)} is not a format ({'; '.join(known_formats)}).")
+    roles = RoleAssigner(context)
+    for source, records in _read_files([_input_file(source, context) for source in files], context):
+        yield source, roles.assign(records)
+    roles.finish()
+
+
+def _read_files(files: list[InputFile], context: Context) -> Iterator[tuple[Source, Records]]:
+    """Files that only make sense together are read as one."""
+    if context.mapping.turns_key and not any(file.format == TURN_LISTS for file in files):
+        raise Refused(f"A key for the list of turns is given, but the file is read as {files[0].format}.")
+    if corpus := [file for file in files if file.format == "ConvoKit"]:
         context.format = "ConvoKit"
         conversations = _convokit_conversations(files, context)
-        for source in corpus:
-            yield source, forums.convokit(context, _objects(source, context), conversations)
-        detected = [
-            (source, format)
-            for source, format in detected
-            if format != "ConvoKit" and source.name not in CONVOKIT_EXTRAS
-        ]
-    posts = [source for source, format in detected if format == "Reddit posts"]
-    comments = [source for source, format in detected if format == "Reddit comments"]
+        for file in corpus:
+            yield file.source, forums.convokit(context, _objects(file, context), conversations)
+        files = [file for file in files if file not in corpus and file.source.name not in CONVOKIT_EXTRAS]
+    if any(file.format == "ChatGPT's export" for file in files):
+        files = [file for file in files if file.source.name not in chatgpt.EXTRAS]
+    posts = [file for file in files if file.format == "Reddit posts"]
+    comments = [file for file in files if file.format == "Reddit comments"]
     if dumps := posts + comments:
-        context.format = "Reddit dump"
-        objects = chain.from_iterable(_objects(source, context) for source in dumps)
-        yield dumps[-1], forums.reddit(context, objects)
-    for source, format in detected:
-        if not format.startswith("Reddit"):
-            context.format = format
-            yield source, _read_file(source, format, context)
+        context.format = REDDIT
+        objects = chain.from_iterable(_objects(file, context) for file in dumps)
+        yield dumps[-1].source, forums.reddit(context, objects)
+    project = label_studio.survey(
+        chain.from_iterable(_fields(_objects(file, context)) for file in files if file.format == LABEL_STUDIO)
+    )
+    for file in files:
+        if not file.format.startswith("Reddit"):
+            context.format = file.format
+            yield file.source, _read_file(file, project, context)
 
 
-def _convokit_conversations(files: list[Source], context: Context) -> dict[str, Any]:
+def _convokit_conversations(files: list[InputFile], context: Context) -> dict[str, Any]:
     """Returns a corpus's metadata by conversation id, which ConvoKit keeps in a file of its own."""
-    source = next((source for source in files if source.name == "conversations.json"), None)
-    if source is None:
-        return {}
-    parsed = next(_objects(source, context))
-    return {} if isinstance(parsed, Problem) else parsed[1]
+    file = next((file for file in files if file.source.name == "conversations.json"), None)
+    return {} if file is None else next(_fields(_objects(file, context)), {})
 
 
-def _objects(source: Source, context: Context) -> Objects:
-    if source.suffix == ".parquet":
-        objects: Objects = sheets.parquet(source)
+def _objects(file: InputFile, context: Context) -> Objects:
+    if file.type.name == "parquet":
+        objects: Objects = sheets.parquet(file.source)
     else:
-        objects = json_objects.read(source, context.mapping.encoding)
+        objects = json_objects.read(file.source, context.mapping.encoding)
     with closing(objects):  # type: ignore[type-var]
         yield from islice(objects, context.limit)
 
 
-def _detect_format(source: Source, context: Context) -> str:
-    if source.suffix in sheets.WORKBOOK_SUFFIXES:
+def _fields(objects: Objects) -> Iterator[dict[str, Any]]:
+    return (parsed[1] for parsed in objects if not isinstance(parsed, Problem))
+
+
+def _sample(objects: Objects) -> list[dict[str, Any]]:
+    return list(_fields(islice(objects, SAMPLE_SIZE)))
+
+
+def _input_file(source: Source, context: Context) -> InputFile:
+    file = InputFile(source, file_types.identify(source, context.mapping.encoding), "")
+    return file._replace(format=_detect_format(file, context))
+
+
+def _detect_format(file: InputFile, context: Context) -> str:
+    """A format that the mapping names is used for those files that could be in it."""
+    mapping = context.mapping
+    if file.type.name == "workbook":
         return "workbook"
-    if source.suffix != ".parquet":
-        with source.text(context.mapping.encoding) as file:
-            start = file.read(4096).lstrip()
-        if start.startswith("<"):
-            raise Refused(
-                f"{source.name} is XML or HTML, such as a labelling set-up, and holds no dialogues."
-            )
-        if "\0" in start[:200]:
-            raise Refused(
-                f"{source.name} is not {context.mapping.encoding} text. "
-                "Give its encoding (such as utf-16), or save it as UTF-8."
-            )
-        if not start.startswith("{") and source.suffix not in json_objects.SUFFIXES:
-            return "text table"
-    sample = [
-        parsed[1]
-        for parsed in islice(_objects(source, context), SAMPLE_SIZE)
-        if not isinstance(parsed, Problem)
-    ]
+    if file.type.name == "word":
+        return sessions.WORD
+    if file.type.name == "text":
+        if mapping.format in (*sessions.TEXT_FORMATS, "text table"):
+            return mapping.format
+        return sessions.detect(file.source, file.type.start) or "text table"
+    if mapping.format in (*JSON_FORMATS, "table of objects"):
+        return mapping.format
+    if mapping.turns_key:
+        return TURN_LISTS
+    sample = _sample(_objects(file, context))
+    if format := _matching_format(sample, list(JSON_FORMATS), mapping):
+        return format
+    if turn_lists.has_turns(sample, mapping):
+        return TURN_LISTS
+    is_native = not sample or any(isinstance(fields.get("turns"), list) for fields in sample)
+    return NATIVE if is_native else "table of objects"
+
+
+def _matching_format(sample: list[dict[str, Any]], names: list[str], mapping: Mapping) -> str | None:
     for fields in sample:
         lowered = {name.strip().lower(): value for name, value in fields.items()}
-        for name, json_format in JSON_FORMATS.items():
-            if json_format.matches(lowered):
+        for name in names:
+            # Replies that the user names are read as they are, with no preference between them.
+            if JSON_FORMATS[name].matches(lowered) and not (name == PREFERENCES and mapping.replies):
                 return name
-    return "table of objects" if sample else "native JSON Lines"
+    return None
 
 
-def _read_file(source: Source, format: str, context: Context) -> Records:
-    if format in JSON_FORMATS and (to_record := JSON_FORMATS[format].to_record):
+def _read_file(file: InputFile, project: label_studio.Project, context: Context) -> Records:
+    source = file.source
+    if file.format in sessions.FORMATS:
+        return sessions.read(source, file.format, context)
+    if file.format == "text table":
+        return _read_table(tables.from_text(source, context), context)
+    if file.format == "workbook":
+        return _read_table(partial(iter, _choose_sheet(source, context)), context)
+    objects = partial(_objects, file, context)
+    if file.format == LABEL_STUDIO:
         return json_objects.to_records(
-            _objects(source, context), partial(to_record, context), f"{format} files"
+            objects(), partial(label_studio.record, project, context), "Label Studio"
         )
-    if format == "text table":
-        return tables.read(tables.from_text(source, context), context)
-    if format == "workbook":
-        return tables.read(partial(iter, _choose_sheet(source, context)), context)
-    keys = (
-        name for parsed in _objects(source, context) if not isinstance(parsed, Problem) for name in parsed[1]
+    if file.format == WHISPER:
+        return json_objects.to_records(
+            objects(), partial(recordings.whisper, source.stem, context), "Whisper"
+        )
+    if file.format in JSON_FORMATS:
+        return _read_objects(objects, context)
+    header = list(dict.fromkeys(chain.from_iterable(_fields(objects()))))
+    return tables.read(lambda: sheets.rows_of_objects(objects(), header), context)
+
+
+def _read_objects(objects: Callable[[], Objects], context: Context) -> Records:
+    """Reads objects in the context's format. Each call of `objects` starts again."""
+    description = f"{context.format} files"
+    if context.format == FLAT_LABEL_STUDIO:
+        kinds = label_studio_flat.kind_by_field(objects(), context)
+        project = label_studio.survey(_fields(label_studio_flat.tasks(objects(), kinds)))
+        tasks = label_studio_flat.tasks(objects(), kinds)
+        return json_objects.to_records(tasks, partial(label_studio.record, project, context), description)
+    to_record = JSON_FORMATS[context.format].to_record or partial(
+        turn_lists.record, turn_lists.propose(_sample(objects()), context.mapping)
     )
-    header = list(dict.fromkeys(keys))
-    return tables.read(lambda: sheets.rows_of_objects(_objects(source, context), header), context)
+    return json_objects.to_records(objects(), partial(to_record, context), description)
+
+
+def _read_table(table: tables.Table, context: Context) -> Records:
+    """A table that a tool exported is read as its JSON would be, unless the user says what its rows are."""
+    mapping = context.mapping
+
+    def objects() -> Objects:
+        return islice(tool_tables.objects(table()), context.limit)
+
+    if mapping.format in TOOLS_WITH_TABLES:
+        tool: str | None = mapping.format
+    elif mapping.format in TABLE_FORMATS or mapping.row_is or mapping.columns:
+        tool = None
+    else:
+        tool = _matching_format(_sample(objects()), list(TOOLS_WITH_TABLES), mapping)
+    if not tool:
+        return tables.read(table, context)
+    context.format = tool
+    return _read_objects(objects, context)
 
 
 def _choose_sheet(source: Source, context: Context) -> list[sheets.Row]:
-    rows_by_sheet = sheets.workbook(source)
+    rows_by_sheet = sheets.workbook(source, context.notes)
     if chosen := context.mapping.sheet:
         if chosen not in rows_by_sheet:
             raise Refused(

@@ -87,6 +87,11 @@ class Mapping:
     source: str = _option("The source of the file's replies")
     file_name_as: str = _option("Take each file's name as the source, or as this metadata field")
     speakers: dict[str, str] = _option("Who each speaker is", {}, flag="speaker-role", form="NAME=ROLE")
+    lone_labels: str = _option(
+        "Unknown words that begin one line of a transcript, before a colon, are",
+        "ask",
+        choices=("ask", "speakers", "text"),
+    )
     turns_key: str = _option("The key that holds each JSON object's list of turns")
 
     encoding: str = _option("Encoding", "utf-8")

@@ -37,6 +37,8 @@ class Option(Part):
     name: Name
     definition: Prose = ""
     examples: list[Prose] = []
+    # Other names by which an imported file may call it.
+    aliases: list[Name] = []
     exclusive: bool = False
     retired: bool = False
     merged_into: int | None = None
@@ -82,7 +84,9 @@ class Question(Part):
 
     @cached_property
     def by_name(self) -> dict[str, Option]:
-        return {folded(option.name): option for option in self.options}
+        """An option's own name wins over another's alias."""
+        by_alias = {folded(alias): option for option in self.options for alias in option.aliases}
+        return by_alias | {folded(option.name): option for option in self.options}
 
     @property
     def offered(self) -> list[Option]:

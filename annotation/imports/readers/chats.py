@@ -4,16 +4,24 @@ from typing import Any
 
 from annotation.core.text import folded
 from annotation.db.sql import as_json
+from annotation.imports.readers import chat_fields
 from annotation.imports.readers.context import Context
 from annotation.imports.readers.json_objects import flatten, id_of, make_turn
 from annotation.imports.records import Entry, Record
 from annotation.schema.scenes import Turn, side
 
-PROMPT_ROLES = ("system", "developer")
+MESSAGE_KEYS = {"role", "content", "tool_calls", "function_call"}
 
 
 def openai(context: Context, place: str, fields: dict[str, Any]) -> Record:
-    return _record(place, fields, [openai_turn(message) for message in fields.pop("messages")])
+    turns = [openai_turn(message) for message in chat_fields.pop_named(fields, "messages")]
+    return chat_fields.record(context, place, fields, turns)
+
+
+def prompt_and_completion(context: Context, place: str, fields: dict[str, Any]) -> Record:
+    """TRL splits a conversation's messages over two lists."""
+    messages = chat_fields.pop_named(fields, "prompt") + chat_fields.pop_named(fields, "completion")
+    return chat_fields.record(context, place, fields, [openai_turn(message) for message in messages])
 
 
 def openai_turn(message: dict[str, Any]) -> Turn:
@@ -29,25 +37,19 @@ def openai_turn(message: dict[str, Any]) -> Turn:
         name = call["name"]
         arguments = call.get("arguments", "")
         lines.append(f"{name}({arguments if isinstance(arguments, str) else as_json(arguments)})")
-    return make_turn(message["role"], "\n".join(filter(None, lines)), name=message.get("name"))
+    turn = make_turn(message["role"], "\n".join(filter(None, lines)))
+    if meta := flatten({key: value for key, value in message.items() if key not in MESSAGE_KEYS}):
+        turn["meta"] = meta
+    return turn
 
 
 def sharegpt(context: Context, place: str, fields: dict[str, Any]) -> Record:
-    turns = [
-        make_turn(message["from"], message["value"]) if "from" in message else openai_turn(message)
-        for message in fields.pop("conversations")
-    ]
-    return _record(place, fields, turns)
+    turns = [sharegpt_turn(message) for message in chat_fields.pop_named(fields, "conversations")]
+    return chat_fields.record(context, place, fields, turns)
 
 
-def _record(place: str, fields: dict[str, object], turns: list[Turn]) -> Record:
-    """A system prompt becomes metadata. It is no part of the conversation, and could tell annotators where a reply
-    came from."""
-    key = id_of(fields.pop("id", None))
-    meta = flatten(fields)
-    if prompts := [turn["text"] for turn in turns if turn["role"] in PROMPT_ROLES]:
-        meta["system"] = "\n".join(prompts)
-    return Record(place, key, [turn for turn in turns if turn["role"] not in PROMPT_ROLES], meta=meta)
+def sharegpt_turn(message: dict[str, Any]) -> Turn:
+    return make_turn(message["from"], message["value"]) if "from" in message else openai_turn(message)
 
 
 def esconv(context: Context, place: str, fields: dict[str, Any]) -> Record:

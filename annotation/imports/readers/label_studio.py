@@ -1,27 +1,68 @@
 """Label Studio's JSON export, and the tasks that it imports."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
 from typing import Any
 
 from annotation.core.errors import Refused
 from annotation.core.text import folded
-from annotation.imports.readers import chats, columns, transcripts
+from annotation.imports.readers import chats, offsets, task_fields
+from annotation.imports.readers.chat_fields import question_called
 from annotation.imports.readers.context import Context
-from annotation.imports.readers.json_objects import flatten, id_of, make_turn
+from annotation.imports.readers.json_objects import flatten, id_of
 from annotation.imports.records import Entry, FileSpan, Record
-from annotation.schema.scenes import Turn
+from annotation.schema.scenes import Candidate, Turn
 
 IMAGE_RESULT_TYPES = ("rectangle", "polygon", "ellipse", "keypoint", "brush", "video", "bitmask")
+SPAN_TYPES = ("labels", "paragraphlabels")
+SIDES_OF_PAIR = ("left", "right")
 
 
-def record(context: Context, place: str, task: dict[str, Any]) -> Record:
+@dataclass
+class Project:
+    """What the whole export shows of the labelling set-up, which it does not include."""
+
+    # The kind of each question that can be answered by marking nothing.
+    kind_by_question: dict[str, str] = field(default_factory=dict)
+    # The taxonomies' paths, by their question and their last part.
+    paths_by_leaf: dict[tuple[str, str], set[str]] = field(default_factory=dict)
+    compares_replies: bool = False
+
+
+def matches(fields: dict[str, Any]) -> bool:
+    task = fields.get("task") if "result" in fields else fields
+    return isinstance(task, dict) and isinstance(task.get("data"), dict)
+
+
+def survey(tasks: Iterable[dict[str, Any]]) -> Project:
+    project = Project()
+    for task in tasks:
+        # A malformed task is reported when it is read.
+        with suppress(LookupError, TypeError, AttributeError):
+            for result in (result for annotation in _annotations(task) for result in annotation["result"]):
+                question = result["from_name"]
+                value = result["value"]
+                project.compares_replies |= result["type"] == "pairwise"
+                if result["type"] in SPAN_TYPES:
+                    project.kind_by_question[question] = "span"
+                elif len(value.get("choices") or value.get("taxonomy") or []) > 1 and "start" not in value:
+                    project.kind_by_question[question] = "multi"
+                for path in value.get("taxonomy", []):
+                    project.paths_by_leaf.setdefault((question, path[-1]), set()).add("/".join(path))
+    return project
+
+
+def _annotations(task: dict[str, Any]) -> list[dict[str, Any]]:
+    """Cloud storage gets a file for each annotation, with its task inside."""
+    annotations = [task] if "result" in task else task.get("annotations") or task.get("completions") or []
+    return [annotation for annotation in annotations if not annotation.get("was_cancelled")]
+
+
+def record(project: Project, context: Context, place: str, task: dict[str, Any]) -> Record:
     """The task's own id is ignored, since it differs between projects. A dialogue is identified by the task's data."""
-    task_data = dict(task["data"])
-    annotations = [
-        annotation
-        for annotation in task.get("annotations") or task.get("completions") or []
-        if not annotation.get("was_cancelled")
-    ]
+    task_data = dict((task["task"] if "result" in task else task)["data"])
+    annotations = _annotations(task)
     results = [result for annotation in annotations for result in annotation["result"]]
     if any(result["type"].startswith(IMAGE_RESULT_TYPES) for result in results):
         raise Refused("its labels are regions of an image, not answers about a conversation")
@@ -32,14 +73,15 @@ def record(context: Context, place: str, task: dict[str, Any]) -> Record:
         for result in annotation["result"]
         if result["type"] == "chatmessage"
     ]
-    turns, turn_by_field = _pop_turns(context, task_data, lists_only=bool(chat_messages))
-    turns += map(chats.openai_turn, chat_messages)
-    if not turns:
-        raise Refused(
-            f"the task's data holds no conversation or text; name the field among {', '.join(list(task_data)[:12])}"
-        )
+    candidates: list[Candidate] = []
+    turn_by_field: dict[str, int] = {}
+    if project.compares_replies:
+        turns, candidates = task_fields.pop_comparison(context, task_data)
+    else:
+        turns, turn_by_field = task_fields.pop_turns(context, task_data, lists_only=bool(chat_messages))
+        turns += map(chats.openai_turn, chat_messages)
     key = id_of(task_data.pop(context.mapping.id or "id", None))
-    dialogue = Record(place, key, turns, meta=flatten(task_data))
+    dialogue = Record(place, key, turns, candidates, meta=flatten(task_data))
     for annotation in annotations:
         user = annotation.get("completed_by")
         if isinstance(user, dict):
@@ -47,7 +89,14 @@ def record(context: Context, place: str, task: dict[str, Any]) -> Record:
         saw_prediction = annotation.get("parent_prediction") or any(
             "prediction" in result.get("origin", "") for result in annotation["result"]
         )
-        for entry in _entries(place, annotation["result"], turns, turn_by_field):
+        entries = list(_entries(place, annotation["result"], turns, turn_by_field))
+        answered = {entry.question for entry in entries}
+        entries += (
+            Entry(place, "", question, [], kind=kind)
+            for question, kind in project.kind_by_question.items()
+            if question not in answered and (kind == "span" or _may_be_blank(context, question))
+        )
+        for entry in entries:
             entry.annotator = f"user {user}" if isinstance(user, int) else user or ""
             entry.clean = not saw_prediction
             entry.seconds = float(annotation.get("lead_time") or 0) or None
@@ -59,49 +108,25 @@ def record(context: Context, place: str, task: dict[str, Any]) -> Record:
                 entry.annotator = str(prediction.get("model_version") or "Label Studio's model")
                 entry.section = "suggestions"
                 dialogue.entries.append(entry)
+    if project.paths_by_leaf:
+        for entry in dialogue.entries:
+            if entry.kind == "choice":
+                entry.value = [_option_name(project, context, entry.question, path) for path in entry.value]
     return dialogue
 
 
-def _pop_turns(
-    context: Context, task_data: dict[str, Any], *, lists_only: bool
-) -> tuple[list[Turn], dict[str, int]]:
-    """Takes the conversation out of a task's data. Also returns the index of the turn that each text field became."""
-    mapping = context.mapping
-    # By their folded names.
-    text_fields = {
-        folded(name): name for name, value in task_data.items() if isinstance(value, str) and not lists_only
-    }
-    post = mapping.post or next(
-        (name for key, name in text_fields.items() if columns.POST.fullmatch(key)), ""
-    )
-    replies = mapping.replies or [name for key, name in text_fields.items() if columns.REPLY.fullmatch(key)]
-    if post and replies:
-        parts = [(post, "seeker"), *((name, "supporter") for name in replies)]
-        turns = [make_turn(role, task_data.pop(name)) for name, role in parts]
-        return turns, {name: index for index, (name, _) in enumerate(parts)}
-    transcript = mapping.transcript
-    if not mapping.text:
-        for name, value in task_data.items():
-            if _is_message_list(value):
-                return [_turn(message) for message in task_data.pop(name)], {}
-        usual_names = [*columns.USUAL_NAMES["transcript"], "dialogs"]
-        transcript = transcript or next((text_fields[key] for key in usual_names if key in text_fields), "")
-    if transcript:
-        text = task_data.pop(transcript)
-        return transcripts.turns(transcripts.from_html(text) if text.lstrip().startswith("<") else text), {}
-    if name := mapping.text or text_fields.get("text") or post:
-        return [make_turn(mapping.speaker, task_data.pop(name))], {name: 0}
-    return [], {}
+def _may_be_blank(context: Context, name: str) -> bool:
+    question = question_called(context, name)
+    return question is None or question.optional
 
 
-def _is_message_list(value: object) -> bool:
-    first = value[0] if isinstance(value, list) and value else None
-    return isinstance(first, dict) and ("text" in first or "content" in first)
-
-
-def _turn(message: Any) -> Turn:
-    role = message.get("author") or message.get("speaker") or message["role"]
-    return make_turn(role, message.get("text", message.get("content")))
+def _option_name(project: Project, context: Context, name: str, path: str) -> str:
+    """A taxonomy's choice is its whole path. The codebook may name the last part alone, if no other path ends so."""
+    question = question_called(context, name)
+    leaf = path.rpartition("/")[2]
+    if question and folded(path) not in question.by_name and folded(leaf) in question.by_name:
+        return leaf if project.paths_by_leaf.get((name, leaf)) == {path} else path
+    return path
 
 
 def _entries(
@@ -112,10 +137,12 @@ def _entries(
         result_type = result["type"]
         question = result.get("from_name", "")
         value = result.get("value", {})
-        if result_type in ("labels", "paragraphlabels"):
+        if result_type in SPAN_TYPES:
             spans_by_question.setdefault(question, []).extend(_spans(result, turns, turn_by_field))
             continue
-        if result_type == "chatmessage":
+        if result_type == "pairwise" and value["selected"] in SIDES_OF_PAIR:
+            yield Entry(place, "", question, SIDES_OF_PAIR.index(value["selected"]), kind="preference")
+        if result_type in ("chatmessage", "pairwise"):
             continue
         if result_type not in ("choices", "taxonomy", "rating", "number", "textarea"):
             raise Refused(f"Congruence has no question like Label Studio's {result_type}")
@@ -132,8 +159,9 @@ def _entries(
         elif result_type in ("rating", "number"):
             yield Entry(place, "", question, value[result_type], turn, kind="rating")
         else:
-            # A taxonomy gives the path to each choice.
-            chosen = [choice if result_type == "choices" else choice[-1] for choice in value[result_type]]
+            chosen = [
+                choice if result_type == "choices" else "/".join(choice) for choice in value[result_type]
+            ]
             yield Entry(place, "", question, chosen, turn, kind="choice")
     for question, spans in spans_by_question.items():
         yield Entry(place, "", question, spans, kind="span")
@@ -141,33 +169,34 @@ def _entries(
 
 def _spans(result: dict[str, Any], turns: list[Turn], turn_by_field: dict[str, int]) -> Iterator[FileSpan]:
     value = result["value"]
-    if result["type"] == "labels":
-        turn = turn_by_field.get(result["to_name"], 0 if len(turn_by_field) == 1 else None)
-        if turn is None:
-            turns_with_text = (
-                index
-                for index in turn_by_field.values()
-                if turns[index]["text"][value["start"] : value["end"]] == value.get("text")
-            )
-            turn = next(turns_with_text, None)
-        if turn is None:
-            raise Refused(f"the spans of {result['from_name']} cannot be placed in a turn")
-        stretches = [(turn, value["start"], value["end"])]
-    else:
-        first = int(value["start"])
-        last = int(value["end"])
-        stretches = []
-        for turn in range(first, last + 1):
-            text = turns[turn]["text"]
-            start = _code_points(text, value["startOffset"]) if turn == first else 0
-            end = _code_points(text, value["endOffset"]) if turn == last else len(text)
-            stretches.append((turn, start, end))
-    for turn, start, end in stretches:
-        for label in value[result["type"]]:
-            if start < end:
-                yield {"turn": turn, "start": start, "end": end, "option": label}
+    if result["type"] == "paragraphlabels":
+        yield from _paragraph_spans(value, turns)
+        return
+    quote = value.get("text")
+    turn = turn_by_field.get(result["to_name"], 0 if len(turn_by_field) == 1 else None)
+    if turn is None:
+        turns_with_quote = (
+            index
+            for index in turn_by_field.values()
+            if quote and offsets.fitted(turns[index]["text"], value["start"], value["end"], quote)
+        )
+        turn = next(turns_with_quote, None)
+    if turn is None:
+        raise Refused(f"the spans of {result['from_name']} cannot be placed in a turn")
+    for label in value["labels"] if value["start"] < value["end"] else ():
+        yield offsets.span(turns[turn]["text"], turn, value["start"], value["end"], label, quote)
 
 
-def _code_points(text: str, units: int) -> int:
-    """Converts an offset in a paragraph, which the browser counted in UTF-16 units."""
-    return len(text.encode("utf-16-le", "surrogatepass")[: 2 * units].decode("utf-16-le", "ignore"))
+def _paragraph_spans(value: dict[str, Any], turns: list[Turn]) -> Iterator[FileSpan]:
+    """A region can run over several paragraphs, and its quote then holds the speakers' names too."""
+    first = int(value["start"])
+    last = int(value["end"])
+    quote = value.get("text") if first == last else None
+    for turn in range(first, last + 1):
+        text = turns[turn]["text"]
+        start = offsets.from_utf16(text, value["startOffset"]) if turn == first else 0
+        end = offsets.from_utf16(text, value["endOffset"]) if turn == last else len(text)
+        if quote:
+            start, end = offsets.fitted(text, value["startOffset"], value["endOffset"], quote) or (start, end)
+        for label in value["paragraphlabels"] if start < end else ():
+            yield offsets.span(text, turn, start, end, label, quote)

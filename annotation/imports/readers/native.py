@@ -46,12 +46,22 @@ DIALOGUE_KEYS = {
 Part = TypeVar("Part", Turn, Candidate)
 
 
+def has_native_lists(fields: dict[str, object]) -> bool:
+    """Whether an object without turns holds what only the native file adds to a dialogue."""
+    answers = fields.get("answers")
+    # Other files call the replies to a post its answers.
+    has_answers = isinstance(answers, list) and all(
+        isinstance(answer, dict) and "question" in map(str.lower, answer) for answer in answers
+    )
+    return has_answers or fields.keys() - {"id"} <= DIALOGUE_KEYS
+
+
 def record(context: Context, place: str, raw: object) -> Record:
     fields = _fields(raw, "a dialogue", DIALOGUE_KEYS)
     key = id_of(fields.pop("id", None))
     meta = fields.pop("meta", None) or {}
     entries_only = "turns" not in fields
-    if entries_only and not (key and fields.keys() & AUTHOR_KEY_BY_SECTION.keys()):
+    if entries_only and not (key and (fields or meta)):
         raise Refused("a dialogue needs `turns`, a list of objects with a role and a text")
     if not isinstance(meta, dict):
         raise Refused("`meta` must be an object")

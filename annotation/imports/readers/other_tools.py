@@ -5,12 +5,15 @@ from datetime import UTC, datetime
 from typing import Any
 
 from annotation.core.errors import Refused
+from annotation.imports.choices import NeedsChoice
+from annotation.imports.readers import offsets
 from annotation.imports.readers.context import Context
 from annotation.imports.readers.json_objects import DECODER, flatten, id_of, make_turn
 from annotation.imports.records import Entry, FileSpan, Record
 from annotation.imports.summary import SummaryNote
 
 DOCCANO_LABEL_FIELDS = ("label", "labels", "cats", "entities")
+PRODIGY_SPAN_VIEWS = ("ner_manual", "spans_manual")
 NOT_ACCEPTED = SummaryNote(
     "task had been ignored or rejected, and gives no answer",
     "tasks had been ignored or rejected, and give no answer",
@@ -22,12 +25,27 @@ def _span(start: int, end: int, label: str, turn: int = 0) -> FileSpan:
 
 
 def prodigy(context: Context, place: str, task: dict[str, Any]) -> Record:
-    """Prodigy writes a line for each annotator and text. A `priority` shows that a model picked the text, so that
-    its answers are not clean."""
+    """Prodigy writes a line for each annotator and text. A review's line holds a decision, and the `versions` that
+    the reviewer chose between."""
     meta = flatten({name: value for name, value in (task.get("meta") or {}).items() if name != "score"})
     record = Record(
         place, id_of(task.get("id")), [make_turn(context.mapping.speaker, task["text"])], meta=meta
     )
+    annotator = str(task.get("_annotator_id") or task.get("_session_id") or "")
+    entries = _prodigy_entries(context, place, task, annotator)
+    if task.get("_view_id") == "review" or "versions" in task:
+        shared = {key: task[key] for key in ("text", "options", "config", "label", "view_id") if key in task}
+        for version in task.get("versions") or []:
+            for session in version["sessions"]:
+                record.entries += _prodigy_entries(context, place, shared | version, str(session))
+        for entry in entries:
+            entry.section = "decisions"
+    record.entries += entries
+    return record
+
+
+def _prodigy_entries(context: Context, place: str, task: dict[str, Any], annotator: str) -> list[Entry]:
+    """A `priority` shows that a model picked the text, so that its answers are not clean."""
     verdict = task.get("answer")
     # Each is a question, a value and the question's kind.
     answers: list[tuple[str, object, str]] = []
@@ -39,21 +57,22 @@ def prodigy(context: Context, place: str, task: dict[str, Any]) -> Record:
         if task.get("accept") or is_multi:
             chosen = [name_by_id.get(option_id, option_id) for option_id in task.get("accept", [])]
             answers.append(("label", chosen, "multi" if is_multi else "choice"))
-        if "spans" in task:
-            spans = [_span(span["start"], span["end"], span["label"]) for span in task["spans"]]
+        if "spans" in task or task.get("view_id", task.get("_view_id")) in PRODIGY_SPAN_VIEWS:
+            spans = [
+                offsets.span(task["text"], 0, span["start"], span["end"], span["label"], span.get("text"))
+                for span in task.get("spans", [])
+            ]
             answers.append(("spans", spans, "span"))
     elif verdict:
         context.notes[NOT_ACCEPTED] += 1
     if verdict and task.get("user_input"):
         answers.append(("user_input", task["user_input"], "text"))
-    annotator = str(task.get("_annotator_id") or task.get("_session_id") or "")
     time = datetime.fromtimestamp(task["_timestamp"], UTC).isoformat() if "_timestamp" in task else None
     clean = "priority" not in task
-    record.entries = [
+    return [
         Entry(place, annotator, question, value, clean=clean, answered_at=time, kind=kind)
         for question, value, kind in answers
     ]
-    return record
 
 
 def doccano(context: Context, place: str, fields: dict[str, Any]) -> Record:
@@ -75,6 +94,40 @@ def doccano(context: Context, place: str, fields: dict[str, Any]) -> Record:
         else:
             record.entries.append(Entry(place, "", name, labels, kind="choice"))
     record.meta = flatten((fields.pop("meta", None) or {}) | fields)
+    return record
+
+
+def old_doccano(context: Context, place: str, fields: dict[str, Any]) -> Record:
+    """Early versions of doccano export everyone's labels in one file, by their numbers in its database."""
+    text = fields.pop("text")
+    record = Record(place, id_of(fields.pop("id", None)), [make_turn(context.mapping.speaker, text)])
+    annotations = fields.pop("annotations")
+    fields.pop("annotation_approver", None)
+    record.meta = flatten((fields.pop("meta", None) or {}) | fields)
+    if context.mapping.without_answers:
+        return record
+    questions = context.codebook.in_use if context.codebook else []
+    # The file does not name its question.
+    question = questions[0].name if len(questions) == 1 and not context.mapping.questions else "label"
+    entry_by_user: dict[int, Entry] = {}
+    for annotation in annotations:
+        label = str(annotation["label"])
+        if label.isdigit() and label not in context.mapping.renames:
+            names = [option.name for asked in questions for option in asked.offered]
+            raise NeedsChoice(
+                f"doccano gives each label by its number, and not by its name. Which label is {label}?",
+                "renames",
+                {f"{label}={name}": name for name in names} or {f"{label}=": "its name"},
+            )
+        is_span = "start_offset" in annotation
+        user = annotation["user"]
+        entry = entry_by_user.setdefault(
+            user, Entry(place, f"user {user}", question, [], kind="span" if is_span else "choice")
+        )
+        entry.value.append(
+            _span(annotation["start_offset"], annotation["end_offset"], label) if is_span else label
+        )
+    record.entries = list(entry_by_user.values())
     return record
 
 

@@ -1,33 +1,157 @@
 """A whole conversation in one text, as lines of "Speaker: words"."""
 
 import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from html.parser import HTMLParser
 
 from annotation.core.errors import Refused
-from annotation.schema.scenes import SIDES, Turn, side
+from annotation.core.text import folded
+from annotation.imports.mapping import Mapping
+from annotation.imports.readers.context import Context
+from annotation.imports.readers.speaker_labels import LabelledLine, speakers_among
+from annotation.imports.summary import SummaryNote
+from annotation.schema.scenes import SIDES, Turn
 
-LINE_SPEAKER = re.compile(
-    r"^[ \t]*[*\[]*([^\W\d_][\w.'-]*(?: [\w.'-]+){0,2})[*\]]* ?[:\uff1a](?!//)\**[ \t]*", re.MULTILINE
-)
-INLINE_SPEAKER = re.compile(rf"(?:^\s*|(?<=\s))({'|'.join(name.capitalize() for name in SIDES)}): ")
-
-
-def turns(text: str) -> list[Turn]:
-    pattern = LINE_SPEAKER if "\n" in text.strip() else INLINE_SPEAKER
-    speakers = list(pattern.finditer(text)) or list(LINE_SPEAKER.finditer(text))
-    # Where both usual roles speak, a line such as "My advice: rest" belongs to the turn that it is in.
-    known_speakers = [
-        match for match in speakers if side(match[1].rstrip("0123456789 ")) in ("seeker", "supporter")
-    ]
-    if len({side(match[1]) for match in known_speakers}) > 1 and known_speakers[0] is speakers[0]:
-        speakers = known_speakers
-    if not speakers or text[: speakers[0].start()].strip():
-        raise Refused("the transcript must begin with a speaker and a colon, as in `Seeker: Hello`")
-    ends = [*(match.start() for match in speakers[1:]), len(text)]
-    spoken = (
-        (match[1].lower(), text[match.end() : end].strip()) for match, end in zip(speakers, ends, strict=True)
+CLOCK = r"\d{1,2}:\d\d(?::\d\d)?(?:[.,]\d{1,3})?(?:\s?[AaPp][Mm])?"
+TIME = rf"[\[(]?(?P<time>{CLOCK})(?:\s?(?:-->|[-\u2013])\s?(?P<end>{CLOCK}))?[\])]?"
+# Scripts that write vowels as marks, such as Devanagari and Thai, are not all word characters.
+LETTER = r"[\w.'\u2019\u0300-\u036f\u0900-\u0e7f-]"
+NAME = rf"[*\[]{{0,3}}(?P<label>[^\W\d_]{LETTER}{{0,40}}(?:[ \xa0]{LETTER}{{1,40}}){{0,3}}?)[*\]]{{0,3}}"
+COLON = r"[ \xa0]?[:\uff1a](?!//)\**\s*(?P<words>.*)"
+# The ways in which a line can name its speaker. In the last two, the words follow on the next line.
+SPEAKER_LINES = [
+    re.compile(pattern)
+    for pattern in (
+        rf"{TIME}[\s-]{{1,4}}{NAME}{COLON}",
+        rf"{NAME}\s{{0,4}}{TIME}\**{COLON}(?<!:\d\d)",
+        rf"{NAME}(?: \((?P<aside>[^()]{{1,40}})\))?(?!(?<=\d):\d\d){COLON}",
+        rf"{NAME}\s{{1,8}}{TIME}",
+        rf"{TIME}\s{{1,8}}{NAME}(?<![.])",
     )
-    return [{"role": role, "text": words} for role, words in spoken if words]
+]
+TIME_LINE = re.compile(TIME)
+# Such as "[long pause]" or "--- End of recording ---".
+TRANSCRIBERS_NOTE = re.compile(r"\[[^\]]*\]|\([^)]*\)|[-=_*]{3}.*[-=_*]|[-=_*]{3}")
+INLINE_SPEAKER = re.compile(rf"\s(?=(?:{'|'.join(name.capitalize() for name in SIDES)}): )")
+LINE_BREAK = re.compile(r"(\r\n|\r|\n)")
+
+JOINED_LINE = SummaryNote(
+    "line names no speaker, and continues the turn above it",
+    "lines name no speaker, and continue the turn above them",
+)
+NOTE_LINE = SummaryNote(
+    "line is a heading or a transcriber's note, and is kept as metadata",
+    "lines are headings or a transcriber's notes, and are kept as metadata",
+)
+
+
+@dataclass
+class Line:
+    text: str
+    # What stands where a speaker would, and what follows it.
+    label: str = ""
+    words: str = ""
+    meta: dict[str, str] = field(default_factory=dict)
+    # The line break before it.
+    separator: str = "\n"
+
+
+def parse_line(text: str) -> Line:
+    for pattern in SPEAKER_LINES:
+        if match := pattern.fullmatch(text.strip()):
+            parts = {name: part for name, part in match.groupdict().items() if part}
+            return Line(text, parts.pop("label"), parts.pop("words", ""), parts)
+    return Line(text)
+
+
+def speakers_of(lines: list[Line], mapping: Mapping) -> set[str]:
+    """Returns the folded labels that are speakers'."""
+    labelled = []
+    follows_colon = False
+    for line in lines:
+        if line.label:
+            labelled.append(LabelledLine(line.label, line.words, follows_colon))
+        if line.text.strip():
+            follows_colon = (line.words if line.label else line.text).rstrip().endswith((":", "\uff1a"))
+    return speakers_among(labelled, mapping)
+
+
+def turns(text: str, context: Context | None = None) -> list[Turn]:
+    """Reads a transcript that fills one cell or field, and so has no heading."""
+    if "\n" not in text.strip():
+        text = INLINE_SPEAKER.sub("\n", text)
+    heading, spoken = _split(text, context or Context(None, Mapping()), sets_notes_aside=False)
+    if heading:
+        raise Refused("the transcript must begin with a speaker and a colon, as in `Seeker: Hello`")
+    return spoken
+
+
+def document(text: str, context: Context) -> tuple[list[Turn], dict[str, object]]:
+    """Reads a transcript that fills a file. Returns its turns, and any heading as metadata."""
+    heading, spoken = _split("\n".join(text.splitlines()), context, sets_notes_aside=True)
+    if not spoken:
+        raise Refused("no line begins with a speaker and a colon, as in `Client: Hello`")
+    context.notes[NOTE_LINE] += len(heading)
+    return spoken, {"heading": "\n".join(heading)} if heading else {}
+
+
+def _lines(text: str) -> Iterator[Line]:
+    pieces = ["", *LINE_BREAK.split(text)]
+    for separator, line_text in zip(pieces[::2], pieces[1::2], strict=True):
+        line = parse_line(line_text)
+        line.separator = separator
+        yield line
+
+
+def _split(text: str, context: Context, *, sets_notes_aside: bool) -> tuple[list[str], list[Turn]]:
+    """Returns the lines before the first speaker, and the turns."""
+    lines = list(_lines(text))
+    speakers = speakers_of(lines, context.mapping)
+    if sets_notes_aside:
+        lines = _with_times_attached(lines, speakers)
+    heading: list[str] = []
+    # Each turn, with the pieces of its text.
+    spoken: list[tuple[Turn, list[str]]] = []
+    has_words = False
+    for line in lines:
+        stripped = line.text.strip()
+        if folded(line.label) in speakers:
+            turn = Turn(role=line.label.lower(), text="")
+            if line.meta:
+                turn["meta"] = dict(line.meta)
+            spoken.append((turn, [line.words + line.text[len(line.text.rstrip()) :]]))
+            has_words = bool(line.words)
+        elif not spoken:
+            heading += filter(None, [stripped])
+        elif sets_notes_aside and has_words and _is_note(stripped):
+            spoken[-1][0].setdefault("meta", {}).setdefault("notes", []).append(stripped)
+            context.notes[NOTE_LINE] += 1
+        else:
+            spoken[-1][1].append(line.separator + line.text)
+            context.notes[JOINED_LINE] += bool(has_words and stripped)
+            has_words = has_words or bool(stripped)
+    for turn, pieces in spoken:
+        turn["text"] = "".join(pieces).strip()
+    return heading, [turn for turn, _ in spoken if turn["text"]]
+
+
+def _is_note(text: str) -> bool:
+    return bool(TRANSCRIBERS_NOTE.fullmatch(text) or TIME_LINE.fullmatch(text))
+
+
+def _with_times_attached(lines: Iterable[Line], speakers: set[str]) -> list[Line]:
+    """Gives a time that stands on a line of its own to the speaker who follows it."""
+    kept: list[Line] = []
+    for line in lines:
+        if folded(line.label) in speakers and not line.meta:
+            while kept and not kept[-1].text.strip():
+                kept.pop()
+            if kept and (match := TIME_LINE.fullmatch(kept[-1].text.strip())):
+                kept.pop()
+                line.meta = {name: time for name, time in match.groupdict().items() if time}
+        kept.append(line)
+    return kept
 
 
 class _TextExtractor(HTMLParser):

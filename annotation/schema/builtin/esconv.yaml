@@ -29,9 +29,11 @@ questions:
     role: supporter
     options:
       - name: Question
+        aliases: [Questions]
         definition: Asks about the seeker's situation, thoughts or feelings in order to understand them.
         examples: ["How long has it been like this?", "What did she say then?"]
       - name: Restatement or Paraphrasing
+        aliases: [Restatement]
         definition: Gives back the substance of what the seeker said, in the same or fewer words.
         examples: ["So your hours were cut just as the rent went up."]
       - name: Reflection of feelings
@@ -41,14 +43,20 @@ questions:
         definition: Shares the supporter's own similar experience or feelings.
         examples: ["I was made redundant last year, and I hid it for weeks."]
       - name: Affirmation and Reassurance
+        aliases: [Approval and Reassurance]
         definition: Recognises the seeker's strengths or efforts, validates their reaction, or offers encouragement.
         examples: ["You've handled this with real patience.", "It's all right to be upset."]
       - name: Providing Suggestions
+        aliases: [Direct Guidance]
         definition: Proposes something that the seeker could do.
         examples: ["You could write down what you want to say first."]
       - name: Information
         definition: Supplies facts, explanations or resources without urging a course of action.
         examples: ["Most universities have a hardship fund."]
       - name: Others
+        aliases: [Other, Greeting]
         definition: Greets, thanks, says goodbye or chats, or does something that no other strategy covers.
         examples: ["Hello there!", "You're welcome. Take care."]
+      - name: Providing Suggestions or Information
+        definition: MultiESC's copy of the data joins these two strategies. It can be imported, but is not offered.
+        retired: true

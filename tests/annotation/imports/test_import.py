@@ -215,7 +215,8 @@ def test_scattered_rows_of_a_dialogue_are_brought_together():
     ],
 )
 def test_transcript_in_one_cell_is_split_into_turns(text, turns):
-    [(_, _, found, _)] = content(loaded(cast.as_csv([{"conversation": text}])))
+    speakers = {"Dr. Lee": "supporter", "Sam": "seeker"} if "Sam" in text else {}
+    [(_, _, found, _)] = content(loaded(cast.as_csv([{"conversation": text}]), speakers=speakers))
     assert [turn["text"] for turn in found] == turns
 
 

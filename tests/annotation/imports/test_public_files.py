@@ -150,7 +150,7 @@ def test_esconv(name):
     dialogues = document(f"esconv/{name}")
     turns = [turn for dialogue in dialogues for turn in dialogue["dialog"]]
     answers = sum("strategy" in turn.get("annotation", turn) for turn in turns)
-    result = load(builtin("esconv"), f"esconv/{name}", add_questions=True, renames={"Questions": "Question"})
+    result = load(builtin("esconv"), f"esconv/{name}")
     assert counts(result) == (len(dialogues), len(turns), answers)
 
 

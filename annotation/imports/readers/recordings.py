@@ -1,0 +1,131 @@
+"""Timed speech: WebVTT and SRT subtitles, and Whisper's JSON."""
+
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from annotation.core.errors import Refused
+from annotation.core.text import folded
+from annotation.imports.readers import chat_fields, transcripts
+from annotation.imports.readers.context import Context
+from annotation.imports.readers.json_objects import id_of, make_turn
+from annotation.imports.records import Record
+from annotation.imports.summary import SummaryNote
+from annotation.schema.scenes import Turn
+
+SRT_START = re.compile(r"\d+\s+\d+:\d\d:\d\d[,.]\d+ *-->")
+TIMING = re.compile(r"^\s*[\d:.,]+ *-->", re.MULTILINE)
+# Zoom puts the display name before every cue, and that may be anything, such as "Orla Finch (she/her)".
+DISPLAY_NAME = re.compile(r"([^:\n]{1,60}): (.*)", re.DOTALL)
+# How Whisper's diarizers write a speaker into subtitles.
+BRACKETED_SPEAKER = re.compile(r"[\[(](speaker[ _]?\w{1,3})[\])]:?\s*(.*)", re.DOTALL | re.IGNORECASE)
+VOICE_START = re.compile(r"(?=<v[ .])")
+UNKNOWN_SPEAKER = "unknown"
+
+NO_SPEAKER = SummaryNote(
+    f"caption names no speaker, and is a turn of the speaker “{UNKNOWN_SPEAKER}”",
+    f"captions name no speaker, and are turns of the speaker “{UNKNOWN_SPEAKER}”",
+)
+
+
+class Cue(NamedTuple):
+    speaker: str
+    text: str
+    # In seconds.
+    start: float
+    end: float
+
+
+def subtitles(text: str, context: Context, *, format: str) -> list[Turn]:
+    """`format` is "vtt" or "srt"."""
+    import webvtt
+    from webvtt.errors import WebVTTError
+
+    try:
+        captions = webvtt.from_string(text.lstrip(), format=format).captions
+    except WebVTTError as error:
+        raise Refused(f"it cannot be read as subtitles ({error})") from None
+    # The parser passes over a block that it cannot read.
+    if (unread_count := len(TIMING.findall(text)) - len(captions)) > 0:
+        raise Refused(f"{unread_count:,} of its captions cannot be read; check their times and blank lines")
+    cues = []
+    for caption in captions:
+        for markup in filter(str.strip, VOICE_START.split(caption.raw_text)):
+            part = webvtt.Caption()
+            part.raw_text = markup.strip()
+            start = caption.start_in_milliseconds / 1000
+            cues.append(Cue(part.voice or "", part.text, start, caption.end_in_milliseconds / 1000))
+    if not any(cue.speaker for cue in cues):
+        cues = list(_with_speakers_from_text(cues, context))
+    return _turns(cues, context)
+
+
+def _with_speakers_from_text(cues: list[Cue], context: Context) -> Iterator[Cue]:
+    """Subtitles often name a speaker only when it changes, so a cue without one is the last speaker's."""
+    matches = [BRACKETED_SPEAKER.fullmatch(cue.text) or DISPLAY_NAME.fullmatch(cue.text) for cue in cues]
+    if all(match and "\n" not in match[2] for match in matches):
+        for cue, match in zip(cues, filter(None, matches), strict=True):
+            yield cue._replace(speaker=match[1], text=match[2])
+        return
+    cue_lines = [
+        (cue, transcripts.parse_line(BRACKETED_SPEAKER.sub(r"\1: \2", text.lstrip("-> "))))
+        for cue in cues
+        for text in cue.text.splitlines()
+    ]
+    speakers = transcripts.speakers_of([line for _, line in cue_lines], context.mapping)
+    # One lone label, such as "Listen:", does not make the rest of a recording someone's.
+    if len(speakers) < 2:
+        yield from cues
+        return
+    speaker = ""
+    for cue, line in cue_lines:
+        if folded(line.label) in speakers:
+            speaker = line.label
+            yield cue._replace(speaker=speaker, text=line.words)
+        else:
+            context.notes[transcripts.JOINED_LINE] += bool(speaker)
+            yield cue._replace(speaker=speaker, text=line.text)
+
+
+def is_whisper(fields: dict[str, Any]) -> bool:
+    segments = fields.get("segments") or fields.get("transcription")
+    first = segments[0] if isinstance(segments, list) and segments else None
+    return (
+        isinstance(first, dict)
+        and "text" in first
+        and ("offsets" in first or all(isinstance(first.get(key), int | float) for key in ("start", "end")))
+    )
+
+
+def whisper(file_name: str, context: Context, place: str, fields: dict[str, Any]) -> Record:
+    """Reads what Whisper, WhisperX or whisper.cpp wrote."""
+    cues = []
+    for segment in fields.pop("segments", None) or fields.pop("transcription"):
+        if offsets := segment.get("offsets"):
+            segment |= {"start": offsets["from"] / 1000, "end": offsets["to"] / 1000}
+        speaker = id_of(segment.get("speaker"))
+        cues.append(Cue(speaker, segment["text"], segment["start"], segment["end"]))
+    # These repeat the segments.
+    for key in ("text", "word_segments", "words"):
+        fields.pop(key, None)
+    record = chat_fields.record(context, place, fields, _turns(cues, context))
+    is_first = place in ("object 1", "line 1")
+    record.key = record.key or (file_name if is_first else f"{file_name}, {place}")
+    return record
+
+
+def _turns(cues: list[Cue], context: Context) -> list[Turn]:
+    """One speaker's cues in a row make one turn."""
+    turns: list[Turn] = []
+    last_speaker = ""
+    for cue in cues:
+        if not (text := " ".join(cue.text.split())):
+            continue
+        if cue.speaker and cue.speaker == last_speaker:
+            turns[-1]["text"] += f" {text}"
+            turns[-1]["meta"]["end"] = cue.end
+        else:
+            context.notes[NO_SPEAKER] += not cue.speaker
+            turns.append(make_turn(cue.speaker or UNKNOWN_SPEAKER, text, start=cue.start, end=cue.end))
+        last_speaker = cue.speaker
+    return turns

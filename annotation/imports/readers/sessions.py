@@ -1,0 +1,74 @@
+"""Files that hold one conversation each, which is named for its file."""
+
+import csv
+
+from annotation.core.errors import Refused
+from annotation.imports.choices import NeedsChoice
+from annotation.imports.readers import recordings, transcripts, whatsapp, word
+from annotation.imports.readers.context import Context
+from annotation.imports.records import Problem, Record, Records
+from annotation.imports.sources import Source
+
+WORD = "Word"
+VTT = "WebVTT"
+SRT = "SRT"
+WHATSAPP = "WhatsApp"
+PLAIN = "plain transcript"
+TEXT_FORMATS = (VTT, SRT, WHATSAPP, PLAIN)
+FORMATS = (WORD, *TEXT_FORMATS)
+PLAIN_SUFFIXES = (".txt", ".md", "")
+MAX_LENGTH = 5_000_000
+
+
+def detect(source: Source, start: str) -> str | None:
+    """Judges a text file by its start."""
+    if start.startswith("WEBVTT") or source.suffix == ".vtt":
+        return VTT
+    if recordings.SRT_START.match(start) or source.suffix == ".srt":
+        return SRT
+    if whatsapp.MESSAGE_START.match(start):
+        return WHATSAPP
+    return PLAIN if source.suffix in PLAIN_SUFFIXES and _is_transcript(start) else None
+
+
+def _is_transcript(start: str) -> bool:
+    """A table can be saved as .txt too, and its cells can hold transcripts."""
+    lines = [line for line in start.splitlines() if line.strip()]
+    is_labelled = [bool(transcripts.parse_line(line).label) for line in lines]
+    if not any(is_labelled):
+        return False
+    if any(line.startswith('"') for line in lines[1 : is_labelled.index(True)]):
+        return False
+    for delimiter in ",;\t|":
+        # The last row may be cut short, and the first may be a title.
+        widths = [len(row) for row in csv.reader(lines, delimiter=delimiter)]
+        is_regular = widths[0] > 1 and len(set(widths[: max(2, len(widths) - 1)])) == 1
+        if is_regular and not is_labelled[0]:
+            return False
+    return sum(is_labelled) > 1 or len(lines) < 4
+
+
+def read(source: Source, format: str, context: Context) -> Records:
+    text = word.text_of(source) if format == WORD else _text_of(source, context)
+    record = Record("the conversation", source.stem, [])
+    try:
+        if format in (VTT, SRT):
+            record.turns = recordings.subtitles(text, context, format="vtt" if format == VTT else "srt")
+        elif format == WHATSAPP:
+            record.turns = whatsapp.turns(text, context)
+        else:
+            record.turns, record.meta = transcripts.document(text, context)
+    except NeedsChoice:
+        raise
+    except Refused as refusal:
+        yield Problem(record.place, str(refusal))
+    else:
+        yield record
+
+
+def _text_of(source: Source, context: Context) -> str:
+    with source.text(context.mapping.encoding) as file:
+        text = file.read(MAX_LENGTH + 1)
+    if len(text) > MAX_LENGTH:
+        raise Refused(f"{source.name} is one conversation, which may have {MAX_LENGTH:,} characters at most.")
+    return text

@@ -1,0 +1,131 @@
+"""Conversations and preferences in JSON."""
+
+import json
+
+import pytest
+
+from annotation.core.errors import Refused
+from annotation.imports.choices import NeedsChoice
+from tests.support import cast
+from tests.support.reading import read, spoken
+
+POST = "My boiler broke"
+WARM = "Are you warm enough"
+COLD = "Buy a jumper"
+BETTER = "questions: [{name: better, kind: preference}]"
+
+
+def message(role, text):
+    return {"role": role, "content": text}
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"conversation": [{"speaker": "client", "text": POST}, {"speaker": "therapist", "text": WARM}]},
+        {"turns": [{"speaker": "client", "utterance": POST}, {"speaker": "therapist", "utterance": WARM}]},
+        {"messages": [{"by": "client", "said": POST, "at": 1}, {"by": "therapist", "said": WARM, "at": 2}]},
+        {"visit": {"log": [{"wer": "Client", "was": POST}, {"wer": "Therapist", "was": WARM}]}},
+        {"dialog": [["client", POST], ["therapist", WARM]]},
+        {"lines": [f"Client: {POST}", f"Therapist: {WARM}"]},
+        {"exchanges": [{"client": POST, "therapist": WARM}]},
+        {"prompt": [message("client", POST)], "completion": [message("therapist", WARM)]},
+    ],
+)
+def test_list_of_turns_is_found_under_any_keys(tmp_path, fields):
+    [record], _ = read(tmp_path, "f.jsonl", [{"id": "k1", "site": "north", **fields}])
+    assert (record.key, record.meta) == ("k1", {"site": "north"})
+    assert spoken(record) == [("client", POST), ("therapist", WARM)]
+
+
+def test_two_lists_of_turns_are_asked_about(tmp_path):
+    lines = [{"first": [message("user", POST)], "second": [message("user", COLD)]}]
+    with pytest.raises(NeedsChoice, match="--turns-key second"):
+        read(tmp_path, "f.jsonl", lines)
+    [record], _ = read(tmp_path, "f.jsonl", lines, turns_key="second")
+    assert spoken(record) == [("user", COLD)]
+    with pytest.raises(Refused, match="no list called 'third'"):
+        read(tmp_path, "f.jsonl", lines, turns_key="third")
+
+
+def test_replies_to_a_post_are_not_taken_for_the_conversation(tmp_path):
+    with pytest.raises(NeedsChoice, match="--reply answers"):
+        read(tmp_path, "f.json", [{"question": POST, "answers": [{"author": "Bram", "text": WARM}]}])
+
+
+@pytest.mark.django_db
+def test_key_that_is_named_for_a_question_is_an_answer():
+    chat = {"id": "c1", "annotator": "Orla", "concern": "Severe", "messages": [message("user", POST)]}
+    [line] = cast.exported(cast.study([chat]))
+    assert [(answer["annotator"], answer["value"]) for answer in line["answers"]] == [("Orla", "Severe")]
+    assert not line.get("meta")
+
+
+@pytest.mark.django_db
+def test_question_option_finds_answers_under_another_key():
+    study = cast.study()
+    chat = {"severity": "Mild", "messages": [message("user", POST)]}
+    cast.load(study, [chat], questions={"concern": "severity"}, annotator="Bram")
+    assert [answer["value"] for answer in cast.exported(study)[0]["answers"]] == ["Mild"]
+
+
+def test_chatgpt_export_follows_the_branch_that_was_kept(tmp_path):
+    def node(parent, role, text):
+        content = {"content_type": "text", "parts": [text]}
+        return {"parent": parent, "message": {"author": {"role": role}, "content": content}}
+
+    nodes = {
+        "root": {"parent": None, "message": None},
+        "s": node("root", "system", ""),
+        "a": node("s", "user", POST),
+        "b": node("a", "assistant", WARM),
+        "c": node("a", "assistant", COLD),
+    }
+    export = [{"title": "Boiler", "mapping": nodes, "current_node": "b", "conversation_id": "c1"}]
+    [record], notes = read(tmp_path, "conversations.json", export)
+    assert (record.key, spoken(record)) == ("c1", [("user", POST), ("assistant", WARM)])
+    assert "1 message had been edited or regenerated" in notes
+
+
+@pytest.mark.django_db
+@pytest.mark.parametrize(("chosen", "rejected"), [(WARM, COLD), (COLD, WARM)])
+@pytest.mark.parametrize("layout", ["plain", "messages", "implicit", "hh", "sharegpt", "csv"])
+def test_preference_data_gives_two_candidates_and_the_choice(layout, chosen, rejected):
+    prompt, reply = {
+        "messages": ({"prompt": [message("user", POST)]}, lambda text: [message("assistant", text)]),
+        "implicit": ({"prompt": POST}, lambda text: [message("user", POST), message("assistant", text)]),
+        "hh": ({}, lambda text: f"\n\nHuman: {POST}\n\nAssistant: {text}"),
+        "sharegpt": (
+            {"conversations": [{"from": "human", "value": POST}]},
+            lambda text: {"from": "gpt", "value": text},
+        ),
+    }.get(layout, ({"prompt": POST}, str))
+    rows = [prompt | {"chosen": reply(chosen), "rejected": reply(rejected)}]
+    study = cast.study(codebook=BETTER)
+    cast.load(study, *((cast.as_csv(rows), "f.csv") if layout == "csv" else [rows]), annotator="Orla")
+    [line] = cast.exported(study)
+    assert [turn["text"] for turn in line["turns"]] == [POST]
+    assert [candidate["text"] for candidate in line["candidates"]] == [WARM, COLD]
+    assert line["candidates"][line["answers"][0]["value"]]["text"] == chosen
+
+
+@pytest.mark.django_db
+def test_pairs_export_comes_back_with_the_same_choices():
+    dialogue = {
+        "id": "d1",
+        "reference": False,
+        "turns": [{"role": "seeker", "text": POST}],
+        "candidates": [WARM, COLD, "Call a plumber"],
+        "answers": [{"annotator": "Orla", "question": "better", "value": 1}],
+    }
+    pairs = cast.export(cast.study([dialogue], BETTER), "pairs")
+    study = cast.study(codebook=BETTER, slug="again")
+    cast.load(study, pairs, annotator="Orla")
+    choices = [line["candidates"][line["answers"][0]["value"]]["text"] for line in cast.exported(study)]
+    assert choices == [json.loads(pair)["chosen"][0]["content"] for pair in pairs.splitlines()] == [COLD] * 2
+
+
+def test_conversations_that_part_before_their_last_turn_are_a_problem(tmp_path):
+    pair = {"chosen": "\n\nHuman: One\n\nAssistant: Yes", "rejected": "\n\nHuman: Two\n\nAssistant: No"}
+    [problem], _ = read(tmp_path, "f.jsonl", [pair], BETTER)
+    assert "differ only in their last turn" in problem.message

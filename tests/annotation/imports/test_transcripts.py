@@ -1,0 +1,212 @@
+"""One conversation to a file or a cell."""
+
+import io
+
+import docx
+import pytest
+
+from annotation.core.errors import Refused
+from annotation.imports import uploads
+from annotation.imports.choices import NeedsChoice
+from annotation.imports.mapping import Mapping
+from tests.support import cast
+from tests.support.reading import read, spoken, write
+
+NAMED = [("orla finch", "My boiler broke"), ("bram tull", "Are you warm enough")]
+ZOOM = (
+    "WEBVTT\n\n1\n00:00:01.000 --> 00:00:03.000\nOrla Finch: My boiler broke\n\n"
+    "2\n00:00:04.000 --> 00:00:06.000\nBram Tull: Are you warm enough\n"
+)
+ANDROID = (
+    "03/02/2024, 21:05 - Orla Finch: My boiler broke\n03/02/2024, 21:06 - Bram Tull: Are you warm enough\n"
+)
+FILES = {
+    "zoom.vtt": (ZOOM, {"start": 1, "end": 3}),
+    "teams.vtt": (
+        "WEBVTT\n\n00:01.000 --> 00:02.000\n<v Orla Finch>My boiler</v>\n\n00:02.000 --> 00:03.000\n"
+        "<v Orla Finch>broke</v>\n<v Bram Tull>Are you\nwarm enough</v>\n",
+        {"start": 1, "end": 3},
+    ),
+    "film.srt": (
+        "1\n00:00:01,000 --> 00:00:02,000\nOrla Finch: My boiler\n\n2\n00:00:02,000 --> 00:00:03,500\nbroke\n\n"
+        "3\n00:00:04,000 --> 00:00:06,000\n<i>Bram Tull: Are you warm enough</i>\n",
+        {"start": 1, "end": 3.5},
+    ),
+    "android.txt": (
+        "03/02/2024, 21:04 - Messages and calls are end-to-end encrypted.\n"
+        + ANDROID
+        + "03/02/2024, 21:07 - Bram Tull: <Media omitted>\n",
+        {"time": "03/02/2024, 21:05"},
+    ),
+    "iphone.txt": (
+        "[2/3/24, 9:04:00\u202fPM] Orla Finch: \u200eMessages and calls are end-to-end encrypted.\n"
+        "[2/3/24, 9:05:10\u202fPM] Orla Finch: My boiler broke\n"
+        "\u200e[2/3/24, 9:05:20\u202fPM] Orla Finch: \u200eimage omitted\n"
+        "[2/3/24, 9:06:00\u202fPM] ~\u202fBram Tull: Are you warm enough \u200e<This message was edited>\n",
+        {"time": "2/3/24, 9:05:10 PM"},
+    ),
+    "before.txt": (
+        "[00:00:01] Orla Finch: My boiler broke\n[00:00:04] Bram Tull: Are you warm enough",
+        {"time": "00:00:01"},
+    ),
+    "after.txt": (
+        "Orla Finch (00:01): My boiler broke\nBram Tull (00:04):\nAre you warm enough",
+        {"time": "00:01"},
+    ),
+    "above.txt": (
+        "00:01\nOrla Finch: My boiler broke\n\n00:04\nBram Tull: Are you warm enough",
+        {"time": "00:01"},
+    ),
+    "otter.txt": (
+        "Orla Finch  0:01\nMy boiler broke\n\nBram Tull  0:04\nAre you warm enough\n",
+        {"time": "0:01"},
+    ),
+    "bold.md": ("**Orla Finch:** My boiler broke\n\n**Bram Tull**: Are you warm enough\n", None),
+}
+BY_ROLE = "questions: [{name: empathy, kind: rating, scale: [1, 5], about: turn, role: supporter}]"
+
+
+def cell(folder, text, **options):
+    [record], _ = read(folder, "f.csv", cast.as_csv([{"id": "1", "transcript": text}]), **options)
+    return record
+
+
+@pytest.mark.parametrize("line_break", ["\n", "\r\n"])
+@pytest.mark.parametrize("name", FILES)
+def test_file_is_one_dialogue_named_for_it_with_its_times(tmp_path, name, line_break):
+    text, meta = FILES[name]
+    [record], _ = read(tmp_path, name, "\ufeff" + text.replace("\n", line_break))
+    assert (record.key, spoken(record), record.turns[0].get("meta")) == (name.split(".")[0], NAMED, meta)
+
+
+@pytest.mark.django_db
+def test_folder_of_transcripts_gives_a_dialogue_for_each(tmp_path):
+    write(tmp_path, "plain.txt", "Client: My boiler broke.\n\nCounsellor: Are you warm enough?\n")
+    write(tmp_path, "zoom.vtt", ZOOM)
+    write(tmp_path, "whatsapp.txt", ANDROID.replace("boiler", "kettle"))
+    study = cast.study()
+    uploads.import_now(study=study, paths=[tmp_path], mapping=Mapping())
+    turn_counts = {line["id"]: len(line["turns"]) for line in cast.exported(study)}
+    assert turn_counts == {"plain": 2, "whatsapp": 2, "zoom": 2}
+
+
+def test_heading_and_notes_stay_out_of_turns_and_joined_lines_are_announced(tmp_path):
+    text = "Intake\nDate: 3 March\n\nClient: It broke.\nTwice.\n[long pause]\nCounsellor: Oh.\n--- End ---\n"
+    [record], notes = read(tmp_path, "f.txt", text)
+    assert spoken(record) == [("client", "It broke.\nTwice."), ("counsellor", "Oh.")]
+    assert record.meta == {"heading": "Intake\nDate: 3 March"}
+    assert record.turns[0]["meta"] == {"notes": ["[long pause]"]}
+    assert "1 line names no speaker" in notes
+    assert "4 lines are headings" in notes
+
+
+def test_third_speaker_has_a_turn_of_her_own(tmp_path):
+    text = (
+        "Therapist: Who starts today?\nClient: I will.\nMother: She never sleeps.\nTherapist: Thank you both."
+    )
+    assert [role for role, _ in spoken(cell(tmp_path, text))] == [
+        "therapist",
+        "client",
+        "mother",
+        "therapist",
+    ]
+
+
+def test_numbered_point_is_no_speaker(tmp_path):
+    text = "来访者:我最近睡不着。\n咨询师:我有个建议。\n第一:早点关灯。\n来访者:好的。".replace(":", "\uff1a")
+    assert [role for role, _ in spoken(cell(tmp_path, text))] == ["来访者", "咨询师", "来访者"]
+
+
+def test_label_that_could_be_a_speaker_or_not_is_asked_about(tmp_path):
+    text = "Therapist: Who starts?\nClient: I will.\nRowan: She never sleeps."
+    with pytest.raises(NeedsChoice, match="begins with 'Rowan'"):
+        read(tmp_path, "f.txt", text)
+    for options, turn_count in [
+        ({"speakers": {"Rowan": "Rowan"}}, 3),
+        ({"speakers": {"Rowan": "text"}}, 2),
+        ({"lone_labels": "speakers"}, 3),
+        ({"lone_labels": "text"}, 2),
+    ]:
+        [record], _ = read(tmp_path, "f.txt", text, **options)
+        assert len(record.turns) == turn_count
+
+
+def test_named_speakers_are_asked_about_only_where_the_codebook_needs_a_role(tmp_path):
+    with pytest.raises(NeedsChoice, match="Who is 'orla finch'"):
+        read(tmp_path, "f.vtt", ZOOM, BY_ROLE)
+    with pytest.raises(NeedsChoice, match="Who is 'bram tull'"):
+        read(tmp_path, "f.vtt", ZOOM, BY_ROLE, speakers={"Orla Finch": "seeker"})
+    [record], _ = read(
+        tmp_path, "f.vtt", ZOOM, BY_ROLE, speakers={"Orla Finch": "seeker", "Bram Tull": "supporter"}
+    )
+    assert [role for role, _ in spoken(record)] == ["seeker", "supporter"]
+    with pytest.raises(Refused, match="no speaker has that name"):
+        read(tmp_path, "f.vtt", ZOOM, speakers={"Orla Flinch": "seeker"})
+
+
+def test_caption_that_cannot_be_read_is_not_passed_over(tmp_path):
+    [problem], _ = read(tmp_path, "f.vtt", ZOOM.replace("00:00:06.000", "soon"))
+    assert "cannot be read" in problem.message
+
+
+def test_whisper_segments_become_turns(tmp_path):
+    segments = [{"start": 0, "end": 1.5, "text": " My boiler"}, {"start": 1.5, "end": 2, "text": " broke"}]
+    [record], notes = read(
+        tmp_path, "s1.json", {"text": "My boiler broke", "segments": segments, "language": "en"}
+    )
+    assert (record.key, record.meta) == ("s1", {"language": "en"})
+    assert spoken(record) == [("unknown", "My boiler"), ("unknown", "broke")]
+    assert "2 captions name no speaker" in notes
+    [record], _ = read(
+        tmp_path, "s1.json", {"segments": [part | {"speaker": "SPEAKER_00"} for part in segments]}
+    )
+    assert record.turns == [{"role": "speaker_00", "text": "My boiler broke", "meta": {"start": 0, "end": 2}}]
+
+
+def saved(document):
+    file = io.BytesIO()
+    document.save(file)
+    return file.getvalue()
+
+
+def test_word_paragraphs_are_read_with_tracked_changes_accepted(tmp_path):
+    document = docx.Document()
+    paragraph = document.add_paragraph("Orla Finch:\tMy ")
+    for words, change in [("kettle", "w:del"), ("boiler", "w:ins"), (" broke", "w:smartTag")]:
+        wrapper = docx.oxml.OxmlElement(change)
+        wrapper.append(paragraph.add_run(words).element)
+        paragraph._p.append(wrapper)
+    document.add_paragraph("Bram Tull: Are you warm enough")
+    [record], _ = read(tmp_path, "f.docx", saved(document))
+    assert spoken(record) == NAMED
+
+
+def test_word_table_has_a_turn_in_each_row(tmp_path):
+    document = docx.Document()
+    table = document.add_table(0, 3)
+    for texts in [("Time", "Speaker", "Text"), ("00:01", *NAMED[0]), ("00:04", *NAMED[1])]:
+        for table_cell, text in zip(table.add_row().cells, texts, strict=True):
+            table_cell.text = text
+    [record], _ = read(tmp_path, "f.docx", saved(document))
+    assert (spoken(record), record.turns[1]["meta"]) == (NAMED, {"time": "00:04"})
+
+
+def test_table_saved_as_txt_is_still_a_table(tmp_path):
+    rows = [{"id": key, "transcript": "Client: Hello\nTherapist: Hi\nClient: So"} for key in "ab"]
+    records, _ = read(tmp_path, "f.txt", cast.as_csv(rows))
+    assert [record.key for record in records] == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("f.pdf", b"%PDF-1.7\n\xe2\xe3", "is a PDF"),
+        ("f.csv", b"%PDF-1.7\n\xe2\xe3", "is a PDF"),
+        ("f.doc", b"\xd0\xcf\x11\xe0", "Save it as .docx"),
+        ("f.docx", b"Client: Hello", "cannot be opened as a Word document"),
+        ("f.json", b"post,reply\nI lost my gloves,Try the bus depot\n", "looks like a table"),
+    ],
+)
+def test_file_that_cannot_be_read_is_called_what_it_is(tmp_path, name, content, message):
+    with pytest.raises(Refused, match=message):
+        read(tmp_path, name, content)
