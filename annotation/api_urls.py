@@ -5,6 +5,7 @@ from annotation.browsing import api as browsing
 from annotation.care import api as care
 from annotation.codebooks import api as codebooks
 from annotation.imports import api as files
+from annotation.imports import review_api
 from annotation.jobs import api as jobs
 from annotation.labelling import api as labelling
 from annotation.onboarding import api as onboarding
@@ -45,6 +46,7 @@ study_api = [
     path("imports", files.ImportsView.as_view(), name="api-imports"),
     path("imports/<int:pk>", files.ImportView.as_view(), name="api-import"),
     path("imports/<int:pk>/preview", files.ImportPreviewView.as_view(), name="api-import-preview"),
+    path("imports/<int:pk>/review", review_api.MaskReviewView.as_view(), name="api-import-review"),
     path("jobs", jobs.JobsView.as_view(), name="api-jobs"),
     path("jobs/<int:pk>", jobs.JobView.as_view(), name="api-job"),
 ]

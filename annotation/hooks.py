@@ -3,6 +3,7 @@
 import annotation.alerts.risks
 import annotation.imports.file_counts
 import annotation.imports.on_erasure
+import annotation.imports.review
 import annotation.imports.undoing
 import annotation.imports.uploads
 import annotation.jobs.runner

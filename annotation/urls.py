@@ -7,6 +7,7 @@ from annotation.browsing import views as browsing
 from annotation.care import views as care
 from annotation.codebooks import views as codebooks
 from annotation.hosting import health
+from annotation.imports import review_views
 from annotation.imports import views as files
 from annotation.jobs import views as jobs
 from annotation.labelling import views as labelling
@@ -27,6 +28,7 @@ study_pages = [
     path("codebook/<int:number>.yaml", codebooks.download, name="codebook-file"),
     path("import", files.upload, name="upload"),
     path("import/<int:pk>", files.preview, name="preview"),
+    path("import/<int:pk>/review", review_views.review_masks, name="review-masks"),
     path("import/<int:pk>/undo", files.undo, name="undo-import"),
     path("dialogues/<int:pk>/erase", browsing.erase, name="erase"),
     path("rounds", rounds.index, name="rounds"),

@@ -36,4 +36,5 @@ import modelserve.training.job
 import modelserve.training.rescoring
 import modelserve.training.scheduling
 import modelserve.training.scoreboard
+import modelserve.workers.entities
 import modelserve.workers.selfcheck

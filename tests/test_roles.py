@@ -137,6 +137,7 @@ ROUTES = {
     "api-batches": ("researcher", "post", None),
     "api-batch": ("researcher", "delete", "job"),
     "preview": ("owner", "get post", "upload"),
+    "review-masks": ("owner", "get post", "upload"),
     "undo-import": ("owner", "post", "job"),
     "erase": ("owner", "post", "dialogue"),
     "api-sample": ("owner", "post", None),
@@ -152,6 +153,7 @@ ROUTES = {
     "api-erasures": ("owner", "post", None),
     "api-imports": ("owner", "post", None),
     "api-import-preview": ("owner", "post", "upload"),
+    "api-import-review": ("owner", "post", "upload"),
     "api-import": ("owner", "post delete", "upload"),
 }
 # Where another method of a route takes a higher rank.

@@ -204,6 +204,7 @@ CELERY_BEAT_SCHEDULER = "celery.beat:Scheduler"
 CELERY_BEAT_SCHEDULE = {"tick": {"task": "tick", "schedule": 1, "options": {"expires": 3}}}
 
 ENCODER = os.environ.get("CONGRUENCE_ENCODER", "distilbert/distilroberta-base")
+NER_MODEL = os.environ.get("CONGRUENCE_NER_MODEL", "dslim/bert-base-NER")
 
 LOGGING = {
     "version": 1,

@@ -1,6 +1,6 @@
 """Counts what a large upload would do, in a job that takes no lock and changes nothing."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import TypedDict
 
 from django.db.models import QuerySet
@@ -43,6 +43,8 @@ class CountResult(runner.JobResult):
 def job_for(upload: Job, mapping: Mapping) -> Job:
     """Returns the job that counts the upload under this mapping, starting it if need be. Others are dropped."""
     study = upload.study
+    # These two are unmasked text, which no job's row may hold.
+    mapping = replace(mapping, hide=[], keep=[])
     params = CountParams(upload=upload.pk, mapping=asdict(mapping), changes=study.changes)
     earlier = _jobs().filter(study=study, params__upload=upload.pk)
     if job := earlier.filter(params=params).exclude(state=Job.State.CANCELLED).first():

@@ -2,11 +2,12 @@ from typing import Any, TypedDict
 
 from django import forms
 
+from annotation.imports.identifiers.kinds import MASK_KINDS
 from annotation.imports.mapping import MASKS, OPTIONS, Mapping, MappingOption, OptionValue, parse_pairs
 from annotation.imports.readers.context import ProposedColumns
 from annotation.schema.codebook import Codebook, Question
 
-MASK_NAMES = ["E-mail addresses", "Phone numbers", "Links", "User names (u/name and @name)"]
+MASK_NAMES = [kind.label for kind in MASK_KINDS.values()]
 MAIN_OPTIONS = [
     "masks",
     "add_questions",

@@ -11,6 +11,7 @@ from annotation.imports import codebook_inference, masking, records, reference, 
 from annotation.imports.answer_writer import AnswerWriter
 from annotation.imports.cell_lookup import EntryLocator, JoinedRecord, limit_candidates
 from annotation.imports.dialogue_updates import DialogueUpdater
+from annotation.imports.identifiers.entities import EntityFinder
 from annotation.imports.identity import StoredDialogue
 from annotation.imports.mapping import Mapping
 from annotation.imports.readers.context import Context
@@ -80,13 +81,14 @@ def run(
     mapping: Mapping,
     context: Context | None = None,
     report: Callable[[str, float], None] = lambda *_: None,
+    find_entities: EntityFinder | None = None,
 ) -> ImportResult:
     with (
         masking.masked_refusals(mapping.masks),
         editing.changing(job.study),
         sources.expanded(files) as data_files,
     ):
-        importer = Importer(job, data_files, mapping, context)
+        importer = Importer(job, data_files, mapping, context, find_entities)
         for source, batch in importer.batches():
             importer.add(batch)
             report(
@@ -103,11 +105,16 @@ class Importer(Reading):
     """Call `add` with each of `batches`, and then `finish`, inside a transaction from `editing.changing`."""
 
     def __init__(
-        self, job: Job, files: list[Source], mapping: Mapping, context: Context | None = None
+        self,
+        job: Job,
+        files: list[Source],
+        mapping: Mapping,
+        context: Context | None = None,
+        find_entities: EntityFinder | None = None,
     ) -> None:
         self.job = job
         codebook_inference.revise_codebook(job.study, files, mapping)
-        super().__init__(job.study, files, context or Context(None, mapping))
+        super().__init__(job.study, files, context or Context(None, mapping), find_entities)
         self.context.codebook = self.study.codebook
         self.counts.update(dict.fromkeys(COUNTS, 0))
         self.main_round = self.study.rounds.get(number=1)

@@ -8,7 +8,6 @@ from typing import Any
 from annotation.core.errors import Refused
 from annotation.core.text import folded
 from annotation.imports import formats
-from annotation.imports.masking import Masker
 from annotation.imports.readers.context import Context
 from annotation.imports.records import Entry, Problem, Record
 from annotation.imports.sources import Source
@@ -17,7 +16,6 @@ from annotation.imports.summary import SummaryNote
 
 def read_mapped(files: list[Source], context: Context) -> Iterator[tuple[Source, Record | Problem]]:
     mapping = context.mapping
-    masker = Masker(mapping.masks, context.notes) if mapping.masks else None
     renames = {folded(old): new for old, new in mapping.renames.items()}
     question_by_field = {folded(field): question for question, field in mapping.questions.items()}
     for source, records in formats.read(files, context):
@@ -43,8 +41,6 @@ def read_mapped(files: list[Source], context: Context) -> Iterator[tuple[Source,
                         entry.value = _label_after(entry.value, mapping.after)
                     if renames:
                         entry.value = _renamed(entry.value, renames)
-                if masker:
-                    masker.mask(record)
             yield source, record
 
 

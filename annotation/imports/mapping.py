@@ -6,8 +6,9 @@ from typing import Any, TypedDict, cast
 
 from annotation.core.errors import Refused, quoted
 from annotation.db.sql import as_json
+from annotation.imports.identifiers.kinds import MASK_GROUPS, MASK_KINDS
 
-MASKS = ["emails", "phones", "links", "names"]
+MASKS = list(MASK_KINDS)
 
 OptionValue = str | bool | list[str] | dict[str, str]
 
@@ -76,7 +77,7 @@ class Mapping:
     add_questions: bool = _option("Add the file's questions and options to the codebook", False)
     draw_codebook: bool = _option("Replace an empty study's codebook with one drawn from the file", False)
     skip_problems: bool = _option("Leave out whatever has a problem, and import the rest", False)
-    masks: list[str] = _option("Mask", [], flag="mask", form="|".join([*MASKS, "all"]))
+    masks: list[str] = _option("Mask", [], flag="mask", form="|".join([*MASKS, *MASK_GROUPS]))
     hide: list[str] = _option("Words to mask too", [], form="TEXT")
     keep: list[str] = _option("Words to leave unmasked", [], form="TEXT")
 
@@ -109,10 +110,14 @@ class Mapping:
     def __post_init__(self) -> None:
         # Refuses text that the job's row could not store.
         as_json(vars(self))
-        self.masks = MASKS if "all" in self.masks else self.masks
+        self.masks = [kind for name in self.masks for kind in MASK_GROUPS.get(name, [name])]
         for name in self.masks:
             if name not in MASKS:
-                raise Refused(f"{quoted(name)} is not something to mask ({', '.join(MASKS)} or all).")
+                raise Refused(
+                    f"{quoted(name)} is not something to mask ({', '.join(MASKS)}, contacts or all)."
+                )
+        if self.keep and not self.masks:
+            raise Refused("Words to keep need something to mask, such as --mask all.")
         for option in fields(self):
             choices = option.metadata["choices"]
             if choices and (value := getattr(self, option.name)) and value not in choices:

@@ -1,128 +1,284 @@
-"""Takes contact details out of a dialogue before it is stored. Spans are moved to stay on their words."""
+"""Replaces what could identify someone with placeholders, in every field of a dialogue, before it is stored."""
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from dataclasses import replace
+from typing import Any, TypeVar
 
 from annotation.core.errors import Refused
-from annotation.imports.readers.json_objects import DECODER
-from annotation.imports.records import Record
+from annotation.core.text import folded
+from annotation.imports.choices import NeedsChoice
+from annotation.imports.identifiers.entities import DialogueNames, Entity, EntityFinder
+from annotation.imports.identifiers.finder import Finder
+from annotation.imports.identifiers.kinds import KINDS, NAMED_ENTITIES, Mention
+from annotation.imports.mapping import Mapping
+from annotation.imports.masked_spans import MaskedText, Replacement, as_spans, moved_span
+from annotation.imports.pseudonyms import StoredValues
+from annotation.imports.records import MAX_TURN_LENGTH, Entry, Record
 from annotation.imports.summary import SummaryNote
-from annotation.schema.scenes import Candidate, Turn
+from annotation.models import Study
+from annotation.schema.kinds import kind_of
+from annotation.schema.scenes import SIDES, Candidate, Turn
 
-PATTERNS = {
-    "emails": r"(?<![\w.+-])[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+",
-    "links": r"\b(?:(?i:https?://|www\.)|(?<![.-])[a-z0-9-]{1,63}(?:\.[a-z0-9-]{1,63}){0,3}\.(?:com|org|net|gg|me|ly|io|uk)/)[^\s<>()\[\]]*[^\s<>()\[\].,;:!?'\"]",
-    "names": r"(?<![\w/@])(?:/?u/[\w-]{3,}|@[A-Za-z_]\w+(?:\.\w+)*)",
-    "phones": r"(?<![\w$£€.,/-])(?:\+|\()?\d(?:[\d ().-]{5,20})\d(?![\w/])",
-}
-MARKS = {"emails": "[email]", "links": "[link]", "names": "[user]", "phones": "[phone]"}
 NOTES = {
-    kind: SummaryNote(f"{mark} mask was put in", f"{mark} masks were put in") for kind, mark in MARKS.items()
+    name: SummaryNote(f"[{kind.placeholder}] mask was put in", f"[{kind.placeholder}] masks were put in")
+    for name, kind in KINDS.items()
 }
-# Dates, runs of years, and amounts with thousands marked off.
-NOT_A_PHONE = re.compile(
-    r"(?:(?:19|20)\d\d[ "
-    r".-]*){2,}|(?:19|20)\d\d[.-]\d\d?[.-]\d\d?\b.*|\d\d?[.-]\d\d?[.-](?:19|20)\d\d\b.*|\d+\.\d+|\d{1,2}(?:[. ]000)+"
-)
-# Every pattern needs one of these, and most texts have none. Looking for them first is many times quicker.
-HINT = re.compile(r"[@/]|[wW]{3}\.|\d[\d ().-]{5}")
-# A message quotes a cell with escapes for its line breaks, and may cut it short in the middle of a contact detail.
+# A message quotes a cell with escapes for its line breaks, and may cut it short in the middle of a detail.
 ESCAPE = re.compile(r"(\\(?:[nrt]|x\w\w|u\w{4}))")
 CUT_SHORT = re.compile(r"""[+(\d][\d ().-]{0,60}\.\.\.|[^\s'"]{1,60}\.\.\.""")
-# The start and end of a masked stretch in the original text, and the length of the mark that replaced it.
-Edit = tuple[int, int, int]
+# What parts the words of an id, such as ana_reyes-03.
+ID_SEPARATOR = re.compile(r"[\W\d_]")
+PLACEHOLDER = re.compile(rf"\[(?:{'|'.join(kind.placeholder for kind in KINDS.values())})(?: \d+)?\]")
+# A whole number in metadata that has fewer digits is no phone number, postcode or birth date.
+MIN_NUMBER = 10_000
+
+Part = TypeVar("Part", Turn, Candidate)
 
 
 class Masker:
-    def __init__(self, kinds: Sequence[str], notes: Counter[SummaryNote]) -> None:
-        self.pattern = re.compile(
-            "|".join(f"(?P<{kind}>{PATTERNS[kind]})" for kind in PATTERNS if kind in kinds)
-        )
-        self.notes = notes
+    """Masks the records of one import. With no `find_entities`, as in a preview, it finds no names."""
+
+    def __init__(
+        self,
+        mapping: Mapping,
+        study: Study | None = None,
+        *,
+        find_entities: EntityFinder | None = None,
+        notes: Counter[SummaryNote] | None = None,
+    ) -> None:
+        self.is_active = bool(mapping.masks or mapping.hide)
+        self.finder = Finder(mapping.masks, hide=mapping.hide, keep=mapping.keep)
+        self.entity_kinds = NAMED_ENTITIES.intersection(mapping.masks)
+        self.find_entities = find_entities
+        self.notes = Counter() if notes is None else notes
+        self.uses_model = bool(find_entities and self.entity_kinds)
+        # Called with the record's place, the text and the mention, for each mask.
+        self.on_mention: Callable[[str, str, Mention], None] = lambda *_: None
+        self.stored_ids = StoredValues(study, "key")
+        self.stored_groups = StoredValues(study, "meta__group")
+        self.codebook = study.codebook if study else None
+        # Of the record that is being masked.
+        self.place = ""
+        self.names = DialogueNames()
+        self.entities_by_text: dict[str, list[Entity]] = {}
+        self.numbers_names = True
 
     def mask(self, record: Record) -> None:
-        edits_by_turn: dict[int, list[Edit]] = {}
-        parts: tuple[Turn | Candidate, ...] = (*record.turns, *record.candidates)
-        for index, part in enumerate(parts):
-            part["text"] = self._substitute(part["text"], edits_by_turn.setdefault(index, []))
-            if "meta" in part:
-                part["meta"] = self._mask_json(part["meta"])
-        record.meta = {
-            name: value if name == "group" else self._mask_json(value) for name, value in record.meta.items()
-        }
-        if any(edits_by_turn.values()):
-            for entry in record.entries:
-                entry.value = _move_spans(entry.value, edits_by_turn)
-                entry.clean_value = _move_spans(entry.clean_value, edits_by_turn)
+        """Turns are masked first, so that their masks do not hang on what else a file says of the dialogue."""
+        if not (self.is_active or self.stored_ids.pseudonyms or self.stored_groups.pseudonyms):
+            return
+        record.unmasked = replace(record)
+        self.place = record.place
+        group = record.meta.get("group")
+        if self.is_active:
+            self._mask_content(record)
+        record.key = self._masked_id(record.key, "id", self.stored_ids)
+        if group not in (None, ""):
+            masked_group = self._masked_id(str(group), "group", self.stored_groups)
+            record.meta = record.meta | {"group": group if masked_group == str(group) else masked_group}
 
     def mask_text(self, text: str) -> str:
-        return self._substitute(text, [])
+        """Masks a text that stands alone."""
+        self._begin(numbers_names=True)
+        return self._masked_free_text(text)
 
-    def mask_message(self, message: str) -> str:
-        """Masks a message about a file, which may quote any of its cells."""
-        return "".join(map(self.mask_text, ESCAPE.split(CUT_SHORT.sub("...", message))))
+    def mask_message(self, message: str, file_names: Sequence[str] = ()) -> str:
+        """Masks a message about files, which may quote their names and any of their cells."""
+        if not self.is_active:
+            return message
+        for name in file_names:
+            message = message.replace(name, self.mask_file_name(name))
+        pieces = ESCAPE.split(CUT_SHORT.sub("...", message))
+        self._begin(numbers_names=False)
+        # The message's own words, such as JSON and Label Studio, would be taken for organisations.
+        self._learn(pieces, except_kind="organisations")
+        return "".join(self._masked(piece).text for piece in pieces)
 
-    def _mask_json(self, value: Any) -> Any:
+    def mask_file_name(self, name: str) -> str:
+        stem, dot, suffix = name.rpartition(".") if "." in name else (name, "", "")
+        self._begin(numbers_names=False)
+        return self._replaced(stem, self._mentions_in_id(stem, "file")).text + dot + suffix
+
+    def _begin(self, *, numbers_names: bool) -> None:
+        self.names = DialogueNames()
+        self.entities_by_text = {}
+        self.numbers_names = numbers_names
+
+    def _mask_content(self, record: Record) -> None:
+        # Without its turns, a dialogue's numbers are not known, and a wrong number is worse than none.
+        self._begin(numbers_names=bool(record.turns))
+        message_ids = [turn.get("meta", {}).get("id") for turn in record.turns]
+        roles = list(dict.fromkeys(turn["role"] for turn in record.turns))
+        speaker_mentions = {role: self._mentions_in_role(role) for role in roles}
+        self._learn(
+            list(_strings([[turn["text"], turn.get("meta")] for turn in record.turns])),
+            speakers=[role for role in roles if speaker_mentions[role]],
+        )
+        turns = [self._masked(turn["text"]) for turn in record.turns]
+        record.turns = [
+            self._masked_part(turn, masked) for turn, masked in zip(record.turns, turns, strict=True)
+        ]
+        role_by_speaker = {role: self._masked_role(role, speaker_mentions[role]) for role in roles}
+        for turn in record.turns:
+            turn["role"] = role_by_speaker[turn["role"]]
+
+        self._learn(list(_strings([[reply["text"], reply.get("meta")] for reply in record.candidates])))
+        record.candidates = [
+            self._masked_part(reply, self._masked(reply["text"])) for reply in record.candidates
+        ]
+        for reply in record.candidates:
+            # A source is usually a model, whose name would be taken for a person's.
+            if mentions := self.finder.find(reply["source"], "source"):
+                self._report(reply["source"], mentions)
+                reply["source"] = StoredValues(None, "").form_of(reply["source"], identifies=True)
+
+        meta = {name: value for name, value in record.meta.items() if name != "group"}
+        self._learn(list(_strings(meta)))
+        record.meta = record.meta | self._masked_json(meta)
+        for entry in record.entries:
+            self._mask_entry(entry, turns, message_ids)
+
+    def _mask_entry(self, entry: Entry, turns: list[MaskedText], message_ids: list[object]) -> None:
+        question = self.codebook.by_name.get(folded(entry.question)) if self.codebook else None
+        # Where the codebook has no such question, there is no knowing that the answer is not free text.
+        is_free_text = question is None or kind_of(question).level is None
+
+        def masked_value(value: object) -> object:
+            if spans := as_spans(value):
+                return [
+                    moved_span(_by_turn(span, message_ids), turns, self._masked_free_text) for span in spans
+                ]
+            return self._masked_free_text(value) if is_free_text and isinstance(value, str) else value
+
+        entry.value = masked_value(entry.value)
+        entry.clean_value = masked_value(entry.clean_value)
+        if entry.extra and isinstance(reason := entry.extra.get("reason"), str):
+            entry.extra = entry.extra | {"reason": self._masked_free_text(reason)}
+
+    def _masked_free_text(self, text: str) -> str:
+        self._learn([text])
+        return self._masked(text).text
+
+    def _masked_part(self, part: Part, masked: MaskedText) -> Part:
+        masked_part = part.copy()
+        masked_part["text"] = masked.text
+        if "meta" in part:
+            masked_part["meta"] = self._masked_json(part["meta"])
+        return masked_part
+
+    def _masked_json(self, value: Any, field_name: str = "") -> Any:
         if isinstance(value, dict):
-            return {name: self._mask_json(nested) for name, nested in value.items()}
+            return {name: self._masked_json(nested, str(name)) for name, nested in value.items()}
         if isinstance(value, list):
-            return list(map(self._mask_json, value))
-        # In metadata, bare digits are an id or a time.
-        return self.mask_text(value) if isinstance(value, str) and not value.isdigit() else value
+            return [self._masked_json(element, field_name) for element in value]
+        if isinstance(value, str) or (isinstance(value, int) and value >= MIN_NUMBER):
+            masked = self._masked(str(value), field_name)
+            return masked.text if masked.replacements else value
+        return value
 
-    def _substitute(self, text: str, edits: list[Edit]) -> str:
-        """Returns the masked text, and appends what it changed to `edits`."""
+    def _mentions_in_role(self, role: str) -> list[Mention]:
+        if folded(role) in SIDES or PLACEHOLDER.fullmatch(role):
+            return []
+        # The model needs a sentence to tell a name by. In one alone, it can take "Mother" or "Nurse" for a name.
+        readings = self._entities([f"{role.title()} said so.", f"Me and {role.title()}"])
+        is_person = all(any(entity.kind == "people" for entity in entities) for entities in readings)
+        return self.finder.find(role, "speaker", [Mention(0, len(role), "people")] if is_person else [])
 
-        def replace(match: re.Match[str]) -> str:
-            kind = match.lastgroup or ""
-            if kind == "phones" and not _is_phone_number(match[0]):
-                return match[0]
-            self.notes[NOTES[kind]] += 1
-            edits.append((*match.span(), len(MARKS[kind])))
-            return MARKS[kind]
+    def _masked_role(self, role: str, mentions: list[Mention]) -> str:
+        """A speaker who is known by a name or a phone number becomes a numbered person, and so stays distinct."""
+        if not (mentions or self.finder.find(role, names=self.names.mentions(role))) or folded(role) in SIDES:
+            return role
+        self._report(role, mentions or [Mention(0, len(role), "people")])
+        return f"[person {self.names.identity(role, 'people')[1]}]"
 
-        return self.pattern.sub(replace, text) if HINT.search(text) else text
+    def _masked_id(self, value: str, field_name: str, stored: StoredValues) -> str:
+        mentions = self._mentions_in_id(value, field_name) if self.is_active else []
+        masked = stored.form_of(value, identifies=bool(mentions))
+        if masked != value:
+            self._report(value, mentions)
+        return masked
+
+    def _mentions_in_id(self, value: str, field_name: str) -> list[Mention]:
+        spaced = ID_SEPARATOR.sub(" ", value)
+        words = spaced.rstrip()
+        # Most ids are numbers or hashes, and many differ only in their digits.
+        [entities] = self._entities([words]) if re.search(r"[^\Wa-fA-F]\w\w|\w\w[^\Wa-fA-F]", words) else [[]]
+        names = [Mention(*entity[:3]) for entity in entities if entity.kind == "people"]
+        details = self.finder.find(value.replace("_", " "), field_name) if "_" in value else []
+        return self.finder.find(value, field_name, [*names, *details, *self.names.mentions(spaced)])
+
+    def _entities(self, texts: Sequence[str]) -> list[list[Entity]]:
+        if not (self.find_entities and self.entity_kinds):
+            return [[] for _ in texts]
+        # A longer text is refused later. A placeholder is from an earlier import, and is no name.
+        readable = [
+            PLACEHOLDER.sub(lambda match: " " * len(match[0]), text[:MAX_TURN_LENGTH]) for text in texts
+        ]
+        return [
+            [entity for entity in entities if entity.kind in self.entity_kinds]
+            for entities in self.find_entities(readable)
+        ]
+
+    def _learn(self, texts: list[str], speakers: Sequence[str] = (), except_kind: str = "") -> None:
+        """Notes the names in these texts, apart from those that the owner keeps or that are part of a detail."""
+        names = [(role, Entity(0, len(role), "people")) for role in speakers if self.entity_kinds]
+        for text, all_entities in zip(texts, self._entities(texts), strict=True):
+            if entities := [entity for entity in all_entities if entity.kind != except_kind]:
+                self.entities_by_text[text] = entities
+                mentions = set(self.finder.find(text, names=[Mention(*entity[:3]) for entity in entities]))
+                names += [(text[e.start : e.end], e) for e in entities if e[:3] in mentions]
+        self.names.learn(names)
+
+    def _masked(self, text: str, field_name: str = "") -> MaskedText:
+        names = [Mention(*entity[:3]) for entity in self.entities_by_text.get(text, [])]
+        mentions = self.finder.find(text, field_name, [*names, *self.names.mentions(text)])
+        self._report(text, mentions)
+        return self._replaced(text, mentions)
+
+    def _replaced(self, text: str, mentions: list[Mention]) -> MaskedText:
+        replacements = []
+        for start, end, kind in mentions:
+            placeholder = KINDS[kind].placeholder
+            if kind in NAMED_ENTITIES and self.numbers_names:
+                known_kind, number = self.names.identity(text[start:end], kind)
+                placeholder = f"{KINDS[known_kind].placeholder} {number}"
+            replacements.append(Replacement(start, end, f"[{placeholder}]"))
+        return MaskedText(text, replacements)
+
+    def _report(self, text: str, mentions: list[Mention]) -> None:
+        for mention in mentions:
+            self.notes[NOTES[mention.kind]] += 1
+            self.on_mention(self.place, text, mention)
 
 
-def _is_phone_number(text: str) -> bool:
-    min_digits = 9 if text.isdigit() else 7
-    return min_digits <= sum(map(str.isdigit, text)) <= 15 and not NOT_A_PHONE.fullmatch(text)
+def _by_turn(span: dict[str, object], message_ids: list[object]) -> dict[str, object]:
+    """Some tools name a span's turn by its message's id."""
+    if "message" in span and span["message"] in message_ids:
+        return span | {"turn": message_ids.index(span["message"])}
+    return span
+
+
+def _strings(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for nested in value.values() if isinstance(value, dict) else value:
+            yield from _strings(nested)
 
 
 def masked_message(message: str, kinds: Sequence[str]) -> str:
-    return Masker(kinds, Counter()).mask_message(message) if kinds else message
+    return Masker(Mapping(masks=list(kinds))).mask_message(message)
 
 
 @contextmanager
 def masked_refusals(kinds: Sequence[str]) -> Iterator[None]:
     try:
         yield
+    except NeedsChoice:
+        # Its answer must name the columns and speakers as the file does.
+        raise
     except Refused as refusal:
         raise Refused(masked_message(str(refusal), kinds)) from None
-
-
-def _move_spans(value: Any, edits_by_turn: dict[int, list[Edit]]) -> Any:
-    """A span that cuts into a mask grows to cover all of it. A value that is not a well-formed list of spans is
-    returned as it is, to be checked against its question later."""
-
-    def new_offset(turn: int, offset: int, *, is_end: bool) -> int:
-        shift = 0
-        for start, end, length in edits_by_turn.get(turn, []):
-            if start < offset < end:
-                return start + shift + (length if is_end else 0)
-            if end <= offset:
-                shift += length - (end - start)
-        return offset + shift
-
-    try:
-        spans = DECODER.decode(value) if isinstance(value, str) and value.lstrip().startswith("[") else value
-        return [
-            span
-            | {edge: new_offset(span["turn"], span[edge], is_end=edge == "end") for edge in ("start", "end")}
-            for span in spans
-        ] or value
-    except (TypeError, KeyError, ValueError):
-        return value

@@ -12,13 +12,17 @@ from annotation.imports import differences, mapped_records, records, reply_sourc
 from annotation.imports.choices import NeedsChoice
 from annotation.imports.differences import Difference
 from annotation.imports.erased import ErasedDialogues
+from annotation.imports.identifiers.entities import EntityFinder
 from annotation.imports.identity import DialogueFinder, StoredDialogue
+from annotation.imports.masking import Masker
 from annotation.imports.readers.context import Context
 from annotation.imports.records import Problem, Record
 from annotation.imports.sources import Source
 from annotation.models import Study
 
 MAX_BATCH_RECORDS = 2_000
+# A job reports its progress, and can be cancelled, between batches. Looking for names is slow.
+MAX_BATCH_RECORDS_WITH_MODEL = 50
 MAX_BATCH_CHARACTERS = 8_000_000
 MAX_PROBLEMS = 1_000
 FULL_STOP = re.compile(r"(?<!\.)\.$")
@@ -29,7 +33,9 @@ Batch = tuple[Source, list[Record | Problem]]
 class Reading:
     """What an import shares with the count that its preview shows."""
 
-    def __init__(self, study: Study, files: list[Source], context: Context) -> None:
+    def __init__(
+        self, study: Study, files: list[Source], context: Context, find_entities: EntityFinder | None = None
+    ) -> None:
         self.study = study
         self.files = files
         self.context = context
@@ -37,6 +43,7 @@ class Reading:
         context.study = study
         reply_sources.check(self.mapping)
         self.erased = ErasedDialogues(study)
+        self.masker = Masker(self.mapping, study, find_entities=find_entities, notes=context.notes)
         self.finder = DialogueFinder(study, self.mapping)
         self.problems: list[Problem] = []
         self.counts: Counter[str] = Counter()
@@ -48,6 +55,7 @@ class Reading:
     def batches(self) -> Iterator[Batch]:
         batch = []
         characters = 0
+        max_records = MAX_BATCH_RECORDS_WITH_MODEL if self.masker.uses_model else MAX_BATCH_RECORDS
         for source, record in mapped_records.read_mapped(self.files, self.context):
             if isinstance(record, Record):
                 record = self._prepared(record, source)
@@ -55,7 +63,7 @@ class Reading:
             if isinstance(record, Record):
                 # Even an empty turn takes memory.
                 characters += sum(len(turn["text"]) + 100 for turn in record.turns)
-            if len(batch) == MAX_BATCH_RECORDS or characters > MAX_BATCH_CHARACTERS:
+            if len(batch) == max_records or characters > MAX_BATCH_CHARACTERS:
                 yield source, batch
                 batch = []
                 characters = 0
@@ -78,6 +86,7 @@ class Reading:
         record.joins_by_text = bool(record.turns) and (
             mapping.join_by == "text" or not record.key or is_named_for_file
         )
+        self.masker.mask(record)
         return record
 
     def share_read(self, source: Source) -> float:

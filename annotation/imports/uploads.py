@@ -19,14 +19,20 @@ from annotation.codebooks import editing
 from annotation.core import scratch, storage
 from annotation.core.errors import Refused
 from annotation.db.sql import as_json
-from annotation.imports import importer
+from annotation.imports import importer, review_files
+from annotation.imports.identifiers.entities import EntityCache
+from annotation.imports.identifiers.kinds import NAMED_ENTITIES
 from annotation.imports.importer import ImportResult
 from annotation.imports.mapping import Mapping, OptionValue, from_options
+from annotation.imports.masking import Masker
+from annotation.imports.readers.context import Context
 from annotation.imports.sources import MAX_FILE_BYTES, MAX_FILES, Source
 from annotation.jobs import runner
 from annotation.models import Job, Study
 
 MAX_UPLOAD_AGE = timedelta(days=1)
+# The options of a mapping that quote what is masked. They are kept with the upload, and never in its job's row.
+CORRECTIONS = ("hide", "keep")
 
 
 class ImportParams(TypedDict):
@@ -37,31 +43,74 @@ class ImportParams(TypedDict):
     # For an upload, the fields of `Mapping`. It is absent until the files are stored, and then empty until the
     # import is first started.
     mapping: NotRequired[dict[str, OptionValue]]
+    # The queue of the worker that runs it.
+    queue: NotRequired[str]
 
 
 def params_of(job: Job) -> ImportParams:
     return cast(ImportParams, job.params)
 
 
+def params_with(job: Job, mapping: Mapping) -> ImportParams:
+    """Stores a mapping's corrections, and returns the job's parameters with the rest of it. The row is locked."""
+    params = params_of(job)
+    params["mapping"] = asdict(mapping)
+    corrections = {name: params["mapping"].pop(name) for name in CORRECTIONS}
+    if any(corrections.values()) or review_files.read(params["stored"], "corrections"):
+        review_files.write(params["stored"], "corrections", corrections)
+    params["queue"] = queue_for(mapping)
+    return params
+
+
+def mapping_of(params: ImportParams) -> Mapping:
+    corrections = cast(dict[str, OptionValue], review_files.read(params["stored"], "corrections") or {})
+    return from_options(params["mapping"] | corrections)
+
+
+def queue_for(mapping: Mapping) -> str:
+    """Only the workers that run models may look for names."""
+    return "long" if NAMED_ENTITIES.intersection(mapping.masks) else "default"
+
+
 def imports_of(study: Study) -> QuerySet[Job]:
     return study.jobs.filter(kind=import_files.name)
 
 
-def import_now(*, study: Study, paths: Sequence[Path], mapping: Mapping) -> ImportResult:
+def import_now(
+    *, study: Study, paths: Sequence[Path], mapping: Mapping, context: Context | None = None
+) -> ImportResult:
     """Imports files that are on this machine. It leaves a finished job behind, by which the import can be undone."""
+    cache = EntityCache()
     with editing.changing(study):
-        job = study.jobs.create(
-            kind=import_files.name, params=ImportParams(names=[path.name for path in paths])
-        )
-        result = importer.run(job=job, files=[Source(path.name, path) for path in paths], mapping=mapping)
+        params = ImportParams(names=[path.name for path in paths])
+        job = study.jobs.create(kind=import_files.name, params=params)
+        files = [Source(path.name, path) for path in paths]
+        result = importer.run(job=job, files=files, mapping=mapping, context=context, find_entities=cache)
+        _mask_what_stays(Masker(mapping, find_entities=cache), params, result)
         Job.objects.filter(pk=job.pk).update(
-            state=Job.State.DONE, result=result, progress=1, finished_at=Now()
+            state=Job.State.DONE, params=params, result=result, progress=1, finished_at=Now()
         )
     result["job"] = job.pk
     return result
 
 
-def stage(*, study: Study, files: Sequence[File[bytes]]) -> Job:
+def _mask_what_stays(masker: Masker, params: ImportParams, result: ImportResult) -> None:
+    """A finished job's row keeps the files' names, and a message that may quote them."""
+    if masker.is_active:
+        result["message"] = masker.mask_message(result["message"], file_names=params["names"])
+        params["names"] = list(map(masker.mask_file_name, params["names"]))
+
+
+@contextmanager
+def storable_refusals(masker: Masker, file_names: list[str]) -> Iterator[None]:
+    """Masks the names in a refusal too, since a failed job's row keeps it."""
+    try:
+        yield
+    except Refused as refusal:
+        raise Refused(masker.mask_message(str(refusal), file_names=file_names)) from None
+
+
+def stage(*, study: Study, files: Sequence[File[bytes]], mapping: Mapping | None = None) -> Job:
     """Stores uploaded files, and returns a draft job that can be previewed and then started."""
     if len(files) > MAX_FILES or any(file.size > MAX_FILE_BYTES for file in files):
         raise Refused(f"An import takes {MAX_FILES:,} files of {MAX_FILE_BYTES // 1024**3} GB at most.")
@@ -75,12 +124,13 @@ def stage(*, study: Study, files: Sequence[File[bytes]]) -> Job:
     try:
         for stored_name, file in zip(stored_names, files, strict=True):
             default_storage.save(stored_name, file)
-        params["mapping"] = {}
+        params = params_with(job, mapping) if mapping else params | {"mapping": {}}
         if not Job.objects.filter(pk=job.pk, state=Job.State.DRAFT).update(params=params):
             raise Refused("The upload was cancelled before it had finished. Send it again.")
     except (OSError, Refused):
         for stored_name in stored_names:
             default_storage.delete(stored_name)
+        review_files.delete(stored_names)
         job.delete()
         raise
     job.refresh_from_db()
@@ -112,9 +162,7 @@ def local_files(params: ImportParams) -> Iterator[list[Source]]:
 def start(*, job: Job, mapping: Mapping) -> Job:
     # The row is locked so that an erasure cannot delete the files between this check and the start.
     if locked := waiting(job.study).select_for_update(no_key=True).filter(pk=job.pk).first():
-        params = params_of(locked)
-        params["mapping"] = asdict(mapping)
-        runner.start_again(job=locked, params=params, progress=0)
+        runner.start_again(job=locked, params=params_with(locked, mapping), progress=0)
     job.refresh_from_db()
     return job
 
@@ -122,13 +170,20 @@ def start(*, job: Job, mapping: Mapping) -> Job:
 @runner.job("import", queue="default", title="Import", restarts_on_removal=False)
 def import_files(run: runner.Run[ImportParams]) -> ImportResult:
     job = run.job
-    with editing.changing(job.study), local_files(run.params) as files:
-        result = importer.run(
-            job=job, files=files, mapping=from_options(run.params["mapping"]), report=run.report
-        )
+    params = run.params.copy()
+    mapping = mapping_of(params)
+    cache = review_files.entity_cache(params["stored"])
+    masker = Masker(mapping, find_entities=cache)
+    with (
+        storable_refusals(masker, params["names"]),
+        editing.changing(job.study),
+        local_files(params) as files,
+    ):
+        result = importer.run(job=job, files=files, mapping=mapping, report=run.report, find_entities=cache)
+        _mask_what_stays(masker, params, result)
         run.confirm()
         # Done in the same transaction, so that a worker that dies now cannot leave an import that shows as failed.
-        run.save(state=Job.State.DONE, result=result, finished_at=Now())
+        run.save(state=Job.State.DONE, params=params, result=result, finished_at=Now())
     discard(Job.objects.filter(pk=job.pk))
     return result
 
@@ -140,8 +195,13 @@ def discard(jobs: QuerySet[Job]) -> list[str]:
     with_files = jobs.filter(kind=import_files.name, params__has_key="stored")
     for job in with_files.select_for_update(no_key=True).order_by("pk"):
         params = params_of(job)
-        for stored_name in params.pop("stored"):
+        stored_names = params.pop("stored")
+        for stored_name in stored_names:
             transaction.on_commit(partial(default_storage.delete, stored_name))
+        transaction.on_commit(partial(review_files.delete, stored_names))
+        if params.get("mapping", {}).get("masks"):
+            # These name speakers as the file does.
+            params["mapping"] |= {"speakers": {}, "renames": {}}
         job.save(update_fields=["params"])
         if job.state != Job.State.DONE:
             never_imported += params["names"]

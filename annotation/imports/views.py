@@ -4,7 +4,7 @@ from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_POST
 
 from annotation.access.permissions import Action, study_page
-from annotation.imports import forms, previews, undoing, uploads
+from annotation.imports import forms, previews, review, undoing, uploads
 from annotation.models import Member
 from annotation.studies import changes
 from annotation.web.pages import page, posted, refusals
@@ -40,6 +40,9 @@ def preview(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
     )
     if form.is_valid():
         with refusals(form):
+            if "start" in request.POST and form.mapping().masks:
+                review.start(upload=job, mapping=review.with_corrections(job, form.mapping()))
+                return redirect("review-masks", study.slug, job.pk)
             if "start" in request.POST:
                 return redirect("job", study.slug, uploads.start(job=job, mapping=form.mapping()).pk)
             trial = previews.preview(job=job, mapping=form.mapping())

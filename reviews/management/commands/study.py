@@ -9,7 +9,8 @@ from django.db import transaction
 from annotation.core.errors import Refused
 from annotation.core.output import whole_or_not_at_all
 from annotation.erasure import removal
-from annotation.imports import codebook_inference, undoing, uploads
+from annotation.imports import codebook_inference, findings, undoing, uploads
+from annotation.imports.identifiers.entities import EntityCache
 from annotation.imports.mapping import OPTIONS, Mapping, parse_pairs
 from annotation.imports.sources import Source
 from annotation.management import base
@@ -22,6 +23,7 @@ from reviews.exports.dialogues import Export
 ACTIONS = {
     "create": "create a study",
     "import": "import dialogues, answers or both",
+    "review": "list what an import would mask, and import nothing",
     "undo": "undo the latest import",
     "export": "write a study out",
     "restore": "make a study from an archive",
@@ -49,6 +51,8 @@ class Command(base.Command):
         _add_mapping_arguments(parsers["create"])
         parsers["import"].add_argument("files", nargs="+", type=Path, help="files, folders or zips")
         _add_mapping_arguments(parsers["import"])
+        parsers["review"].add_argument("files", nargs="+", type=Path, help="files, folders or zips")
+        _add_mapping_arguments(parsers["review"])
         _add_export_arguments(parsers["export"])
         parsers["restore"].add_argument("file", type=Path)
         parsers["erase"].add_argument("id")
@@ -74,6 +78,15 @@ class Command(base.Command):
     def _import(self, slug: str, files: list[Path], **options: Any) -> Output:
         imported = uploads.import_now(study=setup.study_by_slug(slug), paths=files, mapping=_mapping(options))
         return Output(imported, imported["message"])
+
+    def _review(self, slug: str, files: list[Path], **options: Any) -> Output:
+        summary = findings.collect(
+            study=setup.study_by_slug(slug),
+            files=[Source(path.name, path) for path in files],
+            mapping=_mapping(options),
+            find_entities=EntityCache(),
+        )
+        return Output(summary, findings.as_text(summary))
 
     def _undo(self, slug: str, **options: Any) -> Output:
         imports = setup.study_by_slug(slug).jobs.filter(kind=uploads.import_files.name, state=Job.State.DONE)

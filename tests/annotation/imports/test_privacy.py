@@ -1,5 +1,4 @@
 import re
-from collections import Counter
 from itertools import product
 
 import pytest
@@ -10,9 +9,8 @@ from django.core.files.storage import default_storage
 from annotation.core.errors import Refused
 from annotation.erasure import removal
 from annotation.imports import previews, undoing, uploads
-from annotation.imports.mapping import MASKS, Mapping
+from annotation.imports.mapping import Mapping
 from annotation.imports.masking import Masker
-from annotation.imports.records import Record
 from annotation.jobs import runner
 from annotation.models import Slot
 from modelserve.models import Feature
@@ -41,8 +39,7 @@ pytestmark = pytest.mark.django_db
     ],
 )
 def test_masks_take_contact_details_and_nothing_else(text, masked):
-    Masker(MASKS, Counter()).mask(record := Record("", "", [{"text": text}]))
-    assert record.turns[0]["text"] == (masked or text)
+    assert Masker(Mapping(masks=["contacts"])).mask_text(text) == (masked or text)
 
 
 def test_spans_keep_to_their_words_when_text_is_masked():
@@ -53,7 +50,7 @@ def test_spans_keep_to_their_words_when_text_is_masked():
     cast.load(
         study,
         [cast.dialogue(0, turns=[{"role": "seeker", "text": text}], meta={"by": text}, answers=answers)],
-        masks=["all"],
+        masks=["contacts"],
     )
     [line] = cast.exported(study)
     assert [line["turns"][0]["text"][s["start"] : s["end"]] for s in line["answers"][0]["value"]] == [
@@ -84,7 +81,9 @@ def import_by_job(study, content, name="file.jsonl", **mapping):
 @pytest.mark.parametrize("skip_problems", [False, True])
 def test_messages_of_a_masked_import_quote_no_contact_details(skip_problems):
     lines = [*cast.labelled(x=CELLS), *CELLS, cast.dialogue(9, reference=CELLS[0])]
-    job, said = import_by_job(cast.study(), cast.as_lines(lines), masks=["all"], skip_problems=skip_problems)
+    job, said = import_by_job(
+        cast.study(), cast.as_lines(lines), masks=["contacts"], skip_problems=skip_problems
+    )
     assert job.state == ("done" if skip_problems else "failed")
     assert "write to [email]" in said and "call\\n[phone]" in said and "cuts it at ..." in said
     assert not re.search(r"me@|someone|0770|\+44", said)
@@ -166,7 +165,7 @@ def erase_first(study):
         ([], {"id": "new-id"}, []),
         ([], {"post": POST.upper().replace(" ", "  ")}, []),
         ([], {"reply": "Another reply."}, []),
-        ([], {}, ["all"]),
+        ([], {}, ["contacts"]),
         (["emails"], {}, []),
     ],
 )

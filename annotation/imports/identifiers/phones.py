@@ -1,0 +1,150 @@
+"""Finds phone numbers, and leaves doses, ranges, dates and times alone.
+
+`phonenumbers` judges each candidate. Its own matcher is not used, since it takes one country at a time and passes
+over numbers that touch punctuation or each other.
+"""
+
+import re
+from collections.abc import Iterator
+from enum import IntEnum
+from functools import lru_cache
+
+import phonenumbers
+
+# A number with no country code is tried against these countries' numbering plans.
+REGIONS = ("US", "GB", "AU", "NZ", "IE", "IN", "ZA", "FR", "ES", "NL", "CN", "BR", "SG")
+MIN_DIGITS = 7
+MAX_DIGITS = 17
+# Fewer digits than this are seldom a phone number, unless the words before them say so.
+USUAL_DIGITS = 9
+CONTEXT_CHARACTERS = 40
+
+SPACES = " \xa0\u2009\u202f"
+DASHES = "\\-\u2010-\u2015\u2212"
+DIGIT_RUN = re.compile(rf"\(?\+? ?\(?\d(?:[{SPACES}{DASHES}()./+]{{0,3}}\d){{6,}}")
+# One number can end and the next begin only between two of these.
+CHUNK = re.compile(rf"\(?(?:\+ ?)?\(?\d(?:[{DASHES}().]{{0,2}}\d)*")
+CUE = re.compile(
+    r"(?i)(?:\b|_)(?:call|ring|dial|te?xt|sms|(?:tele|cell)?phone|tel|cell|mob(?:ile)?|fax|whatsapp|number|"
+    r"(?:hot|help|land)line|reach|contact)(?:s|ed|ing)?(?![a-z])[^.!?\n\d]*\.*\s*$"
+)
+CURRENCY_OR_CODE = re.compile(r"(?:[$£€¥₹] ?|\d[,:]|[^\W\d_]{2}-|[^\W_]_|[^\W\d_])$")
+UNIT_OR_CODE = re.compile(
+    r"(?i)[:,]\d|(?!x\d|ext)\w| ?(?:%|(?:[mµu]?g|mcg|ml|iu|kg|lbs?|k?cals?|km|pm|a\.m|p\.m|(?:milli|micro)?grams?|"
+    r"calories|steps|units|words|miles|dollars|pounds|euros|bucks|usd|hours|hrs|times|people)\b)"
+)
+TIME = r"(?:[01]?\d|2[0-4])\.[0-5]\d"
+YEAR = r"(?:19|20)\d\d"
+DATE = rf"(?:{YEAR}[./-]\d\d?[./-]\d\d?|\d\d?[./-]\d\d?[./-]{YEAR}|\d\d?/\d\d?(?:/\d\d)?|\d\d?\.\d\d?\.\d\d)"
+NOT_A_PHONE = re.compile(
+    "|".join(
+        [
+            rf"(?:(?:{DATE}|{TIME}|{YEAR})(?:[ /-]+|$))+(?:\d\d?)?",
+            # Decimals, and ranges of them.
+            r"\d+\.\d+(?: ?- ?\d+\.\d+)?",
+            # Round amounts, alone or in a range or a list.
+            r"[1-9]\d{0,2}(?:[. ]\d{3})?(?:[. ]000)+|[1-9]\d{0,3}0{6,}",
+            r"[1-9]\d{0,4}[05](?:[ /-]+[1-9]\d{0,4}0)+",
+            # Times on the 24-hour clock.
+            r"[012]\d[0-5][05] ?- ?[012]\d[0-5][05]",
+        ]
+    )
+)
+NORTH_AMERICAN = re.compile(r"(?:1[ .-]?)?\(?\d{3}\)?[ ./-]{0,3}\d{3}[ ./-]{1,3}\d{4}")
+LOCAL = re.compile(r"[2-9]\d\d-\d{4}")
+
+
+class Likelihood(IntEnum):
+    NONE = 0
+    # It has a length that some country uses.
+    POSSIBLE = 1
+    # It is in a range that some country has given out.
+    VALID = 2
+
+
+def find_phones(text: str, field_name: str = "") -> Iterator[tuple[int, int]]:
+    for run in DIGIT_RUN.finditer(text):
+        chunks = [chunk.span() for chunk in CHUNK.finditer(text, *run.span())]
+        before = f"{field_name} {text[max(run.start() - CONTEXT_CHARACTERS, 0) : run.start()]}"
+        has_cue = bool(CUE.search(before))
+        # A field of bare digits is usually an id or a time.
+        if field_name and text.isdigit() and not has_cue and not text.startswith("0"):
+            if _likelihood_in(text, "US") is Likelihood.VALID:
+                yield run.span()
+        elif has_cue or not NOT_A_PHONE.fullmatch(_plain(run[0]).strip(" (")):
+            yield from _best_split(text, chunks, has_cue=has_cue)
+
+
+def _best_split(text: str, chunks: list[tuple[int, int]], *, has_cue: bool) -> Iterator[tuple[int, int]]:
+    """Splits a run of digits into the numbers that cover most of it, and prefers valid ones."""
+    # By a chunk's index: the best score from there on, and the index after the number that starts there, if one does.
+    scores = [0.0] * (len(chunks) + 1)
+    number_ends: dict[int, int] = {}
+    for first in reversed(range(len(chunks))):
+        scores[first] = scores[first + 1]
+        start = chunks[first][0]
+        digit_count = 0
+        for last in range(first, len(chunks)):
+            end = chunks[last][1]
+            digit_count += sum(map(str.isdigit, text[chunks[last][0] : end]))
+            if digit_count > MAX_DIGITS:
+                break
+            if digit_count < MIN_DIGITS or (not has_cue and _is_quantity(text, start, end)):
+                continue
+            likelihood = _likelihood(_plain(text[start:end]), has_cue=has_cue)
+            # A country code is the surest sign of where a number starts.
+            weight = likelihood * (1.5 if "+" in text[start:end] else 1)
+            score = digit_count * weight + scores[last + 1]
+            if likelihood and score > scores[first]:
+                scores[first] = score
+                number_ends[first] = last + 1
+    index = 0
+    while index < len(chunks):
+        if index in number_ends:
+            start = chunks[index][0]
+            end = chunks[number_ends[index] - 1][1]
+            is_in_brackets = text[start] == "(" and ")" not in text[start:end]
+            yield start + is_in_brackets, end
+        index = number_ends.get(index, index + 1)
+
+
+def _is_quantity(text: str, start: int, end: int) -> bool:
+    """Says whether the characters around some digits make them an amount, or part of a code."""
+    if NORTH_AMERICAN.fullmatch(text, start, end) or text[start] == "+":
+        return False
+    return bool(CURRENCY_OR_CODE.search(text[max(start - 3, 0) : start]) or UNIT_OR_CODE.match(text, end))
+
+
+def _plain(number: str) -> str:
+    return re.sub(f"[{SPACES}]", " ", re.sub(f"[{DASHES}]", "-", number))
+
+
+@lru_cache(maxsize=4_096)
+def _likelihood(number: str, *, has_cue: bool) -> Likelihood:
+    number = number.lstrip("(")
+    groups = re.findall(r"\d+", number)
+    digits = "".join(groups)
+    if "+" in number[1:]:
+        return Likelihood.NONE
+    if number.startswith(("+", "00")):
+        return _likelihood_in(f"+{digits.removeprefix('00')}", None)
+    if NORTH_AMERICAN.fullmatch(number):
+        return Likelihood.VALID
+    if NOT_A_PHONE.fullmatch(number) and not (has_cue and len(digits) >= USUAL_DIGITS and number[0] != "2"):
+        return Likelihood.NONE
+    if not has_cue and not LOCAL.fullmatch(number):
+        is_list = max(map(len, groups)) < 3 and not number.startswith("0")
+        if is_list or len(digits) < USUAL_DIGITS:
+            return Likelihood.NONE
+    likelihoods = [_likelihood_in(digits, region) for region in REGIONS]
+    return max(*likelihoods, _likelihood_in(f"+{digits}", None) if has_cue else Likelihood.NONE)
+
+
+def _likelihood_in(digits: str, region: str | None) -> Likelihood:
+    try:
+        number = phonenumbers.parse(digits, region)
+    except phonenumbers.NumberParseException:
+        return Likelihood.NONE
+    if phonenumbers.is_valid_number(number):
+        return Likelihood.VALID
+    return Likelihood.POSSIBLE if phonenumbers.is_possible_number(number) else Likelihood.NONE
