@@ -190,3 +190,9 @@ def test_long_list_in_a_request_is_refused(body, refusal, study):
 def test_dialogue_with_endless_metadata_is_refused(fields, refusal):
     with pytest.raises(Refused, match=refusal):
         cast.load(cast.study(), [cast.dialogue(0, **fields)])
+
+
+def test_import_refuses_a_word_file_of_endless_tags():
+    content = oversized.zipped({"word/document.xml": "<w:p/>" * 2_000_000})
+    with pytest.raises(Refused, match="too large a document"):
+        cast.load(cast.study(), content, "session.docx")
