@@ -1,6 +1,7 @@
 """Imports every module of this app that declares a job, or registers with a hook or a registry."""
 
 import annotation.alerts.risks
+import annotation.imports.dialogue_updates
 import annotation.imports.file_counts
 import annotation.imports.on_erasure
 import annotation.imports.review

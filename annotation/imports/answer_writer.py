@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from typing import TypedDict
 
 import orjson
 from django.db.models import F
@@ -12,6 +13,7 @@ from django.utils import timezone
 from annotation.core.errors import Refused, quoted
 from annotation.core.text import composed, storable
 from annotation.db import sql
+from annotation.db.pipeline import Send
 from annotation.imports.cell_lookup import LocatedEntry
 from annotation.imports.records import MAX_NAME_LENGTH, VERDICTS, Record
 from annotation.labels import decisions
@@ -25,16 +27,38 @@ STORED_ANSWERS = """SELECT a.* FROM unnest(%s::bigint[]) wanted, LATERAL (
                                (SELECT id FROM annotation_slot WHERE id = slot_id AND partial)
                         FROM annotation_answer
                         WHERE item_id = wanted OFFSET 0) a"""
-# Someone who holds the item in their browser just now keeps that slot.
-ADD_SLOTS = """INSERT INTO annotation_slot (member_id, item_id, round_id, partial)
-               SELECT * FROM unnest(%s::bigint[], %s::bigint[], %s::bigint[], %s::int[]::bool[])
-               ON CONFLICT (member_id, item_id) WHERE member_id IS NOT NULL
-               DO UPDATE SET expires_at = NULL, partial = excluded.partial
-               RETURNING member_id, item_id, id"""
-COLUMNS = (
-    'member_id, item_id, slot_id, "values", clean_values, codebook_version, seconds, score, created_at, '
-    "imported, batch"
-)
+# Someone who holds the item in their browser just now keeps that slot. A full join is never made row by row.
+INSERT = """
+WITH new AS (
+    SELECT * FROM ROWS FROM (json_to_recordset(%(answers)s::json) AS (
+        member bigint, item bigint, round bigint, partial bool, "values" jsonb, clean_values jsonb,
+        seconds float, score float, at timestamptz)) WITH ORDINALITY),
+slot AS (
+    INSERT INTO annotation_slot (member_id, item_id, round_id, partial)
+    SELECT member, item, round, partial FROM new WHERE round IS NOT NULL
+    ON CONFLICT (member_id, item_id) WHERE member_id IS NOT NULL
+    DO UPDATE SET expires_at = NULL, partial = excluded.partial
+    RETURNING member_id AS member, item_id AS item, id)
+INSERT INTO annotation_answer (
+    member_id, item_id, slot_id, "values", clean_values, codebook_version, seconds, score, created_at, imported, batch)
+SELECT member, item, slot.id, "values", coalesce(clean_values, "values"), %(version)s, seconds, score,
+       coalesce(at, %(now)s), true, %(job)s
+FROM new FULL JOIN slot USING (member, item) ORDER BY ordinality
+"""
+
+
+class NewAnswer(TypedDict, total=False):
+    """A row for `INSERT`. Its values are all clean unless it says otherwise, and with a round it takes a slot."""
+
+    member: int
+    item: int
+    round: int
+    partial: bool
+    values: Values
+    clean_values: Values
+    seconds: float
+    score: float
+    at: datetime
 
 
 @dataclass(slots=True)
@@ -137,6 +161,8 @@ class AnswerWriter:
 
     def member_id(self, name: str) -> int:
         """A name that the study does not know becomes a member who cannot sign in."""
+        if member_id := self.member_id_by_name.get(name):
+            return member_id
         name = name.strip()
         if name.lower() not in self.member_id_by_name:
             if not name:
@@ -148,9 +174,9 @@ class AnswerWriter:
             self.created_member_ids.append(member.pk)
         return self.member_id_by_name[name.lower()]
 
-    def write(self) -> None:
+    def write(self, send: Send) -> None:
         self._update_stored()
-        self._insert_new()
+        self._insert_new(send)
 
     def _update_stored(self) -> None:
         changed = [answer for answer in self.pending.values() if answer.stored_id and answer.last_entry]
@@ -175,47 +201,38 @@ class AnswerWriter:
             for answer in changed
             if answer.partial_slot_id
             and answer.last_entry
-            and not partial_answers.is_partial(answer.last_entry.sheet, answer.values)
+            and not answer.last_entry.requirements.is_partial(answer.values)
         ]
         partial_answers.flip([answer.partial_slot_id or 0 for answer in completed])
         self.counts["partial_answers"] -= sum(answer.batch == self.job.pk for answer in completed)
 
-    def _insert_new(self) -> None:
-        new_answers = [
-            (member_item, answer, answer.last_entry)
-            for member_item, answer in self.pending.items()
-            if not answer.stored_id and answer.last_entry
-        ]
-        # Checks, and answers that were kept aside, take no slot.
-        needed_slots = [
-            (*member_item, located.round, int(partial_answers.is_partial(located.sheet, answer.values)))
-            for member_item, answer, located in new_answers
-            if located.entry.section == "answers"
-        ]
-        slot_ids = {}
-        if needed_slots:
-            columns = [sql.as_array(column) for column in zip(*needed_slots, strict=True)]
-            slot_ids = {(member, item): slot for member, item, slot in sql.rows(ADD_SLOTS, columns)}
-        version = self.study.codebook_version
-        now = self.now
-        rows = (
-            (
-                *member_item,
-                slot_ids.get(member_item),
-                sql.as_json(answer.values),
-                sql.as_json(answer.clean_values),
-                version,
-                located.entry.seconds,
-                _check_score(located),
-                answer.created_at or now,
-                True,
-                self.job.pk,
+    def _insert_new(self, send: Send) -> None:
+        rows = []
+        for (member_id, item_id), answer in self.pending.items():
+            if answer.stored_id or (located := answer.last_entry) is None:
+                continue
+            row: NewAnswer = {"member": member_id, "item": item_id, "values": answer.values}
+            if answer.clean_values != answer.values:
+                row["clean_values"] = answer.clean_values
+            if answer.created_at:
+                row["at"] = answer.created_at
+            if located.entry.seconds is not None:
+                row["seconds"] = located.entry.seconds
+            # Checks, and answers that were kept aside, take no slot.
+            if located.entry.section == "answers":
+                row["round"] = located.round
+                row["partial"] = located.requirements.is_partial(answer.values)
+                self.counts["partial_answers"] += row["partial"]
+                self.added_by_member[member_id] += 1
+            elif (score := _check_score(located)) is not None:
+                row["score"] = score
+            rows.append(row)
+        if rows:
+            version = self.study.codebook_version
+            send(
+                INSERT,
+                {"answers": sql.as_json(rows), "version": version, "now": self.now, "job": self.job.pk},
             )
-            for member_item, answer, located in new_answers
-        )
-        sql.copy("annotation_answer", COLUMNS, rows)
-        self.counts["partial_answers"] += sum(is_partial for *_, is_partial in needed_slots)
-        self.added_by_member.update(member for member, *_ in needed_slots)
 
     def finish(self) -> None:
         for pk, count in sorted(self.added_by_member.items()):

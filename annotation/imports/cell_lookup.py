@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from operator import itemgetter
 
 from django.db.models import Max
 
@@ -13,6 +14,7 @@ from annotation.imports.identity import StoredDialogue
 from annotation.imports.records import Entry, Record
 from annotation.models import Round, Study
 from annotation.queue import items
+from annotation.queue.partial_answers import Requirements
 from annotation.schema.cells import Cell, cells
 from annotation.schema.codebook import Codebook, Question
 from annotation.schema.kinds import kind_of
@@ -46,6 +48,8 @@ class JoinedRecord:
     dialogue: StoredDialogue
     # Where each of the record's candidates stands among the dialogue's. Empty if it numbers them as the study does.
     positions: list[int]
+    # All about the dialogue that decides which cells its items have. `EntryLocator.prepare` sets it.
+    shape: tuple[object, ...] = ()
 
 
 @dataclass(slots=True)
@@ -59,8 +63,7 @@ class LocatedEntry:
     key: str
     value: Value
     clean_value: Value
-    # All that is asked about the item.
-    sheet: Sheet
+    requirements: Requirements
 
 
 @dataclass(slots=True)
@@ -83,7 +86,7 @@ class EntryLocator:
         self.items: dict[int, dict[int, RoundItems]] = {}
         self.question_by_name: dict[str, Question] = {}
         # Dialogues of one shape have the same cells, so within a batch these are worked out once for each shape.
-        self.cells_by_shape: dict[tuple[object, ...], tuple[int | None, str, Sheet]] = {}
+        self.cells_by_shape: dict[tuple[object, ...], tuple[int | None, str, Requirements]] = {}
         # Likewise each distinct value that picks options, by question and the file's text for it.
         self.read_options: dict[tuple[int, str], Value] = {}
 
@@ -93,6 +96,7 @@ class EntryLocator:
         self._load_items(joined_records)
         joining: dict[Round, dict[int, JoinedRecord]] = {}
         for joined in joined_records:
+            joined.shape = _shape(joined.dialogue)
             for entry in joined.record.entries:
                 if (
                     entry.round
@@ -114,7 +118,8 @@ class EntryLocator:
         for pk, round_id, turn, item_id, positions in sql.rows(ITEMS, [sql.as_array(self.items)]):
             round_items = self.items[pk].get(round_id) or self.items[pk].setdefault(round_id, RoundItems())
             round_items.id_by_turn[turn] = item_id
-            round_items.candidates += positions
+            if positions:
+                round_items.candidates = sorted(round_items.candidates + positions)
 
     def item_ids(self) -> list[int]:
         return [
@@ -131,15 +136,17 @@ class EntryLocator:
             _renumber(joined, question, entry)
             round = self._round_of(joined, question, entry)
             round_items = self.items[dialogue.pk].get(round.pk)
-            shown = sorted(round_items.candidates) if round_items else range(len(dialogue.candidates))
-            item_turn, key, sheet = self._cell(dialogue, question, entry, round, shown)
+            shown = round_items.candidates if round_items else range(len(dialogue.candidates))
+            item_turn, key, requirements = self._cell(joined, question, entry, round, shown)
             if round_items is None or (item_id := round_items.id_by_turn.get(item_turn)) is None:
                 raise Refused("its round does not ask it here")
             value = self._read(joined, question, entry.value, item_turn, shown)
-            clean_value = self._read(joined, question, entry.clean_value, item_turn, shown)
+            clean_value = None
+            if entry.clean_value is not None:
+                clean_value = self._read(joined, question, entry.clean_value, item_turn, shown)
         except Refused as refusal:
             raise Refused(f"{question.name}: {refusal}") from None
-        return LocatedEntry(entry, question, item_id, round.pk, key, value, clean_value, sheet)
+        return LocatedEntry(entry, question, item_id, round.pk, key, value, clean_value, requirements)
 
     def check(self, joined: JoinedRecord, entry: Entry) -> None:
         """Refuses an entry that fits no cell of its dialogue in any round. It needs no `prepare`."""
@@ -171,22 +178,21 @@ class EntryLocator:
         return self.round_by_id[next(showing, round.pk)]
 
     def _cell(
-        self, dialogue: StoredDialogue, question: Question, entry: Entry, round: Round, shown: Sequence[int]
-    ) -> tuple[int | None, str, Sheet]:
-        """Returns the item's turn, the cell's key, and a sheet that has the item's cells but not its text."""
+        self, joined: JoinedRecord, question: Question, entry: Entry, round: Round, shown: Sequence[int]
+    ) -> tuple[int | None, str, Requirements]:
+        """Returns the item's turn, the cell's key, and what a whole answer to the item needs."""
         shape = (
             question.id,
             round.pk,
             entry.turn,
             entry.candidate,
-            *shown,
-            *[turn["role"] for turn in dialogue.turns],
-            *[(reply["after"], COPY in reply.get("meta", ())) for reply in dialogue.candidates],
+            tuple(shown),
+            joined.shape,
         )
         if shape not in self.cells_by_shape:
-            scene, cell = _find_cell(question, self.codebook.unit, dialogue, entry, shown)
+            scene, cell = _find_cell(question, self.codebook.unit, joined.dialogue, entry, shown)
             sheet = Sheet.build(self.codebook, round.questions, scene, list(scene.candidates))
-            self.cells_by_shape[shape] = scene.turn, cell.key, sheet
+            self.cells_by_shape[shape] = scene.turn, cell.key, Requirements(sheet)
         return self.cells_by_shape[shape]
 
     def _read(
@@ -242,6 +248,13 @@ class EntryLocator:
                 number=number, name=name, is_open=False
             )
         return self.round_by_name[name.lower()]
+
+
+def _shape(dialogue: StoredDialogue) -> tuple[object, ...]:
+    roles = tuple(map(itemgetter("role"), dialogue.turns))
+    if not dialogue.candidates:
+        return roles
+    return *roles, *((reply["after"], COPY in reply.get("meta", ())) for reply in dialogue.candidates)
 
 
 def _renumber(joined: JoinedRecord, question: Question, entry: Entry) -> None:

@@ -6,7 +6,7 @@ from typing import NotRequired, cast
 
 from annotation.codebooks import editing
 from annotation.core.errors import Refused
-from annotation.db import sql
+from annotation.db import pipeline, sql
 from annotation.imports import codebook_inference, masking, records, reference, sources
 from annotation.imports.answer_writer import AnswerWriter
 from annotation.imports.cell_lookup import EntryLocator, JoinedRecord, limit_candidates
@@ -87,10 +87,11 @@ def run(
         masking.masked_refusals(mapping.masks),
         editing.changing(job.study),
         sources.expanded(files) as data_files,
+        pipeline.sending() as send,
     ):
         importer = Importer(job, data_files, mapping, context, find_entities)
         for source, batch in importer.batches():
-            importer.add(batch)
+            importer.add(batch, send)
             report(
                 f"Read {importer.counts['dialogues']:,} dialogues",
                 READING_SHARE * importer.share_read(source),
@@ -127,7 +128,8 @@ class Importer(Reading):
         self.verdicts = VerdictWriter(job, self.counts)
         self.answers = AnswerWriter(job, self.counts, join_rows=mapping.join_rows)
 
-    def add(self, batch: Iterable[Record | Problem]) -> None:
+    def add(self, batch: Iterable[Record | Problem], send: pipeline.Send = sql.rows) -> None:
+        """`send` runs the batch's last write, which the reading of the next batch need not wait for."""
         valid = self.valid_records(batch)
         self.answers.lock_annotators(record for record, _ in valid)
         self.updater.prepare()
@@ -164,6 +166,8 @@ class Importer(Reading):
         # An import that is going to ask about changes stores nothing, and its entries may not fit the old text.
         if with_entries and not self.counts["changed"]:
             self._add_entries(with_entries)
+            self.verdicts.write()
+            self.answers.write(send)
 
     def _join(self, dialogue: StoredDialogue, record: Record) -> list[int]:
         """Adds what the record has and the dialogue lacks. Returns the positions of the record's candidates."""
@@ -213,8 +217,6 @@ class Importer(Reading):
                         self.answers.add(located)
                 except Refused as refusal:
                     self.note_problem(entry.place, refusal)
-        self.answers.write()
-        self.verdicts.write()
 
     def finish(self) -> ImportResult:
         counts = self.counts

@@ -16,21 +16,26 @@ DELETE FROM annotation_slot WHERE id = (
 """
 
 
-def is_partial(sheet: Sheet, values: Values) -> bool:
-    """Whether stored values lack something that the labelling screen would insist on."""
-    labels_by_key: dict[str, list[int]] = {}
-    has_conditions = any(field.when for field in sheet.fields)
-    for field in sheet.fields:
-        if not field.is_asked(labels_by_key):
-            continue
-        value = values.get(sheet.stored_key(field.cell))
-        if value is None:
-            if not field.question.optional:
+class Requirements:
+    """What the labelling screen would insist on for one item."""
+
+    def __init__(self, sheet: Sheet) -> None:
+        self.field_by_key = {sheet.stored_key(field.cell): field for field in sheet.fields}
+        self.required_keys = {key for key, field in self.field_by_key.items() if not field.question.optional}
+
+    def is_partial(self, values: Values) -> bool:
+        if values.keys() >= self.required_keys:
+            return False
+        labels_by_key: dict[str, list[int]] = {}
+        for key, field in self.field_by_key.items():
+            if not field.is_asked(labels_by_key):
+                continue
+            if key in values:
+                kind = kind_of(field.question)
+                labels_by_key[field.cell.key] = kind.marked(kind.current(field.question, values[key]))
+            elif key in self.required_keys:
                 return True
-        elif has_conditions:
-            kind = kind_of(field.question)
-            labels_by_key[field.cell.key] = kind.marked(kind.current(field.question, value))
-    return False
+        return False
 
 
 def review(study: Study, answers: QuerySet[Answer]) -> int:
@@ -47,7 +52,7 @@ def review(study: Study, answers: QuerySet[Answer]) -> int:
             Sheet.build(study.codebook_at(version), item.round.questions, item.scene, item.candidates)
             for version in {answer.codebook_version, study.codebook_version}
         )
-        if answer.slot.partial != all(is_partial(sheet, answer.values) for sheet in sheets):
+        if answer.slot.partial != all(Requirements(sheet).is_partial(answer.values) for sheet in sheets):
             changed_ids.append(answer.slot.pk)
     flip(changed_ids)
     return len(changed_ids)
