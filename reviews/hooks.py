@@ -9,6 +9,7 @@ import reviews.agreement.page
 import reviews.agreement.summary
 import reviews.emotion_naming.masked_sets
 import reviews.emotion_naming.page
+import reviews.exports.archive
 import reviews.figures.cache
 import reviews.findings.page
 import reviews.outcomes.page

@@ -186,12 +186,22 @@ def _expand(source: Source, folder: Path) -> Iterator[Source]:
     elif source.suffix == ".zip":
         try:
             with opened_zip(source) as archive:
+                if holds_study(archive):
+                    raise Refused(
+                        f"{source.name} is the archive of a whole study, which cannot be added to another. To restore "
+                        "it, choose it as the file on the New study page, or run `study restore SLUG FILE`."
+                    )
                 yield from _extract(archive, folder, source.allowance())
         except (*ARCHIVE_ERRORS, RuntimeError) as error:
             raise Refused(f"{source.name} cannot be unpacked ({error}).") from None
     else:
         _measure(source, source.allowance())
         yield source
+
+
+def holds_study(archive: zipfile.ZipFile) -> bool:
+    """Whether a zip is a study's archive, and not a bundle of data files."""
+    return {"archive.json", "study.jsonl"} <= set(archive.namelist())
 
 
 def _extract(archive: zipfile.ZipFile, folder: Path, allowance: Allowance) -> Iterator[Source]:

@@ -20,7 +20,7 @@ from django.db.models.functions import RowNumber
 from annotation.core import storage
 from annotation.core.errors import Refused
 from annotation.db import sql
-from annotation.imports import sources
+from annotation.imports import sources, study_archives
 from annotation.labels import decisions
 from annotation.models import (
     Answer,
@@ -131,6 +131,7 @@ def write(export: Export) -> Iterator[bytes]:
     yield from sink.drain()
 
 
+@study_archives.RESTORE.register
 def restore(*, slug: str, path: Path) -> Study:
     """Makes a new study from an archive. Its members cannot sign in until they are invited."""
     setup.check_slug(slug)

@@ -34,7 +34,11 @@ def prodigy(context: Context, place: str, task: dict[str, Any]) -> Record:
     annotator = str(task.get("_annotator_id") or task.get("_session_id") or "")
     entries = _prodigy_entries(context, place, task, annotator)
     if task.get("_view_id") == "review" or "versions" in task:
-        shared = {key: task[key] for key in ("text", "options", "config", "label", "view_id") if key in task}
+        shared = {
+            key: task[key]
+            for key in ("text", "options", "config", "label", "view_id", "priority")
+            if key in task
+        }
         for version in task.get("versions") or []:
             for session in version["sessions"]:
                 record.entries += _prodigy_entries(context, place, shared | version, str(session))

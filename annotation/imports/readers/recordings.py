@@ -126,6 +126,10 @@ def _turns(cues: list[Cue], context: Context) -> list[Turn]:
             turns[-1]["meta"]["end"] = cue.end
         else:
             context.notes[NO_SPEAKER] += not cue.speaker
-            turns.append(make_turn(cue.speaker or UNKNOWN_SPEAKER, text, start=cue.start, end=cue.end))
+            turns.append(
+                make_turn(
+                    " ".join(cue.speaker.split()) or UNKNOWN_SPEAKER, text, start=cue.start, end=cue.end
+                )
+            )
         last_speaker = cue.speaker
     return turns

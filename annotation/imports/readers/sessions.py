@@ -26,7 +26,9 @@ def detect(source: Source, start: str) -> str | None:
         return VTT
     if recordings.SRT_START.match(start) or source.suffix == ".srt":
         return SRT
-    if whatsapp.MESSAGE_START.match(start):
+    if whatsapp.MESSAGE_START.match(start) or (
+        source.suffix in PLAIN_SUFFIXES and len(whatsapp.MESSAGE_START.findall(start)) > 1
+    ):
         return WHATSAPP
     return PLAIN if source.suffix in PLAIN_SUFFIXES and _is_transcript(start) else None
 
@@ -40,7 +42,7 @@ def _is_transcript(start: str) -> bool:
     if any(line.startswith('"') for line in lines[1 : is_labelled.index(True)]):
         return False
     for delimiter in ",;\t|":
-        # The last row may be cut short, and the first may be a title.
+        # The last row may be cut short.
         widths = [len(row) for row in csv.reader(lines, delimiter=delimiter)]
         is_regular = widths[0] > 1 and len(set(widths[: max(2, len(widths) - 1)])) == 1
         if is_regular and not is_labelled[0]:
@@ -55,7 +57,7 @@ def read(source: Source, format: str, context: Context) -> Records:
         if format in (VTT, SRT):
             record.turns = recordings.subtitles(text, context, format="vtt" if format == VTT else "srt")
         elif format == WHATSAPP:
-            record.turns = whatsapp.turns(text, context)
+            record.turns, record.meta = whatsapp.document(text, context)
         else:
             record.turns, record.meta = transcripts.document(text, context)
     except NeedsChoice:

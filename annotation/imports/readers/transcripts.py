@@ -14,7 +14,8 @@ from annotation.imports.summary import SummaryNote
 from annotation.schema.scenes import SIDES, Turn
 
 CLOCK = r"\d{1,2}:\d\d(?::\d\d)?(?:[.,]\d{1,3})?(?:\s?[AaPp][Mm])?"
-TIME = rf"[\[(]?(?P<time>{CLOCK})(?:\s?(?:-->|[-\u2013])\s?(?P<end>{CLOCK}))?[\])]?"
+DATE = r"\d{1,4}[./-]\d{1,2}[./-]\d{1,4},?[ T]"
+TIME = rf"[\[(]?(?P<time>(?:{DATE})?{CLOCK})(?:\s?(?:-->|[-\u2013])\s?(?P<end>{CLOCK}))?[\])]?"
 # Scripts that write vowels as marks, such as Devanagari and Thai, are not all word characters.
 LETTER = r"[\w.'\u2019\u0300-\u036f\u0900-\u0e7f-]"
 NAME = rf"[*\[]{{0,3}}(?P<label>[^\W\d_]{LETTER}{{0,40}}(?:[ \xa0]{LETTER}{{1,40}}){{0,3}}?)[*\]]{{0,3}}"
@@ -117,7 +118,7 @@ def _split(text: str, context: Context, *, sets_notes_aside: bool) -> tuple[list
     for line in lines:
         stripped = line.text.strip()
         if folded(line.label) in speakers:
-            turn = Turn(role=line.label.lower(), text="")
+            turn = Turn(role=" ".join(line.label.lower().split()), text="")
             if line.meta:
                 turn["meta"] = dict(line.meta)
             spoken.append((turn, [line.words + line.text[len(line.text.rstrip()) :]]))

@@ -61,6 +61,11 @@ FILES = {
         "Orla Finch  0:01\nMy boiler broke\n\nBram Tull  0:04\nAre you warm enough\n",
         {"time": "0:01"},
     ),
+    "log.txt": (
+        "2024-02-03 21:05 Orla Finch: My boiler broke\n2024-02-03 21:06 Bram\xa0Tull: Are you warm enough",
+        {"time": "2024-02-03 21:05"},
+    ),
+    "titled.txt": ("Chat with Bram\n\n" + ANDROID.replace(" - ", "\xa0-\xa0"), {"time": "03/02/2024, 21:05"}),
     "bold.md": ("**Orla Finch:** My boiler broke\n\n**Bram Tull**: Are you warm enough\n", None),
 }
 BY_ROLE = "questions: [{name: empathy, kind: rating, scale: [1, 5], about: turn, role: supporter}]"
