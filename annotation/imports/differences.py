@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import orjson
 
 from annotation.core.errors import Refused, quoted
+from annotation.core.text import folded
 from annotation.imports import reference
 from annotation.imports.identity import StoredDialogue, is_same_text
 from annotation.imports.records import Record
@@ -77,56 +78,63 @@ def compare(dialogue: StoredDialogue, record: Record, *, adds_replies: bool) -> 
 def _compare_turns(
     difference: Difference, dialogue: StoredDialogue, stored_turns: list[Turn], record: Record
 ) -> None:
-    if [side(turn["role"]) for turn in stored_turns] != [side(turn["role"]) for turn in record.turns]:
+    if len(stored_turns) != len(record.turns) or not all(
+        is_same_text(side(old["role"]), side(new["role"]))
+        for old, new in zip(stored_turns, record.turns, strict=True)
+    ):
         difference.has_other_turns = True
-        return
-    pairs = [(old["text"], new["text"]) for old, new in zip(stored_turns, record.turns, strict=True)]
-    if all(old == new for old, new in pairs):
-        return
-    is_masked = record.unmasked or reference.fingerprint(dialogue.turns) != dialogue.fingerprint
-    has_fingerprint = reference.fingerprint((record.unmasked or record).turns) == dialogue.fingerprint
-    difference.is_respaced = (has_fingerprint and bool(is_masked or record.joins_by_text)) or all(
-        is_same_text(old, new) for old, new in pairs
+    elif [turn["text"] for turn in stored_turns] != [turn["text"] for turn in record.turns]:
+        difference.is_respaced = _has_same_words(dialogue, record)
+        difference.has_other_turns = not difference.is_respaced
+
+
+def _has_same_words(dialogue: StoredDialogue, record: Record) -> bool:
+    turns = (record.unmasked or record).turns
+    has_fingerprint = reference.fingerprint(turns) == dialogue.fingerprint
+    # The fingerprint of a masked dialogue is all that is left of the words behind its masks.
+    if len(turns) == len(dialogue.turns) and reference.fingerprint(dialogue.turns) != dialogue.fingerprint:
+        return has_fingerprint or reference.fingerprint(turns) == reference.fingerprint(dialogue.turns)
+    return (has_fingerprint and record.joins_by_text) or all(
+        is_same_text(old["text"], new["text"]) for old, new in zip(dialogue.turns, turns, strict=False)
     )
-    difference.has_other_turns = not difference.is_respaced
 
 
 def _compare_candidates(
     difference: Difference, dialogue: StoredDialogue, record: Record, *, adds_replies: bool
 ) -> None:
-    unmatched = dict(enumerate(dialogue.candidates))
     for reply in record.candidates:
         if reply["after"] < 0:
             reply["after"] = candidates.reply_point(dialogue.turns, dialogue.candidates) or 0
         if reply["after"] >= len(record.turns or dialogue.turns):
             raise Refused("a candidate comes after a turn that the dialogue does not have")
 
+    unmatched = dict(enumerate(dialogue.candidates))
     position_by_index: dict[int, int] = {}
-    # The closest matches are made first: by source and text, then by text alone, then by source alone.
-    for by_source, by_text in (
-        [(True, True)] if adds_replies else [(True, True), (False, True), (True, False)]
-    ):
-        for index, reply in enumerate(record.candidates):
-            for position, stored in {} if index in position_by_index else unmatched.items():
-                if (
-                    stored["after"] == reply["after"]
-                    and (not by_source or stored["source"] == reply["source"])
-                    and (not by_text or is_same_text(stored["text"], reply["text"]))
-                    and (
-                        by_source
-                        or (position == index and len(record.candidates) >= len(dialogue.candidates))
-                    )
-                ):
-                    position_by_index[index] = position
-                    del unmatched[position]
-                    if not by_text:
-                        difference.changed_candidates[position] = reply
-                    break
+    # A file that has every candidate in the study's order may call their sources something else.
+    has_all = not adds_replies and len(record.candidates) >= len(dialogue.candidates)
+    for index, reply in enumerate(record.candidates):
+        for position, stored in unmatched.items():
+            is_same_source = _has_same_source(stored, reply) or (has_all and position == index)
+            if is_same_source and is_same_text(stored["text"], reply["text"]):
+                position_by_index[index] = position
+                del unmatched[position]
+                break
 
     for index, reply in enumerate(record.candidates):
-        if index not in position_by_index:
+        if index in position_by_index:
+            continue
+        same_source = [position for position, stored in unmatched.items() if _has_same_source(stored, reply)]
+        if same_source and not adds_replies:
+            position_by_index[index] = same_source[0]
+            difference.changed_candidates[same_source[0]] = reply
+            del unmatched[same_source[0]]
+        else:
             position_by_index[index] = _add_candidate(difference, dialogue, reply)
     difference.positions = [position_by_index[index] for index in range(len(record.candidates))]
+
+
+def _has_same_source(stored: Candidate, reply: Candidate) -> bool:
+    return stored["after"] == reply["after"] and folded(stored["source"]) == folded(reply["source"])
 
 
 def _add_candidate(difference: Difference, dialogue: StoredDialogue, reply: Candidate) -> int:

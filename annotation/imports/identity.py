@@ -20,7 +20,7 @@ from annotation.models import Study
 from annotation.schema.scenes import Candidate, Turn
 
 # What masking leaves, with its spaces taken out.
-MASK = re.compile(r"\[(?:email|link|user|phone|name|person|place|organisation|address|birthdate|hidden)\d*\]")
+MASK = re.compile(r"\[(?:email|link|user|phone|person|place|organisation|address|birthdate|hidden)\d*\]")
 COLUMNS = "id, key, turns, candidates, meta, fingerprint"
 BY_KEY = f"""SELECT d.* FROM json_array_elements_text(%s::json) wanted, LATERAL (
                  SELECT {COLUMNS} FROM annotation_dialogue WHERE study_id = %s AND key = wanted OFFSET 0) d"""
@@ -153,11 +153,10 @@ class DialogueFinder:
 def _generated_keys(record: Record) -> tuple[str, str]:
     """Ids are exported, and a hash of the unmasked text would confirm a guess at what was masked. So the second of
     these is used only where two texts are alike once masked."""
-    unmasked = record.unmasked or record
-    return (
-        records.content_key(record.turns, record.candidates, {}),
-        records.content_key(unmasked.turns, unmasked.candidates, {}),
-    )
+    masked_key = records.content_key(record.turns, record.candidates, {})
+    if (unmasked := record.unmasked) is None:
+        return masked_key, masked_key
+    return masked_key, records.content_key(unmasked.turns, unmasked.candidates, {})
 
 
 def _differs_in_case(dialogue: StoredDialogue, record: Record) -> bool:

@@ -82,7 +82,7 @@ class Reading:
         if mapping.join_by == "text" and not record.turns:
             raise Refused(f"{source.name} has no text to join by ({record.place}). Join by id instead.")
         # An id that is only the file's name changes when the file is copied.
-        is_named_for_file = len(record.key) <= len(source.name) and record.key == source.stem
+        is_named_for_file = source.name.startswith(record.key) and record.key == source.stem
         record.joins_by_text = bool(record.turns) and (
             mapping.join_by == "text" or not record.key or is_named_for_file
         )

@@ -16,8 +16,10 @@ def names_source(mapping: Mapping) -> bool:
 def check(mapping: Mapping) -> None:
     if mapping.source and mapping.file_name_as == SOURCE:
         raise Refused("The source is either typed or the file's name. Choose one of the two.")
-    if names_source(mapping) and mapping.only_answers:
-        raise Refused("A source is for replies, and an import of the answers alone brings none.")
+    if (mapping.source or mapping.file_name_as) and mapping.only_answers:
+        raise Refused(
+            "An import of the answers alone brings no replies or metadata, so it takes no source or condition."
+        )
 
 
 def apply(record: Record, file_stem: str, mapping: Mapping) -> None:

@@ -129,6 +129,19 @@ def test_dialogue_is_the_same_under_other_masks(ids, first, second):
     assert cast.exported(study) == stored
 
 
+def test_other_words_in_the_place_of_a_mask_are_a_change():
+    study = cast.study()
+    cast.load(study, [{"id": "a", "turns": WITH_EMAIL}], masks=["emails"])
+    with pytest.raises(NeedsChoice):
+        cast.load(study, [{"id": "a", "turns": [POST | {"text": "Write to me at home please"}]}])
+
+
+def test_texts_that_are_alike_only_once_masked_stay_two_dialogues():
+    study = cast.study()
+    lines = [{"turns": [POST | {"text": f"I am {name}@example.org"}]} for name in ("one", "two")]
+    assert [cast.load(study, lines, masks=["emails"])["dialogues"] for _ in range(2)] == [2, 0]
+
+
 def test_dialogues_stored_under_ids_made_from_their_metadata_are_recognised():
     lines = [{"turns": [POST], "meta": {"site": site}} for site in ("north", "south")]
     study = cast.study([line | {"id": records.content_key([POST], [], line["meta"])} for line in lines])
