@@ -2,8 +2,9 @@ import pytest
 
 from annotation.core.errors import Refused
 from annotation.erasure import removal
-from annotation.imports import records, reference, undoing
+from annotation.imports import reading, records, reference, undoing, uploads
 from annotation.imports.choices import NeedsChoice
+from annotation.imports.mapping import Mapping
 from annotation.models import Answer, Dialogue, DialogueRevision, Item
 from tests.support import cast
 
@@ -262,3 +263,45 @@ def test_erasure_reaches_the_dialogues_earlier_forms():
     assert DialogueRevision.objects.exists()
     removal.erase(study=study, key="d0")
     assert not DialogueRevision.objects.exists()
+
+
+@pytest.mark.parametrize("batch_size", [1, 2_000])
+def test_several_models_files_join_in_one_import(tmp_path, monkeypatch, batch_size):
+    monkeypatch.setattr(reading, "MAX_BATCH_RECORDS", batch_size)
+    study = cast.study(
+        codebook="questions:\n  - {name: warmth, kind: rating, scale: [1, 5], about: candidate}"
+    )
+    paths = [tmp_path / "alpha.jsonl", tmp_path / "beta.jsonl"]
+    for path, annotator in zip(paths, "xy", strict=True):
+        turns = [POST, {"role": "supporter", "text": f"By {path.stem}"}]
+        path.write_text(
+            cast.as_lines([{"turns": turns, "answers": [answer("warmth", 3, annotator=annotator)]}])
+        )
+    result = uploads.import_now(study=study, paths=paths, mapping=Mapping(file_name_as="source"))
+    assert shown() == [("Main", [0, 1])]
+    assert sorted(Answer.objects.values_list("member__name", "values", "slot__partial")) == [
+        ("x", {"1c0": 3}, True),
+        ("y", {"1c1": 3}, True),
+    ]
+    assert result["partial_answers"] == 2
+    undo(study, result)
+    assert not Dialogue.objects.exists()
+
+
+def test_replies_by_id_alone_go_where_the_others_are():
+    study = cast.study([post("a", id="p")], codebook=REPLIES.replace("questions:", "unit: turn\nquestions:"))
+    cast.load(
+        study,
+        [{"id": "p", "candidates": [{"source": "b", "text": "By b"}], "answers": [answer("warmth", 4)]}],
+    )
+    assert (shown(), Answer.objects.get().values) == ([("Main", [0, 1])], {"2c1": 4})
+
+
+@pytest.mark.parametrize("format", ["jsonl", "csv"])
+def test_export_of_a_grown_study_adds_nothing_to_it(format):
+    study = cast.study([post("a", "b", id="p", answers=[answer("better", 1)])], codebook=REPLIES)
+    cast.load(study, [post("c", "a", id="p", phq9=12, answers=[answer("better", 0)])])
+    before = cast.exported(study)
+    result = cast.load(study, cast.export(study, format), f"export.{format}")
+    assert (result["known_dialogues"], result["repeated_answers"]) == (1, 2)
+    assert cast.exported(study) == before
