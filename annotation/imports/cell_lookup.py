@@ -46,7 +46,7 @@ class JoinedRecord:
 
     record: Record
     dialogue: StoredDialogue
-    # Where each of the record's candidates stands among the dialogue's. Empty if it numbers them as the study does.
+    # Where each of the record's candidates stands among the dialogue's. Without any, it numbers them as the study does.
     positions: list[int]
     # All about the dialogue that decides which cells its items have. `EntryLocator.prepare` sets it.
     shape: tuple[object, ...] = ()

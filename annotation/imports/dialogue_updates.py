@@ -203,7 +203,7 @@ class DialogueUpdater:
         """An answer from an earlier file of this import may now lack a candidate."""
         if self.widened_ids:
             answers = Answer.objects.filter(item__dialogue__in=self.widened_ids, batch=self.job.pk)
-            partial_answers.review(self.study, answers)
+            self.counts["partial_answers"] += partial_answers.review(self.study, answers)
 
 
 def _check_group(values: list[MetaValue]) -> None:

@@ -139,7 +139,7 @@ class Importer(Reading):
         rows = []
         with_entries = []
         for record, encoded in valid:
-            positions = []
+            positions = list(range(len(record.candidates)))
             try:
                 if dialogue := self.finder.find(record):
                     positions = self._join(dialogue, record)
