@@ -47,6 +47,8 @@ class InputFile(NamedTuple):
     source: Source
     type: FileType
     format: str
+    # The key under which the file's only object lists the others, if it does.
+    wrapper_key: str = ""
 
 
 def _first_keys(value: object) -> set[str]:
@@ -186,7 +188,17 @@ def _objects(file: InputFile, context: Context) -> Objects:
     else:
         objects = json_objects.read(file.source, context.mapping.encoding)
     with closing(objects):  # type: ignore[type-var]
-        yield from islice(objects, context.limit)
+        yield from islice(
+            _unwrapped(objects, file.wrapper_key) if file.wrapper_key else objects, context.limit
+        )
+
+
+def _unwrapped(objects: Objects, key: str) -> Objects:
+    """What else the outer object says goes to each of the inner ones, apart from its id."""
+    for wrapper in _fields(objects):
+        shared = {name: value for name, value in wrapper.items() if name not in (key, "id")}
+        for number, fields in enumerate(wrapper[key], 1):
+            yield f"object {number} of {key}", shared | fields
 
 
 def _fields(objects: Objects) -> Iterator[dict[str, Any]]:
@@ -199,12 +211,17 @@ def _sample(objects: Objects) -> list[dict[str, Any]]:
 
 def _input_file(source: Source, context: Context) -> InputFile:
     file = InputFile(source, file_types.identify(source, context.mapping.encoding), "")
-    return file._replace(format=_detect_format(file, context))
+    sample = _sample(_objects(file, context)) if file.type.name in ("json", "parquet") else []
+    if not _matching_format(sample, list(JSON_FORMATS), context.mapping) and (
+        key := turn_lists.wrapper_key(sample)
+    ):
+        file = file._replace(wrapper_key=key)
+        sample = _sample(_objects(file, context))
+    return file._replace(format=_detect_format(file, sample, context.mapping))
 
 
-def _detect_format(file: InputFile, context: Context) -> str:
+def _detect_format(file: InputFile, sample: list[dict[str, Any]], mapping: Mapping) -> str:
     """A format that the mapping names is used for those files that could be in it."""
-    mapping = context.mapping
     if file.type.name == "workbook":
         return "workbook"
     if file.type.name == "word":
@@ -217,7 +234,6 @@ def _detect_format(file: InputFile, context: Context) -> str:
         return mapping.format
     if mapping.turns_key:
         return TURN_LISTS
-    sample = _sample(_objects(file, context))
     if format := _matching_format(sample, list(JSON_FORMATS), mapping):
         return format
     if turn_lists.has_turns(sample, mapping):

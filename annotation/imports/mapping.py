@@ -89,7 +89,7 @@ class Mapping:
     file_name_as: str = _option("Take each file's name as the source, or as this metadata field")
     speakers: dict[str, str] = _option("Who each speaker is", {}, flag="speaker-role", form="NAME=ROLE")
     lone_labels: str = _option(
-        "Unknown words that begin one line of a transcript, before a colon, are",
+        "Doubtful words before a colon in a transcript are",
         "ask",
         choices=("ask", "speakers", "text"),
     )

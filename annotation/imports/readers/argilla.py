@@ -1,5 +1,6 @@
 """Argilla's records: nested as `to_json` writes them, flat as in `to_datasets`, or as version 1 exported them."""
 
+import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -13,6 +14,9 @@ from annotation.imports.summary import SummaryNote
 from annotation.schema.kinds import kind_of
 from annotation.schema.scenes import Scene
 
+FLAT_SUFFIX = re.compile(
+    r"(^|[.-])(responses|suggestions?|fields|metadata|status|id)(\.\w+)?$", re.IGNORECASE
+)
 BOOKKEEPING = ("status", "_server_id", "vectors", "inserted_at", "updated_at")
 NOT_SUBMITTED = SummaryNote(
     "response was a draft or had been discarded, and gives no answer",
@@ -43,6 +47,9 @@ def _is_version_1_list(value: object) -> bool:
 
 def record(context: Context, place: str, fields: dict[str, Any]) -> Record:
     """Argilla fills a suggestion in for the annotator, so an answer beside one is not clean."""
+    fields = {
+        FLAT_SUFFIX.sub(lambda suffix: suffix[0].lower(), key.strip()): value for key, value in fields.items()
+    }
     suggestions = list(_pop_suggestions(fields))
     responses = list(_pop_responses(fields))
     key = id_of(fields.pop("id", None) or fields.pop("external_id", None))

@@ -1,5 +1,6 @@
 """Label Studio's CSV and JSON-MIN exports, which have a row for each annotation. Each row is made a task again."""
 
+import re
 from typing import Any
 
 from annotation.core.text import folded
@@ -18,13 +19,22 @@ RESULT_TYPES = (
 # A field with more distinct values than this, or longer ones, is not taken for a choice.
 MAX_OPTIONS = 20
 MAX_OPTION_LENGTH = 60
+SECONDS = re.compile(r"\d+([.,]\d+)?")
 
 
 def matches(fields: dict[str, Any]) -> bool:
     return "annotator" in fields and (
-        fields.keys() >= {"annotation_id", "lead_time"}
+        _with_usual_keys(fields).keys() >= {"annotation_id", "lead_time"}
         or any(_result_type(value) for cell in fields.values() for value in _values(cell))
     )
+
+
+def _with_usual_keys(fields: dict[str, Any]) -> dict[str, Any]:
+    """Someone may have respelt the header in a spreadsheet."""
+    return {
+        usual if (usual := folded(name).replace(" ", "_")) in BOOKKEEPING else name: cell
+        for name, cell in fields.items()
+    }
 
 
 def _values(cell: object) -> list[Any]:
@@ -48,11 +58,10 @@ def kind_by_field(objects: Objects, context: Context) -> dict[str, str]:
     first_labels: dict[tuple[str, str], int] = {}
     has_repeated_tasks = False
     for parsed in objects:
-        if isinstance(parsed, Problem) or not parsed[1].get("annotator"):
+        if isinstance(parsed, Problem) or not (fields := _with_usual_keys(parsed[1])).get("annotator"):
             continue
-        _, fields = parsed
         for name, cell in fields.items():
-            if name in BOOKKEEPING or cell in (None, ""):
+            if name in BOOKKEEPING or cell in (None, "") or _is_conversation(name, cell, context):
                 continue
             label = str(cell)
             labels = labels_by_field.setdefault(name, set())
@@ -70,19 +79,29 @@ def kind_by_field(objects: Objects, context: Context) -> dict[str, str]:
         if len(labels) <= MAX_OPTIONS and max(map(len, labels)) <= MAX_OPTION_LENGTH
     }
     if not context.codebook and not (has_repeated_tasks and names):
-        named = [mapping.text, mapping.post, mapping.transcript, *mapping.replies, "text"]
-        text_names = {*map(folded, named), *columns.USUAL_NAMES["transcript"]}
         names |= {
             name
             for name in short_fields
-            if folded(name) not in text_names
-            and not (columns.POST.fullmatch(folded(name)) or columns.REPLY.fullmatch(folded(name)))
-            and not any(len(label.split()) > 3 for label in labels_by_field[name])
+            if not any(len(label.split()) > 3 for label in labels_by_field[name])
         }
     return {
         name: "choices" if name in short_fields or _has_options(context, name) else "textarea"
         for name in names
     }
+
+
+def _is_conversation(name: str, cell: object, context: Context) -> bool:
+    mapping = context.mapping
+    if question_called(context, name) or any(map(_result_type, _values(cell))):
+        return False
+    named = [mapping.text, mapping.post, mapping.transcript, *mapping.replies, "text"]
+    # A text area for the annotator's remarks is often called "comment".
+    is_reply = columns.REPLY.fullmatch(folded(name)) and "comment" not in folded(name)
+    return bool(
+        folded(name) in (*map(folded, named), *columns.USUAL_NAMES["transcript"])
+        or columns.POST.fullmatch(folded(name))
+        or is_reply
+    )
 
 
 def _has_options(context: Context, name: str) -> bool:
@@ -96,11 +115,16 @@ def tasks(objects: Objects, kinds: dict[str, str]) -> Objects:
         if isinstance(parsed, Problem):
             yield parsed
             continue
-        place, fields = parsed
+        place = parsed[0]
+        fields = _with_usual_keys(parsed[1])
         user = fields.get("annotator")
+        if isinstance(user, str | float):
+            # A column of numbers that has blanks is written with decimal points.
+            user = str(user).strip().removesuffix(".0")
+        seconds = SECONDS.fullmatch(str(fields.get("lead_time")).strip())
         annotation = {
             "completed_by": int(user) if isinstance(user, str) and user.isdecimal() else user,
-            "lead_time": fields.get("lead_time"),
+            "lead_time": seconds and seconds[0].replace(",", "."),
             "created_at": fields.get("created_at") or None,
             "result": [
                 _result(name, value, kinds[name])

@@ -27,6 +27,9 @@ def matches(fields: dict[str, Any]) -> bool:
 
 def record(context: Context, place: str, fields: dict[str, Any]) -> Record:
     """Recent versions leave the text out, so their answers join dialogues that were imported under the same ids."""
+    fields = {
+        key if LABEL_COLUMN.fullmatch(key) else key.strip().lower(): value for key, value in fields.items()
+    }
     text = fields.get("displayed_text") or ""
     key = id_of(fields.get("instance_id", fields.get("id")))
     turns = [make_turn(context.mapping.speaker, text)] if text else []

@@ -36,7 +36,9 @@ def detect(source: Source, start: str) -> str | None:
 def _is_transcript(start: str) -> bool:
     """A table can be saved as .txt too, and its cells can hold transcripts."""
     lines = [line for line in start.splitlines() if line.strip()]
-    is_labelled = [bool(transcripts.parse_line(line).label) for line in lines]
+    is_labelled = [
+        bool(transcripts.parse_line(line).label) for line in transcripts.without_line_numbers(lines)
+    ]
     if not any(is_labelled):
         return False
     if any(line.startswith('"') for line in lines[1 : is_labelled.index(True)]):

@@ -1,7 +1,8 @@
 """Tells a speaker from other words that stand before a colon, as "Mother:" from "First:"."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
+from itertools import pairwise
 from typing import NamedTuple
 
 from annotation.core.errors import quoted
@@ -39,6 +40,9 @@ def speakers_among(lines: list[LabelledLine], mapping: Mapping) -> set[str]:
     role_by_name = {folded(name): folded(role) for name, role in mapping.speakers.items()}
     counts = Counter(folded(line.label) for line in lines)
     first_line_by_name = {folded(line.label): line for line in reversed(lines)}
+    previous_by_name = defaultdict[str, set[str]](set)
+    for previous, line in pairwise(lines):
+        previous_by_name[folded(line.label)].add(folded(previous.label))
     speakers = set()
     undecided = []
     for name in counts:
@@ -55,8 +59,11 @@ def speakers_among(lines: list[LabelledLine], mapping: Mapping) -> set[str]:
         speaker_lines = [first_line_by_name[speaker] for speaker in speakers]
         if _reads_as_prose(line, speaker_lines):
             continue
-        is_name_among_names = line.label.istitle() and not any(other in SIDES for other in speakers)
-        if len(speakers) < 2 or counts[name] > 1 or _is_speaker(line.label, mapping, is_name_among_names):
+        has_roles = any(other in SIDES for other in speakers)
+        is_full_name = " " in line.label and line.label.istitle() and not has_roles
+        # A heading that one speaker likes to use comes back too, but only ever after that speaker.
+        takes_part = counts[name] > 1 and (len(previous_by_name[name]) > 1 or not has_roles)
+        if len(speakers) < 2 or takes_part or _is_speaker(line.label, mapping, is_full_name=is_full_name):
             speakers.add(name)
     return speakers
 
@@ -77,13 +84,13 @@ def _reads_as_prose(line: LabelledLine, speaker_lines: list[LabelledLine]) -> bo
     )
 
 
-def _is_speaker(label: str, mapping: Mapping, is_name_among_names: bool) -> bool:
+def _is_speaker(label: str, mapping: Mapping, *, is_full_name: bool) -> bool:
     if mapping.lone_labels != "ask":
         return mapping.lone_labels == "speakers"
-    if is_name_among_names:
+    if is_full_name:
         return True
     raise NeedsChoice(
-        f"One line of a transcript begins with {quoted(label)} and a colon. Is that a speaker?",
+        f"A line of a transcript begins with {quoted(label)} and a colon. Is that a speaker?",
         "speakers",
         {f"{label}={label}": "a speaker", f"{label}={NOT_A_SPEAKER}": "part of the turn above"},
         Alternative(option="lone_labels", value="speakers", meaning="every such name is a speaker"),

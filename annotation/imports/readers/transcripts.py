@@ -35,6 +35,9 @@ TIME_LINE = re.compile(TIME)
 # Such as "[long pause]" or "--- End of recording ---".
 TRANSCRIBERS_NOTE = re.compile(r"\[[^\]]*\]|\([^)]*\)|[-=_*]{3}.*[-=_*]|[-=_*]{3}")
 INLINE_SPEAKER = re.compile(rf"\s(?=(?:{'|'.join(name.capitalize() for name in SIDES)}): )")
+LINE_NUMBER = re.compile(r"^\s*\d{1,4}[.)]?\s+")
+FORM_FIELD = re.compile(r"(.* )?(date|duration|location|session|id|transcriber)( .*)?")
+MAX_FORM_WORDS = 6
 LINE_BREAK = re.compile(r"(\r\n|\r|\n)")
 
 JOINED_LINE = SummaryNote(
@@ -80,8 +83,6 @@ def speakers_of(lines: list[Line], mapping: Mapping) -> set[str]:
 
 def turns(text: str, context: Context | None = None) -> list[Turn]:
     """Reads a transcript that fills one cell or field, and so has no heading."""
-    if "\n" not in text.strip():
-        text = INLINE_SPEAKER.sub("\n", text)
     heading, spoken = _split(text, context or Context(None, Mapping()), sets_notes_aside=False)
     if heading:
         raise Refused("the transcript must begin with a speaker and a colon, as in `Seeker: Hello`")
@@ -90,11 +91,41 @@ def turns(text: str, context: Context | None = None) -> list[Turn]:
 
 def document(text: str, context: Context) -> tuple[list[Turn], dict[str, object]]:
     """Reads a transcript that fills a file. Returns its turns, and any heading as metadata."""
-    heading, spoken = _split("\n".join(text.splitlines()), context, sets_notes_aside=True)
+    lines = without_line_numbers(text.strip().splitlines())
+    cover = _cover_sheet(lines)
+    heading, spoken = _split("\n".join(lines[len(cover) :]), context, sets_notes_aside=True)
+    heading = [*filter(str.strip, cover), *heading]
     if not spoken:
         raise Refused("no line begins with a speaker and a colon, as in `Client: Hello`")
     context.notes[NOTE_LINE] += len(heading)
     return spoken, {"heading": "\n".join(heading)} if heading else {}
+
+
+def without_line_numbers(lines: list[str]) -> list[str]:
+    """Transcribers number every line or turn. A few numbered lines are a speaker's list, and stay."""
+    numbered_count = sum(bool(LINE_NUMBER.match(line)) for line in lines)
+    if 2 * numbered_count > sum(bool(line.strip()) for line in lines) and not parse_line(lines[0]).words:
+        return [LINE_NUMBER.sub("", line) for line in lines]
+    return lines
+
+
+def _cover_sheet(lines: list[str]) -> list[str]:
+    """Returns the opening lines if they fill in a form, as "Client: Jo Marsh" does beside "Date: 3 May"."""
+    form: list[Line] = []
+    for line in map(parse_line, lines):
+        is_speech = line.label and (
+            len(line.words.split()) > MAX_FORM_WORDS or line.words.endswith((".", "?", "!"))
+        )
+        is_repeat = line.label and any(line.label == earlier.label for earlier in form)
+        if is_speech or is_repeat or line.meta or (line.label and not line.words):
+            break
+        form.append(line)
+    field_indices = [index for index, line in enumerate(form) if FORM_FIELD.fullmatch(folded(line.label))]
+    if not field_indices:
+        return []
+    # The form runs on to a blank line. Without one, it ends at its last unmistakable field.
+    blank_indices = (index for index in range(field_indices[-1], len(form)) if not form[index].text.strip())
+    return lines[: next(blank_indices, field_indices[-1] + 1)]
 
 
 def _lines(text: str) -> Iterator[Line]:
@@ -107,6 +138,8 @@ def _lines(text: str) -> Iterator[Line]:
 
 def _split(text: str, context: Context, *, sets_notes_aside: bool) -> tuple[list[str], list[Turn]]:
     """Returns the lines before the first speaker, and the turns."""
+    if "\n" not in text.strip():
+        text = INLINE_SPEAKER.sub("\n", text)
     lines = list(_lines(text))
     speakers = speakers_of(lines, context.mapping)
     if sets_notes_aside:

@@ -19,6 +19,7 @@ from annotation.schema.scenes import SIDES, Turn
 # An id, a time or a date, which is neither a speaker nor their words.
 CODE = re.compile(r"[\d\W]*\d[\d\WTZ]*|[\da-f-]{16,}")
 MAX_SPEAKER_LENGTH = 60
+MAX_SAMPLED = 20
 ALTERNATED = SummaryNote(
     "dialogue names no speakers, so the seeker and the supporter take turns",
     "dialogues name no speakers, so the seeker and the supporter take turns",
@@ -68,19 +69,57 @@ def _could_be_turns(elements: list[Any]) -> bool:
     # A marked span has offsets and a label, and quotes words too.
     if "start" in values_by_key and values_by_key.keys() & {"label", "labels"}:
         return False
-    has_words = key_named(values_by_key, *columns.USUAL_NAMES["text"]) or any(
-        any(map(_is_prose, values)) for values in values_by_key.values()
-    )
-    return bool(has_words) and (len(values_by_key) > 1 or all(map(_is_role, values_by_key)))
+    text_keys = [
+        key
+        for key, values in values_by_key.items()
+        if any(isinstance(value, str) and not CODE.fullmatch(value) for value in values)
+    ]
+    has_numbered_speakers = len(values_by_key) > 1 and key_named(text_keys, *columns.USUAL_NAMES["text"])
+    return len(text_keys) > 1 or bool(has_numbered_speakers) or any(map(_is_role, text_keys))
+
+
+def _is_bare_dialogue(key: str, elements: list[Any]) -> bool:
+    """Whether a list that is named like a conversation has only texts, with no speakers."""
+    is_named_so = folded(key) in ("turns", "messages", "utterances", *columns.USUAL_NAMES["transcript"])
+    return is_named_so and all(isinstance(element, str) for element in elements)
 
 
 def has_turns(sample: list[dict[str, Any]], mapping: Mapping) -> bool:
-    """An object with a post or a text of its own is a row of a table, whatever lists it has besides."""
-    if mapping.post or mapping.replies or mapping.row_is or mapping.columns:
+    """An object with a text, or a post and a reply, is a row of a table, whatever lists it has besides."""
+    if mapping.post or mapping.replies or mapping.transcript or mapping.row_is or mapping.columns:
         return False
-    if any(isinstance(fields.get(key_named(fields, mapping.text or "text")), str) for fields in sample):
+    names = {folded(key) for fields in sample for key, value in fields.items() if isinstance(value, str)}
+    has_post = any(map(columns.POST.fullmatch, names))
+    has_reply = any(map(columns.REPLY.fullmatch, names))
+    if folded(mapping.text or "text") in names or (has_post and has_reply):
         return False
-    return any(map(_could_be_turns, _lists(sample).values()))
+    return any(
+        _could_be_turns(elements) or _is_bare_dialogue(key, elements)
+        for key, elements in _lists(sample).items()
+    )
+
+
+def wrapper_key(sample: list[dict[str, Any]]) -> str:
+    """Returns the key under which a file's only object lists many conversations, or else ""."""
+    if len(sample) != 1:
+        return ""
+    keys = [
+        key
+        for key, elements in sample[0].items()
+        if isinstance(elements, list)
+        and all(isinstance(element, dict) for element in elements)
+        and any(map(_has_speakers, _lists(elements[:MAX_SAMPLED]).values()))
+    ]
+    return keys[0] if len(keys) == 1 else ""
+
+
+def _has_speakers(elements: list[Any]) -> bool:
+    """A turn has lists of its own too, such as of timed words, but those have no whole sentences by a speaker."""
+    values_by_key = _values_by_key(elements)
+    return bool(_usual_speaker_key(values_by_key)) and any(
+        any(_is_prose(value) and " " in value.strip() for value in values)
+        for values in values_by_key.values()
+    )
 
 
 def propose(sample: list[dict[str, Any]], mapping: Mapping) -> Layout:
@@ -111,6 +150,12 @@ def _turns_key(sample: list[dict[str, Any]], elements_by_key: dict[str, list[Any
         )
     keys = [key for key, elements in elements_by_key.items() if _could_be_turns(elements)]
     meaning_by_key = {key: f"{key} is the whole conversation" for key in keys}
+    if not keys:
+        raise NeedsChoice(
+            "No list says who speaks. Is one of them a conversation that the seeker begins?",
+            "turns_key",
+            dict.fromkeys(elements_by_key, "the seeker and the supporter take turns"),
+        )
     if len(keys) > 1:
         raise NeedsChoice("Several lists could hold the turns. Which does?", "turns_key", meaning_by_key)
     [key] = keys

@@ -38,6 +38,22 @@ def test_list_of_turns_is_found_under_any_keys(tmp_path, fields):
     assert spoken(record) == [("client", POST), ("therapist", WARM)]
 
 
+def test_chats_inside_an_outer_object_are_a_dialogue_each(tmp_path):
+    chats = [{"id": key, "messages": [message("user", text)]} for key, text in [("a", POST), ("b", COLD)]]
+    records, _ = read(tmp_path, "f.json", {"version": 2, "conversations": chats})
+    assert [(record.key, spoken(record)) for record in records] == [
+        ("a", [("user", POST)]),
+        ("b", [("user", COLD)]),
+    ]
+
+
+def test_bare_texts_alternate_only_when_the_user_says_so(tmp_path):
+    with pytest.raises(NeedsChoice, match="--turns-key dialog"):
+        read(tmp_path, "f.jsonl", [{"dialog": [POST, WARM]}])
+    [record], _ = read(tmp_path, "f.jsonl", [{"dialog": [POST, WARM]}], turns_key="dialog")
+    assert spoken(record) == [("seeker", POST), ("supporter", WARM)]
+
+
 def test_two_lists_of_turns_are_asked_about(tmp_path):
     lines = [{"first": [message("user", POST)], "second": [message("user", COLD)]}]
     with pytest.raises(NeedsChoice, match="--turns-key second"):

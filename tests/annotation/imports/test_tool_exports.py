@@ -109,6 +109,11 @@ def test_label_studio_csv_reads_as_its_json_does(tmp_path):
     ]
 
 
+def test_label_studio_csv_survives_a_spreadsheet(tmp_path):
+    table = "Export\n\nAnnotation Id;Annotator;Concern;ID;Lead Time;Text\n11;1.0;Mild;1;4,2;Just smile\n"
+    assert answers(imported(tmp_path, "f.csv", table, cast.CONCERN)) == [("user 1", "Mild")]
+
+
 @pytest.mark.parametrize("name", ["f.csv", "f.json"])
 def test_label_studio_spans_in_csv_and_json_min(tmp_path, name):
     rows = [

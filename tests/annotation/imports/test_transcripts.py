@@ -66,6 +66,11 @@ FILES = {
         {"time": "2024-02-03 21:05"},
     ),
     "titled.txt": ("Chat with Bram\n\n" + ANDROID.replace(" - ", "\xa0-\xa0"), {"time": "03/02/2024, 21:05"}),
+    "numbered.txt": ("1. Orla Finch: My boiler broke\n2. Bram Tull: Are you warm enough", None),
+    "form.txt": (
+        "Client: Orla\nDate: 3 May\nTherapist: Bram\n\nOrla Finch: My boiler broke\nBram Tull: Are you warm enough",
+        None,
+    ),
     "bold.md": ("**Orla Finch:** My boiler broke\n\n**Bram Tull**: Are you warm enough\n", None),
 }
 BY_ROLE = "questions: [{name: empathy, kind: rating, scale: [1, 5], about: turn, role: supporter}]"
@@ -134,6 +139,18 @@ def test_label_that_could_be_a_speaker_or_not_is_asked_about(tmp_path):
     ]:
         [record], _ = read(tmp_path, "f.txt", text, **options)
         assert len(record.turns) == turn_count
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Terapeuta: Hola\nCliente: Hola\nTerapeuta: Un consejo.\nPrimero: Apaga la luz.\nCliente: Vale",
+        "Therapist: Ideas.\nSleep: More of it.\nClient: Yes\nTherapist: Again.\nSleep: Less of it.",
+    ],
+)
+def test_heading_within_a_turn_is_never_taken_for_a_speaker_unasked(tmp_path, text):
+    with pytest.raises(NeedsChoice, match="Is that a speaker"):
+        read(tmp_path, "f.txt", text)
 
 
 def test_named_speakers_are_asked_about_only_where_the_codebook_needs_a_role(tmp_path):
