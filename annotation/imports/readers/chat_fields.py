@@ -75,10 +75,8 @@ def _move_answers(context: Context, dialogue: Record) -> None:
         other_keys = dict(dialogue.meta)
         pop_annotator(context, other_keys)
         names |= set(map(folded, other_keys))
-    meta_by_turn = {
-        None: dialogue.meta,
-        **{index: turn["meta"] for index, turn in enumerate(dialogue.turns) if "meta" in turn},
-    }
+    meta_by_turn: dict[int | None, dict[str, object]] = {None: dialogue.meta}
+    meta_by_turn |= {index: turn["meta"] for index, turn in enumerate(dialogue.turns) if "meta" in turn}
     for index, meta in meta_by_turn.items():
         for key in [key for key in meta if folded(key) in names]:
             dialogue.entries.append(Entry(f"{dialogue.place}, column {key}", "", key, meta.pop(key), index))

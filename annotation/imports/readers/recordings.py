@@ -14,7 +14,7 @@ from annotation.imports.summary import SummaryNote
 from annotation.schema.scenes import Turn
 
 SRT_START = re.compile(r"\d+\s+\d+:\d\d:\d\d[,.]\d+ *-->")
-TIMING = re.compile(r"^\s*[\d:.,]+ *-->", re.MULTILINE)
+TIMING = re.compile(r"^[ \t]*[\d:.,]+ *-->", re.MULTILINE)
 # Zoom puts the display name before every cue, and that may be anything, such as "Orla Finch (she/her)".
 DISPLAY_NAME = re.compile(r"([^:\n]{1,60}): (.*)", re.DOTALL)
 # How Whisper's diarizers write a speaker into subtitles.

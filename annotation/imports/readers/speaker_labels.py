@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from itertools import pairwise
 from typing import NamedTuple
 
-from annotation.core.errors import quoted
+from annotation.core.errors import Refused, quoted
 from annotation.core.text import folded
 from annotation.imports.choices import Alternative, NeedsChoice
 from annotation.imports.mapping import Mapping
@@ -13,6 +13,7 @@ from annotation.schema.scenes import SIDES
 
 # The role by which `Mapping.speakers` says that a label is no speaker's.
 NOT_A_SPEAKER = "text"
+MAX_LABELS = 500
 # These two lists only spare the user a question. A label that is on neither is asked about.
 PERSON = re.compile(
     rf"(.* )?({'|'.join(SIDES)}|(grand|step)?(mother|father|parent|son|daughter)|mum|mom|dad|brother|sister|child"
@@ -39,6 +40,10 @@ def speakers_among(lines: list[LabelledLine], mapping: Mapping) -> set[str]:
     """Returns the folded labels that are speakers'. Asks about one that could as well be part of a turn."""
     role_by_name = {folded(name): folded(role) for name, role in mapping.speakers.items()}
     counts = Counter(folded(line.label) for line in lines)
+    if len(counts) > MAX_LABELS:
+        raise Refused(
+            f"a transcript has {MAX_LABELS} speakers and headings at most, and this has {len(counts):,}"
+        )
     first_line_by_name = {folded(line.label): line for line in reversed(lines)}
     previous_by_name = defaultdict[str, set[str]](set)
     for previous, line in pairwise(lines):

@@ -50,6 +50,8 @@ class RoleAssigner:
 
     def _ask_about_unknown_speakers(self, record: Record) -> None:
         """A third person beside all the roles that the codebook needs is no cause to ask."""
+        if not self.role_by_name and self.needed_roles <= {side(turn["role"]) for turn in record.turns}:
+            return
         side_by_name = {
             name: side(self.renames.get(folded(name), name))
             for name in dict.fromkeys(turn["role"] for turn in record.turns)

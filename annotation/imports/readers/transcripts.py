@@ -38,6 +38,7 @@ INLINE_SPEAKER = re.compile(rf"\s(?=(?:{'|'.join(name.capitalize() for name in S
 LINE_NUMBER = re.compile(r"^\s*\d{1,4}[.)]?\s+")
 FORM_FIELD = re.compile(r"(.* )?(date|duration|location|session|id|transcriber)( .*)?")
 MAX_FORM_WORDS = 6
+MAX_FORM_LINES = 40
 LINE_BREAK = re.compile(r"(\r\n|\r|\n)")
 
 JOINED_LINE = SummaryNote(
@@ -112,7 +113,7 @@ def without_line_numbers(lines: list[str]) -> list[str]:
 def _cover_sheet(lines: list[str]) -> list[str]:
     """Returns the opening lines if they fill in a form, as "Client: Jo Marsh" does beside "Date: 3 May"."""
     form: list[Line] = []
-    for line in map(parse_line, lines):
+    for line in map(parse_line, lines[:MAX_FORM_LINES]):
         is_speech = line.label and (
             len(line.words.split()) > MAX_FORM_WORDS or line.words.endswith((".", "?", "!"))
         )

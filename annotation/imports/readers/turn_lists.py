@@ -17,7 +17,7 @@ from annotation.imports.summary import SummaryNote
 from annotation.schema.scenes import SIDES, Turn
 
 # An id, a time or a date, which is neither a speaker nor their words.
-CODE = re.compile(r"[\d\W]*\d[\d\WTZ]*|[\da-f-]{16,}")
+CODE = re.compile(r"\W*\d[\d\WTZ]*|[\da-f-]{16,}")
 MAX_SPEAKER_LENGTH = 60
 MAX_SAMPLED = 20
 ALTERNATED = SummaryNote(
