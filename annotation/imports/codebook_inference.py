@@ -1,23 +1,27 @@
 """Infers a codebook from the labels in a file."""
 
-import ast
-from collections.abc import Iterable
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NotRequired, TypedDict
 
 from annotation.codebooks import editing
-from annotation.core.errors import Refused
-from annotation.core.text import folded
+from annotation.core.errors import Refused, quoted
+from annotation.core.text import composed, folded
 from annotation.imports import mapped_records, sources
+from annotation.imports.choices import NeedsChoice
 from annotation.imports.mapping import Mapping
+from annotation.imports.readers.answer_columns import NO_SEPARATOR, SEPARATORS
 from annotation.imports.readers.context import Context
-from annotation.imports.records import Entry, Problem, Record, problem_lines
+from annotation.imports.records import Entry, Problem, Record, content_key, problem_lines
 from annotation.imports.sources import Source
 from annotation.models import Study
 from annotation.schema import codebook_files
 from annotation.schema.codebook import Codebook
 from annotation.schema.kinds.base import whole_number
+from annotation.schema.kinds.multi import bracketed
 from annotation.schema.scenes import side
 
 # A question with more distinct values than this, or longer ones, is free text.
@@ -30,6 +34,15 @@ MAX_SCALE_WIDTH = 100
 MAX_PROBLEMS = 100
 # A choice needs two options, so one whose file has a single label gets this as well.
 FILLER_OPTION = "Something else"
+# Before they are split, lists of a few options can take this many forms.
+MAX_LABELS_KEPT = 2_000
+YEAR_OR_TIME = re.compile(r"(19|20)\d\d(\.0)?|\d{1,4}([-/.:])\d{1,2}\3\d{1,4}\b.*|\d{1,2}:\d\d|\d{4}-\d\d")
+ID_NAME = re.compile(r"(^|[\W_])(?i:id)$|[a-z](Id|ID)$")
+# Such as R_aa1 or 65m92s, where L1 could be a label.
+CODE = re.compile(r"(?=.*\d)[\w-]{4,}", re.ASCII)
+NUMBERED_LABEL = re.compile(r"[^\W\d_]+[_-]?\d|\d[_-]?[^\W\d_]+|-?\d{1,3}")
+# The study's codebook while the owner says how a file is to be read, if none could be drawn from it yet.
+STAND_IN = {"questions": [{"name": "note", "kind": "text"}]}
 
 
 class InferredQuestion(TypedDict):
@@ -55,17 +68,21 @@ class _Evidence:
     sides: set[str] = field(default_factory=set)
     about: str = "item"
     is_column: bool = False
-    # Whether it was ever given twice in one dialogue, and whether it then differed.
+    # Whether it is only a table's column, which no one has said is a question.
+    is_guess: bool = False
+    # Whether one annotator ever gave it twice in a dialogue, and whether it then differed.
     repeats: bool = False
     varies: bool = False
-    first_value_by_dialogue: dict[str, object] = field(default_factory=dict)
+    # Whether several annotators gave it in one dialogue, and whether they ever differed.
+    is_shared: bool = False
+    differs_by_annotator: bool = False
+    # By the dialogue, and by the dialogue and annotator.
+    first_values: dict[str | tuple[str, str], object] = field(default_factory=dict)
 
     def add(self, entry: Entry, record: Record) -> None:
-        self.is_column = ", column " in entry.place
         value = entry.value
-        if isinstance(value, str) and value.strip().startswith("[") and entry.kind != "text":
-            with suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
-                value = ast.literal_eval(value.strip())
+        if isinstance(value, str) and entry.kind != "text" and (elements := bracketed(value)) is not None:
+            value = elements
         elements = value if isinstance(value, list) else [value]
         if entry.kind == "span" or any(isinstance(element, dict) for element in elements):
             self.kinds.add("span")
@@ -73,10 +90,9 @@ class _Evidence:
             self.kinds.add("multi")
         else:
             self.kinds.add(entry.kind)
-        if len(self.labels) <= MAX_OPTIONS and entry.kind != "text":
+        if len(self.labels) <= MAX_LABELS_KEPT and entry.kind != "text":
             for element in elements:
-                label = " ".join(str(element.get("option") if isinstance(element, dict) else element).split())
-                self.labels.setdefault(folded(label), label)
+                self._add_label(str(element.get("option") if isinstance(element, dict) else element))
         if entry.candidate is not None:
             self.about = "candidate"
         elif entry.turn is not None and 0 <= entry.turn < len(record.turns):
@@ -85,21 +101,81 @@ class _Evidence:
         elif entry.extra and "message" in entry.extra:
             self.about = "turn"
         if self.is_column and not self.varies:
-            self.repeats |= record.key in self.first_value_by_dialogue
-            self.varies = self.first_value_by_dialogue.setdefault(record.key, value) != value
+            dialogue = record.key or content_key(record.turns, record.candidates, {})
+            owner = dialogue, entry.annotator
+            self.repeats |= owner in self.first_values
+            self.is_shared |= dialogue in self.first_values and owner not in self.first_values
+            self.varies = self.first_values.setdefault(owner, value) != value
+            self.differs_by_annotator |= self.first_values.setdefault(dialogue, value) != value
+
+    def _add_label(self, text: str) -> None:
+        label = composed(" ".join(text.split()))[: 10 * MAX_OPTION_LENGTH]
+        self.labels.setdefault(folded(label), label)
+
+    @property
+    def is_constant_in_dialogue(self) -> bool:
+        return self.repeats and not self.varies
+
+    @property
+    def describes_dialogues(self) -> bool:
+        """Whether it is a column that comes with a dialogue several times, and always says the same."""
+        is_repeated = self.repeats or self.is_shared
+        return self.is_guess and is_repeated and not (self.varies or self.differs_by_annotator)
+
+    def split_lists(self, separator: str) -> None:
+        """Makes a column's question a multi one if its cells are lists, which shows in parts that recur."""
+        if not self.is_column or self.kinds != {""} or separator == NO_SEPARATOR:
+            return
+        for mark in [separator] if separator else SEPARATORS:
+            lists = [[part for part in label.split(mark) if part.strip()] for label in self.labels.values()]
+            counts = Counter(name for parts in lists for name in set(map(folded, parts)))
+            is_decimal = mark == "," and all(re.fullmatch(r"-?\d+(,\d+)?", label) for label in self.labels)
+            if all(len(parts) < 2 for parts in lists) or (is_decimal and not separator):
+                continue
+            if not separator and not _are_short(counts):
+                continue
+            if not separator and (mark == "," or max(counts.values()) == 1):
+                if mark == "," and max(counts.values()) == 1:
+                    continue
+                raise NeedsChoice(
+                    f"Cells of the column {quoted(self.name)} hold {quoted(mark)}. Are they lists of options?",
+                    "separator",
+                    {mark: "yes, several options can apply", NO_SEPARATOR: "no, each cell is one label"},
+                )
+            self.kinds.add("multi")
+            self.labels = {}
+            for parts in lists:
+                for part in parts:
+                    self._add_label(part)
+            return
+
+    def looks_like_labels(self) -> bool:
+        """Ids, years, times and large counts are metadata, however few values they take."""
+        labels = list(self.labels.values())
+        return (
+            len(labels) > 1
+            and _are_short(labels)
+            and not ID_NAME.search(self.name)
+            and not all(map(YEAR_OR_TIME.fullmatch, labels))
+            and not all(CODE.fullmatch(label) and not NUMBERED_LABEL.fullmatch(label) for label in labels)
+            and not (all(map(str.isdecimal, labels)) and max(map(int, labels)) > MAX_SCALE_WIDTH)
+        )
 
     def question(self) -> InferredQuestion | None:
         """Returns None for a table's column that looks like metadata."""
         options = sorted(self.labels.values(), key=str.casefold)
         max_length = max(map(len, options), default=0)
-        looks_like_labels = 1 < len(options) <= MAX_COLUMN_OPTIONS and max_length <= MAX_COLUMN_OPTION_LENGTH
-        is_constant_in_dialogue = self.repeats and not self.varies
-        if self.is_column and "span" not in self.kinds and (is_constant_in_dialogue or not looks_like_labels):
+        if (
+            self.is_guess
+            and "span" not in self.kinds
+            and (self.describes_dialogues or not self.looks_like_labels())
+        ):
             return None
+        about = "item" if self.about == "turn" and self.is_constant_in_dialogue else self.about
         question = InferredQuestion(
             name=f"{self.name} label" if folded(self.name) in codebook_files.RESERVED else self.name,
-            about=self.about,
-            role=next(iter(self.sides)) if len(self.sides) == 1 else None,
+            about=about,
+            role=next(iter(self.sides)) if len(self.sides) == 1 and about == self.about else None,
             kind="choice",
         )
         if "text" in self.kinds or len(options) > MAX_OPTIONS or max_length > MAX_OPTION_LENGTH:
@@ -109,42 +185,73 @@ class _Evidence:
                 return question | {"kind": kind, "options": options or ["Marked"], "optional": True}
         with suppress(Refused):
             points = [whole_number(option) for option in options]
-            if "choice" not in self.kinds and max(points) - min(points) <= MAX_SCALE_WIDTH:
+            if "choice" not in self.kinds and max(points) - min(*points, 1) <= MAX_SCALE_WIDTH:
                 lowest = min(*points, 1)
                 return question | {"kind": "rating", "scale": [lowest, max(*points, lowest + 1)]}
         return question | {"options": options if len(options) > 1 else [*options, FILLER_OPTION]}
 
 
-def infer_questions(files: list[Source], mapping: Mapping) -> list[InferredQuestion]:
+def _are_short(labels: Collection[str]) -> bool:
+    return len(labels) <= MAX_COLUMN_OPTIONS and all(
+        len(label) <= MAX_COLUMN_OPTION_LENGTH for label in labels
+    )
+
+
+def _gather_evidence(files: list[Source], mapping: Mapping) -> list[_Evidence]:
     evidence_by_name: dict[str, _Evidence] = {}
     problems: list[Problem] = []
+    named_columns = set(map(folded, [*mapping.questions.values(), *mapping.columns]))
     for _, record in mapped_records.read_mapped(files, Context(None, mapping)):
         if isinstance(record, Problem):
             if len(problems) < MAX_PROBLEMS:
                 problems.append(record)
             continue
         for entry in record.entries:
-            if entry.value is not None:
-                evidence_by_name.setdefault(folded(entry.question), _Evidence(entry.question)).add(
-                    entry, record
+            if entry.value is None:
+                continue
+            name = folded(entry.question)
+            if name not in evidence_by_name:
+                evidence_by_name[name] = _Evidence(
+                    composed(entry.question),
+                    is_column=", column " in entry.place,
+                    is_guess=entry.place.endswith(f", column {entry.question}") and name not in named_columns,
                 )
+            evidence_by_name[name].add(entry, record)
     if problems and not evidence_by_name:
         raise Refused.listing("The file cannot be read:", problem_lines(problems))
-    return [question for evidence in evidence_by_name.values() if (question := evidence.question())]
+    all_evidence = list(evidence_by_name.values())
+    # Annotators gave something, so the one column that could be labels is that, even if they always agreed.
+    likely = [evidence for evidence in all_evidence if not evidence.is_guess or evidence.looks_like_labels()]
+    if len(likely) == 1 and likely[0].is_shared:
+        likely[0].is_guess = False
+    for evidence in all_evidence:
+        if not evidence.describes_dialogues:
+            evidence.split_lists(mapping.separator)
+    return all_evidence
+
+
+def infer_questions(files: list[Source], mapping: Mapping) -> list[InferredQuestion]:
+    return [question for evidence in _gather_evidence(files, mapping) if (question := evidence.question())]
 
 
 def infer_codebook(files: list[Source], mapping: Mapping) -> Codebook:
     with sources.expanded(files) as data_files:
-        return _codebook_of(infer_questions(data_files, mapping))
+        return codebook_files.from_data(_drawn_spec(data_files, mapping))
 
 
-def _codebook_of(questions: list[InferredQuestion]) -> Codebook:
-    if not questions:
-        raise Refused(
-            "The file holds no labels to draw a codebook from. Pick a built-in codebook, and import it then."
+def _drawn_spec(files: list[Source], mapping: Mapping) -> object:
+    all_evidence = _gather_evidence(files, mapping)
+    if questions := [question for evidence in all_evidence if (question := evidence.question())]:
+        by_turn = all(question["about"] == "turn" for question in questions)
+        return {"unit": "turn" if by_turn else "dialogue", "questions": questions}
+    advice = "Pick a built-in codebook, and import it then."
+    if names := [evidence.name for evidence in all_evidence if evidence.looks_like_labels()]:
+        raise NeedsChoice(
+            f"No column changes within a dialogue. Does one hold answers about the whole of it? If not: {advice}",
+            "questions",
+            {f"{name}={name}": "a question about each dialogue" for name in names},
         )
-    by_turn = all(question["about"] == "turn" for question in questions)
-    return codebook_files.from_data({"unit": "turn" if by_turn else "dialogue", "questions": questions})
+    raise Refused(f"The file holds no labels to draw a codebook from. {advice}")
 
 
 def revise_codebook(study: Study, files: list[Source], mapping: Mapping) -> None:
@@ -152,12 +259,7 @@ def revise_codebook(study: Study, files: list[Source], mapping: Mapping) -> None
     if mapping.draw_codebook:
         if study.dialogue_count:
             raise Refused("The study has dialogues, so its codebook cannot be replaced. Use --add-questions.")
-        drawn = _codebook_of(infer_questions(files, mapping))
-        study.codebook_version += 1
-        study.codebook_versions.create(
-            number=study.codebook_version, spec=drawn.stored, summary="Drawn from the labels in a file."
-        )
-        study.save(update_fields=["codebook_version"])
+        editing.revise(study=study, data=_drawn_spec(files, mapping), version=study.codebook_version)
     elif mapping.add_questions:
         spec = with_inferred_questions(study.codebook, infer_questions(files, mapping))
         editing.revise(study=study, data=spec, version=study.codebook_version)

@@ -2,23 +2,28 @@
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
-from typing import Any
+from dataclasses import replace
 
 from annotation.core.errors import Refused
-from annotation.core.text import folded
-from annotation.imports import formats
+from annotation.core.text import composed, folded
+from annotation.imports import formats, unused_options
+from annotation.imports.choices import Alternative, NeedsChoice
 from annotation.imports.readers.context import Context
 from annotation.imports.records import Entry, Problem, Record
+from annotation.imports.renaming import Renamer
 from annotation.imports.sources import Source
-from annotation.imports.summary import SummaryNote
+
+# What a browser or a file manager adds to the name of a second copy.
+COPY_MARK = re.compile(r"( ?\(\d+\)| - Copy| copy( \d+)?)+$")
 
 
 def read_mapped(files: list[Source], context: Context) -> Iterator[tuple[Source, Record | Problem]]:
     mapping = context.mapping
-    renames = {folded(old): new for old, new in mapping.renames.items()}
+    renamer = Renamer(context) if mapping.renames else None
+    has_problems = False
     question_by_field = {folded(field): question for question, field in mapping.questions.items()}
     for source, records in formats.read(files, context):
+        _begin_file(source, context)
         prefix = f"{source.name}, " if len(files) > 1 else ""
         replaced_annotators: set[str] = set()
         for record in records:
@@ -28,67 +33,89 @@ def read_mapped(files: list[Source], context: Context) -> Iterator[tuple[Source,
                 record.entries_only |= mapping.only_answers
                 if mapping.without_answers:
                     record.entries = []
-                if renames:
-                    for turn in record.turns:
-                        turn["role"] = (renames.get(folded(turn["role"])) or turn["role"]).lower()
+                if record.entries:
+                    context.used_options.add("join_rows")
                 for entry in record.entries:
                     entry.place = prefix + entry.place
                     # A table's reader has matched its columns to questions already.
-                    if question_by_field and context.format in formats.JSON_FORMATS:
-                        entry.question = question_by_field.get(folded(entry.question), entry.question)
+                    if question_by_field and not context.plans[-1].row_is:
+                        _assign_question(entry, question_by_field, context)
                     _assign_annotator(entry, source, context, replaced_annotators)
                     if mapping.after and isinstance(entry.value, str):
-                        entry.value = _label_after(entry.value, mapping.after)
-                    if renames:
-                        entry.value = _renamed(entry.value, renames)
+                        _take_label(entry, context)
+                if renamer:
+                    renamer.rename(record)
+            else:
+                has_problems = True
             yield source, record
+    # Rows that were not read, or could not be, may be the ones that an option is for.
+    if context.codebook and context.limit is None and (mapping.skip_problems or not has_problems):
+        unused_options.refuse_any(context)
+
+
+def _begin_file(source: Source, context: Context) -> None:
+    """A table's reader replaces the plan that is noted here, and its plan fits a table in any container."""
+    mapping = context.mapping
+    if mapping.format and mapping.format != context.format:
+        raise Refused(
+            f"The plan is for the format {mapping.format}, and {source.name} is read as {context.format}."
+        )
+    context.file_name = source.stem
+    context.plans.append(replace(mapping, format=context.format))
+    context.used_options |= unused_options.OPTIONS_BY_FORMAT.get(context.format, set())
+
+
+def _assign_question(entry: Entry, question_by_field: dict[str, str], context: Context) -> None:
+    entry.question = question_by_field.get(folded(entry.question), entry.question)
+    if entry.question in context.mapping.questions:
+        context.used_options.add("questions")
 
 
 def _assign_annotator(entry: Entry, source: Source, context: Context, replaced_annotators: set[str]) -> None:
-    """Credits an answer to the person or machine that the mapping names, or to its file if no one is named."""
+    """Credits an answer to the person or machine that the mapping names, and asks if no one is named."""
     mapping = context.mapping
     if entry.section != "answers":
         return
+    if not entry.annotator.isascii():
+        entry.annotator = composed(entry.annotator)
     if mapping.rater:
         entry.section = "suggestions"
         entry.annotator = f"{mapping.rater} {entry.annotator}".strip()
+        context.used_options.add("rater")
         return
-    annotator = source.stem if mapping.annotator_per_file else mapping.annotator
-    if annotator and (mapping.annotator_per_file or context.format in formats.WITH_LOCAL_USER_IDS):
+    if mapping.annotator_per_file or (mapping.annotator and context.format in formats.WITH_LOCAL_USER_IDS):
         replaced_annotators.add(entry.annotator)
         if len(replaced_annotators) > 1:
             raise Refused(
                 f"{source.name} names several annotators ({', '.join(sorted(replaced_annotators))}), "
                 "so it cannot be one person's."
             )
-        entry.annotator = annotator
-    elif not entry.annotator.strip():
-        if annotator:
-            entry.annotator = annotator
-        # A blank cell in a table's annotator column stays blank, and is reported as a problem.
-        elif "annotator_column" not in context.proposed:
-            entry.annotator = source.stem
-            context.notes[_credited_to_file(entry.annotator)] += 1
+    elif entry.annotator.strip():
+        return
+    if mapping.annotator_per_file:
+        entry.annotator = composed(COPY_MARK.sub("", source.stem))
+        context.used_options.add("annotator_per_file")
+    elif mapping.annotator:
+        entry.annotator = composed(mapping.annotator)
+        context.used_options.add("annotator")
+    # A blank cell in a table's annotator column stays blank, and is reported as a problem.
+    elif context.codebook and "annotator" not in context.plans[-1].columns.values():
+        raise NeedsChoice(
+            f"{source.name} has answers to {entry.question}, and names no annotator. Whose are they?",
+            "annotator",
+            {"": "this person's"},
+            Alternative(
+                option="annotator_per_file", value="", meaning="each file is named for its annotator"
+            ),
+            Alternative(option="rater", value="", meaning="this machine's"),
+            Alternative(option="without_answers", value="", meaning="leave the answers out"),
+        )
 
 
-@lru_cache(maxsize=1)
-def _credited_to_file(name: str) -> SummaryNote:
-    return SummaryNote(
-        f"answer named no annotator, and is credited to {name}, after its file",
-        f"answers named no annotator, and are credited to {name}, after their file",
-    )
-
-
-def _label_after(text: str, marker: str) -> str:
-    """Returns the number or words after the last `marker`, or the whole text if there are none."""
-    _, has_marker, rest = text.casefold().rpartition(marker.casefold())
+def _take_label(entry: Entry, context: Context) -> None:
+    """Keeps the number or words after the last marker, or the whole text if there are none."""
+    _, has_marker, rest = entry.value.casefold().rpartition(context.mapping.after.casefold())
     label = re.match(r"[\s*:\[(]*(-?\d+(?:\.\d+)?|[^\n*.]*)", rest)
-    return (label[1].strip() or text) if has_marker and label else text
-
-
-def _renamed(value: Any, renames: dict[str, str]) -> Any:
-    if isinstance(value, list):
-        return [_renamed(element, renames) for element in value]
-    if isinstance(value, dict):
-        return value | {"option": _renamed(value.get("option"), renames)}
-    return value if value is None else renames.get(folded(str(value)), value)
+    if has_marker and label:
+        entry.value = label[1].strip() or entry.value
+        context.used_options.add("after")

@@ -14,10 +14,14 @@ def test_mapping_is_corrected_with_a_preview_and_bad_rows_are_left_out(window):
         {"name": "ann.csv", "mimeType": "text/csv", "buffer": table}
     )
     page.get_by_role("button", name="Preview").click()
-    expect(page.get_by_role("alert")).to_contain_text("Its columns are: asked, said, level.")
-    page.get_by_label("Post", exact=True).select_option("asked")
-    page.get_by_role("checkbox", name="said").check()
-    page.get_by_label("Answers to concern").select_option("level")
+    expect(page.locator("#question")).to_contain_text("Its columns are: asked, said, level.")
+    for column, part in [("asked", "post"), ("said", "reply"), ("level", "answers to concern")]:
+        with page.expect_navigation():
+            page.get_by_label(f"Part of {column}").select_option(part)
+    expect(page.locator("#question")).to_contain_text("the file names no annotator")
+    page.get_by_label("They are this person's answers").fill("Orla")
+    with page.expect_navigation():
+        page.keyboard.press("Enter")
     page.get_by_label("Phone numbers").check()
     page.get_by_role("button", name="Update the preview").click()
     expect(page.locator(".bubble")).to_have_text(["Call [phone]", "I will", "Help", "How?"])

@@ -10,30 +10,6 @@ if TYPE_CHECKING:
     from annotation.models import Study
 
 
-class ProposedColumns(TypedDict, total=False):
-    """The name of the column in which a table's reader found each thing."""
-
-    # These are also options of `Mapping`.
-    id: str
-    role: str
-    text: str
-    turn: str
-    post: str
-    replies: list[str]
-    transcript: str
-    annotator_column: str
-    group: str
-    # By the question's name.
-    questions: dict[str, str]
-    # These are columns that an export writes.
-    reference: str
-    clean: str
-    round: str
-    candidate: str
-    source: str
-    split: str
-
-
 class TableSample(TypedDict):
     """The top of a table, for the page that shows its plan."""
 
@@ -54,6 +30,7 @@ class Context:
     limit: int | None = None
     # The format of the file that is being read.
     format: str = ""
+    # That file's name, without its ending.
     file_name: str = ""
     # The study that is imported into, whose dialogues show how a file of answers numbers turns and replies.
     study: "Study | None" = None
@@ -62,8 +39,8 @@ class Context:
     # The plan of each file so far, and the top of the last table.
     plans: list[Mapping] = field(default_factory=list)
     table: TableSample | None = None
-    # A table's header, and the mapping that was worked out from it.
-    header: list[str] = field(default_factory=list)
-    proposed: ProposedColumns = field(default_factory=ProposedColumns)
+    # The options of `Mapping` that have had an effect, and the folded names of all tables' columns.
+    used_options: set[str] = field(default_factory=set)
+    column_names: set[str] = field(default_factory=set)
     # What the import's summary should say, each with its count.
     notes: Counter[SummaryNote] = field(default_factory=Counter)

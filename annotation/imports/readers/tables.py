@@ -1,21 +1,22 @@
-"""Finds a table's header, and hands its rows to the reader for its shape."""
+"""Finds a table's header, has its plan proposed, and hands its rows to the reader that follows the plan."""
 
 import csv
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
-from typing import cast
 
 from annotation.core.errors import Refused, quoted
 from annotation.core.text import folded
-from annotation.imports import sources
-from annotation.imports.readers import columns, dialogue_rows, turn_rows
+from annotation.imports import masking, sources
+from annotation.imports.readers import column_names, columns, dialogue_rows, proposal, turn_rows
 from annotation.imports.readers.columns import Columns
-from annotation.imports.readers.context import Context, ProposedColumns
+from annotation.imports.readers.context import Context, TableSample
+from annotation.imports.readers.draft import Draft
 from annotation.imports.readers.sheets import Row
 from annotation.imports.records import MAX_TURN_LENGTH, Problem, Records
 from annotation.imports.sources import Source
+from annotation.imports.summary import SummaryNote
 
 # Each call reads the rows again from the start.
 Table = Callable[[], Iterator[Row]]
@@ -24,10 +25,10 @@ TOP_ROWS = 30
 # What an export puts before a cell that a spreadsheet would otherwise run as a formula.
 FORMULA = re.compile(r"'*[=+\-@\t\r\n]")
 ROUNDED_NUMBER = re.compile(r"\d[.,]\d+E\+\d\d")
-READER_BY_SHAPE = {
-    "turns": turn_rows.read,
-    **dict.fromkeys(["pairs", "transcripts", "texts", "ratings"], dialogue_rows.read),
-}
+# How many rows the page shows, and how much of each cell.
+SAMPLE_ROWS = 5
+SAMPLE_CELL_LENGTH = 120
+REJECTED = SummaryNote("rejected assignment was left out", "rejected assignments were left out")
 
 csv.field_size_limit(200 * MAX_TURN_LENGTH)
 
@@ -67,75 +68,93 @@ def has_header(rows: Iterable[Row], context: Context) -> bool:
     return any(_as_header(row, context) for _, row in islice(rows, TOP_ROWS))
 
 
-def _as_header(row: list[str], context: Context) -> Columns | None:
+def _as_header(row: list[str], context: Context) -> Draft | None:
+    if len(row) > sources.MAX_COLUMNS:
+        return None
     try:
-        layout = columns.identify(_column_names(row), context)
+        draft = column_names.draft_for(row, context)
     except Refused:
         return None
-    return layout if layout.shape else None
+    return draft if column_names.suggests_dialogues(draft) else None
 
 
-def _column_names(row: list[str]) -> list[str]:
-    return [cell.strip() or f"column {number}" for number, cell in enumerate(row, 1)]
-
-
-def _filled_rows(table: Table, context: Context) -> Iterator[Row]:
-    return islice((numbered for numbered in table() if any(map(str.strip, numbered[1]))), context.limit)
+def _filled_rows(table: Table) -> Iterator[Row]:
+    return (numbered for numbered in table() if any(map(str.strip, numbered[1])))
 
 
 def read(table: Table, context: Context) -> Records:
-    top = [row for _, row in islice(_filled_rows(table, context), TOP_ROWS)]
+    top = [row for _, row in islice(_filled_rows(table), TOP_ROWS)]
     if not top:
         return
-    layout_by_row = {index: layout for index, row in enumerate(top) if (layout := _as_header(row, context))}
-    if not layout_by_row:
-        context.header = _column_names(max(top, key=lambda row: sum(map(bool, row))))
-        # If the mapping names a column that is missing, this raises the more useful refusal.
-        columns.identify(context.header, context)
-        raise Refused(
-            "No dialogues were found in the table. It needs the columns dialogue_id, role and text; "
-            "or a post and a reply; "
-            "or a transcript; or an id and a question's answers. Name them if they are called something else. "
-            + columns.describe_header(context.header)
-        )
-    # A title can happen to be a column's name, but the header has more of them.
-    header_index = max(
-        layout_by_row,
-        key=lambda index: len(layout_by_row[index].by_field) + len(layout_by_row[index].replies),
-    )
-    layout = layout_by_row[header_index]
-    context.header = layout.header
-    context.proposed = _proposed_columns(layout)
-    for name, count in Counter(map(folded, layout.header)).items():
+    sources.check_column_count(max(map(len, top)))
+    header_index = _header_index(top, context)
+    raw_header = top[header_index]
+    body_start = header_index + 1 + _count_survey_headers(raw_header, top[header_index + 1 :])
+    context.table = _sample(raw_header, top[body_start:], context)
+    draft = column_names.draft_for(raw_header, context)
+    for name, count in Counter(map(folded, draft.header)).items():
         if count > 1:
             raise Refused(f"Two columns are called {quoted(name)}.")
-    # By row number, so that a reader which goes through the rows twice reports each problem once.
+    # By row number, so that going through the rows again reports each problem once.
     problems: dict[int, Problem] = {}
+    draft.body = lambda: _even_rows(islice(_filled_rows(table), body_start, None), raw_header, problems)
+    try:
+        plan = proposal.propose(draft)
+    finally:
+        context.table["parts"] = proposal.parts_of(draft)
+    context.plans[-1:] = [plan]
+    context.column_names.update(map(folded, draft.header))
+    layout = columns.following(plan, draft.header, context.codebook)
+    rejected: set[int] = set()
 
     def body() -> Iterator[Row]:
-        rows = islice(_filled_rows(table, context), header_index + 1, None)
-        return _cleaned_rows(rows, top[header_index], layout, context, problems)
+        return _usable_rows(islice(draft.body(), context.limit), draft, layout, problems, rejected)
 
-    yield from READER_BY_SHAPE[layout.shape or ""](body, layout, context)
+    yield from (turn_rows.read if plan.row_is == "turn" else dialogue_rows.read)(body, layout, context)
     yield from problems.values()
+    context.notes[REJECTED] += len(rejected)
 
 
-def _proposed_columns(layout: Columns) -> ProposedColumns:
-    header = layout.header
-    proposed = cast(ProposedColumns, {field: header[index] for field, index in layout.by_field.items()})
-    proposed["replies"] = [header[index] for index in layout.replies]
-    proposed["questions"] = {question.name: header[index] for question, index in layout.questions}
-    return proposed
+def _header_index(top: list[list[str]], context: Context) -> int:
+    """A title can happen to be a column's name, but the header has more of them. Where no row has usual names,
+    the header is the first that is as wide as the table."""
+    drafts = {index: draft for index, row in enumerate(top) if (draft := _as_header(row, context))}
+    widths = [max(number for number, cell in enumerate(row, 1) if cell.strip()) for row in top]
+    first_wide = widths.index(max(widths))
+    if not drafts:
+        return first_wide
+    best = max(drafts, key=lambda index: sum(part != "ignored" for part in drafts[index].parts.values()))
+    # One cell of the data may happen to say "text" or "message".
+    is_data = best > first_wide and len(drafts[best].parts) == 1 and widths[best] > 1
+    return first_wide if is_data and sum(map(bool, top[first_wide])) >= widths[best] else best
 
 
-def _cleaned_rows(
-    rows: Iterator[Row], header: list[str], layout: Columns, context: Context, problems: dict[int, Problem]
-) -> Iterator[Row]:
-    """Pads rows to the header's width, drops repeats of the header, and undoes an export's escaping of formulas.
-    A row that is too long, or whose id was rounded, goes to `problems`."""
+def _count_survey_headers(header: list[str], below: list[list[str]]) -> int:
+    """Under its header, Qualtrics puts each question's wording, and in a CSV file a row of its ids too."""
+    for count, row in enumerate(below[:2], 1):
+        if any(cell.startswith('{"ImportId"') for cell in row):
+            return count
+    spelt_out = zip(header, below[0], strict=False) if below else ()
+    return int(
+        any(" " in cell.strip() and folded(cell).replace(" ", "") == name.lower() for name, cell in spelt_out)
+    )
+
+
+def _sample(header: list[str], rows: list[list[str]], context: Context) -> TableSample:
+    def shown(cell: str) -> str:
+        return masking.masked_message(cell[:10_000], context.mapping.masks)[:SAMPLE_CELL_LENGTH]
+
     width = len(header)
-    id_column = layout.by_field.get("id")
-    is_export = context.format == "text table" and layout.by_field.keys() >= {"reference", "clean"}
+    return TableSample(
+        header=column_names.header_of(header),
+        rows=[[*map(shown, row[:width]), *[""] * (width - len(row))] for row in rows[:SAMPLE_ROWS]],
+        parts=["metadata"] * width,
+    )
+
+
+def _even_rows(rows: Iterator[Row], header: list[str], problems: dict[int, Problem]) -> Iterator[Row]:
+    """Pads rows to the header's width, and drops repeats of the header. A row that is too long goes to `problems`."""
+    width = len(header)
     for number, row in rows:
         if len(row) != width:
             if any(map(str.strip, row[width:])):
@@ -144,10 +163,25 @@ def _cleaned_rows(
                 )
                 continue
             row = row[:width] + [""] * (width - len(row))
+        if row != header:
+            yield number, row
+
+
+def _usable_rows(
+    rows: Iterator[Row], draft: Draft, layout: Columns, problems: dict[int, Problem], rejected: set[int]
+) -> Iterator[Row]:
+    """Undoes an export's escaping of formulas. A row whose id was rounded goes to `problems`, and work that was
+    rejected on Mechanical Turk to `rejected`."""
+    id_column = layout.by_part.get("id")
+    status_column = draft.names.index("assignment status") if "assignment status" in draft.names else None
+    is_escaped = draft.context.format == "text table" and draft.is_export
+    for number, row in rows:
         if id_column is not None and ROUNDED_NUMBER.fullmatch(row[id_column]):
             message = "a spreadsheet has rounded this id; save the column as text"
             problems[number] = Problem(f"row {number}, column {layout.header[id_column]}", message)
-        elif row != header:
-            if is_export:
-                row = [cell[1:] if cell[:1] == "'" and FORMULA.match(cell) else cell for cell in row]
+        elif status_column is not None and folded(row[status_column]) == "rejected":
+            rejected.add(number)
+        elif is_escaped:
+            yield number, [cell[1:] if cell[:1] == "'" and FORMULA.match(cell) else cell for cell in row]
+        else:
             yield number, row

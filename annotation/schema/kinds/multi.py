@@ -90,8 +90,20 @@ def _names(question: Question, cell: str) -> list[object]:
     """The option names in a table's cell, which holds one name, a Python list, or names with separators."""
     if folded(cell) in question.by_name:
         return [cell]
-    if cell.strip().startswith("["):
-        with suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
-            return list(ast.literal_eval(cell.strip()))
+    if (names := bracketed(cell)) is not None:
+        return names
     parts = re.split(r"[;|\n]" if re.search(r"[;|\n]", cell) else ",", cell)
     return [part for part in parts if part.strip()]
+
+
+def bracketed(cell: str) -> list[object] | None:
+    """The elements of a list in square brackets, whether or not they are quoted. None for any other text."""
+    cell = cell.strip()
+    if not (cell.startswith("[") and cell.endswith("]")):
+        return None
+    # NumPy leaves out the commas, and Python would read the strings as one.
+    if re.fullmatch(r"\[('[^']*'\s+)+'[^']*'\]", cell):
+        return list(re.findall(r"'([^']*)'", cell))
+    with suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+        return list(ast.literal_eval(cell))
+    return [part.strip() for part in re.split(r"[,;|]", cell[1:-1]) if part.strip()]

@@ -186,15 +186,16 @@ def test_codebook_that_fits_none_of_the_dialogues_is_pointed_out():
 
 def test_rows_with_problems_can_be_left_out_and_are_listed():
     study = cast.study()
-    result = cast.load(study, "text,concern\na,Mild\nb,Huge\nc,Huge\n,Mild\n", "ann.csv", skip_problems=True)
+    table = "text,concern\na,Mild\nb,Huge\nc,Huge\n,Mild\n"
+    result = cast.load(study, table, "file.csv", annotator="ann", skip_problems=True)
     assert (result["dialogues"], result["answers"], result["problems"]) == (3, 1, 3)
     assert "row 3, column concern; row 4, column concern: concern: 'Huge'" in result["message"]
-    assert "credited to ann, after their file" in result["message"]
 
 
 def test_scattered_rows_of_a_dialogue_are_brought_together():
     study = loaded(
-        "dialogue_id,role,text\na,seeker,1\nb,seeker,2\na,supporter,3\nc,seeker,4\nb,supporter,5\n"
+        "dialogue_id,role,text\na,seeker,1\nb,seeker,2\na,supporter,3\nc,seeker,4\nb,supporter,5\n",
+        repeats="join",
     )
     assert {key: [turn["text"] for turn in turns] for key, _, turns, _ in content(study)} == {
         "a": ["1", "3"],

@@ -1,0 +1,177 @@
+"""Proposes a table's plan, and asks wherever two readings would give different dialogues, labels or samples."""
+
+from collections import defaultdict
+from dataclasses import replace
+
+from annotation.core.errors import Refused, quoted
+from annotation.core.text import folded
+from annotation.imports.choices import Alternative, NeedsChoice
+from annotation.imports.mapping import Mapping
+from annotation.imports.readers import answer_columns, column_names, numbering, row_kinds
+from annotation.imports.readers.draft import Draft
+from annotation.imports.records import yes_or_no
+
+# With fewer groups than this, a fifth of them is a poor sample, and they may be the arms of a trial.
+MIN_GROUPS = 20
+MAX_SOURCES = 26
+SOURCE_NAMES = {"model", "source", "system"}
+
+
+def propose(draft: Draft) -> Mapping:
+    """Returns a plan that gives every column its part."""
+    row_kinds.propose(draft)
+    _propose_export_columns(draft)
+    _check_group(draft)
+    _propose_source(draft)
+    answer_columns.propose(draft)
+    _propose_round(draft)
+    numbering.propose(draft)
+    if draft.plan.row_is == "answers" and any(map(draft.has, ("annotator", "turn", "candidate"))):
+        # What a row says of one person's answer, or of one turn, is not the dialogue's metadata.
+        for index in draft.free_columns():
+            draft.propose(index, "ignored")
+    draft.context.used_options |= {"row_is", "coder_columns", "questions"}
+    if draft.plan.row_is == "turn" or (draft.plan.row_is, draft.plan.repeats) == ("post", "join"):
+        draft.context.used_options.add("repeats")
+    if draft.plan.row_is == "text" and not draft.has("role"):
+        draft.context.used_options.add("speaker")
+    # Only the order in which replies were named is not in `columns`.
+    replies = [name for reply in draft.plan.replies for name in draft.header if folded(name) == folded(reply)]
+    plan = replace(
+        draft.plan,
+        columns=dict(zip(draft.header, parts_of(draft), strict=True)),
+        format="",
+        questions={},
+        replies=[] if replies == [draft.header[index] for index in draft.columns("reply")] else replies,
+    )
+    if plan.row_is == "answers" and plan.replies:
+        plan.replies = [name for name in plan.replies if plan.columns[name] == "reply"]
+    for option in column_names.PART_BY_OPTION:
+        setattr(plan, option, "")
+    return plan
+
+
+def parts_of(draft: Draft) -> list[str]:
+    return [draft.parts.get(index, "metadata") for index in range(len(draft.header))]
+
+
+def _propose_export_columns(draft: Draft) -> None:
+    for name in ("reference", "clean"):
+        if (index := draft.free_column(name)) is not None:
+            # A slip is a problem for its row, but a reference that is a text is only metadata.
+            cells = draft.sampled(index)
+            if not cells or any(map(_is_yes_or_no, cells)):
+                draft.propose(index, name)
+    if draft.is_export:
+        draft.propose(draft.free_column("split"), "ignored")
+        draft.propose(draft.free_column("round"), "round")
+
+
+def _is_yes_or_no(cell: str) -> bool:
+    try:
+        yes_or_no(cell, "")
+    except Refused:
+        return False
+    return True
+
+
+def _check_group(draft: Draft) -> None:
+    index = draft.column("group")
+    if index is None or index in draft.stated or draft.is_export:
+        return
+    id_column = draft.column("id")
+    dialogues_by_group: dict[str, set[str | int]] = defaultdict(set)
+    for number, row in draft.body():
+        if group := row[index].strip():
+            if len(dialogues_by_group[group]) < 2:
+                dialogues_by_group[group].add(number if id_column is None else row[id_column])
+            if len(dialogues_by_group) >= MIN_GROUPS:
+                return
+    if any(len(dialogues) > 1 for dialogues in dialogues_by_group.values()):
+        raise NeedsChoice(
+            f"The column {quoted(draft.header[index])} has few values ({len(dialogues_by_group)}). A group is "
+            "either wholly in the reference sample or wholly out of it. Is that meant?",
+            "columns",
+            {},
+            draft.as_part(index, "metadata", "no, it is a condition, such as a trial's arm"),
+            draft.as_part(index, "group", "yes, as for one client's sessions"),
+        )
+
+
+def _propose_round(draft: Draft) -> None:
+    """A round that changes within one person's rows on one dialogue counts exchanges, and is metadata."""
+    index = draft.free_column("round")
+    if index is None or draft.has("round") or not draft.answer_columns() or draft.context.codebook is None:
+        return
+    owner_columns = [*draft.columns("id"), *draft.columns("annotator")]
+    if draft.plan.row_is == "turn":
+        round_by_wording: dict[tuple[str, ...], str] = {}
+        [text] = draft.columns("text")
+        previous: list[str] = []
+        counts_exchanges = False
+        is_labelled_again = False
+        for row in draft.sample:
+            is_same_owner = bool(previous) and all(
+                row[column] == previous[column] for column in owner_columns
+            )
+            counts_exchanges |= is_same_owner and row[index] != previous[index]
+            wording = (*(row[column] for column in [*owner_columns, *draft.columns("turn")]), row[text])
+            is_labelled_again |= round_by_wording.setdefault(wording, row[index]) != row[index]
+            previous = row
+        if counts_exchanges and not is_labelled_again:
+            return
+    if next(draft.cells(index), None):
+        raise NeedsChoice(
+            f"Does the column {quoted(draft.header[index])} name rounds of labelling, whose answers are kept apart?",
+            "columns",
+            {},
+            draft.as_part(index, "metadata", "no, it is part of the conversation or the experiment"),
+            draft.as_part(index, "round", "yes, such as a pilot and a main pass"),
+        )
+
+
+def _propose_source(draft: Draft) -> None:
+    """Two rows with no id and the same words are one dialogue, unless they are two models' replies."""
+    free = draft.free_columns()
+    if draft.plan.row_is != "post" or draft.has("id") or draft.has("source") or not free:
+        return
+    named = [index for index in free if draft.names[index] in SOURCE_NAMES]
+    if draft.plan.repeats == "join" or draft.plan.join_rows or not (named or draft.has("annotator")):
+        return
+    differing = _columns_that_tell_repeats_apart(draft, free)
+    likely = [index for index in differing if index in named] or [
+        index
+        for index in differing
+        if len(set(cells := draft.sampled(index))) <= min(MAX_SOURCES, len(cells) / 2)
+        and draft.context.codebook
+    ]
+    if len(likely) == 1 and likely[0] in named:
+        draft.propose(likely[0], "source")
+    elif likely:
+        raise NeedsChoice(
+            "Some rows have the same post, reply and annotator, and differ in another column. Are they one dialogue?",
+            "columns",
+            {},
+            *(draft.as_part(index, "source", "no, this column says who wrote the reply") for index in likely),
+            Alternative(option="repeats", value="join", meaning="yes, they repeat it"),
+        )
+
+
+def _columns_that_tell_repeats_apart(draft: Draft, free: list[int]) -> list[int]:
+    wording_columns = [*draft.columns("post"), *draft.columns("reply"), *draft.columns("annotator")]
+
+    def wording(row: list[str]) -> int:
+        return hash(tuple(row[index] for index in wording_columns))
+
+    seen: set[int] = set()
+    repeated: set[int] = set()
+    for _, row in draft.body():
+        row_hash = wording(row)
+        (repeated if row_hash in seen else seen).add(row_hash)
+    first_rows: dict[int, list[str]] = {}
+    differing: set[int] = set()
+    for _, row in draft.body() if repeated else ():
+        if wording(row) in repeated:
+            first_row = first_rows.setdefault(wording(row), row)
+            differing.update(index for index in free if row[index] != first_row[index])
+    return sorted(differing)
