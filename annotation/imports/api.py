@@ -27,6 +27,8 @@ def _serializer_field(option: MappingOption) -> serializers.Field[Any, Any, Any,
         )
     if isinstance(default, bool):
         return serializers.BooleanField(required=False, help_text=label)
+    if option["choices"]:
+        return serializers.ChoiceField(option["choices"], required=False, help_text=label)
     return serializers.CharField(required=False, help_text=label)
 
 
@@ -59,7 +61,9 @@ class ImportPreviewView(StudyView):
     needs = Action.MANAGE
 
     @described(
-        "How the first rows would be read under a mapping", body=MappingSerializer, gives=previews.Preview
+        "How the files would be read: their `plan`, which can be sent back as the body, or a `choice` to settle",
+        body=MappingSerializer,
+        gives=previews.Preview,
     )
     def post(self, request: Request, slug: str, pk: int) -> Response:
         job = get_object_or_404(uploads.waiting(self.study), pk=pk)

@@ -1,22 +1,56 @@
-from typing import Any, TypedDict
+from dataclasses import asdict
+from typing import Any
 
 from django import forms
+from django.utils.text import capfirst
 
 from annotation.imports.identifiers.kinds import MASK_KINDS
-from annotation.imports.mapping import MASKS, OPTIONS, Mapping, MappingOption, OptionValue, parse_pairs
-from annotation.imports.readers.context import ProposedColumns
-from annotation.schema.codebook import Codebook, Question
+from annotation.core.errors import Refused, quoted
+from annotation.core.text import folded
+from annotation.imports import plans
+from annotation.imports.mapping import (
+    MASKS,
+    OPTIONS,
+    Mapping,
+    MappingOption,
+    OptionValue,
+    from_options,
+    parse_pairs,
+)
+from annotation.imports.previews import Preview
+from annotation.imports.readers import column_names
+from annotation.imports.readers.columns import PARTS, answers_part
+from annotation.imports.readers.context import TableSample
+from annotation.schema.codebook import Codebook
 
 MASK_NAMES = [kind.label for kind in MASK_KINDS.values()]
-MAIN_OPTIONS = [
-    "masks",
-    "add_questions",
-    "skip_problems",
-    "without_answers",
-    "only_answers",
-    "annotator",
-    "rater",
-]
+# The form's field for a column's menu has this before the column's name.
+COLUMN_PREFIX = "column:"
+# The field in which an alternative is completed has this before its option and value.
+TYPED_PREFIX = "typed:"
+# The options that only a table can use. Other formats name their fields with the options that name a column.
+TABLE_OPTIONS = {
+    "row_is",
+    "turns_from",
+    "replies_from",
+    "separator",
+    "span_option",
+    "coder_columns",
+    "repeats",
+    "speaker",
+}
+FORMATS_BY_OPTION = {"sheet": {"workbook"}, "forums": {"Reddit dump"}, "unanswered": {"Reddit dump"}}
+# An option that is under no heading here comes under the first.
+OPTIONS_BY_HEADING = {
+    "Reading the file": [],
+    "Whose answers": ["annotator", "rater", "annotator_per_file", "coder_columns", "without_answers"],
+    "Reading answers": ["turns_from", "replies_from", "separator", "span_option", "after", "join_rows"],
+    "Codebook": ["add_questions", "draw_codebook"],
+    "Adding to the study": ["join_by", "on_change", "source", "file_name_as", "meta", "only_answers", "skip_problems"],
+    "Privacy": ["masks"],
+}
+# The review of what will be masked has a page of its own.
+NOT_ON_PAGE = {"hide", "keep"}
 
 
 class MultipleFileInput(forms.FileInput):
@@ -36,112 +70,159 @@ class UploadForm(forms.Form):
     chosen = MultipleFileField(label="One file or several")
 
 
-class FieldGroups(TypedDict):
-    main: list[forms.BoundField]
-    columns: list[forms.BoundField]
-    other: list[forms.BoundField]
+class PlanForm(forms.Form):
+    """A field for each option of the mapping, and a menu for each column. What is left blank is proposed."""
 
-
-class MappingForm(forms.Form):
-    """A field for each option of the mapping. A column that is left blank is whichever the import works out."""
-
-    def __init__(self, data: Any, codebook: Codebook) -> None:
-        super().__init__(data)
+    def __init__(self, data: Any, codebook: Codebook, files: Any = None) -> None:
+        super().__init__(data, files)
         self.codebook = codebook
-        self.offers_columns = False
         for name, option in OPTIONS.items():
-            if name == "questions":
-                for question in codebook.in_use:
-                    self.fields[_field_name(question)] = forms.CharField(
-                        label=f"Answers to {question.name}", required=False
-                    )
-            else:
+            if name not in NOT_ON_PAGE and name != "columns":
                 self.fields[name] = _form_field(option)
-        self.fields["masks"].widget.choices = list(zip(MASKS, MASK_NAMES, strict=True))
+        self.fields["masks"] = _UncheckedChoicesField(
+            label="Mask",
+            required=False,
+            widget=forms.CheckboxSelectMultiple,
+            choices=list(zip(MASKS, MASK_NAMES, strict=True)),
+        )
+        self.fields["saved_plan"] = forms.FileField(label="Use a saved plan", required=False)
+        for name in data:
+            if name.startswith((COLUMN_PREFIX, TYPED_PREFIX)):
+                self.fields[name] = forms.CharField(required=False, widget=forms.HiddenInput)
 
     def mapping(self) -> Mapping:
+        """Includes the answer to the page's question. A saved plan takes the place of every field."""
+        if saved := self.cleaned_data["saved_plan"]:
+            kept = {name: self.cleaned_data[name] for name in ("draw_codebook", "masks")}
+            return from_options(kept | plans.from_yaml(saved.read(plans.MAX_BYTES + 1)))
         filled = {name: value for name, value in self.cleaned_data.items() if value}
-        column_by_question = {
-            question.name: filled.pop(_field_name(question))
-            for question in self.codebook.questions
-            if _field_name(question) in filled
+        plan = {name: _parsed(name, value) for name, value in filled.items() if name in OPTIONS}
+        plan["columns"] = {
+            name.removeprefix(COLUMN_PREFIX): part
+            for name, part in filled.items()
+            if name.startswith(COLUMN_PREFIX)
         }
-        for name, value in filled.items():
-            if isinstance(OPTIONS[name]["default"], dict):
-                filled[name] = parse_pairs(value.splitlines())
-        return Mapping(**filled, questions=column_by_question)
+        typed = [
+            name.removeprefix(TYPED_PREFIX) + text
+            for name, text in filled.items()
+            if name.startswith(TYPED_PREFIX)
+        ]
+        if answer := self.data.get("choose") or next(iter(typed), ""):
+            name, _, value = answer.partition(":")
+            if name not in OPTIONS:
+                raise Refused(f"{quoted(name)} is not an option of an import.")
+            plan = plans.overridden(
+                plan, {name: True if OPTIONS[name]["default"] is False else _parsed(name, value)}
+            )
+        return from_options(plan)
 
-    def offer_columns(self, header: list[str], proposed: ProposedColumns) -> None:
-        """Lets the user choose among a table's columns, and shows which one the import has found for each field."""
-        self.offers_columns = True
-        column_by_question = proposed.get("questions", {})
-        column_by_field = dict(proposed) | {
-            _field_name(question): column_by_question[question.name]
-            for question in self.codebook.questions
-            if question.name in column_by_question
+    def column_menus(self, table: TableSample) -> list[forms.BoundField]:
+        """The blank entry of each menu shows the part that is proposed."""
+        label_by_part = PARTS | {
+            answers_part(question.name): f"Answers to {question.name}" for question in self.codebook.in_use
         }
-        choices = list(zip(header, header, strict=True))
-        for name in self._column_fields():
-            field = self.fields[name]
-            if name == "replies":
-                field.widget.choices = choices
-                field.help_text = (
-                    f"Found: {', '.join(proposed['replies'])}" if proposed.get("replies") else ""
-                )
-            else:
-                blank_label = f"Found: {column_by_field[name]}" if name in column_by_field else "None found"
-                field.widget = forms.Select(choices=[("", blank_label), *choices])
+        menus = []
+        for column, proposed in zip(table["header"], table["parts"], strict=True):
+            name = COLUMN_PREFIX + column
+            choices = {"": f"{label_by_part.get(proposed) or capfirst(proposed)} (proposed)"} | label_by_part
+            if chosen := self.data.get(name):
+                choices[""] = "Propose a part"
+                choices.setdefault(chosen, capfirst(chosen))
+            elif self.data.get("draw_codebook") or self.data.get("add_questions"):
+                choices.setdefault(answers_part(column), "Answers to a new question")
+            menu = forms.Select({"aria-label": f"Part of {column}"}, list(choices.items()))
+            self.fields[name] = forms.CharField(label=column, required=False, widget=menu)
+            menus.append(self[name])
+        return menus
 
-    def groups(self) -> FieldGroups:
-        """Returns the fields as the page lays them out."""
-        columns = self._column_fields()
-        return {
-            "main": [self[name] for name in MAIN_OPTIONS],
-            # The replies are checkboxes, of which there are none without a header.
-            "columns": [self[name] for name in columns if self.offers_columns or name != "replies"],
-            "other": [self[name] for name in self.fields if name not in MAIN_OPTIONS and name not in columns],
-        }
+    def groups(self, preview: Preview | None) -> dict[str, list[forms.BoundField]]:
+        """By heading, the fields that are filled in or that the file could use, each showing what was proposed."""
+        heading_by_option = {name: heading for heading, names in OPTIONS_BY_HEADING.items() for name in names}
+        groups: dict[str, list[forms.BoundField]] = {heading: [] for heading in OPTIONS_BY_HEADING}
+        for name in OPTIONS:
+            if name in self.fields and (
+                self.data.get(name) or preview is None or _could_apply(name, preview)
+            ):
+                groups[heading_by_option.get(name, next(iter(groups)))].append(self[name])
+                if (
+                    preview
+                    and not self.data.get(name)
+                    and isinstance(proposed := preview["plan"].get(name), str)
+                ):
+                    _show_proposed(self.fields[name], proposed)
+        return groups
 
-    def _column_fields(self) -> list[str]:
-        return [name for name in self.fields if name not in OPTIONS or OPTIONS[name]["column"]]
+
+def _show_proposed(field: forms.Field, value: str) -> None:
+    if isinstance(field, forms.ChoiceField):
+        field.widget.choices = [("", f"{value} (proposed)"), *list(field.widget.choices)[1:]]
+    else:
+        field.widget.attrs["placeholder"] = value
+
+
+def _could_apply(name: str, preview: Preview) -> bool:
+    if name in FORMATS_BY_OPTION:
+        return preview["format"] in FORMATS_BY_OPTION[name]
+    if name in ("format", "draw_codebook"):
+        return False
+    if not preview["table"]:
+        return name not in TABLE_OPTIONS
+    return not (OPTIONS[name]["column"] or name in ("questions", "turns_key"))
+
+
+def _parsed(name: str, value: OptionValue) -> OptionValue:
+    """A list or a dictionary is typed with an entry on each line."""
+    default = OPTIONS[name]["default"]
+    if not isinstance(value, str) or isinstance(default, str):
+        return value
+    lines = [line.strip() for line in value.splitlines() if line.strip()]
+    return parse_pairs(lines) if isinstance(default, dict) else lines
 
 
 class _UncheckedChoicesField(forms.MultipleChoiceField):
-    """The choices are known only once the file has been read, and reading it checks them."""
+    """`Mapping` checks the values."""
 
     def valid_value(self, value: str) -> bool:
         return "\0" not in value
 
 
-def _field_name(question: Question) -> str:
-    return f"question_{question.id}"
-
-
 def _form_field(option: MappingOption) -> forms.Field:
     label = option["label"]
     default = option["default"]
-    if isinstance(default, list):
-        return _UncheckedChoicesField(label=label, required=False, widget=forms.CheckboxSelectMultiple)
     if isinstance(default, bool):
         return forms.BooleanField(label=label, required=False)
-    if isinstance(default, dict):
-        lines = forms.Textarea({"rows": 2, "placeholder": f"{option['form']}, a line each"})
+    if choices := option["choices"]:
+        others = [(choice, choice) for choice in choices if choice != default]
+        return forms.ChoiceField(
+            label=label, required=False, choices=[("", default or "As proposed"), *others]
+        )
+    if isinstance(default, dict | list):
+        lines = forms.Textarea({"rows": 2, "placeholder": f"{option['form'] or 'NAME'}, a line each"})
         return forms.CharField(label=label, required=False, widget=lines)
     return forms.CharField(label=label, required=False, widget=forms.TextInput({"placeholder": default}))
 
 
-def form_data(mapping: dict[str, OptionValue], codebook: Codebook) -> dict[str, OptionValue]:
-    """Turns a stored mapping into the data that `MappingForm` takes."""
-    value_by_field: dict[str, OptionValue] = {}
-    for name, value in mapping.items():
-        if not isinstance(value, dict):
-            value_by_field[name] = value
-        elif name == "questions":
-            value_by_field |= {
-                _field_name(question): value[question.name]
-                for question in codebook.questions
-                if question.name in value
-            }
-        else:
+def form_data(mapping: Mapping, table: TableSample | None) -> dict[str, OptionValue]:
+    """Turns a mapping into the data that `PlanForm` takes. An option that names a column sets that column's menu."""
+    options = asdict(mapping)
+    part_by_column = options.pop("columns")
+    if table:
+        column_by_name = {folded(column): column for column in table["header"]}
+        named = column_names.named_columns(mapping)
+        if all(folded(name) in column_by_name for name, _ in named):
+            overruled = {part for _, part in named}
+            kept = [(name, part) for name, part in part_by_column.items() if part not in overruled]
+            part_by_column = {column_by_name.get(folded(name), name): part for name, part in kept + named}
+            for name in (*column_names.PART_BY_OPTION, "replies", "questions"):
+                del options[name]
+    value_by_field: dict[str, OptionValue] = {
+        COLUMN_PREFIX + name: part for name, part in part_by_column.items()
+    }
+    for name, value in options.items():
+        if isinstance(value, dict):
             value_by_field[name] = "\n".join(map("=".join, value.items()))
+        elif isinstance(value, list) and name != "masks":
+            value_by_field[name] = "\n".join(value)
+        elif value != OPTIONS[name]["default"]:
+            value_by_field[name] = value
     return value_by_field

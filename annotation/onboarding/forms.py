@@ -13,7 +13,12 @@ class NewStudyForm(BasicsForm):
         required=False,
         help_text="A codebook in YAML, or labels from another tool to draw one from.",
     )
-    field_order = ["name", "codebook", "file"]
+    encoding = forms.CharField(
+        label="The encoding of a file of labels",
+        required=False,
+        widget=forms.TextInput({"placeholder": "utf-8"}),
+    )
+    field_order = ["name", "codebook", "file", "encoding"]
 
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)

@@ -65,20 +65,16 @@ def _propose_coder_columns(draft: Draft) -> None:
     for question_name, coder_by_column in coders_by_question.items():
         for index, coder in coder_by_column.items():
             part = columns.answers_part(question_name, coder)
-            if (
-                codebook
-                and NOT_A_PERSON.search(folded(coder))
-                and not NUMBERED_CODER.fullmatch(folded(coder))
-            ):
-                if draft.plan.coder_columns != "yes":
-                    raise NeedsChoice(
-                        f"The column {quoted(draft.header[index])} holds values of {question_name}. "
-                        "Are they one person's own answers?",
-                        "columns",
-                        {},
-                        draft.as_part(index, "metadata", "no, keep them as metadata"),
-                        draft.as_part(index, part, f"yes, those of {coder}"),
-                    )
+            is_doubtful = NOT_A_PERSON.search(folded(coder)) and not NUMBERED_CODER.fullmatch(folded(coder))
+            if codebook and is_doubtful and draft.plan.coder_columns != "yes":
+                raise NeedsChoice(
+                    f"The column {quoted(draft.header[index])} holds values of {question_name}. "
+                    "Are they one person's own answers?",
+                    "columns",
+                    {},
+                    draft.as_part(index, "metadata", "no, keep them as metadata"),
+                    draft.as_part(index, part, f"yes, those of {coder}"),
+                )
             draft.propose(index, part)
 
 

@@ -5,6 +5,7 @@ from copy import deepcopy
 
 from annotation.core.errors import Refused, quoted
 from annotation.core.text import folded
+from annotation.imports.mapping import Mapping
 from annotation.imports.readers import columns
 from annotation.imports.readers.columns import ANSWERS_TO, POST, REPLY, SHARED_PARTS, USUAL_NAMES
 from annotation.imports.readers.context import Context
@@ -59,13 +60,17 @@ def _words(name: str) -> str:
     return folded(WORD_BOUNDARY.sub(" ", name[:100]))
 
 
+def named_columns(mapping: Mapping) -> list[tuple[str, str]]:
+    """Each column that an option such as --post names, with its part."""
+    named = [(name, part) for option, part in PART_BY_OPTION.items() if (name := getattr(mapping, option))]
+    named += [(name, "reply") for name in mapping.replies]
+    return named + [(name, columns.answers_part(question)) for question, name in mapping.questions.items()]
+
+
 def _state_parts(draft: Draft) -> None:
     mapping = draft.context.mapping
     index_by_name = {folded(name): index for index, name in enumerate(draft.header)}
-    named = [(name, part) for option, part in PART_BY_OPTION.items() if (name := getattr(mapping, option))]
-    named += [(name, "reply") for name in mapping.replies]
-    named += [(name, columns.answers_part(question)) for question, name in mapping.questions.items()]
-    for name, part in named:
+    for name, part in named_columns(mapping):
         if folded(name) not in index_by_name:
             raise Refused(f"The table has no column {quoted(name)}. {columns.describe_header(draft.header)}")
         earlier_part = draft.parts.setdefault(index_by_name[folded(name)], part)

@@ -160,9 +160,10 @@ def _value(question: Question, cell: str, row: list[str], columns: Columns) -> o
         return [
             {"quote": quote, "option": option} for quote in _split(cell, plan.separator or QUOTE_SEPARATOR)
         ]
-    if kind.many and kind.picks_options and plan.separator and folded(cell) not in question.by_name:
-        if plan.separator == NO_SEPARATOR or (plan.separator in cell and not cell.strip().startswith("[")):
-            return _split(cell, plan.separator)
+    is_list = kind.many and kind.picks_options and folded(cell) not in question.by_name
+    has_separator = plan.separator and plan.separator in cell and not cell.strip().startswith("[")
+    if is_list and (has_separator or plan.separator == NO_SEPARATOR):
+        return _split(cell, plan.separator)
     return cell
 
 

@@ -40,10 +40,10 @@ def propose(draft: Draft) -> None:
         for index, part in list(draft.parts.items()):
             if part in ("role", "text", "post", "reply", "transcript"):
                 draft.parts[index] = "ignored"
-    if kind in ("turn", "answers") and (candidate := draft.free_column("candidate")) is not None:
-        if all(map(NOT_WORDS.fullmatch, draft.sampled(candidate))):
-            draft.propose(candidate, "candidate")
-            draft.propose(draft.free_column("source"), "source")
+    candidate = draft.free_column("candidate") if kind in ("turn", "answers") else None
+    if candidate is not None and all(map(NOT_WORDS.fullmatch, draft.sampled(candidate))):
+        draft.propose(candidate, "candidate")
+        draft.propose(draft.free_column("source"), "source")
     _check_parts(draft, kind)
 
 
@@ -133,7 +133,7 @@ def _adds_to_dialogues(draft: Draft, prose: list[int]) -> bool:
     study = draft.context.study
     if draft.answer_columns() or (study and study.dialogue_count) or len(draft.context.plans) > 1:
         raise NeedsChoice(
-            f"The study has no dialogues with these ids yet. Is the column {quoted(draft.header[prose[0]])} their text?",
+            f"These ids are new to the study. Is the column {quoted(draft.header[prose[0]])} their text?",
             "post" if draft.has("reply") else "text",
             _examples(draft, prose),
             Alternative(
@@ -286,9 +286,11 @@ def _dialogue_columns(draft: Draft) -> list[int]:
     for index in draft.free_columns():
         sampled = draft.sampled(index)
         runs = [key for key, _ in groupby(sampled)]
-        if len(sampled) == len(draft.sample) and len(set(runs)) == len(runs) <= 0.7 * len(sampled):
-            if any(cell != runs[0] for cell in draft.cells(index)):
-                likely.append(index)
+        fills_runs = len(sampled) == len(draft.sample) and 0 < len(set(runs)) == len(runs) <= 0.7 * len(
+            sampled
+        )
+        if fills_runs and any(cell != runs[0] for cell in draft.cells(index)):
+            likely.append(index)
     return likely
 
 

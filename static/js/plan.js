@@ -1,0 +1,10 @@
+// Choosing a column's part, or a saved plan, shows its outcome at once.
+const form = document.getElementById("mapping");
+let byKeyboard = false;
+
+// Arrow keys change a closed menu at every step, so people who use them press "Update the preview" instead.
+form.addEventListener("keydown", () => (byKeyboard = true));
+form.addEventListener("pointerdown", () => (byKeyboard = false));
+form.addEventListener("change", ({ target }) => {
+  if (target.type === "file" || (target.matches("select") && !byKeyboard)) form.requestSubmit();
+});
