@@ -254,14 +254,22 @@ def _drawn_spec(files: list[Source], mapping: Mapping) -> object:
     raise Refused(f"The file holds no labels to draw a codebook from. {advice}")
 
 
-def revise_codebook(study: Study, files: list[Source], mapping: Mapping) -> None:
-    """Brings the file's questions into the study's codebook, if the mapping asks for that."""
+def revised_codebook(study: Study, files: list[Source], mapping: Mapping) -> Codebook:
+    """The study's codebook with the file's questions, if the mapping asks for them. Nothing is stored."""
     if mapping.draw_codebook:
         if study.dialogue_count:
             raise Refused("The study has dialogues, so its codebook cannot be replaced. Use --add-questions.")
-        editing.revise(study=study, data=_drawn_spec(files, mapping), version=study.codebook_version)
+        spec = _drawn_spec(files, mapping)
     elif mapping.add_questions:
         spec = with_inferred_questions(study.codebook, infer_questions(files, mapping))
+    else:
+        return study.codebook
+    return codebook_files.from_data(spec, earlier=study.codebook)
+
+
+def revise_codebook(study: Study, files: list[Source], mapping: Mapping) -> None:
+    if mapping.draw_codebook or mapping.add_questions:
+        spec = revised_codebook(study, files, mapping).model_dump(mode="json")
         editing.revise(study=study, data=spec, version=study.codebook_version)
 
 

@@ -20,8 +20,6 @@ from annotation.imports.sources import Source
 from annotation.imports.summary import DialogueCounts, dialogue_counts, summarise
 from annotation.jobs import runner
 from annotation.models import Dialogue, Job, Study
-from annotation.schema import codebook_files
-from annotation.schema.codebook import Codebook
 
 MAX_PROBLEMS_SHOWN = 20
 
@@ -70,7 +68,11 @@ def count_upload(run: runner.Run[CountParams]) -> CountResult:
         uploads.local_files(uploads.params_of(upload)) as files,
         sources.expanded(files) as data_files,
     ):
-        count = _Count(study, data_files, Context(codebook_for(study, data_files, mapping), mapping))
+        count = _Count(
+            study,
+            data_files,
+            Context(codebook_inference.revised_codebook(study, data_files, mapping), mapping),
+        )
         choice = None
         try:
             for source, batch in count.batches():
@@ -87,15 +89,6 @@ def count_upload(run: runner.Run[CountParams]) -> CountResult:
         "problems": problem_lines(count),
         "choice": choice,
     }
-
-
-def codebook_for(study: Study, files: list[Source], mapping: Mapping) -> Codebook:
-    """The codebook as the import would make it, which is not stored."""
-    if not (mapping.add_questions or mapping.draw_codebook):
-        return study.codebook
-    inferred = codebook_inference.infer_questions(files, mapping)
-    spec = codebook_inference.with_inferred_questions(study.codebook, inferred)
-    return codebook_files.from_data(spec, earlier=study.codebook)
 
 
 def problem_lines(reading: Reading) -> list[str]:

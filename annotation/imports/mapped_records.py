@@ -1,12 +1,13 @@
 """Applies what the user asked of an import to each record, whichever reader it came from."""
 
 import re
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
 
 from annotation.core.errors import Refused
 from annotation.core.text import composed, folded
-from annotation.imports import formats, unused_options
+from annotation.imports import formats, sources, unused_options
 from annotation.imports.choices import Alternative, NeedsChoice
 from annotation.imports.readers.context import Context
 from annotation.imports.records import Entry, Problem, Record
@@ -51,6 +52,12 @@ def read_mapped(files: list[Source], context: Context) -> Iterator[tuple[Source,
     # Rows that were not read, or could not be, may be the ones that an option is for.
     if context.codebook and context.limit is None and (mapping.skip_problems or not has_problems):
         unused_options.refuse_any(context)
+
+
+def propose_plan(files: list[Source], context: Context) -> None:
+    """Reads the files to their end and stores nothing, so that `context` holds their plan."""
+    with sources.expanded(files) as data_files:
+        deque(read_mapped(data_files, context), maxlen=0)
 
 
 def _begin_file(source: Source, context: Context) -> None:

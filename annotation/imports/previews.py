@@ -7,11 +7,11 @@ from typing import Any, TypedDict, cast
 
 from annotation.codebooks import editing
 from annotation.core.errors import Refused
-from annotation.imports import file_counts, masking, plans, sources, uploads
+from annotation.imports import codebook_inference, file_counts, masking, plans, sources, uploads
 from annotation.imports.choices import Choice, NeedsChoice
 from annotation.imports.importer import Importer
 from annotation.imports.mapping import Mapping
-from annotation.imports.readers.context import Context, ProposedColumns, TableSample
+from annotation.imports.readers.context import Context, TableSample
 from annotation.imports.reading import Reading
 from annotation.imports.records import Problem, Record
 from annotation.imports.sources import Source
@@ -66,9 +66,6 @@ class Preview(TypedDict):
     format: str
     table: TableSample | None
     plan: plans.Plan
-    # For a table, its header and what each column was taken to hold.
-    header: list[str]
-    proposed: ProposedColumns
 
 
 class _RollBack(Exception):
@@ -87,8 +84,6 @@ def preview(*, job: Job, mapping: Mapping) -> Preview:
         format="",
         table=None,
         plan={},
-        header=[],
-        proposed={},
     )
     context = Context(None, mapping)
     try:
@@ -109,8 +104,6 @@ def preview(*, job: Job, mapping: Mapping) -> Preview:
     outcome["format"] = context.format
     outcome["table"] = context.table
     outcome["plan"] = plans.followed(context)
-    outcome["header"] = context.header
-    outcome["proposed"] = context.proposed
     return cast(Preview, _without_surrogates(outcome))
 
 
@@ -133,7 +126,7 @@ def _try_whole(job: Job, files: list[Source], context: Context, outcome: Preview
 
 def _show_start(job: Job, files: list[Source], context: Context, outcome: Preview) -> None:
     """The first rows may end in the middle of a dialogue, so all counts and problems come from a job."""
-    context.codebook = file_counts.codebook_for(job.study, files, context.mapping)
+    context.codebook = codebook_inference.revised_codebook(job.study, files, context.mapping)
     _, batch = next(Reading(job.study, files, context).batches())
     outcome["dialogues"] = _first_dialogues(batch)
     count = file_counts.job_for(job, context.mapping)

@@ -4,7 +4,9 @@ from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_POST
 
 from annotation.access.permissions import Action, study_page
-from annotation.imports import forms, previews, review, undoing, uploads
+from annotation.imports import forms, plans, previews, review, undoing, uploads
+from annotation.imports.choices import needs_typing
+from annotation.imports.mapping import from_options
 from annotation.models import Member
 from annotation.studies import changes
 from annotation.web.pages import page, posted, refusals
@@ -34,22 +36,34 @@ def preview(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
         # This does not go to the job's page, since Back leads here from there and would seem to do nothing.
         messages.info(request, f"{', '.join(params['names'])} is no longer waiting to be imported.")
         return redirect("upload", study.slug)
+    stored_data = forms.form_data(from_options(params.get("mapping", {})), None)
+    form = forms.PlanForm(request.POST or stored_data, study.codebook, request.FILES)
     trial = None
-    form = forms.MappingForm(
-        request.POST or forms.form_data(params["mapping"], study.codebook), study.codebook
-    )
     if form.is_valid():
         with refusals(form):
-            if "start" in request.POST and form.mapping().masks:
-                review.start(upload=job, mapping=review.with_corrections(job, form.mapping()))
+            mapping = form.mapping()
+            if "start" in request.POST and mapping.masks:
+                review.start(upload=job, mapping=review.with_corrections(job, mapping))
                 return redirect("review-masks", study.slug, job.pk)
             if "start" in request.POST:
-                return redirect("job", study.slug, uploads.start(job=job, mapping=form.mapping()).pk)
-            trial = previews.preview(job=job, mapping=form.mapping())
-    if trial and trial["header"]:
-        form.offer_columns(trial["header"], trial["proposed"])
+                return redirect("job", study.slug, uploads.start(job=job, mapping=mapping).pk)
+            trial = previews.preview(job=job, mapping=mapping)
+            if "save_plan" in request.POST and not (trial["choice"] or trial["error"]):
+                headers = {"Content-Disposition": 'attachment; filename="plan.yaml"'}
+                return HttpResponse(plans.as_yaml(trial["plan"]), "application/yaml", headers=headers)
+            # The answer to a question, and a saved plan, are now among the fields.
+            form = forms.PlanForm(forms.form_data(mapping, trial["table"]), study.codebook)
+    alternatives = trial["choice"]["alternatives"] if trial and trial["choice"] else []
     return page(
-        request, member, "imports/preview.html", job=job, form=form, groups=form.groups(), preview=trial
+        request,
+        member,
+        "imports/preview.html",
+        job=job,
+        form=form,
+        preview=trial,
+        menus=form.column_menus(trial["table"]) if trial and trial["table"] else [],
+        groups=form.groups(trial),
+        alternatives=[(alternative, needs_typing(alternative)) for alternative in alternatives],
     )
 
 

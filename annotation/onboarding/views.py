@@ -1,13 +1,12 @@
-from pathlib import Path
-from tempfile import NamedTemporaryFile
-
 from django.contrib.auth.decorators import login_required
 from django.core.files.uploadedfile import UploadedFile
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from annotation.access.permissions import require_creator
+from annotation.core import scratch
 from annotation.imports import codebook_inference, uploads
+from annotation.imports.choices import NeedsChoice
 from annotation.imports.mapping import Mapping
 from annotation.imports.sources import Source
 from annotation.onboarding import sample
@@ -25,7 +24,8 @@ def new(request: HttpRequest) -> HttpResponse:
     if form.is_valid():
         fields = form.cleaned_data
         with refusals(form):
-            codebook, has_labels = _codebook(fields["codebook"], fields["file"])
+            mapping = Mapping(draw_codebook=True, encoding=fields["encoding"] or "utf-8")
+            codebook, has_labels = _codebook(fields["codebook"], fields["file"], mapping)
             study = setup.create(
                 slug=setup.free_slug(fields["name"]),
                 codebook=codebook,
@@ -35,22 +35,25 @@ def new(request: HttpRequest) -> HttpResponse:
                 mode=fields["mode"],
             )
             if has_labels:
-                return redirect("preview", study.slug, uploads.stage(study=study, files=[fields["file"]]).pk)
+                upload = uploads.stage(study=study, files=[fields["file"]], mapping=mapping)
+                return redirect("preview", study.slug, upload.pk)
             return redirect("upload", study.slug)
     return render(request, "onboarding/new.html", {"form": form})
 
 
-def _codebook(builtin: str, file: UploadedFile[bytes] | None) -> tuple[Codebook, bool]:
+def _codebook(builtin: str, file: UploadedFile[bytes] | None, mapping: Mapping) -> tuple[Codebook, bool]:
     """The new study's codebook, and whether it was inferred from a file of labels, which is then to be imported."""
     if not file:
         return codebook_files.builtins()[builtin], False
     name = str(file.name)
     if name.lower().endswith((".yaml", ".yml")):
         return codebook_files.from_yaml(file.read(codebook_files.MAX_BYTES + 1)), False
-    with NamedTemporaryFile() as copy:
-        copy.writelines(file.chunks())
-        copy.flush()
-        return codebook_inference.infer_codebook([Source(name, Path(copy.name))], Mapping()), True
+    with scratch.copy_of(file) as path:
+        try:
+            return codebook_inference.infer_codebook([Source(name, path)], mapping), True
+        except NeedsChoice:
+            # The next page asks, and its import draws the codebook again.
+            return codebook_files.from_data(codebook_inference.STAND_IN), True
 
 
 @login_required

@@ -1,7 +1,9 @@
 import zipfile
 from argparse import ArgumentParser
+from collections import abc
 from pathlib import Path
 from tempfile import TemporaryFile
+from textwrap import indent
 from typing import Any, NamedTuple
 
 from django.db import transaction
@@ -9,9 +11,10 @@ from django.db import transaction
 from annotation.core.errors import Refused
 from annotation.core.output import whole_or_not_at_all
 from annotation.erasure import removal
-from annotation.imports import codebook_inference, findings, undoing, uploads
+from annotation.imports import codebook_inference, findings, mapped_records, plans, sources, undoing, uploads
+from annotation.imports.mapping import OPTIONS, Mapping, flag_of, from_options, parse_pairs
+from annotation.imports.readers.context import Context
 from annotation.imports.identifiers.entities import EntityCache
-from annotation.imports.mapping import OPTIONS, Mapping, parse_pairs
 from annotation.imports.sources import Source
 from annotation.management import base
 from annotation.models import Job, Study
@@ -34,7 +37,7 @@ ACTIONS = {
 class Output(NamedTuple):
     """What an action prints with --json, and what it prints without."""
 
-    json: object
+    json: abc.Mapping[str, object]
     text: str
 
 
@@ -63,26 +66,35 @@ class Command(base.Command):
 
     def _create(self, slug: str, codebook: str | None, files: list[Path] | None, **options: Any) -> Output:
         settings = {name: options[name] for name in ("name", "overlap", "mode", "seed")}
+        mapping = _mapping(options)
         if not files:
+            if mapping != Mapping() or options["save_plan"] or options["plan_only"]:
+                raise Refused("The options for reading files need --from. Or give them to `study import`.")
             setup.create(slug=slug, codebook=codebook_files.find(codebook or ""), **settings)
             return Output({"slug": slug}, f"Created the study {slug}.")
-        sources = [Source(path.name, path) for path in files]
-        inferred = codebook_inference.infer_codebook(sources, _mapping(options))
+        inferred = codebook_inference.infer_codebook(_sources(files), mapping)
+        if options["plan_only"]:
+            return _proposed_plan(files, Context(inferred, mapping), options["save_plan"])
         with transaction.atomic():
             study = setup.create(slug=slug, codebook=inferred, **settings)
-            imported = uploads.import_now(study=study, paths=files, mapping=_mapping(options))
+            imported = _imported(study, files, mapping, options["save_plan"])
         questions = ", ".join(f"{question.name} ({question.kind})" for question in inferred.questions)
-        text = f"Created the study {slug}, with the questions {questions}.\n{imported['message']}"
-        return Output({"slug": slug, **imported}, text)
+        text = f"Created the study {slug}, with the questions {questions}.\n{imported.text}"
+        return Output({"slug": slug, **imported.json}, text)
 
     def _import(self, slug: str, files: list[Path], **options: Any) -> Output:
-        imported = uploads.import_now(study=setup.study_by_slug(slug), paths=files, mapping=_mapping(options))
-        return Output(imported, imported["message"])
+        study = setup.study_by_slug(slug)
+        mapping = _mapping(options)
+        if not options["plan_only"]:
+            return _imported(study, files, mapping, options["save_plan"])
+        with sources.expanded(_sources(files)) as data_files:
+            codebook = codebook_inference.revised_codebook(study, data_files, mapping)
+        return _proposed_plan(files, Context(codebook, mapping, study=study), options["save_plan"])
 
     def _review(self, slug: str, files: list[Path], **options: Any) -> Output:
         summary = findings.collect(
             study=setup.study_by_slug(slug),
-            files=[Source(path.name, path) for path in files],
+            files=_sources(files),
             mapping=_mapping(options),
             find_entities=EntityCache(),
         )
@@ -121,6 +133,34 @@ class Command(base.Command):
         return Output(notice, removal.summary(notice))
 
 
+def _sources(paths: list[Path]) -> list[Source]:
+    return [Source(path.name, path) for path in paths]
+
+
+@transaction.atomic
+def _imported(study: Study, paths: list[Path], mapping: Mapping, plan_path: Path | None) -> Output:
+    """If the plan cannot be saved, nothing is imported."""
+    context = Context(None, mapping)
+    result = uploads.import_now(study=study, paths=paths, mapping=mapping, context=context)
+    plan = _saved_plan(context, plan_path)
+    text = f"{result['message']}\nIt followed this plan:\n{indent(plans.as_yaml(plan), '  ').rstrip()}"
+    return Output({**result, "plan": plan}, text)
+
+
+def _proposed_plan(paths: list[Path], context: Context, plan_path: Path | None) -> Output:
+    mapped_records.propose_plan(_sources(paths), context)
+    plan = _saved_plan(context, plan_path)
+    return Output({"plan": plan}, plans.as_yaml(plan).rstrip())
+
+
+def _saved_plan(context: Context, path: Path | None) -> plans.Plan:
+    plan = plans.followed(context)
+    if path:
+        with whole_or_not_at_all(path) as partial:
+            partial.write_text(plans.as_yaml(plan), encoding="utf-8")
+    return plan
+
+
 def _add_create_arguments(parser: ArgumentParser) -> None:
     origin = parser.add_mutually_exclusive_group(required=True)
     origin.add_argument("--codebook", help="a built-in codebook's name, or a YAML file")
@@ -139,13 +179,18 @@ def _add_create_arguments(parser: ArgumentParser) -> None:
 
 def _add_mapping_arguments(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("how to read the files")
+    group.add_argument("--plan", type=Path, metavar="FILE", help="a saved plan, which other options overrule")
+    group.add_argument("--save-plan", type=Path, metavar="FILE", help="write the plan to this file")
+    group.add_argument("--plan-only", action="store_true", help="print the plan, and import nothing")
     for name, option in OPTIONS.items():
-        flag = f"--{option['flag'] or name.replace('_', '-')}"
+        flag = flag_of(name)
         if option["default"] is False:
             group.add_argument(flag, dest=name, help=option["label"], action="store_true")
         else:
             action = "store" if isinstance(option["default"], str) else "append"
-            metavar = option["form"] or ("COLUMN" if option["column"] else "TEXT")
+            metavar = (
+                option["form"] or "|".join(option["choices"]) or ("COLUMN" if option["column"] else "TEXT")
+            )
             group.add_argument(flag, dest=name, help=option["label"], action=action, metavar=metavar)
 
 
@@ -168,4 +213,8 @@ def _mapping(options: dict[str, Any]) -> Mapping:
         for name, option in OPTIONS.items()
         if options[name]
     }
-    return Mapping(**fields)
+    if not options["plan"]:
+        return Mapping(**fields)
+    with options["plan"].open("rb") as file:
+        saved = plans.from_yaml(file.read(plans.MAX_BYTES + 1))
+    return from_options(plans.overridden(saved, fields))
