@@ -178,6 +178,8 @@ class _Evidence:
             role=next(iter(self.sides)) if len(self.sides) == 1 and about == self.about else None,
             kind="choice",
         )
+        if "preference" in self.kinds:
+            return question | {"kind": "preference", "about": "item", "role": None}
         if "text" in self.kinds or len(options) > MAX_OPTIONS or max_length > MAX_OPTION_LENGTH:
             return question | {"kind": "text", "optional": True}
         for kind in ("span", "multi"):
@@ -281,7 +283,8 @@ def with_inferred_questions(codebook: Codebook, inferred: Iterable[InferredQuest
         if (existing := question_by_name.get(folded(question["name"]))) is None:
             spec["questions"].append(question)
         elif existing["options"]:
-            skipped = {folded(option["name"]) for option in existing["options"]} | {folded(FILLER_OPTION)}
+            names = (name for option in existing["options"] for name in (option["name"], *option["aliases"]))
+            skipped = set(map(folded, [*names, FILLER_OPTION]))
             existing["options"] += [
                 name for name in question.get("options", []) if folded(name) not in skipped
             ]

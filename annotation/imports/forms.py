@@ -4,10 +4,10 @@ from typing import Any
 from django import forms
 from django.utils.text import capfirst
 
-from annotation.imports.identifiers.kinds import MASK_KINDS
 from annotation.core.errors import Refused, quoted
 from annotation.core.text import folded
 from annotation.imports import plans
+from annotation.imports.identifiers.kinds import MASK_KINDS
 from annotation.imports.mapping import (
     MASKS,
     OPTIONS,
@@ -46,7 +46,15 @@ OPTIONS_BY_HEADING = {
     "Whose answers": ["annotator", "rater", "annotator_per_file", "coder_columns", "without_answers"],
     "Reading answers": ["turns_from", "replies_from", "separator", "span_option", "after", "join_rows"],
     "Codebook": ["add_questions", "draw_codebook"],
-    "Adding to the study": ["join_by", "on_change", "source", "file_name_as", "meta", "only_answers", "skip_problems"],
+    "Adding to the study": [
+        "join_by",
+        "on_change",
+        "source",
+        "file_name_as",
+        "meta",
+        "only_answers",
+        "skip_problems",
+    ],
     "Privacy": ["masks"],
 }
 # The review of what will be masked has a page of its own.

@@ -5,10 +5,14 @@ from annotation.core.text import folded
 from annotation.imports.mapping import OPTIONS, flag_of
 from annotation.imports.readers.context import Context
 
+# These name a table's column, or a key of JSON objects.
+FIELD_OPTIONS = {"id", "role", "text", "post", "replies", "transcript", "annotator_column", "group"}
 NO_TABLE = "it is for tables"
 # The options whose use is noted in `Context.used_options`, each with what it means if nothing noted it.
 REASON_BY_OPTION = {
+    **dict.fromkeys(sorted(FIELD_OPTIONS), "the files have no columns or keys to name"),
     "row_is": NO_TABLE,
+    "turn": NO_TABLE,
     "coder_columns": NO_TABLE,
     "turns_from": "no table of answers has a column of turn numbers",
     "replies_from": "no table's answers name a reply by its number",

@@ -69,7 +69,7 @@ def _add_turns(
     record: Record, row: list[str], columns: Columns, context: Context, *, as_candidates: bool
 ) -> None:
     if columns.plan.row_is == "transcript":
-        record.turns = transcripts.turns(columns.cell(row, "transcript"))
+        record.turns = transcripts.turns(columns.cell(row, "transcript"), context)
     elif columns.plan.row_is == "text":
         role = columns.cell(row, "role").strip() or columns.plan.speaker
         record.turns = [{"role": role.lower(), "text": columns.cell(row, "text")}]
@@ -90,8 +90,6 @@ def _add_turns(
             record.key = content_key(
                 record.turns, record.candidates, {"source": columns.cell(row, "source").strip()}
             )
-    if not record.key and "annotator" in columns.by_part:
-        record.key = content_key(record.turns, record.candidates, {})
 
 
 def _replies(row: list[str], columns: Columns, context: Context) -> list[tuple[str, str]]:

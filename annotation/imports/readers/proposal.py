@@ -30,7 +30,7 @@ def propose(draft: Draft) -> Mapping:
         # What a row says of one person's answer, or of one turn, is not the dialogue's metadata.
         for index in draft.free_columns():
             draft.propose(index, "ignored")
-    draft.context.used_options |= {"row_is", "coder_columns", "questions"}
+    draft.context.used_options |= {"row_is", "turn", "coder_columns", "questions"}
     if draft.plan.row_is == "turn" or (draft.plan.row_is, draft.plan.repeats) == ("post", "join"):
         draft.context.used_options.add("repeats")
     if draft.plan.row_is == "text" and not draft.has("role"):

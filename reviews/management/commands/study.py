@@ -12,9 +12,9 @@ from annotation.core.errors import Refused
 from annotation.core.output import whole_or_not_at_all
 from annotation.erasure import removal
 from annotation.imports import codebook_inference, findings, mapped_records, plans, sources, undoing, uploads
+from annotation.imports.identifiers.entities import EntityCache
 from annotation.imports.mapping import OPTIONS, Mapping, flag_of, from_options, parse_pairs
 from annotation.imports.readers.context import Context
-from annotation.imports.identifiers.entities import EntityCache
 from annotation.imports.sources import Source
 from annotation.management import base
 from annotation.models import Job, Study
