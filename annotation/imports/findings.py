@@ -6,7 +6,7 @@ from typing import TypedDict
 
 from annotation.core.errors import Refused
 from annotation.core.formatting import counted
-from annotation.imports import file_counts, sources
+from annotation.imports import codebook_inference, sources
 from annotation.imports.identifiers.entities import EntityFinder
 from annotation.imports.identifiers.kinds import KINDS, Mention
 from annotation.imports.mapping import Mapping
@@ -86,7 +86,7 @@ def collect(
     # What is kept stays on the list, so that the owner can change their mind.
     mapping = replace(mapping, keep=[])
     with sources.expanded(files) as data_files:
-        context = Context(file_counts.codebook_for(study, data_files, mapping), mapping)
+        context = Context(codebook_inference.revised_codebook(study, data_files, mapping), mapping)
         reading = Reading(study, data_files, context, find_entities)
         reading.masker.on_mention = add
         for source, batch in reading.batches():

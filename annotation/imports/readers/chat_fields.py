@@ -31,7 +31,7 @@ def pop_named(fields: dict[str, Any], name: str) -> Any:
 def pop_annotator(context: Context, fields: dict[str, Any]) -> str:
     if context.mapping.annotator_column:
         return id_of(pop_named(fields, context.mapping.annotator_column))
-    return id_of(fields.pop(key_named(fields, *columns.USUAL_NAMES["annotator_column"]), None))
+    return id_of(fields.pop(key_named(fields, *columns.USUAL_NAMES["annotator"]), None))
 
 
 def question_called(context: Context, name: str) -> Question | None:
@@ -70,7 +70,7 @@ def _move_answers(context: Context, dialogue: Record) -> None:
     names = set(map(folded, mapping.questions.values()))
     if context.codebook:
         names |= context.codebook.by_name.keys() - set(map(folded, mapping.questions))
-    elif key_named(dialogue.meta, mapping.annotator_column, *columns.USUAL_NAMES["annotator_column"]):
+    elif key_named(dialogue.meta, mapping.annotator_column, *columns.USUAL_NAMES["annotator"]):
         # While a codebook is being inferred, any key beside an annotator may turn out to be a question.
         other_keys = dict(dialogue.meta)
         pop_annotator(context, other_keys)

@@ -70,7 +70,12 @@ def test_label_studio_paragraph_spans_are_turned_into_code_points(tmp_path):
     said = [{"author": "Client", "text": "ok 🙂 sad"}, {"author": "Helper", "text": "Oh no"}]
     result = [{"type": "paragraphlabels", "from_name": "evidence", "value": value}]
     study = cast.study(codebook=cast.EXAMPLE)
-    load(study, tmp_path, {"f.json": {"data": {"chat": said}, "annotations": [{"result": result}]}})
+    load(
+        study,
+        tmp_path,
+        {"f.json": {"data": {"chat": said}, "annotations": [{"result": result}]}},
+        annotator="ann",
+    )
     spans = cast.exported(study)[0]["answers"][0]["value"]
     assert [said[span["turn"]]["text"][span["start"] : span["end"]] for span in spans] == ["sad", "Oh"]
 
