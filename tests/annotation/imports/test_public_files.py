@@ -69,7 +69,7 @@ def test_lend_an_ear_transcripts_and_each_kind_of_rating():
     ):
         name, machine = f"lend-an-ear/{who}.csv", not who.startswith(("expert", "crowd"))
         result, given = (
-            load(study, name, rater=who * machine),
+            load(study, name, rater=who * machine, annotator_per_file=who.startswith("expert")),
             sum(bool(row[q]) for row in table(name) for q in RATED.split()),
         )
         assert (result["dialogues"], result["answers"], result["suggestions"]) == (
@@ -91,7 +91,10 @@ def test_annomi():
 @pytest.mark.parametrize("question", ["emotional_reactions", "explorations"])
 def test_epitome_and_its_repeated_and_conflicting_rows(question):
     name, study = f"epitome/{question.replace('_', '-')}-reddit.csv", builtin("epitome")
-    rows, options = table(name), {"questions": {question: "level"}, "id": "rp_id", "group": "sp_id"}
+    rows, options = (
+        table(name),
+        {"questions": {question: "level"}, "id": "rp_id", "annotator": "authors", "group": "sp_id"},
+    )
     first = {row["rp_id"]: row for row in reversed(rows)}
     conflicts = sum(
         any(row[c] != first[row["rp_id"]][c] for c in ("level", "seeker_post", "response_post"))
@@ -110,7 +113,13 @@ def test_positive_frames_and_its_corrupt_rows(name, corrupt):
     options = "growth, impermanence, neutralizing, optimism, self_affirmation, thankfulness"
     study = cast.study(codebook=f"questions: [{{name: strategy, kind: multi, options: [{options}]}}]")
     result = load(
-        study, name, post="original_text", replies=["reframed_text"], id="column 1", skip_problems=True
+        study,
+        name,
+        post="original_text",
+        replies=["reframed_text"],
+        id="column 1",
+        annotator="authors",
+        skip_problems=True,
     )
     assert counts(result) == (
         len(rows),
@@ -128,6 +137,7 @@ def test_bolt(name):
         "speaker": role,
         "questions": {f"{role}_behaviour": "completion"},
         "join_rows": True,
+        "annotator": "authors",
     }
     assert counts(load(builtin("bolt"), f"bolt/{name}.csv", **options)) == (texts,) * 3
 
@@ -150,7 +160,7 @@ def test_esconv(name):
     dialogues = document(f"esconv/{name}")
     turns = [turn for dialogue in dialogues for turn in dialogue["dialog"]]
     answers = sum("strategy" in turn.get("annotation", turn) for turn in turns)
-    result = load(builtin("esconv"), f"esconv/{name}")
+    result = load(builtin("esconv"), f"esconv/{name}", annotator="supporters")
     assert counts(result) == (len(dialogues), len(turns), answers)
 
 
@@ -204,7 +214,7 @@ def test_prodigy_export_gives_a_codebook_and_its_kappa():
     ],
 )
 def test_other_tools_labels(name, expected):
-    assert counts(load(None, f"formats/{name}")) == expected
+    assert counts(load(None, f"formats/{name}", annotator="authors")) == expected
 
 
 def test_other_tools_conversations_without_labels():
