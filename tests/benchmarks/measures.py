@@ -44,7 +44,7 @@ def annomi_study():
 def esconv_study():
     """The two files were sorted by outcome, so a difference between the files can pass for a relation to it."""
     names = ["esconv/FailedESConv.json", "esconv/multiesc_valid.jsonl"]
-    return imported("esconv", "esconv", *names, add_questions=True, renames={"Questions": "Question"})
+    return imported("esconv", "esconv", *names, annotator="supporters")
 
 
 def flat(name, estimate):
