@@ -27,6 +27,7 @@ def test_mapping_is_corrected_with_a_preview_and_bad_rows_are_left_out(window):
     expect(page.locator(".bubble")).to_have_text(["Call [phone]", "I will", "Help", "How?"])
     expect(page.get_by_text("row 3, column level")).to_be_visible()
     assert not study.dialogues.exists()
+    page.get_by_label("Phone numbers").uncheck()
 
     for outcome in ("Nothing was imported", "Added 2 dialogues, 4 turns and 1 answer."):
         page.get_by_role("button", name="Import", exact=True).click()
@@ -36,4 +37,4 @@ def test_mapping_is_corrected_with_a_preview_and_bad_rows_are_left_out(window):
         if outcome.startswith("Nothing"):
             page.get_by_role("link", name="leave rows out").click()
             page.get_by_label("Leave out whatever").check()
-    assert b"[phone]" in cast.export(study) and "stored" not in study.jobs.get().params
+    assert study.members.filter(name="Orla").exists() and "stored" not in study.jobs.get().params
