@@ -15,7 +15,7 @@ from annotation.imports.identifiers.finder import Finder
 from annotation.imports.identifiers.kinds import KINDS, NAMED_ENTITIES, Mention
 from annotation.imports.mapping import Mapping
 from annotation.imports.masked_spans import MaskedText, Replacement, as_spans, moved_span
-from annotation.imports.pseudonyms import StoredValues
+from annotation.imports.pseudonyms import StoredValues, pseudonym
 from annotation.imports.records import MAX_TURN_LENGTH, Entry, Record
 from annotation.imports.summary import SummaryNote
 from annotation.models import Study
@@ -68,15 +68,18 @@ class Masker:
 
     def mask(self, record: Record) -> None:
         """Turns are masked first, so that their masks do not hang on what else a file says of the dialogue."""
-        if not (self.is_active or self.stored_ids.pseudonyms or self.stored_groups.pseudonyms):
+        group = record.meta.get("group")
+        has_group = group not in (None, "")
+        if not (
+            self.is_active or self.stored_ids.pseudonyms or (has_group and self.stored_groups.pseudonyms)
+        ):
             return
         record.unmasked = replace(record)
         self.place = record.place
-        group = record.meta.get("group")
         if self.is_active:
             self._mask_content(record)
         record.key = self._masked_id(record.key, "id", self.stored_ids)
-        if group not in (None, ""):
+        if has_group:
             masked_group = self._masked_id(str(group), "group", self.stored_groups)
             record.meta = record.meta | {"group": group if masked_group == str(group) else masked_group}
 
@@ -112,10 +115,13 @@ class Masker:
         self._begin(numbers_names=bool(record.turns))
         message_ids = [turn.get("meta", {}).get("id") for turn in record.turns]
         roles = list(dict.fromkeys(turn["role"] for turn in record.turns))
-        speaker_mentions = {role: self._mentions_in_role(role) for role in roles}
+        # A transcript's reader keeps the name of a speaker who has been given a role.
+        named = [turn.get("meta", {}).get("speaker") for turn in record.turns]
+        speakers = dict.fromkeys([*roles, *(name for name in named if isinstance(name, str))])
+        speaker_mentions = {speaker: self._mentions_in_role(speaker) for speaker in speakers}
         self._learn(
             list(_strings([[turn["text"], turn.get("meta")] for turn in record.turns])),
-            speakers=[role for role in roles if speaker_mentions[role]],
+            speakers=[speaker for speaker in speakers if speaker_mentions[speaker]],
         )
         turns = [self._masked(turn["text"]) for turn in record.turns]
         record.turns = [
@@ -133,7 +139,7 @@ class Masker:
             # A source is usually a model, whose name would be taken for a person's.
             if mentions := self.finder.find(reply["source"], "source"):
                 self._report(reply["source"], mentions)
-                reply["source"] = StoredValues(None, "").form_of(reply["source"], identifies=True)
+                reply["source"] = pseudonym(reply["source"])
 
         meta = {name: value for name, value in record.meta.items() if name != "group"}
         self._learn(list(_strings(meta)))
@@ -195,7 +201,7 @@ class Masker:
         return f"[person {self.names.identity(role, 'people')[1]}]"
 
     def _masked_id(self, value: str, field_name: str, stored: StoredValues) -> str:
-        mentions = self._mentions_in_id(value, field_name) if self.is_active else []
+        mentions = self._mentions_in_id(value, field_name) if self.is_active and value else []
         masked = stored.form_of(value, identifies=bool(mentions))
         if masked != value:
             self._report(value, mentions)

@@ -23,13 +23,20 @@ class StoredValues:
     def __init__(self, study: Study | None, lookup: str) -> None:
         self.study = study
         self.lookup = lookup
+        # Those that this import has left as they are, and so must leave in every later record too.
+        self.unmasked: set[str] = set()
 
     def form_of(self, value: str, *, identifies: bool) -> str:
         """Returns the value or its pseudonym, whichever the study has. If it has neither, `identifies` decides."""
-        if value.startswith(PREFIX) or not (identifies or self.pseudonyms):
+        if value.startswith(PREFIX) or value in self.unmasked:
             return value
-        masked = pseudonym(value)
-        return masked if masked in self.pseudonyms or (identifies and value not in self.values) else value
+        if identifies or self.pseudonyms:
+            masked = pseudonym(value)
+            if masked in self.pseudonyms or (identifies and value not in self.values):
+                self.pseudonyms.add(masked)
+                return masked
+        self.unmasked.add(value)
+        return value
 
     @cached_property
     def pseudonyms(self) -> set[str]:

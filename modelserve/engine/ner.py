@@ -21,6 +21,7 @@ ENTITY_TYPES = {
 }
 # A missed name costs more than a needless mask, so a word need not be more likely a name than not.
 MIN_PROBABILITY = 0.4
+MIN_GUESSED_PROBABILITY = 0.9
 WINDOW_TOKENS = 192
 OVERLAP_TOKENS = 32
 
@@ -86,31 +87,42 @@ class EntityRecogniser:
 
         with torch.inference_mode():
             runtime.in_batches(range(len(tokens)), tokens, label_batch)
-        return [_entities(text, text_labels) for text, text_labels in zip(cased, labels, strict=True)]
+        entities_by_text = []
+        for text, text_labels in zip(texts, labels, strict=True):
+            # A word takes the label of its first token.
+            words = [
+                NamedEntity(*word.span(), label[1])
+                for word in WORD.finditer(text)
+                if (label := text_labels.get(word.start())) and self._is_sure(word[0], *label)
+            ]
+            entities_by_text.append(_joined(text, words))
+        return entities_by_text
 
     def _recased(self, match: re.Match[str]) -> str:
-        """The model leans on capitals, which chats often lack. A word gets one if the vocabulary knows it better so."""
+        """The model leans on capitals, which chats often lack, so a word that could be a name is given one."""
         word = match[0]
         title = word.title()
+        if word == "i":
+            return title
         if len(word) < 3 or len(title) != len(word) or not (word.islower() or word.isupper()):
             return word
-        if self.piece_count(title) < self.piece_count(word.lower()):
-            return title
-        return word
+        return word if self.is_everyday(word) else title
+
+    def _is_sure(self, word: str, probability: float, entity_type: str) -> bool:
+        """A capital that was only guessed at makes any rare word look like a name, so such a word needs more."""
+        if not word.islower() or self.piece_count(word.title()) < self.piece_count(word):
+            return True
+        return self.is_everyday(word) or (entity_type == "person" and probability >= MIN_GUESSED_PROBABILITY)
 
 
-def _entities(text: str, labels: dict[int, tuple[float, str]]) -> list[NamedEntity]:
-    """A word takes the label of its first token, and neighbours of one type make one entity."""
+def _joined(text: str, words: list[NamedEntity]) -> list[NamedEntity]:
+    """Makes one entity of neighbouring words of one type. A letter that stands alone is dropped."""
     entities: list[NamedEntity] = []
-    for word in WORD.finditer(text):
-        if word.start() not in labels:
-            continue
-        entity_type = labels[word.start()][1]
-        previous = entities[-1] if entities else None
-        if previous and previous.type == entity_type and _continues(text, previous, word.start()):
-            entities[-1] = previous._replace(end=word.end())
+    for word in words:
+        if entities and entities[-1].type == word.type and _continues(text, entities[-1], word.start):
+            entities[-1] = entities[-1]._replace(end=word.end)
         else:
-            entities.append(NamedEntity(*word.span(), entity_type))
+            entities.append(word)
     return [entity for entity in entities if entity.end - entity.start > 1]
 
 

@@ -13,6 +13,7 @@ WORD = re.compile(r"[^\W\d_]+")
 TITLES = {"mr", "mrs", "ms", "miss", "mx", "dr", "prof", "sir", "jr", "sr"}
 # A shorter word of a name, such as an initial or "de", says too little to be masked wherever it stands.
 MIN_WORD_LENGTH = 3
+MAX_NAME_WORDS = 8
 
 
 class Entity(NamedTuple):
@@ -81,7 +82,7 @@ class DialogueNames:
                 self.count_by_kind[kind] += 1
                 identity = (kind, self.count_by_kind[kind])
             self.identities[words] = identity
-            self.longest = max(self.longest, len(words))
+            self.longest = min(max(self.longest, len(words)), MAX_NAME_WORDS)
             if kind == "people":
                 for word in words:
                     if len(word) >= MIN_WORD_LENGTH:

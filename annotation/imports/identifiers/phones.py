@@ -18,6 +18,8 @@ MAX_DIGITS = 17
 # Fewer digits than this are seldom a phone number, unless the words before them say so.
 USUAL_DIGITS = 9
 CONTEXT_CHARACTERS = 40
+# A longer run of digits is judged only part by part, since `NOT_A_PHONE` is slow on it.
+MAX_LIST_CHARACTERS = 50
 
 SPACES = " \xa0\u2009\u202f"
 DASHES = "\\-\u2010-\u2015\u2212"
@@ -71,7 +73,11 @@ def find_phones(text: str, field_name: str = "") -> Iterator[tuple[int, int]]:
         if field_name and text.isdigit() and not has_cue and not text.startswith("0"):
             if _likelihood_in(text, "US") is Likelihood.VALID:
                 yield run.span()
-        elif has_cue or not NOT_A_PHONE.fullmatch(_plain(run[0]).strip(" (")):
+        elif (
+            has_cue
+            or len(run[0]) > MAX_LIST_CHARACTERS
+            or not NOT_A_PHONE.fullmatch(_plain(run[0]).strip(" ("))
+        ):
             yield from _best_split(text, chunks, has_cue=has_cue)
 
 
@@ -93,7 +99,7 @@ def _best_split(text: str, chunks: list[tuple[int, int]], *, has_cue: bool) -> I
                 continue
             likelihood = _likelihood(_plain(text[start:end]), has_cue=has_cue)
             # A country code is the surest sign of where a number starts.
-            weight = likelihood * (1.5 if "+" in text[start:end] else 1)
+            weight = likelihood + 1.5 * text[start:end].lstrip("(").startswith(("+", "00"))
             score = digit_count * weight + scores[last + 1]
             if likelihood and score > scores[first]:
                 scores[first] = score

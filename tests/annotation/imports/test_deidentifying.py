@@ -99,6 +99,22 @@ def test_speakers_names_are_masked_and_stay_distinct():
     assert line["turns"][1]["text"] == "Hi [person 1]."
 
 
+def test_transcript_keeps_no_name_in_its_id_or_its_speakers():
+    study = cast.study(codebook=CODEBOOK)
+    transcript = "Marta Okafor: I cannot sleep.\nKofi: Since when, marta?\nMarta Okafor: Since kofi left.\n"
+    speakers = {"Marta Okafor": "seeker", "Kofi": "supporter"}
+    cast.load(study, transcript, "okafor-2.txt", masks=["people"], speakers=speakers)
+    assert texts(study) == ["I cannot sleep.", "Since when, [person 1]?", "Since [person 2] left."]
+    assert tables_that_hold("marta", "okafor", "kofi") == []
+
+
+def test_group_that_one_dialogue_shows_to_be_a_name_is_masked_in_the_next_too():
+    first = dialogue("My brother Will Brandt is ill.", meta={"group": "Will"})
+    study = imported(first, dialogue("No news yet.", id="d2", meta={"group": "Will"}))
+    [group] = {line["meta"]["group"] for line in cast.exported(study)}
+    assert group.startswith("masked-")
+
+
 def test_every_field_is_masked():
     said = "Marta gave 07700 900123"
     record = dialogue(

@@ -1,0 +1,28 @@
+import pytest
+from django.core.files.base import ContentFile
+from playwright.sync_api import expect
+
+from annotation.imports import review, uploads
+from annotation.imports.mapping import Mapping
+from annotation.jobs import runner
+from tests.support import cast
+
+pytestmark = pytest.mark.django_db(transaction=True)
+
+
+def test_owner_keeps_a_helpline_and_adds_a_nickname(window):
+    study = cast.study()
+    owner = cast.owner(study)
+    table = b'post\n"Bunny rang 0808 157 0123, and then 07700 900123."\n'
+    upload = uploads.stage(study=study, files=[ContentFile(table, "posts.csv")])
+    search = review.start(upload=upload, mapping=Mapping(masks=["contacts"]))
+    page = window(owner)
+    page.goto(f"{owner.pages}import/{upload.pk}/review")
+    expect(page.get_by_text("is waiting for a worker")).to_be_visible()
+    runner.execute(search.pk)
+    page.get_by_label("Keep 0808 157 0123").check()
+    page.get_by_label("Mask these too").fill("bunny")
+    page.get_by_role("button", name="Mask and import").click()
+    expect(page.get_by_text("Import is waiting for a worker")).to_be_visible()
+    runner.execute(upload.pk)
+    assert study.dialogues.get().turns[0]["text"] == "[hidden] rang 0808 157 0123, and then [phone]."
