@@ -77,8 +77,7 @@ def collect(
         )
         finding["count"] += 1
         if len(finding["examples"]) < MAX_EXAMPLES:
-            before = _printable(text[max(mention.start - CONTEXT_CHARACTERS, 0) : mention.start])
-            after = _printable(text[mention.end : mention.end + CONTEXT_CHARACTERS])
+            before, after = map(_printable, _context(text, mention))
             finding["examples"].append(
                 FindingExample(place=_printable(place), before=before, text=words, after=after)
             )
@@ -123,6 +122,19 @@ def as_text(summary: Findings) -> str:
     return "\n".join(
         [*lines, "", WARNING, "Import with --keep TEXT to leave a string, and --hide TEXT to add one."]
     )
+
+
+def _context(text: str, mention: Mention) -> tuple[str, str]:
+    """Returns the words before and after a mention."""
+    start = max(mention.start - CONTEXT_CHARACTERS, 0)
+    end = mention.end + CONTEXT_CHARACTERS
+    before = text[start : mention.start]
+    after = text[mention.end : end]
+    if start:
+        before = "\u2026" + before.split(" ", 1)[-1]
+    if end < len(text):
+        after = after.rsplit(" ", 1)[0] + "\u2026"
+    return before, after
 
 
 def _comparable(text: str) -> str:

@@ -13,7 +13,7 @@ pytestmark = pytest.mark.django_db(transaction=True)
 def test_owner_keeps_a_helpline_and_adds_a_nickname(window):
     study = cast.study()
     owner = cast.owner(study)
-    table = b'post\n"Bunny rang 0808 157 0123, and then 07700 900123."\n'
+    table = b'text\n"Bunny rang 0808 157 0123, and then 07700 900123."\n'
     upload = uploads.stage(study=study, files=[ContentFile(table, "posts.csv")])
     search = review.start(upload=upload, mapping=Mapping(masks=["contacts"]))
     page = window(owner)
