@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from operator import itemgetter
 
 from django.db.models import Max
 
@@ -19,7 +18,7 @@ from annotation.schema.cells import Cell, cells
 from annotation.schema.codebook import Codebook, Question
 from annotation.schema.kinds import kind_of
 from annotation.schema.kinds.base import Value
-from annotation.schema.scenes import COPY, Scene
+from annotation.schema.scenes import Scene
 from annotation.schema.sheet import Sheet
 
 ITEMS = """SELECT i.* FROM unnest(%s::bigint[]) wanted, LATERAL (
@@ -48,7 +47,7 @@ class JoinedRecord:
     dialogue: StoredDialogue
     # Where each of the record's candidates stands among the dialogue's. Without any, it numbers them as the study does.
     positions: list[int]
-    # All about the dialogue that decides which cells its items have. `EntryLocator.prepare` sets it.
+    # The dialogue's `items.shape_of`, which `EntryLocator.prepare` sets.
     shape: tuple[object, ...] = ()
 
 
@@ -96,7 +95,7 @@ class EntryLocator:
         self._load_items(joined_records)
         joining: dict[Round, dict[int, JoinedRecord]] = {}
         for joined in joined_records:
-            joined.shape = _shape(joined.dialogue)
+            joined.shape = items.shape_of(joined.dialogue.turns, joined.dialogue.candidates)
             for entry in joined.record.entries:
                 if (
                     entry.round
@@ -248,13 +247,6 @@ class EntryLocator:
                 number=number, name=name, is_open=False
             )
         return self.round_by_name[name.lower()]
-
-
-def _shape(dialogue: StoredDialogue) -> tuple[object, ...]:
-    roles = tuple(map(itemgetter("role"), dialogue.turns))
-    if not dialogue.candidates:
-        return roles
-    return *roles, *((reply["after"], COPY in reply.get("meta", ())) for reply in dialogue.candidates)
 
 
 def _renumber(joined: JoinedRecord, question: Question, entry: Entry) -> None:

@@ -136,7 +136,7 @@ class Importer(Reading):
         unknown = sum(record.key not in self.finder.by_key or record.joins_by_text for record, _ in valid)
         new_ids = iter(sql.next_ids("annotation_dialogue", unknown))
         new_by_id: dict[int, Record] = {}
-        rows = []
+        to_insert = []
         with_entries = []
         for record, encoded in valid:
             positions = list(range(len(record.candidates)))
@@ -150,14 +150,15 @@ class Importer(Reading):
                     )
                     self.finder.add(dialogue, record)
                     new_by_id[dialogue.pk] = record
-                    rows.append(self._dialogue_row(dialogue, record, encoded, group))
+                    to_insert.append((dialogue.pk, record, encoded, fingerprint, group))
             except Refused as refusal:
                 self.note_problem(record.place, refusal)
                 continue
             if dialogue and record.entries:
                 with_entries.append(JoinedRecord(record, dialogue, positions))
 
-        sql.copy("annotation_dialogue", DIALOGUE_COLUMNS, rows)
+        # Rows are made as they are sent, so that the database works on one while Python makes the next.
+        sql.copy("annotation_dialogue", DIALOGUE_COLUMNS, (self._dialogue_row(*new) for new in to_insert))
         items.add(
             self.main_round, ((pk, new.key, new.turns, new.candidates) for pk, new in new_by_id.items())
         )
@@ -263,21 +264,12 @@ class Importer(Reading):
             )
 
     def _dialogue_row(
-        self, dialogue: StoredDialogue, record: Record, encoded: list[str], group: int
+        self, pk: int, record: Record, encoded: list[str], fingerprint: int, group: int
     ) -> tuple[object, ...]:
         """Returns a new dialogue's values for `DIALOGUE_COLUMNS`."""
         if record.reference is None:
             is_reference = reference.is_drawn(self.study, group)
         else:
             is_reference = record.reference
-            self.stated_ids.append(dialogue.pk)
-        return (
-            dialogue.pk,
-            self.study.pk,
-            record.key,
-            *encoded,
-            is_reference,
-            dialogue.fingerprint,
-            group,
-            self.job.pk,
-        )
+            self.stated_ids.append(pk)
+        return pk, self.study.id, record.key, *encoded, is_reference, fingerprint, group, self.job.id

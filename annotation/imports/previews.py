@@ -93,6 +93,8 @@ def preview(*, job: Job, mapping: Mapping) -> Preview:
             sources.expanded(files) as data_files,
         ):
             is_small = sum(file.size for file in data_files) <= MAX_TRIAL_BYTES
+            # A trial would wait for the study's lock until a running import had finished.
+            is_small &= not uploads.imports_of(job.study).filter(state=Job.State.RUNNING).exists()
             if not (is_small and _try_whole(job, data_files, context, outcome)):
                 context = Context(None, mapping, limit=MAX_ROWS)
                 _show_start(job, data_files, context, outcome)

@@ -1,6 +1,7 @@
 """Makes a round's items from dialogues."""
 
 from collections.abc import Container, Iterable, Mapping, Sequence
+from operator import itemgetter
 
 import orjson
 
@@ -8,7 +9,17 @@ from annotation.core.text import draw
 from annotation.db import sql
 from annotation.models import Round
 from annotation.schema.cells import scenes
-from annotation.schema.scenes import Candidate, Turn
+from annotation.schema.scenes import COPY, Candidate, Turn
+
+
+def shape_of(turns: list[Turn], candidates: list[Candidate]) -> tuple[object, ...]:
+    """All about a dialogue that decides which items and cells it has."""
+    roles = tuple(map(itemgetter("role"), turns))
+    if not candidates:
+        return roles
+    return *roles, *(
+        (reply["after"], reply.get("meta", {}).get(COPY) == reply["after"] + 1) for reply in candidates
+    )
 
 
 def add(
@@ -20,17 +31,22 @@ def add(
     study = round.study
     unit = study.codebook.unit
     questions = study.codebook.asked(round.questions)
+    # Dialogues of one shape have the same items: each a turn, and the candidates shown.
+    items_by_shape: dict[tuple[object, ...], list[tuple[int | None, str]]] = {}
+
+    def items_of(turns: list[Turn], candidates: list[Candidate]) -> list[tuple[int | None, str]]:
+        if (shape := shape_of(turns, candidates)) not in items_by_shape:
+            items_by_shape[shape] = [
+                (scene.turn, sql.as_array(scene.candidates))
+                for scene in scenes(unit, questions, turns, candidates)
+            ]
+        return items_by_shape[shape]
+
     rows = (
-        (
-            round.pk,
-            pk,
-            scene.turn,
-            sql.as_array(scene.candidates),
-            draw(f"{study.seed} {key} {scene.turn}"),
-        )
+        (round.id, pk, turn, shown, draw(f"{study.seed} {key} {turn}"))
         for pk, key, turns, candidates in dialogues
-        for scene in scenes(unit, questions, turns, candidates)
-        if (pk, scene.turn) not in present
+        for turn, shown in items_of(turns, candidates)
+        if (pk, turn) not in present
     )
     sql.copy("annotation_item", "round_id, dialogue_id, turn, candidates, draw", rows)
 
