@@ -133,6 +133,17 @@ TABLE_FORMATS = ("text table", "workbook", "table of objects")
 REDDIT = "Reddit dump"
 # These tools number their users afresh in each installation, so the user may overrule the name.
 WITH_LOCAL_USER_IDS = {LABEL_STUDIO, FLAT_LABEL_STUDIO, "Prodigy", "Labelbox", "early doccano"}
+CHAT_OPTIONS = {"id", "group", "annotator_column"}
+TASK_OPTIONS = {"text", "post", "replies", "transcript", "speaker"}
+# The options that name a key, or the role of a lone text, which each format's reader follows.
+KEY_OPTIONS_BY_FORMAT = {
+    **dict.fromkeys(["OpenAI messages", "ShareGPT", "TRL prompts and completions", WHISPER], CHAT_OPTIONS),
+    **dict.fromkeys([LABEL_STUDIO, FLAT_LABEL_STUDIO], TASK_OPTIONS | {"id"}),
+    **{name: {"speaker"} for name in ("Prodigy", "doccano", "early doccano", "Labelbox", "Potato")},
+    "Argilla": TASK_OPTIONS,
+    PREFERENCES: CHAT_OPTIONS | {"post"},
+    TURN_LISTS: CHAT_OPTIONS | {"role", "text"},
+}
 CONVOKIT_EXTRAS = {"conversations.json", "speakers.json", "users.json", "corpus.json", "index.json"}
 # How many of a file's objects are looked at to detect its format.
 SAMPLE_SIZE = 20
@@ -232,7 +243,7 @@ def _detect_format(file: InputFile, sample: list[dict[str, Any]], mapping: Mappi
         return sessions.detect(file.source, file.type.start) or "text table"
     if mapping.format in (*JSON_FORMATS, "table of objects"):
         return mapping.format
-    if mapping.turns_key:
+    if mapping.turns_key or ((mapping.role or mapping.text) and _is_chat(sample, mapping)):
         return TURN_LISTS
     if format := _matching_format(sample, list(JSON_FORMATS), mapping):
         return format
@@ -240,6 +251,10 @@ def _detect_format(file: InputFile, sample: list[dict[str, Any]], mapping: Mappi
         return TURN_LISTS
     is_native = not sample or any(isinstance(fields.get("turns"), list) for fields in sample)
     return NATIVE if is_native else "table of objects"
+
+
+def _is_chat(sample: list[dict[str, Any]], mapping: Mapping) -> bool:
+    return bool(_matching_format(sample, ["OpenAI messages", "ShareGPT", "ESConv"], mapping))
 
 
 def _matching_format(sample: list[dict[str, Any]], names: list[str], mapping: Mapping) -> str | None:

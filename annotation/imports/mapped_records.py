@@ -9,7 +9,6 @@ from annotation.core.errors import Refused
 from annotation.core.text import composed, folded
 from annotation.imports import formats, sources, unused_options
 from annotation.imports.choices import Alternative, NeedsChoice
-from annotation.imports.readers import sessions
 from annotation.imports.readers.context import Context
 from annotation.imports.records import Entry, Problem, Record
 from annotation.imports.renaming import Renamer
@@ -71,10 +70,9 @@ def _begin_file(source: Source, context: Context) -> None:
     context.file_name = source.stem
     context.plans.append(replace(mapping, format=context.format))
     context.used_options |= unused_options.OPTIONS_BY_FORMAT.get(context.format, set())
-    if context.format not in (*sessions.FORMATS, formats.NATIVE):
+    context.used_options |= formats.KEY_OPTIONS_BY_FORMAT.get(context.format, set())
+    if context.format in formats.TABLE_FORMATS:
         context.used_options |= unused_options.FIELD_OPTIONS
-        if context.format not in formats.TABLE_FORMATS:
-            context.used_options.add("speaker")
 
 
 def _assign_question(entry: Entry, question_by_field: dict[str, str], context: Context) -> None:

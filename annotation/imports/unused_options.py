@@ -10,7 +10,7 @@ FIELD_OPTIONS = {"id", "role", "text", "post", "replies", "transcript", "annotat
 NO_TABLE = "it is for tables"
 # The options whose use is noted in `Context.used_options`, each with what it means if nothing noted it.
 REASON_BY_OPTION = {
-    **dict.fromkeys(sorted(FIELD_OPTIONS), "the files have no columns or keys to name"),
+    **dict.fromkeys(sorted(FIELD_OPTIONS), "the files' format has no such column or key to name"),
     "row_is": NO_TABLE,
     "turn": NO_TABLE,
     "coder_columns": NO_TABLE,

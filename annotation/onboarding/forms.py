@@ -11,7 +11,7 @@ class NewStudyForm(BasicsForm):
     file = forms.FileField(
         label="Or a file",
         required=False,
-        help_text="A codebook in YAML, or labels from another tool to draw one from.",
+        help_text="A codebook in YAML, labels from another tool to draw one from, or a study's archive to restore.",
     )
     encoding = forms.CharField(
         label="The encoding of a file of labels",

@@ -1,14 +1,17 @@
+from django.contrib import messages
 from django.contrib.auth.decorators import login_required
+from django.contrib.auth.models import User
 from django.core.files.uploadedfile import UploadedFile
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from annotation.access.permissions import require_creator
 from annotation.core import scratch
-from annotation.imports import codebook_inference, uploads
+from annotation.imports import codebook_inference, study_archives, uploads
 from annotation.imports.choices import NeedsChoice
 from annotation.imports.mapping import Mapping
 from annotation.imports.sources import Source
+from annotation.models import Study
 from annotation.onboarding import sample
 from annotation.onboarding.forms import NewStudyForm
 from annotation.schema import codebook_files
@@ -24,6 +27,12 @@ def new(request: HttpRequest) -> HttpResponse:
     if form.is_valid():
         fields = form.cleaned_data
         with refusals(form):
+            if fields["file"] and (restored := _restored(fields["file"], fields["name"], owner)):
+                messages.success(
+                    request,
+                    "The archive was restored, with its own codebook and settings. Invite its members again.",
+                )
+                return redirect("study", restored.slug)
             mapping = Mapping(draw_codebook=True, encoding=fields["encoding"] or "utf-8")
             codebook, has_labels = _codebook(fields["codebook"], fields["file"], mapping)
             study = setup.create(
@@ -39,6 +48,16 @@ def new(request: HttpRequest) -> HttpResponse:
                 return redirect("preview", study.slug, upload.pk)
             return redirect("upload", study.slug)
     return render(request, "onboarding/new.html", {"form": form})
+
+
+def _restored(file: UploadedFile[bytes], name: str, owner: User) -> Study | None:
+    """Returns None if the file is not a study's archive."""
+    if not str(file.name).lower().endswith(".zip"):
+        return None
+    with scratch.copy_of(file) as path:
+        if not study_archives.is_archive(Source(str(file.name), path)):
+            return None
+        return study_archives.restore(path=path, name=name, owner=owner)
 
 
 def _codebook(builtin: str, file: UploadedFile[bytes] | None, mapping: Mapping) -> tuple[Codebook, bool]:

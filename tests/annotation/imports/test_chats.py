@@ -70,6 +70,20 @@ def test_replies_to_a_post_are_not_taken_for_the_conversation(tmp_path):
 
 
 @pytest.mark.django_db
+def test_nested_replies_are_candidates():
+    study = cast.study()
+    thread = {"question": POST, "answers": [{"answer_text": WARM}, {"answer_text": COLD}]}
+    cast.load(study, json.dumps([thread]), "f.json", post="question", replies=["answers"])
+    assert [candidate["text"] for candidate in cast.exported(study)[0]["candidates"]] == [WARM, COLD]
+
+
+@pytest.mark.django_db
+def test_option_that_a_chats_reader_does_not_follow_is_refused():
+    with pytest.raises(Refused, match="--transcript does not apply"):
+        cast.load(cast.study(), [{"messages": [message("user", POST)]}], transcript="notes")
+
+
+@pytest.mark.django_db
 def test_key_that_is_named_for_a_question_is_an_answer():
     chat = {"id": "c1", "annotator": "Orla", "concern": "Severe", "messages": [message("user", POST)]}
     [line] = cast.exported(cast.study([chat]))
