@@ -59,4 +59,5 @@ questions:
         examples: ["Hello there!", "You're welcome. Take care."]
       - name: Providing Suggestions or Information
         definition: MultiESC's copy of the data joins these two strategies. It can be imported, but is not offered.
+        examples: ["Most universities have a hardship fund, so you could ask yours."]
         retired: true
