@@ -52,6 +52,8 @@ class Masker:
         self.is_active = bool(mapping.masks or mapping.hide)
         self.finder = Finder(mapping.masks, hide=mapping.hide, keep=mapping.keep)
         self.entity_kinds = NAMED_ENTITIES.intersection(mapping.masks)
+        # `names` is easily taken to mean more than user names.
+        self.leaves_people = "names" in mapping.masks and "people" not in mapping.masks
         self.find_entities = find_entities
         self.notes = Counter() if notes is None else notes
         self.uses_model = bool(find_entities and self.entity_kinds)

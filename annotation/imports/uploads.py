@@ -98,6 +98,8 @@ def _mask_what_stays(masker: Masker, params: ImportParams, result: ImportResult)
     """A finished job's row keeps the files' names, and a message that may quote them."""
     if masker.is_active:
         result["message"] = masker.mask_message(result["message"], file_names=params["names"])
+        if masker.leaves_people:
+            result["message"] += "\nPeople's names were not looked for. That takes --mask people."
         params["names"] = list(map(masker.mask_file_name, params["names"]))
 
 

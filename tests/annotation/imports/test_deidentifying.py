@@ -174,6 +174,21 @@ def test_spans_stay_on_their_words_among_names():
     assert marked == ["[person 1] moved", "lonely"]
 
 
+def test_quotes_in_a_later_file_land_on_the_masked_words():
+    study = imported(dialogue(POST))
+    spans = [{"quote": "Marta Okafor moved to Norway", "option": "Quote"}]
+    later = dialogue(POST, id="", answers=[{"annotator": "a", "question": "evidence", "value": spans}])
+    cast.load(study, [later], masks=["all"])
+    [line] = cast.exported(study)
+    [span] = line["answers"][0]["value"]
+    assert texts(study)[0][span["start"] : span["end"]] == "[person 1] moved to [place 1]"
+
+
+def test_masking_user_names_alone_says_that_people_are_not_masked():
+    result = cast.load(cast.study(), [dialogue("Marta is u/quiet_owl")], masks=["names"])
+    assert "1 [user] mask was put in" in result["message"] and "--mask people" in result["message"]
+
+
 @pytest.mark.parametrize(("first_masks", "masks"), [(["all"], []), ([], ["all"]), (["all"], ["contacts"])])
 def test_erased_dialogue_stays_erased_whichever_names_were_masked(first_masks, masks):
     study = imported(dialogue(POST, "Oh no."), masks=first_masks)
