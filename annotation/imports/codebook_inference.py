@@ -22,6 +22,7 @@ from annotation.schema import codebook_files
 from annotation.schema.codebook import Codebook
 from annotation.schema.kinds.base import whole_number
 from annotation.schema.kinds.multi import bracketed
+from annotation.schema.kinds.preference import TIES
 from annotation.schema.scenes import side
 
 # A question with more distinct values than this, or longer ones, is free text.
@@ -31,6 +32,7 @@ MAX_OPTION_LENGTH = 100
 MAX_COLUMN_OPTIONS = 20
 MAX_COLUMN_OPTION_LENGTH = 60
 MAX_SCALE_WIDTH = 100
+MAX_LOWEST_RATING = 10
 MAX_PROBLEMS = 100
 # A choice needs two options, so one whose file has a single label gets this as well.
 FILLER_OPTION = "Something else"
@@ -38,8 +40,8 @@ FILLER_OPTION = "Something else"
 MAX_LABELS_KEPT = 2_000
 YEAR_OR_TIME = re.compile(r"(19|20)\d\d(\.0)?|\d{1,4}([-/.:])\d{1,2}\3\d{1,4}\b.*|\d{1,2}:\d\d|\d{4}-\d\d")
 ID_NAME = re.compile(r"(^|[\W_])(?i:id)$|[a-z](Id|ID)$")
-# Such as R_aa1 or 65m92s, where L1 could be a label.
-CODE = re.compile(r"(?=.*\d)[\w-]{4,}", re.ASCII)
+# Such as R_aa1 or P01, where L1 could be a label.
+CODE = re.compile(r"(?=.*\d)[\w-]{3,}", re.ASCII)
 NUMBERED_LABEL = re.compile(r"[^\W\d_]+[_-]?\d|\d[_-]?[^\W\d_]+|-?\d{1,3}")
 # The study's codebook while the owner says how a file is to be read, if none could be drawn from it yet.
 STAND_IN = {"questions": [{"name": "note", "kind": "text"}]}
@@ -70,6 +72,8 @@ class _Evidence:
     is_column: bool = False
     # Whether it is only a table's column, which no one has said is a question.
     is_guess: bool = False
+    # Whether every value names one of its dialogue's replies, as 2 does response_2.
+    names_replies: bool = True
     # Whether one annotator ever gave it twice in a dialogue, and whether it then differed.
     repeats: bool = False
     varies: bool = False
@@ -93,6 +97,10 @@ class _Evidence:
         if len(self.labels) <= MAX_LABELS_KEPT and entry.kind != "text":
             for element in elements:
                 self._add_label(str(element.get("option") if isinstance(element, dict) else element))
+        if self.names_replies:
+            replies = [folded(candidate["source"]) for candidate in record.candidates]
+            names = {*replies, *(reply.rpartition(" ")[2] for reply in replies), *TIES}
+            self.names_replies = self.is_column and len(replies) > 1 and folded(str(value)) in names
         if entry.candidate is not None:
             self.about = "candidate"
         elif entry.turn is not None and 0 <= entry.turn < len(record.turns):
@@ -150,15 +158,15 @@ class _Evidence:
             return
 
     def looks_like_labels(self) -> bool:
-        """Ids, years, times and large counts are metadata, however few values they take."""
+        """Ids, years, times, and numbers that lie on no usual scale are metadata, however few values they take."""
         labels = list(self.labels.values())
         return (
-            len(labels) > 1
+            (len(labels) > 1 or self.names_replies)
             and _are_short(labels)
             and not ID_NAME.search(self.name)
             and not all(map(YEAR_OR_TIME.fullmatch, labels))
             and not all(CODE.fullmatch(label) and not NUMBERED_LABEL.fullmatch(label) for label in labels)
-            and not (all(map(str.isdecimal, labels)) and max(map(int, labels)) > MAX_SCALE_WIDTH)
+            and not (all(map(str.isdecimal, labels)) and _is_off_scale(list(map(int, labels))))
         )
 
     def question(self) -> InferredQuestion | None:
@@ -178,7 +186,7 @@ class _Evidence:
             role=next(iter(self.sides)) if len(self.sides) == 1 and about == self.about else None,
             kind="choice",
         )
-        if "preference" in self.kinds:
+        if "preference" in self.kinds or self.names_replies:
             return question | {"kind": "preference", "about": "item", "role": None}
         if "text" in self.kinds or len(options) > MAX_OPTIONS or max_length > MAX_OPTION_LENGTH:
             return question | {"kind": "text", "optional": True}
@@ -191,6 +199,11 @@ class _Evidence:
                 lowest = min(*points, 1)
                 return question | {"kind": "rating", "scale": [lowest, max(*points, lowest + 1)]}
         return question | {"options": options if len(options) > 1 else [*options, FILLER_OPTION]}
+
+
+def _is_off_scale(numbers: list[int]) -> bool:
+    """Such as ages, which begin far above a scale's lowest point."""
+    return max(numbers) > MAX_SCALE_WIDTH or min(numbers) > MAX_LOWEST_RATING
 
 
 def _are_short(labels: Collection[str]) -> bool:

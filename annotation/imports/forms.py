@@ -39,6 +39,13 @@ TABLE_OPTIONS = {
     "repeats",
     "speaker",
 }
+ROW_KINDS_BY_OPTION = {
+    "speaker": ["text"],
+    "lone_labels": ["transcript"],
+    "speakers": ["turn", "transcript", "text"],
+    "turns_from": ["answers"],
+    "repeats": ["turn"],
+}
 FORMATS_BY_OPTION = {"sheet": {"workbook"}, "forums": {"Reddit dump"}, "unanswered": {"Reddit dump"}}
 # An option that is under no heading here comes under the first.
 OPTIONS_BY_HEADING = {
@@ -132,13 +139,19 @@ class PlanForm(forms.Form):
         menus = []
         for column, proposed in zip(table["header"], table["parts"], strict=True):
             name = COLUMN_PREFIX + column
-            choices = {"": f"{label_by_part.get(proposed) or capfirst(proposed)} (proposed)"} | label_by_part
-            if chosen := self.data.get(name):
-                choices[""] = "Propose a part"
-                choices.setdefault(chosen, capfirst(chosen))
-            elif self.data.get("draw_codebook") or self.data.get("add_questions"):
-                choices.setdefault(answers_part(column), "Answers to a new question")
-            menu = forms.Select({"aria-label": f"Part of {column}"}, list(choices.items()))
+            chosen = self.data.get(name)
+            label_by_choice = dict(label_by_part)
+            if self.data.get("draw_codebook") or self.data.get("add_questions"):
+                label_by_choice.setdefault(answers_part(column), "Answers to a new question")
+            if chosen:
+                label_by_choice.setdefault(chosen, capfirst(chosen))
+            blank_label = (
+                "Leave it to the import" if chosen else label_by_part.get(proposed, capfirst(proposed))
+            )
+            menu = forms.Select(
+                {"aria-label": f"Part of {column}"},
+                [("Proposed", [("", blank_label)]), ("Parts", list(label_by_choice.items()))],
+            )
             self.fields[name] = forms.CharField(label=column, required=False, widget=menu)
             menus.append(self[name])
         return menus
@@ -175,6 +188,8 @@ def _could_apply(name: str, preview: Preview) -> bool:
         return False
     if not preview["table"]:
         return name not in TABLE_OPTIONS
+    if name in ROW_KINDS_BY_OPTION and (row_is := preview["plan"].get("row_is")):
+        return row_is in ROW_KINDS_BY_OPTION[name]
     return not (OPTIONS[name]["column"] or name in ("questions", "turns_key"))
 
 

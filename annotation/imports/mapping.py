@@ -51,10 +51,10 @@ class Mapping:
     columns: dict[str, str] = _option("The part that a column plays", {}, flag="column", form="COLUMN=PART")
     turns_from: str = _option("Answers number the turns from", choices=("0", "1"))
     replies_from: str = _option("Answers number the replies from", choices=("0", "1"))
-    separator: str = _option("What parts the options or quotes in a cell, or none")
+    separator: str = _option("The mark between a cell's options or quotes, or none")
     span_option: str = _option("The option of quoted spans")
-    coder_columns: str = _option("Like columns hold different people's answers", choices=("yes", "no"))
-    repeats: str = _option("Rows that bring an id or a text back", choices=("join", "separate"))
+    coder_columns: str = _option("Similar columns hold different people's answers", choices=("yes", "no"))
+    repeats: str = _option("When an id or a text comes back", choices=("join", "separate"))
 
     id: str = _option("Dialogue id", column=True)
     role: str = _option("Speaker of each turn", column=True)

@@ -1,7 +1,7 @@
 """Proposes which columns of a table hold answers, whose they are, and how their cells are split."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from contextlib import suppress
 from itertools import islice
 
@@ -19,6 +19,9 @@ NUMBERED_CODER = re.compile(r"(annotator|coder|rater|judge|worker|expert) ?(\d+|
 NAME_AND_SUFFIX = re.compile(
     r"(.+?)[\s_.:(\[-]+((?:annotator|coder|rater)[ _-]?\w|[^\W_]+)[)\]]?", re.IGNORECASE
 )
+NUMBERED_PREFIX = re.compile(r"((?:annotator|coder|rater)[ _-]?\w)[\W_]+(.+)", re.IGNORECASE)
+# Columns about quite different things share such values.
+NUMBER_OR_YES = re.compile(r"[-\d.,]+|yes|no|true|false|y|n")
 # Words that stand beside a question's name in columns that hold no one person's answers.
 NOT_A_PERSON = re.compile(
     r"\b(final|gold|true|consensus|majority|adjudicated|mean|avg|min|max|pred\w*|model|auto|gpt\w*|llm|claude"
@@ -135,32 +138,35 @@ def _mostly_answers(draft: Draft, index: int, question: Question) -> bool:
 
 
 def _coders_by_stem(draft: Draft) -> dict[str, dict[int, str]]:
-    """With no codebook, finds columns whose names begin alike and whose few values overlap."""
+    """With no codebook, finds columns whose few values overlap, and whose names share a beginning or an end."""
+    labels = {index: set(map(folded, draft.sampled(index))) for index in draft.free_columns()}
+    labels = {index: values for index, values in labels.items() if len(values) <= MAX_LABELS}
     coders_by_stem: dict[str, dict[int, str]] = defaultdict(dict)
-    for index in draft.free_columns():
+    for index in labels:
         name = draft.header[index]
-        if len(set(draft.sampled(index))) > MAX_LABELS:
-            continue
         if NUMBERED_CODER.fullmatch(draft.names[index]):
             coders_by_stem[UNNAMED_QUESTION][index] = name
+        elif match := NUMBERED_PREFIX.fullmatch(name):
+            coders_by_stem[match[2]][index] = match[1]
         elif match := NAME_AND_SUFFIX.fullmatch(name):
-            coders_by_stem[match[1]][index] = match[2]
+            stem, coder = match.group(2, 1) if match[1].istitle() and match[2].islower() else match.groups()
+            coders_by_stem[stem][index] = coder
+        elif name.isalpha() and not any(NUMBER_OR_YES.fullmatch(label) for label in labels[index]):
+            coders_by_stem[""][index] = name
     confirmed = {}
     for stem, coder_by_column in coders_by_stem.items():
-        labels = {index: set(map(folded, draft.sampled(index))) for index in coder_by_column}
+        counts = Counter(label for index in coder_by_column for label in labels[index] - NO_ANSWER)
         overlapping = [
-            index
-            for index in labels
-            if any(labels[index] & labels[other] for other in labels if other != index)
+            index for index in coder_by_column if any(counts[label] > 1 for label in labels[index])
         ]
         coders = [coder_by_column[index] for index in overlapping]
         # A name stands out by its capital, as in concern_Orla.
         if not all(
             NUMBERED_CODER.fullmatch(folded(name)) or (name.istitle() and stem.islower()) for name in coders
         ):
-            _confirm_coders(draft, overlapping, stem)
+            _confirm_coders(draft, overlapping, stem or UNNAMED_QUESTION)
         if overlapping:
-            confirmed[stem] = dict(zip(overlapping, coders, strict=True))
+            confirmed[stem or UNNAMED_QUESTION] = dict(zip(overlapping, coders, strict=True))
     return confirmed
 
 
@@ -182,8 +188,10 @@ def _check_annotator(draft: Draft) -> None:
         if not annotator and any(cell.lower() not in NO_ANSWER for cell in draft.cells(index)):
             name = draft.header[index]
             raise NeedsChoice(
-                f"The column {quoted(name)} could be answers to the question {question.name}, but the file names no "
-                "annotator. Is it metadata, or someone's answers?",
+                f"The file names no annotator. Whose answers to {question.name} are in the column {quoted(name)}?"
+                if index in draft.stated
+                else f"The column {quoted(name)} is named like a question, but the file names no annotator. "
+                "Is it metadata, or someone's answers?",
                 "annotator",
                 {"": "they are this person's answers"},
                 *(

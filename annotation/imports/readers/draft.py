@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 MAX_IDS_LOOKED_UP = 2_000
 SAMPLE_ROWS = 500
-NO_ANSWER = {"n/a", "na", "#n/a", "nan", "null", "-"}
+NO_ANSWER = {"n/a", "na", "#n/a", "nan", "null", "-", "{}"}
 
 
 @dataclass

@@ -127,5 +127,5 @@ def _first_reply(draft: Draft, indexes: list[int]) -> str:
 def _first_numbers_at_import(draft: Draft, dialogues: dict[str, "Dialogue"]) -> set[int | None]:
     if (study := draft.context.study) is None:
         return set()
-    imports = study.jobs.filter(pk__in={dialogue.batch for dialogue in dialogues.values()})
+    imports = study.jobs.filter(pk__in={dialogue.batch for dialogue in dialogues.values() if dialogue.batch})
     return {number for job in imports for number in (job.result or {}).get("first_turn_numbers", [])}

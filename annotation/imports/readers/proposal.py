@@ -136,14 +136,16 @@ def _propose_source(draft: Draft) -> None:
     if draft.plan.row_is != "post" or draft.has("id") or draft.has("source") or not free:
         return
     named = [index for index in free if draft.names[index] in SOURCE_NAMES]
-    if draft.plan.repeats == "join" or draft.plan.join_rows or not (named or draft.has("annotator")):
+    if (
+        draft.plan.repeats == "join"
+        or draft.plan.join_rows
+        or not (named or draft.answer_columns() or draft.has("annotator"))
+    ):
         return
     differing = _columns_that_tell_repeats_apart(draft, free)
+    # With no codebook yet, a column that differs may be the label itself.
     likely = [index for index in differing if index in named] or [
-        index
-        for index in differing
-        if len(set(cells := draft.sampled(index))) <= min(MAX_SOURCES, len(cells) / 2)
-        and draft.context.codebook
+        index for index in differing if draft.context.codebook and _could_be_sources(draft.sampled(index))
     ]
     if len(likely) == 1 and likely[0] in named:
         draft.propose(likely[0], "source")
@@ -155,6 +157,10 @@ def _propose_source(draft: Draft) -> None:
             *(draft.as_part(index, "source", "no, this column says who wrote the reply") for index in likely),
             Alternative(option="repeats", value="join", meaning="yes, they repeat it"),
         )
+
+
+def _could_be_sources(cells: list[str]) -> bool:
+    return len(set(cells)) <= MAX_SOURCES and not all(map(row_kinds.NOT_WORDS.fullmatch, cells))
 
 
 def _columns_that_tell_repeats_apart(draft: Draft, free: list[int]) -> list[int]:

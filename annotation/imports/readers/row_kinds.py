@@ -16,9 +16,11 @@ ID_AND_TURN = re.compile(r"(.*[^\W_])[\W_]+[^\W\d_]*(\d{1,6})")
 NOT_WORDS = re.compile(r"[-+\d.,:/ ]+|true|false", re.IGNORECASE)
 MAX_SPEAKERS = 6
 MAX_SPEAKER_LENGTH = 40
-# A column is prose if its cells have at least this many words, or this many characters, on average.
+# The share of rows on which a column must change for its values to look like speakers.
+MIN_SPEAKER_CHANGES = 0.7
+# A column is prose if its cells have at least this many words, or in scripts without spaces this many characters.
 PROSE_WORDS = 3
-PROSE_LENGTH = 40
+PROSE_LENGTH = 12
 MAX_ALTERNATIVES = 6
 SEPARATE_TEXTS = Alternative(option="row_is", value="text", meaning="each row is a text that stands alone")
 
@@ -117,6 +119,9 @@ def _kind_without_usual_names(draft: Draft) -> str:
             Alternative(option="text", value=name, meaning="a turn, or a text that stands alone")
             for name in names or [""]
         ),
+        Alternative(
+            option="id", value="", meaning="none, and this column has the ids of dialogues that are here"
+        ),
     )
 
 
@@ -160,7 +165,8 @@ def _check_comments(draft: Draft) -> None:
     replies = draft.columns("reply")
     answers = draft.answer_columns()
     for index in replies:
-        if index in draft.stated or not draft.names[index].endswith("comment"):
+        is_out_of_place = bool(answers) and index > min(answers) and len(replies) == 1
+        if index in draft.stated or not (draft.names[index].endswith("comment") or is_out_of_place):
             continue
         has_other_reply = any(not draft.names[other].endswith("comment") for other in replies)
         labels = answers if draft.context.codebook else _label_columns(draft)
@@ -168,7 +174,10 @@ def _check_comments(draft: Draft) -> None:
             continue
         is_always_filled = len(draft.sampled(index)) == len(draft.sample)
         follows_labels = bool(labels) and index > min(labels)
-        if not is_always_filled and (follows_labels or has_other_reply):
+        is_comment = draft.names[index].endswith("comment")
+        if not is_comment and (draft.has("post") or _is_prose(draft.sampled(index))):
+            continue
+        if is_comment and not is_always_filled and (follows_labels or has_other_reply):
             draft.parts[index] = "metadata"
         elif not (is_always_filled and draft.has("post") and not follows_labels and not has_other_reply):
             raise NeedsChoice(
@@ -201,7 +210,14 @@ def _why_turns(draft: Draft) -> str:
         return f"the column {quoted(draft.header[turn])} numbers them"
     id_column = draft.column("id")
     text_column = draft.column("text")
-    if id_column is None or text_column is None or draft.has("reply"):
+    if text_column is None or draft.has("reply"):
+        return ""
+    for index in _speaker_columns(draft):
+        # Labels come after the text that they are about, and do not take turns.
+        changes = [a != b for a, b in pairwise(draft.sampled(index))]
+        if index < text_column and len(changes) > 2 and fmean(changes) >= MIN_SPEAKER_CHANGES:
+            return f"the values in {quoted(draft.header[index])} take turns"
+    if id_column is None:
         return ""
     if _holds_ids_and_turns(draft, id_column) and _speaker_columns(draft):
         return f"the ids in {quoted(draft.header[id_column])} end in running numbers"
@@ -220,6 +236,11 @@ def _turns_or_texts(draft: Draft) -> str:
     assert role is not None
     has_speakers = len(set(map(folded, draft.sampled(role)))) > 1
     id_column = draft.column("id")
+    if id_column is None:
+        unnamed = (*draft.columns("turn"), *draft.free_columns())
+        draft.propose(
+            next((index for index in unnamed if _holds_ids_and_turns(draft, index)), None), "id and turn"
+        )
     if draft.has("id and turn") or draft.is_stated("id"):
         return "turn"
     if id_column is None:
@@ -281,15 +302,18 @@ def _are_distinct(cells: Iterable[str]) -> bool:
 
 
 def _dialogue_columns(draft: Draft) -> list[int]:
-    """The free columns whose values, in the whole file, each fill one run of rows, as a dialogue's id would."""
+    """The free columns that could be a dialogue's id: their values come in runs, or they are named as ids."""
     likely = []
     for index in draft.free_columns():
-        sampled = draft.sampled(index)
-        runs = [key for key, _ in groupby(sampled)]
-        fills_runs = len(sampled) == len(draft.sample) and 0 < len(set(runs)) == len(runs) <= 0.7 * len(
-            sampled
-        )
-        if fills_runs and any(cell != runs[0] for cell in draft.cells(index)):
+        cells = draft.sampled(index)
+        runs = [key for key, _ in groupby(cells)]
+        repeats = len(set(cells)) if draft.names[index].endswith(" id") or draft.has("turn") else len(runs)
+        is_always_filled = len(cells) == len(draft.sample)
+        if (
+            is_always_filled
+            and 0 < repeats <= 0.7 * len(cells)
+            and any(cell != cells[0] for cell in draft.cells(index))
+        ):
             likely.append(index)
     return likely
 
@@ -311,16 +335,14 @@ def _speaker_columns(draft: Draft) -> list[int]:
 
 
 def _prose_columns(draft: Draft) -> list[int]:
-    return [
-        index
-        for index in draft.free_columns()
-        if (cells := draft.sampled(index))
-        and not all(map(NOT_WORDS.fullmatch, cells))
-        and (
-            fmean(len(cell.split()) for cell in cells) >= PROSE_WORDS
-            or fmean(len(cell) * (not cell.isascii()) for cell in cells) >= PROSE_LENGTH
-        )
-    ]
+    return [index for index in draft.free_columns() if _is_prose(draft.sampled(index))]
+
+
+def _is_prose(cells: list[str]) -> bool:
+    return not all(map(NOT_WORDS.fullmatch, cells)) and (
+        fmean(len(cell.split()) for cell in cells) >= PROSE_WORDS
+        or fmean(len(cell) * (not cell.isascii()) for cell in cells) >= PROSE_LENGTH
+    )
 
 
 def _examples(draft: Draft, indexes: list[int]) -> dict[str, str]:

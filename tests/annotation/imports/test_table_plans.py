@@ -307,3 +307,36 @@ def test_option_that_does_not_apply_is_refused(mapping, message):
     with pytest.raises(Refused, match=message):
         load(study, "post,reply,forum\na,b,c\n", **mapping)
     assert not study.dialogues.exists()
+
+
+@pytest.mark.parametrize(
+    ("table", "alternative"),
+    [
+        ("time,name,message\n1,Ana,p\n2,Ben,q\n3,Ana,r\n4,Ben,s\n", ("role", "name")),
+        ("visit_id,speaker,text\n1,A,p\n1,B,q\n2,A,r\n2,B,s\n1,A,t\n", ("id", "visit_id")),
+        ("text,annotator,concern,response\np,Orla,Mild,agree\n", ("columns", "response=metadata")),
+        (
+            "post,reply,engine,annotator,concern\np,q,alder,Orla,Mild\np,q,birch,Orla,Mild\n",
+            ("columns", "engine=source"),
+        ),
+        ("text,Orla,Bram\np,Mild,Severe\n", ("coder_columns", "yes")),
+    ],
+    ids=["speakers", "dialogues", "reply", "source", "coders"],
+)
+def test_columns_under_unusual_names_ask_by_their_values(table, alternative):
+    assert alternative in alternatives(cast.study(), table)
+
+
+def test_unnamed_column_of_numbered_ids_keeps_dialogues_apart():
+    table = "utt,speaker,text\ns1_u1,client,p\ns1_u2,therapist,q\ns2_u1,client,r\ns2_u2,therapist,s\n"
+    assert [line["id"] for line in cast.exported(imported(table))] == ["s1", "s2"]
+
+
+def test_column_that_names_replies_is_drawn_as_a_preference(drawn):
+    study = drawn("preference-from-one", annotator="Orla")
+    assert (questions(study), answers(study, "value")) == ([("better", "preference", "item")], [(0,), (0,)])
+
+
+def test_columns_named_only_for_coders_are_drawn_as_one_question(drawn):
+    study = drawn("text,Orla,Bram\np,Mild,Severe\nq,Severe,Severe\n", coder_columns="yes")
+    assert answers(study) == [("Orla", "Mild"), ("Bram", "Severe"), ("Orla", "Severe"), ("Bram", "Severe")]
