@@ -214,8 +214,9 @@ def _why_turns(draft: Draft) -> str:
         return ""
     for index in _speaker_columns(draft):
         # Labels come after the text that they are about, and do not take turns.
-        changes = [a != b for a, b in pairwise(draft.sampled(index))]
-        if index < text_column and len(changes) > 2 and fmean(changes) >= MIN_SPEAKER_CHANGES:
+        cells = draft.sampled(index)
+        takes_turns = len(cells) >= 2 * len(set(cells)) and _share_of_changes(cells) >= MIN_SPEAKER_CHANGES
+        if index < text_column and takes_turns:
             return f"the values in {quoted(draft.header[index])} take turns"
     if id_column is None:
         return ""
@@ -327,11 +328,20 @@ def _label_columns(draft: Draft) -> list[int]:
 
 
 def _speaker_columns(draft: Draft) -> list[int]:
-    return [
-        index
+    """The likeliest comes first: one with few values, which change often."""
+    cells_by_column = {
+        index: cells
         for index in _label_columns(draft)
         if len(cells := draft.sampled(index)) == len(draft.sample) and 1 < len(set(cells)) <= MAX_SPEAKERS
-    ]
+    }
+    return sorted(
+        cells_by_column,
+        key=lambda index: len(set(cells_by_column[index])) - _share_of_changes(cells_by_column[index]),
+    )
+
+
+def _share_of_changes(cells: list[str]) -> float:
+    return fmean(a != b for a, b in pairwise(cells))
 
 
 def _prose_columns(draft: Draft) -> list[int]:
