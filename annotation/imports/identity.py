@@ -21,6 +21,8 @@ from annotation.schema.scenes import Candidate, Turn
 
 # What masking leaves, with its spaces taken out.
 MASK = re.compile(r"\[(?:email|link|user|phone|person|place|organisation|address|birthdate|hidden)\d*\]")
+# An id that `records.content_key` made.
+GENERATED_KEY = re.compile("^d[0-9a-f]{16}$")
 COLUMNS = "id, key, turns, candidates, meta, fingerprint"
 BY_KEY = f"""SELECT d.* FROM json_array_elements_text(%s::json) wanted, LATERAL (
                  SELECT {COLUMNS} FROM annotation_dialogue WHERE study_id = %s AND key = wanted OFFSET 0) d"""
@@ -64,6 +66,12 @@ class DialogueFinder:
 
         return self._index("turns::text", post_fingerprint)
 
+    @cached_property
+    def fingerprints_without_id(self) -> set[int]:
+        """Of the dialogues that earlier imports brought without an id."""
+        unnamed = self.study.dialogues.filter(key__regex=GENERATED_KEY.pattern)
+        return set(unnamed.values_list("fingerprint", flat=True))
+
     def _index(self, column: str, fingerprint_of: Callable[[str], int]) -> dict[int, tuple[str, ...]]:
         index: dict[int, tuple[str, ...]] = {}
         query = f"SELECT {column}, key FROM annotation_dialogue WHERE study_id = %s"
@@ -75,8 +83,9 @@ class DialogueFinder:
 
     def prepare(self, batch: list[Record]) -> None:
         keys = {record.key for record in batch}
+        has_unnamed = bool(self.fingerprints_without_id)
         for record in batch:
-            if record.joins_by_text:
+            if record.joins_by_text or (has_unnamed and self._may_name_stored(record)):
                 keys.update(self._keys_with_text(record), _generated_keys(record))
         self.by_key = {
             key: StoredDialogue(
@@ -90,7 +99,7 @@ class DialogueFinder:
     def find(self, record: Record) -> StoredDialogue | None:
         """Returns None for a dialogue that is new. A record without an id is given one."""
         if not record.joins_by_text:
-            return self.by_key.get(record.key)
+            return self.by_key.get(record.key) or self._stored_without_id(record)
         if dialogue := self._with_same_text(record):
             record.key = dialogue.key
             return dialogue
@@ -100,6 +109,19 @@ class DialogueFinder:
         elif self.adds_replies and record.key in self.by_key:
             raise Refused(f"no dialogue has this text, and the id {quoted(record.key)} belongs to another")
         return self.by_key.get(record.key)
+
+    def _may_name_stored(self, record: Record) -> bool:
+        return (
+            bool(self.fingerprints_without_id and record.turns)
+            and not GENERATED_KEY.match(record.key)
+            and reference.fingerprint((record.unmasked or record).turns) in self.fingerprints_without_id
+        )
+
+    def _stored_without_id(self, record: Record) -> StoredDialogue | None:
+        """A file with ids may follow one that had the same texts without."""
+        if self._may_name_stored(record) and (dialogue := self._with_same_text(record)):
+            return dialogue if GENERATED_KEY.match(dialogue.key) else None
+        return None
 
     def add(self, dialogue: StoredDialogue, record: Record) -> None:
         self.by_key[dialogue.key] = dialogue

@@ -145,7 +145,7 @@ class Reading:
         if self.mapping.only_answers and difference.new_candidates:
             raise Refused(f"{quoted(dialogue.key)} lacks a candidate that the file has")
         if difference.changes_text and self.mapping.on_change == "ask" and self.mapping.skip_problems:
-            raise other_text(record)
+            raise Refused(f"{other_text(record)}; --on-change says which text to keep")
         return difference
 
     def count_known(self, dialogue: StoredDialogue, record: Record, difference: Difference) -> None:
@@ -164,6 +164,8 @@ class Reading:
             self.counts[counted_as] -= 1
         elif difference.is_respaced:
             self.counts["respaced"] += 1
+        if not counted_as and record.key != dialogue.key:
+            self.counts["without_id"] += 1
         self.counts[name] += 1
         self.count_name_by_dialogue[dialogue.pk] = name
 

@@ -34,6 +34,10 @@ NOTES = {
         "dialogue differs in the file, and keeps the study's text and metadata",
         "dialogues differ in the file, and keep the study's text and metadata",
     ),
+    "without_id": SummaryNote(
+        "dialogue was first imported without an id, and keeps the one that it was given",
+        "dialogues were first imported without ids, and keep those that they were given",
+    ),
     "respaced": SummaryNote(
         "dialogue has other spacing or masks in the file, and keeps the study's",
         "dialogues have other spacing or masks in the file, and keep the study's",
@@ -47,8 +51,8 @@ NOTES = {
         "rows have other metadata than an earlier row for the same dialogue, and the earlier row's is kept",
     ),
     "partial_answers": SummaryNote(
-        "time, a person left some of an item's questions open; their votes count, but fill no slot",
-        "times, a person left some of an item's questions open; their votes count, but fill no slot",
+        "opinion covers only some of an item's questions; its votes count, but fill no slot",
+        "opinions cover only some of an item's questions; their votes count, but fill no slot",
     ),
     "repeated_dialogues": SummaryNote(
         "repeated a dialogue earlier in the file, and was joined to it",

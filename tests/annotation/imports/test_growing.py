@@ -166,6 +166,35 @@ def test_dialogue_named_for_its_file_is_recognised_in_a_copy():
     assert Dialogue.objects.get().key == "session"
 
 
+def test_file_with_ids_finds_the_dialogues_that_came_without():
+    study = cast.study([{"turns": [POST]}])
+    result = cast.load(study, [{"id": "p", "turns": [POST]}, cast.dialogue(0)])
+    assert (result["dialogues"], result["known_dialogues"]) == (1, 1)
+    assert "first imported without an id" in result["message"]
+
+
+def test_table_of_outcomes_is_joined_by_id():
+    study = cast.study(cast.dialogues(2))
+    cast.load(study, "id,phq9\nd0,12\nd1,\n", "outcomes.csv")
+    assert [line["meta"] for line in cast.exported(study)] == [{"phq9": "12"}, {}]
+    with pytest.raises(Refused, match="row 2: the study has no dialogue 'd7'"):
+        cast.load(study, "id,phq9\nd7,12\n", "outcomes.csv")
+
+
+@pytest.mark.parametrize("table", ["id,reply\nd0,Another\n", "post,reply\nPost 0,Another\n"])
+def test_table_of_replies_is_joined_under_a_typed_source(table):
+    study = cast.study(cast.dialogues(1), codebook=REPLIES)
+    cast.load(study, table, "replies.csv", source="model")
+    assert sources_of(Dialogue.objects.get()) == ["human", "model"]
+
+
+def test_table_of_answers_is_joined_by_its_text():
+    study = cast.study(cast.dialogues(2))
+    table = "post,reply,annotator,concern\nPost 1,Reply 1,x,Mild\n"
+    cast.load(study, table, "labels.csv", only_answers=True, join_by="text")
+    assert Answer.objects.get().item.dialogue.key == "d1"
+
+
 def test_joining_by_text_disregards_the_files_ids():
     study = cast.study(cast.dialogues(2))
     cast.load(study, [cast.dialogue(1, id="d0", answers=[answer("concern", "Mild")])], join_by="text")
