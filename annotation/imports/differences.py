@@ -165,10 +165,16 @@ def _other_meta(difference: Difference, dialogue: StoredDialogue, record: Record
             stored_meta = dialogue.candidates[position].get("meta", {})
             metas.append((len(dialogue.turns) + position, stored_meta, reply.get("meta", {})))
     for part, stored_meta, meta in metas:
-        for name, value in meta.items():
+        for name_in_file, value in meta.items():
+            name = name_in_file if name_in_file in stored_meta else _stored_name(name_in_file, stored_meta)
             stored_value = stored_meta.get(name)
             if value not in (None, "") and not _is_same_value(stored_value, value):
                 yield MetaValue(part, name, value, stored_value)
+
+
+def _stored_name(name: str, stored_meta: dict[str, Any]) -> str:
+    """A later file may write a field's name in another letter case."""
+    return next((stored for stored in stored_meta if folded(stored) == folded(name)), name)
 
 
 def _is_same_value(stored_value: object, value: object) -> bool:

@@ -71,9 +71,9 @@ def test_corrected_metadata_is_asked_about_then_kept_or_updated():
     assert Dialogue.objects.get().meta == {"phq9": 12, "site": "north"}
 
 
-def test_a_number_from_a_table_equals_the_same_number_from_json():
+def test_a_tables_spelling_of_a_field_and_its_number_is_no_change():
     study = cast.study([cast.dialogue(0, meta={"phq9": 12})])
-    assert cast.load(study, [cast.dialogue(0, meta={"phq9": "12"})])["known_dialogues"] == 1
+    assert cast.load(study, [cast.dialogue(0, meta={"PHQ9": "12"})])["known_dialogues"] == 1
 
 
 def test_a_join_that_a_later_one_built_on_is_undone_only_after_it():
