@@ -89,14 +89,14 @@ def _coders_of_questions(draft: Draft, questions: list[Question]) -> dict[str, d
     for index in draft.free_columns():
         for question in longest_first:
             if coder := _beside(question.name, draft.header[index]):
-                if _mostly_answers(draft, index, question):
+                if _holds_answers(draft, index, question):
                     coders_by_question[question.name][index] = coder
                 break
     unanswered = [question for question in questions if not draft.has(columns.answers_part(question.name))]
     # Columns that are named for no question are likeliest to be for the one that was drawn from them.
     unanswered.sort(key=lambda question: question.name != UNNAMED_QUESTION)
     for question in [] if coders_by_question else unanswered:
-        fitting = [index for index in draft.free_columns() if _mostly_answers(draft, index, question)]
+        fitting = [index for index in draft.free_columns() if _holds_answers(draft, index, question)]
         numbered = [index for index in fitting if NUMBERED_CODER.fullmatch(draft.names[index])]
         if len(numbered) > 1 and (len(questions) == 1 or question.name == UNNAMED_QUESTION):
             return {question.name: {index: draft.header[index] for index in numbered}}
@@ -115,11 +115,12 @@ def _beside(question_name: str, column: str) -> str:
     return match[1] or match[2] if match else ""
 
 
-def _mostly_answers(draft: Draft, index: int, question: Question) -> bool:
-    """A few slips are allowed, which are then reported as problems."""
+def _holds_answers(draft: Draft, index: int, question: Question) -> bool:
+    """Slips are then reported as problems. One answer is enough in a column that has the question's name."""
     kind = kind_of(question)
     cells = [cell for cell in draft.sampled(index) if cell.lower() not in NO_ANSWER]
-    if not cells and _beside(question.name, draft.header[index]):
+    is_named = bool(_beside(question.name, draft.header[index]))
+    if not cells and is_named:
         # An annotator's share of the rows may begin far down.
         cells = list(
             islice((cell for cell in draft.cells(index) if cell.lower() not in NO_ANSWER), SAMPLE_ROWS)
@@ -134,7 +135,7 @@ def _mostly_answers(draft: Draft, index: int, question: Question) -> bool:
         with suppress(Refused):
             kind.read(question, renames.get(folded(cell), cell), Scene([], {}))
             readable += 1
-    return readable > len(cells) / 2
+    return readable > (0 if is_named else len(cells) / 2)
 
 
 def _coders_by_stem(draft: Draft) -> dict[str, dict[int, str]]:

@@ -1,7 +1,7 @@
 """The first step of a table's proposal: the parts that the user gave, and those that the columns' names suggest."""
 
 import re
-from copy import deepcopy
+from copy import copy
 
 from annotation.core.errors import Refused, quoted
 from annotation.core.text import folded
@@ -38,7 +38,7 @@ def draft_for(row: list[str], context: Context) -> Draft:
     header = header_of(row)
     is_mturk = {"hitid", "workerid"} <= set(map(folded, header))
     bare_names = [MTURK_PREFIX.sub("", name) for name in header] if is_mturk else header
-    draft = Draft(header, list(map(_words, bare_names)), context, deepcopy(context.mapping))
+    draft = Draft(header, list(map(_words, bare_names)), context, copy(context.mapping))
     _state_parts(draft)
     if is_mturk:
         _propose_mturk(draft)

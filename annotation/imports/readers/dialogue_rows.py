@@ -34,8 +34,10 @@ def read(body: Callable[[], Iterator[Row]], columns: Columns, context: Context) 
     for number, row in body():
         record = Record(f"row {number}", columns.cell(row, "id").strip(), [], meta=meta_of(row, columns))
         try:
-            record.reference = yes_or_no(columns.cell(row, "reference"), "reference")
-            record.entries = list(entries_of(number, row, columns))
+            if "reference" in columns.by_part:
+                record.reference = yes_or_no(columns.cell(row, "reference"), "reference")
+            if columns.answers:
+                record.entries = list(entries_of(number, row, columns))
             if columns.plan.row_is == "answers":
                 _locate_entries(record, row, columns, context)
             else:
@@ -77,11 +79,14 @@ def _add_turns(
         if not (post := columns.cell(row, "post")).strip():
             raise columns.refuse_empty("post")
         record.turns = [{"role": "seeker", "text": post}]
-        replies = _replies(row, columns, context)
-        if as_candidates:
-            record.candidates = [{"source": source, "after": 0, "text": text} for source, text in replies]
-        else:
-            record.turns += ({"role": "supporter", "text": text} for _, text in replies)
+        if as_candidates or context.format == "table of objects":
+            replies = _replies(row, columns, context)
+            if as_candidates:
+                record.candidates = [{"source": source, "after": 0, "text": text} for source, text in replies]
+            else:
+                record.turns += ({"role": "supporter", "text": text} for _, text in replies)
+        elif (reply := row[columns.replies[0]]).strip():
+            record.turns.append({"role": "supporter", "text": reply})
         for entry in record.entries:
             if context.codebook and not context.codebook.named(entry.question).role:
                 entry.turn = len(record.turns) - 1

@@ -125,8 +125,9 @@ def _dialogue(key: str, rows: list[Row], columns: Columns, context: Context) -> 
             ):
                 record.reference = reference
 
-        meta_by_row = {number: meta_of(row, columns) for number, row in rows}
-        record.meta = _shared_meta(list(meta_by_row.values()))
+        meta_by_row = {number: meta_of(row, columns) for number, row in rows} if columns.meta else {}
+        if meta_by_row:
+            record.meta = _shared_meta(list(meta_by_row.values()))
         index_by_turn = {}
         for position in sorted(rows_by_position):
             candidate, turn = position
@@ -145,7 +146,7 @@ def _dialogue(key: str, rows: list[Row], columns: Columns, context: Context) -> 
                 part = record.candidates[-1]
             else:
                 raise Refused("the candidate comes after a turn that the dialogue does not have")
-            if meta := _turn_meta(same_rows, meta_by_row, record.meta, columns):
+            if meta_by_row and (meta := _turn_meta(same_rows, meta_by_row, record.meta, columns)):
                 part["meta"] = meta
             for number, row in same_rows:
                 for entry in entries_of(number, row, columns) if columns.answers else ():
@@ -177,6 +178,8 @@ def _turn_numbers(rows: list[Row], columns: Columns) -> Iterator[str | int]:
         yield from (columns.cell(row, "turn") for _, row in rows)
     elif "id and turn" in columns.by_part:
         yield from (_id_and_turn(columns.cell(row, "id and turn"))[1] for _, row in rows)
+    elif columns.by_part.keys().isdisjoint({"annotator", "candidate"}):
+        yield from range(len(rows))
     else:
         annotators = [folded(columns.cell(row, "annotator")) for _, row in rows]
         if "" in annotators and any(annotators) and "candidate" not in columns.by_part:

@@ -340,3 +340,8 @@ def test_column_that_names_replies_is_drawn_as_a_preference(drawn):
 def test_columns_named_only_for_coders_are_drawn_as_one_question(drawn):
     study = drawn("text,Orla,Bram\np,Mild,Severe\nq,Severe,Severe\n", coder_columns="yes")
     assert answers(study) == [("Orla", "Mild"), ("Bram", "Severe"), ("Orla", "Severe"), ("Bram", "Severe")]
+
+
+def test_coders_column_with_many_slips_is_not_taken_for_metadata():
+    with pytest.raises(Refused, match="'Huge' is not one of its options"):
+        imported("text,concern_Orla\np,Mild\nq,Huge\nr,Huge\n")
