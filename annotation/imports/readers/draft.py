@@ -70,8 +70,14 @@ class Draft:
     def free_columns(self) -> list[int]:
         return [index for index in range(len(self.header)) if index not in self.parts]
 
+    def column_named(self, name: str) -> int | None:
+        """A name in capitals, such as WORKERID, does not show where its words meet."""
+        spellings = (name, name.replace(" ", ""))
+        return next((index for index, its_name in enumerate(self.names) if its_name in spellings), None)
+
     def free_column(self, name: str) -> int | None:
-        return next((index for index in self.free_columns() if self.names[index] == name), None)
+        index = self.column_named(name)
+        return None if index in self.parts else index
 
     def propose(self, index: int | None, part: str) -> None:
         """Does nothing if there is no such column, the user gave its part, or another has this part to itself."""

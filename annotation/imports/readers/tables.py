@@ -173,7 +173,7 @@ def _usable_rows(
     """Undoes an export's escaping of formulas. A row whose id was rounded goes to `problems`, and work that was
     rejected on Mechanical Turk to `rejected`."""
     id_column = layout.by_part.get("id")
-    status_column = draft.names.index("assignment status") if "assignment status" in draft.names else None
+    status_column = draft.column_named("assignment status")
     is_escaped = draft.context.format == "text table" and draft.is_export
     for number, row in rows:
         if id_column is not None and ROUNDED_NUMBER.fullmatch(row[id_column]):

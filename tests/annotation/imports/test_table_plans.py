@@ -189,8 +189,9 @@ def test_columns_that_may_be_facets_or_a_verdict_ask(drawn):
     assert ("columns", "concern_final=metadata") in alternatives(cast.study(), table)
 
 
-def test_mechanical_turk_batch_has_a_dialogue_for_each_task_and_no_rejected_work():
-    study = imported(text_of("mturk") + "H2,A5,WNIA,Rejected,2,My aunt died,I am so sorry,Mild\n")
+@pytest.mark.parametrize("spelling", [str, str.upper])
+def test_mechanical_turk_batch_has_a_dialogue_for_each_task_and_no_rejected_work(spelling):
+    study = imported(spelling(text_of("mturk")) + "H2,A5,WNIA,Rejected,2,My aunt died,I am so sorry,Mild\n")
     assert [len(dialogue) for dialogue in turns(study)] == [2, 2]
     assert sorted(answers(study)) == [("WBRAM", "Severe")] * 2 + [("WORLA", "Mild"), ("WORLA", "Severe")]
 
