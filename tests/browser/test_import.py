@@ -18,7 +18,7 @@ def test_mapping_is_corrected_with_a_preview_and_bad_rows_are_left_out(window):
     for column, part in [("asked", "post"), ("said", "reply"), ("level", "answers to concern")]:
         with page.expect_navigation():
             page.get_by_label(f"Part of {column}").select_option(part)
-    expect(page.locator("#question")).to_contain_text("the file names no annotator")
+    expect(page.locator("#question")).to_contain_text("The file names no annotator")
     page.get_by_label("They are this person's answers").fill("Orla")
     with page.expect_navigation():
         page.keyboard.press("Enter")
