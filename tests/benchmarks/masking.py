@@ -51,8 +51,8 @@ def made_up(pattern, forms, rng):
         words = {"first": forms.first_names, "last": forms.last_names, "word": forms.words}[match[1]]
         return rng.choice(words.split())
 
-    # A # before N is the one in a Discord name, and an N that a letter or a dot follows belongs to a word.
-    return re.sub(r"\{(\w+)\}|#(?!N###|top)|N(?=th|[^A-Za-z.]|$)", fill, pattern)
+    # A # before N is the one in a Discord name, and the N of a word or of "N. Birch" is a letter.
+    return re.sub(r"\{(\w+)\}|#(?!N###|top)|N(?=th|\.\d|[^A-Za-z.]|$)", fill, pattern)
 
 
 def masked_characters(masker, text):

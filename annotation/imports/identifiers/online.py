@@ -36,7 +36,7 @@ SERVICE = (
 )
 HANDLE = re.compile(
     r"(?<![^\W_])(?<![/@])/?(?:[uU]|(?<=/)user)/[\w-]{3,}"
-    r"|(?<![^\W_])(?<!@)@(?!\d+(?:[ap]m|ish|k)?\b)\w{2,}(?:\.\w+)*"
+    r"|(?<![^\W_])(?<!@)@(?!\d+(?:[ap]m|ish|k)?\b)\w{2,}(?:[.-]\w+)*"
     r"|(?<!\w)(?<!\w\.)\w{2,32}(?:\.\w+)?#\d{4}\b"
     # After the name of a service, a word counts if it has a digit, an underscore or a dot inside it.
     rf"|\b(?i:(?:{SERVICE})(?: (?:name|id|handle|tag|account))?(?: is:? |'s | ?[:=] ?| - |, | at | as | ))"

@@ -12,7 +12,7 @@ from functools import lru_cache
 import phonenumbers
 
 # A number with no country code is tried against these countries' numbering plans.
-REGIONS = ("US", "GB", "AU", "NZ", "IE", "IN", "ZA", "FR", "ES", "NL", "CN", "BR", "SG")
+REGIONS = ("US", "GB", "AU", "NZ", "IE", "IN", "ZA", "FR", "ES", "NL", "CN", "BR", "SG", "RU", "DE")
 MIN_DIGITS = 7
 MAX_DIGITS = 17
 # Fewer digits than this are seldom a phone number, unless the words before them say so.
@@ -30,7 +30,7 @@ CUE = re.compile(
     r"(?i)(?:\b|_)(?:call|ring|dial|te?xt|sms|(?:tele|cell)?phone|tel|cell|mob(?:ile)?|fax|whatsapp|number|"
     r"(?:hot|help|land)line|reach|contact)(?:s|ed|ing)?(?![a-z])[^.!?\n\d]*\.*\s*$"
 )
-CURRENCY_OR_CODE = re.compile(r"(?:[$£€¥₹] ?|\d[,:]|[^\W\d_]{2}-|[^\W_]_|[^\W\d_])$")
+CURRENCY_OR_CODE = re.compile(r"(?:[$£€¥₹] ?|\d[,:]|\b[A-Z]{2,4}-|[^\W_]_|[^\W\d_])$")
 UNIT_OR_CODE = re.compile(
     r"(?i)[:,]\d|(?!x\d|ext)\w| ?(?:%|(?:[mµu]?g|mcg|ml|iu|kg|lbs?|k?cals?|km|pm|a\.m|p\.m|(?:milli|micro)?grams?|"
     r"calories|steps|units|words|miles|dollars|pounds|euros|bucks|usd|hours|hrs|times|people)\b)"
@@ -53,6 +53,7 @@ NOT_A_PHONE = re.compile(
     )
 )
 NORTH_AMERICAN = re.compile(r"(?:1[ .-]?)?\(?\d{3}\)?[ ./-]{0,3}\d{3}[ ./-]{1,3}\d{4}")
+CODE = re.compile(r"[1-9]\d*|(?=.*[A-Za-z])[\w-]+")
 LOCAL = re.compile(r"[2-9]\d\d-\d{4}")
 
 
@@ -69,9 +70,10 @@ def find_phones(text: str, field_name: str = "") -> Iterator[tuple[int, int]]:
         chunks = [chunk.span() for chunk in CHUNK.finditer(text, *run.span())]
         before = f"{field_name} {text[max(run.start() - CONTEXT_CHARACTERS, 0) : run.start()]}"
         has_cue = bool(CUE.search(before))
-        # A field of bare digits is usually an id or a time.
-        if field_name and text.isdigit() and not has_cue and not text.startswith("0"):
-            if _likelihood_in(text, "US") is Likelihood.VALID:
+        # A field that is one word, such as 1600000000 or post-123456789, is usually an id or a time.
+        if field_name and not has_cue and CODE.fullmatch(text):
+            region = "GB" if run[0].startswith("0") else "US"
+            if NORTH_AMERICAN.fullmatch(run[0]) or _likelihood_in(run[0], region) is Likelihood.VALID:
                 yield run.span()
         elif (
             has_cue
@@ -118,7 +120,7 @@ def _is_quantity(text: str, start: int, end: int) -> bool:
     """Says whether the characters around some digits make them an amount, or part of a code."""
     if NORTH_AMERICAN.fullmatch(text, start, end) or text[start] == "+":
         return False
-    return bool(CURRENCY_OR_CODE.search(text[max(start - 3, 0) : start]) or UNIT_OR_CODE.match(text, end))
+    return bool(CURRENCY_OR_CODE.search(text[max(start - 6, 0) : start]) or UNIT_OR_CODE.match(text, end))
 
 
 def _plain(number: str) -> str:

@@ -156,6 +156,12 @@ def test_masked_ids_and_groups_stay_distinct_and_later_files_join(later_masks):
     assert tables_that_hold("example.org", "0770090012") == []
 
 
+def test_ids_that_only_have_many_digits_stay_as_they_are():
+    ids = ["post-123456789", "1600000000", "123e4567-e89b-1234-5678-426614174000", "2020-03-14"]
+    study = imported(*(dialogue(f"Post {key}", id=key) for key in ids), masks=["contacts"])
+    assert [line["id"] for line in cast.exported(study)] == ids
+
+
 def test_id_that_the_study_already_has_unmasked_still_joins():
     record = dialogue("A post", id="ana@example.org")
     study = imported(record, masks=[])

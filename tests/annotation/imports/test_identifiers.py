@@ -20,6 +20,8 @@ def masked(text, **mapping):
         ("07700 900123/07700 900124", "[phone]/[phone]"),
         ("+44 (0)20 7946 0958 24/7", "[phone] 24/7"),
         ("her mobile (07700 900123) is off", "her mobile ([phone]) is off"),
+        ("try this one-07700 900123", "try this one-[phone]"),
+        ("It is 8 (912) 345-67-89", "It is [phone]"),
         ("tel:+61491570156", "tel:[phone]"),
         ("555\u2011201\u20110004", "[phone]"),
         ("See Facebook.com/jane.doe, or youtu.be/x.", "See [link], or [link]."),
@@ -48,6 +50,7 @@ def test_details_are_masked_however_they_are_written(text, expected):
         "I owe 1,250,000,000 or $123456789, 2019 2020 2021",
         "I gave up.so what? It hurts.It does. him and/or her @ 5, or @5pm",
         "It is 5 minutes down the road, a 2 hour drive. We met on 3 March 1990.",
+        "2020-03-14 10:30:00.123456+00:00",
         "00:01:02.500 --> 00:01:04.000",
     ],
 )
