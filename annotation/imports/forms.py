@@ -96,6 +96,7 @@ class PlanForm(forms.Form):
                 self.fields[name] = _form_field(option)
         self.fields["masks"] = _UncheckedChoicesField(
             label="Mask",
+            help_text="Names and places are found in the next step, where you review every mask before importing.",
             required=False,
             widget=forms.CheckboxSelectMultiple,
             choices=list(zip(MASKS, MASK_NAMES, strict=True)),
