@@ -212,11 +212,11 @@ def _are_short(labels: Collection[str]) -> bool:
     )
 
 
-def _gather_evidence(files: list[Source], mapping: Mapping) -> list[_Evidence]:
+def _gather_evidence(files: list[Source], mapping: Mapping, limit: int | None = None) -> list[_Evidence]:
     evidence_by_name: dict[str, _Evidence] = {}
     problems: list[Problem] = []
     named_columns = set(map(folded, [*mapping.questions.values(), *mapping.columns]))
-    for _, record in mapped_records.read_mapped(files, Context(None, mapping)):
+    for _, record in mapped_records.read_mapped(files, Context(None, mapping, limit)):
         if isinstance(record, Problem):
             if len(problems) < MAX_PROBLEMS:
                 problems.append(record)
@@ -245,8 +245,12 @@ def _gather_evidence(files: list[Source], mapping: Mapping) -> list[_Evidence]:
     return all_evidence
 
 
-def infer_questions(files: list[Source], mapping: Mapping) -> list[InferredQuestion]:
-    return [question for evidence in _gather_evidence(files, mapping) if (question := evidence.question())]
+def infer_questions(
+    files: list[Source], mapping: Mapping, limit: int | None = None
+) -> list[InferredQuestion]:
+    return [
+        question for evidence in _gather_evidence(files, mapping, limit) if (question := evidence.question())
+    ]
 
 
 def infer_codebook(files: list[Source], mapping: Mapping) -> Codebook:
@@ -254,8 +258,8 @@ def infer_codebook(files: list[Source], mapping: Mapping) -> Codebook:
         return codebook_files.from_data(_drawn_spec(data_files, mapping))
 
 
-def _drawn_spec(files: list[Source], mapping: Mapping) -> object:
-    all_evidence = _gather_evidence(files, mapping)
+def _drawn_spec(files: list[Source], mapping: Mapping, limit: int | None = None) -> object:
+    all_evidence = _gather_evidence(files, mapping, limit)
     if questions := [question for evidence in all_evidence if (question := evidence.question())]:
         by_turn = all(question["about"] == "turn" for question in questions)
         return {"unit": "turn" if by_turn else "dialogue", "questions": questions}
@@ -269,14 +273,17 @@ def _drawn_spec(files: list[Source], mapping: Mapping) -> object:
     raise Refused(f"The file holds no labels to draw a codebook from. {advice}")
 
 
-def revised_codebook(study: Study, files: list[Source], mapping: Mapping) -> Codebook:
-    """The study's codebook with the file's questions, if the mapping asks for them. Nothing is stored."""
+def revised_codebook(
+    study: Study, files: list[Source], mapping: Mapping, limit: int | None = None
+) -> Codebook:
+    """The study's codebook with the file's questions, if the mapping asks for them. Nothing is stored. `limit` is
+    how many rows are enough, for a preview."""
     if mapping.draw_codebook:
         if study.dialogue_count:
             raise Refused("The study has dialogues, so its codebook cannot be replaced. Use --add-questions.")
-        spec = _drawn_spec(files, mapping)
+        spec = _drawn_spec(files, mapping, limit)
     elif mapping.add_questions:
-        spec = with_inferred_questions(study.codebook, infer_questions(files, mapping))
+        spec = with_inferred_questions(study.codebook, infer_questions(files, mapping, limit))
     else:
         return study.codebook
     return codebook_files.from_data(spec, earlier=study.codebook)

@@ -128,7 +128,7 @@ def _try_whole(job: Job, files: list[Source], context: Context, outcome: Preview
 
 def _show_start(job: Job, files: list[Source], context: Context, outcome: Preview) -> None:
     """The first rows may end in the middle of a dialogue, so all counts and problems come from a job."""
-    context.codebook = codebook_inference.revised_codebook(job.study, files, context.mapping)
+    context.codebook = codebook_inference.revised_codebook(job.study, files, context.mapping, context.limit)
     _, batch = next(Reading(job.study, files, context).batches())
     outcome["dialogues"] = _first_dialogues(batch)
     count = file_counts.job_for(job, context.mapping)

@@ -97,7 +97,8 @@ def read(table: Table, context: Context) -> Records:
             raise Refused(f"Two columns are called {quoted(name)}.")
     # By row number, so that going through the rows again reports each problem once.
     problems: dict[int, Problem] = {}
-    draft.body = lambda: _even_rows(islice(_filled_rows(table), body_start, None), raw_header, problems)
+    body_end = None if context.limit is None else body_start + context.limit
+    draft.body = lambda: _even_rows(islice(_filled_rows(table), body_start, body_end), raw_header, problems)
     try:
         plan = proposal.propose(draft)
     finally:
@@ -108,7 +109,7 @@ def read(table: Table, context: Context) -> Records:
     rejected: set[int] = set()
 
     def body() -> Iterator[Row]:
-        return _usable_rows(islice(draft.body(), context.limit), draft, layout, problems, rejected)
+        return _usable_rows(draft.body(), draft, layout, problems, rejected)
 
     yield from (turn_rows.read if plan.row_is == "turn" else dialogue_rows.read)(body, layout, context)
     yield from problems.values()
@@ -181,7 +182,7 @@ def _usable_rows(
             problems[number] = Problem(f"row {number}, column {layout.header[id_column]}", message)
         elif status_column is not None and folded(row[status_column]) == "rejected":
             rejected.add(number)
-        elif is_escaped:
+        elif is_escaped and "\0'" in "\0".join(["", *row]):
             yield number, [cell[1:] if cell[:1] == "'" and FORMULA.match(cell) else cell for cell in row]
         else:
             yield number, row

@@ -3,6 +3,7 @@
 from array import array
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from itertools import groupby
 from typing import Any
 
@@ -125,9 +126,10 @@ def _dialogue(key: str, rows: list[Row], columns: Columns, context: Context) -> 
             ):
                 record.reference = reference
 
-        meta_by_row = {number: meta_of(row, columns) for number, row in rows} if columns.meta else {}
-        if meta_by_row:
-            record.meta = _shared_meta(list(meta_by_row.values()))
+        meta_by_row = {number: meta_of(row, columns) for number, row in rows}
+        metas = list(meta_by_row.values())
+        is_uniform = metas.count(metas[0]) == len(metas)
+        record.meta = metas[0] if is_uniform else _shared_meta(metas)
         index_by_turn = {}
         for position in sorted(rows_by_position):
             candidate, turn = position
@@ -146,7 +148,7 @@ def _dialogue(key: str, rows: list[Row], columns: Columns, context: Context) -> 
                 part = record.candidates[-1]
             else:
                 raise Refused("the candidate comes after a turn that the dialogue does not have")
-            if meta_by_row and (meta := _turn_meta(same_rows, meta_by_row, record.meta, columns)):
+            if not is_uniform and (meta := _turn_meta(same_rows, meta_by_row, record.meta, columns)):
                 part["meta"] = meta
             for number, row in same_rows:
                 for entry in entries_of(number, row, columns) if columns.answers else ():
@@ -163,6 +165,7 @@ def _dialogue(key: str, rows: list[Row], columns: Columns, context: Context) -> 
     return record
 
 
+@lru_cache(maxsize=4_096)
 def _position(candidate: str, turn: str | int) -> tuple[int, int]:
     try:
         return (whole_number(candidate) if candidate else NO_CANDIDATE), (
