@@ -32,10 +32,14 @@ def fingerprint(turns: list[Turn]) -> int:
 
 
 def hashes(record: Record) -> tuple[int, int]:
-    """Returns the fingerprint of the text before any masking, and the hash of the group."""
-    text_hash = fingerprint((record.unmasked or record).turns)
+    """Returns the fingerprint of the text before any masking, and the hash of the group.
+
+    Archives hold the second, so it is taken after masking: a hash of unmasked words would confirm a guess at them.
+    """
+    text_hash = fingerprint(record.turns)
     group = record.meta.get("group")
-    return text_hash, text_hash if group in (None, "") else hash64("group", group)
+    group_hash = text_hash if group in (None, "") else hash64("group", group)
+    return fingerprint(record.unmasked.turns) if record.unmasked else text_hash, group_hash
 
 
 def is_drawn(study: Study, group: int) -> bool:

@@ -20,7 +20,7 @@ from django.db.models.functions import RowNumber
 from annotation.core import storage
 from annotation.core.errors import Refused
 from annotation.db import sql
-from annotation.imports import sources, study_archives
+from annotation.imports import reference, sources, study_archives
 from annotation.labels import decisions
 from annotation.models import (
     Answer,
@@ -122,6 +122,8 @@ def write(export: Export) -> Iterator[bytes]:
                         row["name"] = member_names[row["id"]]
                     elif model is Dialogue:
                         export.pseudonymise_metadata(row["turns"] + row["candidates"])
+                        # The stored one is of the text before masking, and would confirm a guess at a masked word.
+                        row["fingerprint"] = reference.fingerprint(row["turns"])
                     file.write(orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE))
                     yield from sink.drain()
         machines: list[Rater | Responder] = [*study.raters.all(), *study.responders.all()]

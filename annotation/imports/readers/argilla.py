@@ -32,7 +32,7 @@ class Response(NamedTuple):
     status: str | None = None
 
 
-def matches(fields: dict[str, Any]) -> bool:
+def matches(fields: dict[str, object]) -> bool:
     return (
         (isinstance(fields.get("fields"), dict) and "responses" in fields)
         or any(key.endswith(".responses.users") for key in fields)

@@ -22,7 +22,7 @@ UNSEEN = SummaryNote(
 )
 
 
-def matches(fields: dict[str, Any]) -> bool:
+def matches(fields: dict[str, object]) -> bool:
     nodes = fields.get("mapping")
     return isinstance(nodes, dict) and any(
         isinstance(node, dict) and "message" in node for node in nodes.values()

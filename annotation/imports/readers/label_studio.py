@@ -30,7 +30,7 @@ class Project:
     compares_replies: bool = False
 
 
-def matches(fields: dict[str, Any]) -> bool:
+def matches(fields: dict[str, object]) -> bool:
     task = fields.get("task") if "result" in fields else fields
     return isinstance(task, dict) and isinstance(task.get("data"), dict)
 

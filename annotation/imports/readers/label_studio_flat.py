@@ -22,7 +22,7 @@ MAX_OPTION_LENGTH = 60
 SECONDS = re.compile(r"\d+([.,]\d+)?")
 
 
-def matches(fields: dict[str, Any]) -> bool:
+def matches(fields: dict[str, object]) -> bool:
     return "annotator" in fields and (
         _with_usual_keys(fields).keys() >= {"annotation_id", "lead_time"}
         or any(_result_type(value) for cell in fields.values() for value in _values(cell))

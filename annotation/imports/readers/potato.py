@@ -17,7 +17,7 @@ VALUE_LABEL = re.compile(r"slider|number|select-one|scale_\d+")
 UNTICKED = (None, "", "false", "False")
 
 
-def matches(fields: dict[str, Any]) -> bool:
+def matches(fields: dict[str, object]) -> bool:
     if "label_annotations" in fields and fields.keys() & {"displayed_text", "span_annotations"}:
         return True
     return bool("instance_id" in fields and fields.keys() & {"user_id", "user"}) and (

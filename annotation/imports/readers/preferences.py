@@ -19,7 +19,7 @@ PROMPT_KEYS = ("conversations", "prompt", "messages", "instruction", "question",
 QUESTION = "preference"
 
 
-def matches(fields: dict[str, Any]) -> bool:
+def matches(fields: dict[str, object]) -> bool:
     """Columns of these names can also hold only a tick or a number."""
     return all(
         isinstance(value := fields.get(key), list | dict) or (isinstance(value, str) and len(value) > 5)

@@ -87,7 +87,7 @@ def _with_speakers_from_text(cues: list[Cue], context: Context) -> Iterator[Cue]
             yield cue._replace(speaker=speaker, text=line.text)
 
 
-def is_whisper(fields: dict[str, Any]) -> bool:
+def is_whisper(fields: dict[str, object]) -> bool:
     segments = fields.get("segments") or fields.get("transcription")
     first = segments[0] if isinstance(segments, list) and segments else None
     return (

@@ -34,7 +34,7 @@ class Layout(NamedTuple):
     text_key: str = ""
 
 
-def _lists(sample: list[dict[str, Any]]) -> dict[str, list[Any]]:
+def _lists(sample: list[dict[str, object]]) -> dict[str, list[Any]]:
     """Returns the elements of every list in the sample, by its key."""
     elements_by_key: dict[str, list[Any]] = {}
     for fields in sample:
@@ -84,7 +84,7 @@ def _is_bare_dialogue(key: str, elements: list[Any]) -> bool:
     return is_named_so and all(isinstance(element, str) for element in elements)
 
 
-def has_turns(sample: list[dict[str, Any]], mapping: Mapping) -> bool:
+def has_turns(sample: list[dict[str, object]], mapping: Mapping) -> bool:
     """An object with a text, or a post and a reply, is a row of a table, whatever lists it has besides."""
     if mapping.post or mapping.replies or mapping.transcript or mapping.row_is or mapping.columns:
         return False
@@ -99,7 +99,7 @@ def has_turns(sample: list[dict[str, Any]], mapping: Mapping) -> bool:
     )
 
 
-def wrapper_key(sample: list[dict[str, Any]]) -> str:
+def wrapper_key(sample: list[dict[str, object]]) -> str:
     """Returns the key under which a file's only object lists many conversations, or else ""."""
     if len(sample) != 1:
         return ""
@@ -122,7 +122,7 @@ def _has_speakers(elements: list[Any]) -> bool:
     )
 
 
-def propose(sample: list[dict[str, Any]], mapping: Mapping) -> Layout:
+def propose(sample: list[dict[str, object]], mapping: Mapping) -> Layout:
     """Works out the layout from the names and values in a file's first objects, and asks what they leave open."""
     elements_by_key = _lists(sample)
     turns_key = _turns_key(sample, elements_by_key, mapping)
@@ -140,7 +140,9 @@ def propose(sample: list[dict[str, Any]], mapping: Mapping) -> Layout:
     return Layout(turns_key, speaker_key, text_key)
 
 
-def _turns_key(sample: list[dict[str, Any]], elements_by_key: dict[str, list[Any]], mapping: Mapping) -> str:
+def _turns_key(
+    sample: list[dict[str, object]], elements_by_key: dict[str, list[Any]], mapping: Mapping
+) -> str:
     if mapping.turns_key:
         if key := key_named(elements_by_key, mapping.turns_key):
             return key
