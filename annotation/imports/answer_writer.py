@@ -144,7 +144,7 @@ class AnswerWriter:
                 raise Refused(
                     f"{question.name}: {entry.annotator} has already answered "
                     f"{quoted(kind.write(question, earlier))} here; "
-                    "if this is someone else's answer, say whose"
+                    "if this is someone else's answer, say whose; to correct an imported one, undo its import first"
                 )
             if earlier == value:
                 self.counts["repeated_answers"] += 1

@@ -8,6 +8,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from annotation.access.permissions import Action
+from annotation.core.errors import Refused, quoted
 from annotation.imports import previews, undoing, uploads
 from annotation.imports.mapping import OPTIONS, Mapping, MappingOption
 from annotation.jobs.api import JobSerializer
@@ -32,9 +33,19 @@ def _serializer_field(option: MappingOption) -> serializers.Field[Any, Any, Any,
     return serializers.CharField(required=False, help_text=label)
 
 
+class KnownOptionsOnly(serializers.Serializer[Any]):
+    def validate(self, attrs: Any) -> Any:
+        """A misspelt option must not be ignored: `mask` for `masks` would store the text unmasked."""
+        if unknown := self.initial_data.keys() - OPTIONS.keys():
+            raise Refused(
+                f"An import has no option {quoted(min(unknown))}. Its options are: {', '.join(OPTIONS)}."
+            )
+        return attrs
+
+
 MappingSerializer = type(
     "Mapping",
-    (serializers.Serializer,),
+    (KnownOptionsOnly,),
     {name: _serializer_field(option) for name, option in OPTIONS.items()},
 )
 

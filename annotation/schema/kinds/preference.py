@@ -1,4 +1,5 @@
 from collections.abc import Mapping
+from contextlib import suppress
 
 from annotation.core.errors import Refused, quoted
 from annotation.schema.codebook import Question
@@ -22,9 +23,10 @@ class Preference(Kind):
     def clean(self, question: Question, raw: object, scene: Scene) -> int | str:
         if isinstance(raw, str) and raw.strip().lower() in TIES:
             return raw.strip().lower()
-        if (candidate := whole_number(raw)) not in scene.candidates:
-            raise Refused(f"{quoted(raw)} is not a candidate's number, both or neither")
-        return candidate
+        with suppress(Refused):
+            if (candidate := whole_number(raw)) in scene.candidates:
+                return candidate
+        raise Refused(f"{quoted(raw)} is not a candidate's number, both or neither")
 
     def schema(self, question: Question, scene: Scene) -> JsonSchema:
         return {"type": "string", "enum": [*map(letter, scene.candidates), *TIES]}
