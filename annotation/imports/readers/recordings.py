@@ -1,5 +1,6 @@
 """Timed speech: WebVTT and SRT subtitles, and Whisper's JSON."""
 
+import html
 import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -11,7 +12,7 @@ from annotation.imports.readers.context import Context
 from annotation.imports.readers.json_objects import id_of, make_turn
 from annotation.imports.records import Record
 from annotation.imports.summary import SummaryNote
-from annotation.schema.scenes import Turn
+from annotation.schema.scenes import SIDES, Turn
 
 SRT_START = re.compile(r"\d+\s+\d+:\d\d:\d\d[,.]\d+ *-->")
 TIMING = re.compile(r"^[ \t]*[\d:.,]+ *-->", re.MULTILINE)
@@ -20,6 +21,14 @@ DISPLAY_NAME = re.compile(r"([^:\n]{1,60}): (.*)", re.DOTALL)
 # How Whisper's diarizers write a speaker into subtitles.
 BRACKETED_SPEAKER = re.compile(r"[\[(](speaker[ _]?\w{1,3})[\])]:?\s*(.*)", re.DOTALL | re.IGNORECASE)
 VOICE_START = re.compile(r"(?=<v[ .])")
+# WebVTT's tags and times, and the HTML that SRT files borrow. Other angle brackets are speech, as in "<4 hours".
+TAG = re.compile(
+    r"</?(?:[cibusv]|ruby|rt|lang|font|span|em|strong)(?:\.[^\s<>]+)?>|<(?:v|lang)(?:\.[^\s<>]+)?[ \t][^<>\n]*>"
+    r"|<(?:font|span) [\w-]+=[^<>\n]*>|<(?:\d+:)?\d\d:\d\d\.\d{3}>",
+    re.IGNORECASE,
+)
+LINE_BREAK_TAG = re.compile(r"<br ?/?>", re.IGNORECASE)
+CHARACTER_REFERENCE = re.compile(r"&#?\w{1,8};")
 UNKNOWN_SPEAKER = "unknown"
 
 NO_SPEAKER = SummaryNote(
@@ -34,6 +43,7 @@ class Cue(NamedTuple):
     # In seconds.
     start: float
     end: float
+    aside: str = ""
 
 
 def subtitles(text: str, context: Context, *, format: str) -> list[Turn]:
@@ -54,18 +64,29 @@ def subtitles(text: str, context: Context, *, format: str) -> list[Turn]:
             part = webvtt.Caption()
             part.raw_text = markup.strip()
             start = caption.start_in_milliseconds / 1000
-            cues.append(Cue(part.voice or "", part.text, start, caption.end_in_milliseconds / 1000))
+            end = caption.end_in_milliseconds / 1000
+            cues.append(Cue(part.voice or "", _without_markup(part.raw_text), start, end))
     if not any(cue.speaker for cue in cues):
         cues = list(_with_speakers_from_text(cues, context))
     return _turns(cues, context)
+
+
+def _without_markup(markup: str) -> str:
+    text = TAG.sub("", LINE_BREAK_TAG.sub("\n", markup))
+    return CHARACTER_REFERENCE.sub(lambda reference: html.unescape(reference[0]), text)
 
 
 def _with_speakers_from_text(cues: list[Cue], context: Context) -> Iterator[Cue]:
     """Subtitles often name a speaker only when it changes, so a cue without one is the last speaker's."""
     matches = [BRACKETED_SPEAKER.fullmatch(cue.text) or DISPLAY_NAME.fullmatch(cue.text) for cue in cues]
     if all(match and "\n" not in match[2] for match in matches):
+        plain_names = {*SIDES, *(folded(match[1]) for match in filter(None, matches))}
         for cue, match in zip(cues, filter(None, matches), strict=True):
-            yield cue._replace(speaker=match[1], text=match[2])
+            line = transcripts.parse_line(f"{match[1]}:")
+            if "aside" in line.meta and folded(line.label) in plain_names:
+                yield cue._replace(speaker=line.label, text=match[2], aside=line.meta["aside"])
+            else:
+                yield cue._replace(speaker=match[1], text=match[2])
         return
     cue_lines = [
         (cue, transcripts.parse_line(BRACKETED_SPEAKER.sub(r"\1: \2", text.lstrip("-> "))))
@@ -81,7 +102,7 @@ def _with_speakers_from_text(cues: list[Cue], context: Context) -> Iterator[Cue]
     for cue, line in cue_lines:
         if folded(line.label) in speakers:
             speaker = line.label
-            yield cue._replace(speaker=speaker, text=line.words)
+            yield cue._replace(speaker=speaker, text=line.words, aside=line.meta.get("aside", ""))
         else:
             context.notes[transcripts.JOINED_LINE] += bool(speaker)
             yield cue._replace(speaker=speaker, text=line.text)
@@ -121,15 +142,12 @@ def _turns(cues: list[Cue], context: Context) -> list[Turn]:
     for cue in cues:
         if not (text := " ".join(cue.text.split())):
             continue
-        if cue.speaker and cue.speaker == last_speaker:
+        if cue.speaker and cue.speaker == last_speaker and not cue.aside:
             turns[-1]["text"] += f" {text}"
             turns[-1]["meta"]["end"] = cue.end
         else:
             context.notes[NO_SPEAKER] += not cue.speaker
-            turns.append(
-                make_turn(
-                    " ".join(cue.speaker.split()) or UNKNOWN_SPEAKER, text, start=cue.start, end=cue.end
-                )
-            )
+            speaker = " ".join(cue.speaker.split()) or UNKNOWN_SPEAKER
+            turns.append(make_turn(speaker, text, start=cue.start, end=cue.end, aside=cue.aside))
         last_speaker = cue.speaker
     return turns

@@ -3,8 +3,9 @@
 import csv
 
 from annotation.core.errors import Refused
+from annotation.core.text import folded
 from annotation.imports.choices import NeedsChoice
-from annotation.imports.readers import recordings, transcripts, whatsapp, word
+from annotation.imports.readers import columns, recordings, transcripts, whatsapp, word
 from annotation.imports.readers.context import Context
 from annotation.imports.records import Problem, Record, Records
 from annotation.imports.sources import Source
@@ -36,9 +37,11 @@ def detect(source: Source, start: str) -> str | None:
 def _is_transcript(start: str) -> bool:
     """A table can be saved as .txt too, and its cells can hold transcripts."""
     lines = [line for line in start.splitlines() if line.strip()]
-    is_labelled = [
-        bool(transcripts.parse_line(line).label) for line in transcripts.without_line_numbers(lines)
-    ]
+    texts = transcripts.without_line_numbers(lines)
+    # In a table of one column, short texts look like names on lines of their own.
+    has_header = bool(lines) and folded(lines[0]) in columns.USUAL_NAMES["text"]
+    parsed = map(transcripts.parse_line, texts) if has_header else transcripts.parse_lines(texts)
+    is_labelled = [bool(line.label) for line in parsed]
     if not any(is_labelled):
         return False
     if any(line.startswith('"') for line in lines[1 : is_labelled.index(True)]):

@@ -95,7 +95,7 @@ def _is_speaker(label: str, mapping: Mapping, *, is_full_name: bool) -> bool:
     if is_full_name:
         return True
     raise NeedsChoice(
-        f"A line of a transcript begins with {quoted(label)} and a colon. Is that a speaker?",
+        f"A line of a transcript begins with {quoted(label)}. Is that a speaker?",
         "speakers",
         {f"{label}={label}": "a speaker", f"{label}={NOT_A_SPEAKER}": "part of the turn above"},
         Alternative(option="lone_labels", value="speakers", meaning="every such name is a speaker"),

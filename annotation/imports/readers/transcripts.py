@@ -1,7 +1,8 @@
 """A whole conversation in one text, as lines of "Speaker: words"."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from html.parser import HTMLParser
 
@@ -9,7 +10,7 @@ from annotation.core.errors import Refused
 from annotation.core.text import folded
 from annotation.imports.mapping import Mapping
 from annotation.imports.readers.context import Context
-from annotation.imports.readers.speaker_labels import LabelledLine, speakers_among
+from annotation.imports.readers.speaker_labels import PERSON, LabelledLine, speakers_among
 from annotation.imports.summary import SummaryNote
 from annotation.schema.scenes import SIDES, Turn
 
@@ -20,21 +21,26 @@ TIME = rf"[\[(]?(?P<time>(?:{DATE})?{CLOCK})(?:\s?(?:-->|[-\u2013])\s?(?P<end>{C
 LETTER = r"[\w.'\u2019\u0300-\u036f\u0900-\u0e7f-]"
 NAME = rf"[*\[]{{0,3}}(?P<label>[^\W\d_]{LETTER}{{0,40}}(?:[ \xa0]{LETTER}{{1,40}}){{0,3}}?)[*\]]{{0,3}}"
 COLON = r"[ \xa0]?[:\uff1a](?!//)\**\s*(?P<words>.*)"
+# Such as "(softly)" or "[crying]".
+BRACKETED = r"[(\[][^()\[\]\n]{1,120}[)\]]"
+ASIDE = rf"(?:\s?[*_]{{0,3}}(?P<aside>{BRACKETED}(?:\s?{BRACKETED}){{0,2}})[*_]{{0,3}})?"
 # The ways in which a line can name its speaker. In the last two, the words follow on the next line.
 SPEAKER_LINES = [
     re.compile(pattern)
     for pattern in (
-        rf"{TIME}[\s-]{{1,4}}{NAME}{COLON}",
-        rf"{NAME}\s{{0,4}}{TIME}\**{COLON}(?<!:\d\d)",
-        rf"{NAME}(?: \((?P<aside>[^()]{{1,40}})\))?(?!(?<=\d):\d\d){COLON}",
-        rf"{NAME}\s{{1,8}}{TIME}",
-        rf"{TIME}\s{{1,8}}{NAME}(?<![.])",
+        rf"{TIME}[\s-]{{1,4}}{NAME}{ASIDE}{COLON}",
+        rf"{NAME}\s{{0,4}}{TIME}\**{ASIDE}{COLON}(?<!:\d\d)",
+        rf"{NAME}{ASIDE}\s{{0,4}}{TIME}\**{COLON}(?<!:\d\d)",
+        rf"{NAME}{ASIDE}(?!(?<=\d):\d\d){COLON}",
+        rf"{NAME}{ASIDE}\s{{1,8}}{TIME}",
+        rf"{TIME}\s{{1,8}}{NAME}(?<![.]){ASIDE}",
     )
 ]
+NAME_LINE = re.compile(rf"(?!\[){NAME}(?<![.]){ASIDE}")
 TIME_LINE = re.compile(TIME)
 # Such as "[long pause]" or "--- End of recording ---".
 TRANSCRIBERS_NOTE = re.compile(r"\[[^\]]*\]|\([^)]*\)|[-=_*]{3}.*[-=_*]|[-=_*]{3}")
-INLINE_SPEAKER = re.compile(rf"\s(?=(?:{'|'.join(name.capitalize() for name in SIDES)}): )")
+INLINE_SPEAKER = re.compile(rf"\s(?=(?:{'|'.join(name.capitalize() for name in SIDES)})(?: ?{BRACKETED})?: )")
 LINE_NUMBER = re.compile(r"^\s*\d{1,4}[.)]?\s+")
 FORM_FIELD = re.compile(r"(.* )?(date|duration|location|session|id|transcriber)( .*)?")
 MAX_FORM_WORDS = 6
@@ -65,9 +71,50 @@ class Line:
 def parse_line(text: str) -> Line:
     for pattern in SPEAKER_LINES:
         if match := pattern.fullmatch(text.strip()):
-            parts = {name: part for name, part in match.groupdict().items() if part}
-            return Line(text, parts.pop("label"), parts.pop("words", ""), parts)
+            return _labelled_line(text, match)
     return Line(text)
+
+
+def _labelled_line(text: str, match: re.Match[str]) -> Line:
+    parts = {name: part for name, part in match.groupdict().items() if part}
+    if "aside" in parts:
+        parts["aside"] = ", ".join(aside[1:-1] for aside in re.findall(BRACKETED, parts["aside"]))
+    return Line(text, parts.pop("label"), parts.pop("words", ""), parts)
+
+
+def parse_lines(texts: list[str]) -> list[Line]:
+    """A name on a line of its own is a label too, if that is how the transcript mostly names its speakers."""
+    lines = [parse_line(text) for text in texts]
+    name_line_by_index = _name_lines(texts)
+    names = {folded(line.label) for line in name_line_by_index.values()}
+    spoken_count = sum(bool(line.label) and not FORM_FIELD.fullmatch(folded(line.label)) for line in lines)
+    if len(names) < 2 or len(name_line_by_index) <= spoken_count:
+        return lines
+    return [name_line_by_index.get(index, line) for index, line in enumerate(lines)]
+
+
+def _name_lines(texts: list[str]) -> dict[int, Line]:
+    """Returns the lines that hold only a name and stand above words, by their index."""
+    line_by_index = {
+        index: _labelled_line(text, match)
+        for index, text in enumerate(texts)
+        if (match := NAME_LINE.fullmatch(text.strip()))
+        and (match["label"].istitle() or match["label"].isupper() or folded(match["label"]) in SIDES)
+    }
+    counts = Counter(line.label for line in line_by_index.values())
+    roles = {index for index, line in line_by_index.items() if folded(line.label) in SIDES}
+    repeated = {index for index, line in line_by_index.items() if counts[line.label] > 1}
+    likely = repeated | {
+        index for index, line in line_by_index.items() if PERSON.fullmatch(folded(line.label))
+    }
+    filled = [index for index, text in enumerate(texts) if text.strip()]
+    names: dict[int, Line] = {}
+    for previous, index, following in zip([-1, *filled], filled, filled[1:], strict=False):
+        # A short answer, such as "Yes", looks like a name but comes straight after one. A title comes before them all.
+        could_be_name = index in line_by_index and previous not in names and following not in roles
+        if index in roles or (could_be_name and (index in likely or (names and following not in repeated))):
+            names[index] = line_by_index[index]
+    return names
 
 
 def speakers_of(lines: list[Line], mapping: Mapping) -> set[str]:
@@ -113,7 +160,7 @@ def without_line_numbers(lines: list[str]) -> list[str]:
 def _cover_sheet(lines: list[str]) -> list[str]:
     """Returns the opening lines if they fill in a form, as "Client: Jo Marsh" does beside "Date: 3 May"."""
     form: list[Line] = []
-    for line in map(parse_line, lines[:MAX_FORM_LINES]):
+    for line in parse_lines(lines)[:MAX_FORM_LINES]:
         is_speech = line.label and (
             len(line.words.split()) > MAX_FORM_WORDS or line.words.endswith((".", "?", "!"))
         )
@@ -129,19 +176,19 @@ def _cover_sheet(lines: list[str]) -> list[str]:
     return lines[: next(blank_indices, field_indices[-1] + 1)]
 
 
-def _lines(text: str) -> Iterator[Line]:
+def _lines(text: str) -> list[Line]:
     pieces = ["", *LINE_BREAK.split(text)]
-    for separator, line_text in zip(pieces[::2], pieces[1::2], strict=True):
-        line = parse_line(line_text)
+    lines = parse_lines(pieces[1::2])
+    for separator, line in zip(pieces[::2], lines, strict=True):
         line.separator = separator
-        yield line
+    return lines
 
 
 def _split(text: str, context: Context, *, sets_notes_aside: bool) -> tuple[list[str], list[Turn]]:
     """Returns the lines before the first speaker, and the turns."""
     if "\n" not in text.strip():
         text = INLINE_SPEAKER.sub("\n", text)
-    lines = list(_lines(text))
+    lines = _lines(text)
     speakers = speakers_of(lines, context.mapping)
     if sets_notes_aside:
         lines = _with_times_attached(lines, speakers)
@@ -179,12 +226,12 @@ def _with_times_attached(lines: Iterable[Line], speakers: set[str]) -> list[Line
     """Gives a time that stands on a line of its own to the speaker who follows it."""
     kept: list[Line] = []
     for line in lines:
-        if folded(line.label) in speakers and not line.meta:
+        if folded(line.label) in speakers and "time" not in line.meta:
             while kept and not kept[-1].text.strip():
                 kept.pop()
             if kept and (match := TIME_LINE.fullmatch(kept[-1].text.strip())):
                 kept.pop()
-                line.meta = {name: time for name, time in match.groupdict().items() if time}
+                line.meta |= {name: time for name, time in match.groupdict().items() if time}
         kept.append(line)
     return kept
 

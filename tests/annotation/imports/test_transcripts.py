@@ -232,3 +232,59 @@ def test_table_saved_as_txt_is_still_a_table(tmp_path):
 def test_file_that_cannot_be_read_is_called_what_it_is(tmp_path, name, content, message):
     with pytest.raises(Refused, match=message):
         read(tmp_path, name, content)
+
+
+def captions(*texts):
+    return "WEBVTT\n" + "".join(f"\n00:0{at}.000 --> 00:0{at}.900\n{text}\n" for at, text in enumerate(texts))
+
+
+@pytest.mark.parametrize(
+    ("markup", "text"),
+    [
+        ("Sleep was <4 hours and pain >7.", "Sleep was <4 hours and pain >7."),
+        ("I felt <i guess> fine <sighs>", "I felt <i guess> fine <sighs>"),
+        ("<c.loud>Bad</c> <00:00:01.500><lang en>and</lang> <b>&lt;i&gt;</b> &amp; R&D", "Bad and <i> & R&D"),
+    ],
+)
+def test_subtitles_lose_only_their_tags(tmp_path, markup, text):
+    [record], _ = read(tmp_path, "f.vtt", captions("Therapist: And sleep?", f"Client: {markup}"))
+    assert spoken(record) == [("therapist", "And sleep?"), ("client", text)]
+
+
+@pytest.mark.parametrize(
+    "label",
+    [
+        "[00:00:15] Client (crying):",
+        "Client [crying]:",
+        "Client(crying):",
+        "**Client** *(crying)*:",
+        "Client (crying) [00:15]:",
+        "Client [00:15] (crying):",
+        "Client (crying)  0:15\n",
+    ],
+)
+def test_speaker_with_an_aside_begins_a_turn(tmp_path, label):
+    [record], _ = read(tmp_path, "f.txt", f"Therapist: Was it cold?\n{label} Yes.\nTherapist: Go on.")
+    assert spoken(record) == [("therapist", "Was it cold?"), ("client", "Yes."), ("therapist", "Go on.")]
+    assert record.turns[1]["meta"]["aside"] == "crying"
+
+
+def test_aside_in_a_caption_is_no_part_of_the_role(tmp_path):
+    [record], _ = read(tmp_path, "f.vtt", captions("Therapist: Was it cold?", "Client [crying]: Yes."))
+    assert spoken(record) == [("therapist", "Was it cold?"), ("client", "Yes.")]
+    assert record.turns[1]["meta"]["aside"] == "crying"
+
+
+@pytest.mark.parametrize("gap", ["\n", "\n\n"])
+@pytest.mark.parametrize("heading", ["", "First Visit\n", "Date: 3 May\n"])
+@pytest.mark.parametrize(("first", "second"), [("THERAPIST", "CLIENT"), ("Orla Finch", "Bram Tull")])
+def test_names_on_lines_of_their_own_are_speakers(tmp_path, gap, heading, first, second):
+    turns = [(first, "Who rang?"), (second, "Mum"), (first, "That hurt, then.")]
+    [record], _ = read(tmp_path, "f.txt", heading + gap.join(map("\n".join, turns)))
+    assert spoken(record) == [(name.lower(), text) for name, text in turns]
+    assert record.meta.get("heading", "") == heading.strip()
+
+
+def test_lone_name_on_a_line_of_its_own_is_asked_about(tmp_path):
+    with pytest.raises(NeedsChoice, match="Rowan"):
+        read(tmp_path, "f.txt", "CLIENT\nIt broke.\nTHERAPIST\nWhen?\nRowan\nIn May.\nCLIENT\nIt did.")
