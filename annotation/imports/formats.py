@@ -47,7 +47,7 @@ class InputFile(NamedTuple):
     source: Source
     type: FileType
     format: str
-    # The key under which the file's only object lists the others, if it does.
+    # The key under which the file's only object lists the others, if it does, or `turn_lists.EVERY_KEY`.
     wrapper_key: str = ""
 
 
@@ -207,9 +207,16 @@ def _objects(file: InputFile, context: Context) -> Objects:
 def _unwrapped(objects: Objects, key: str) -> Objects:
     """What else the outer object says goes to each of the inner ones, apart from its id."""
     for wrapper in _fields(objects):
-        shared = {name: value for name, value in wrapper.items() if name not in (key, "id")}
-        for number, fields in enumerate(wrapper[key], 1):
-            yield f"object {number} of {key}", shared | fields
+        if key == turn_lists.EVERY_KEY:
+            chat_keys = [name for name, value in wrapper.items() if isinstance(value, list | dict)]
+            chat_by_place = {f"key {name}": turn_lists.chat_under(name, wrapper[name]) for name in chat_keys}
+        else:
+            chat_keys = [key]
+            chat_by_place = {f"object {number} of {key}": chat for number, chat in enumerate(wrapper[key], 1)}
+        unshared_keys = {"id", *chat_keys}
+        shared = {name: value for name, value in wrapper.items() if name not in unshared_keys}
+        for place, fields in chat_by_place.items():
+            yield place, shared | fields
 
 
 def _fields(objects: Objects) -> Iterator[dict[str, Any]]:
@@ -224,7 +231,7 @@ def _input_file(source: Source, context: Context) -> InputFile:
     file = InputFile(source, file_types.identify(source, context.mapping.encoding), "")
     sample = _sample(_objects(file, context)) if file.type.name in ("json", "parquet") else []
     if not _matching_format(sample, list(JSON_FORMATS), context.mapping) and (
-        key := turn_lists.wrapper_key(sample)
+        key := turn_lists.wrapper_key(sample, context.mapping)
     ):
         file = file._replace(wrapper_key=key)
         sample = _sample(_objects(file, context))

@@ -1,6 +1,7 @@
 """What a JSON object says beside its turns: an id, answers and metadata."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from annotation.core.errors import Refused, quoted
@@ -9,10 +10,12 @@ from annotation.imports.readers import columns
 from annotation.imports.readers.context import Context
 from annotation.imports.readers.json_objects import flatten, id_of
 from annotation.imports.records import Entry, Record
+from annotation.imports.summary import SummaryNote
 from annotation.schema.codebook import Question
 from annotation.schema.scenes import Candidate, Turn
 
 PROMPT_ROLES = ("system", "developer")
+ANSWERS_KEY = re.compile(r"(label|rating|annotation|answer|code|coding)s?")
 
 
 def key_named(fields: Iterable[str], *names: str) -> str:
@@ -78,10 +81,66 @@ def _move_answers(context: Context, dialogue: Record) -> None:
     meta_by_turn: dict[int | None, dict[str, object]] = {None: dialogue.meta}
     meta_by_turn |= {index: turn["meta"] for index, turn in enumerate(dialogue.turns) if "meta" in turn}
     for index, meta in meta_by_turn.items():
-        for key in [key for key in meta if folded(key) in names]:
-            dialogue.entries.append(Entry(f"{dialogue.place}, column {key}", "", key, meta.pop(key), index))
-    if not dialogue.entries:
-        return
-    annotator = pop_annotator(context, dialogue.meta)
-    for entry in dialogue.entries:
-        entry.annotator = annotator
+        entries = [
+            Entry(f"{dialogue.place}, column {key}", "", key, meta.pop(key), index)
+            for key in list(meta)
+            if folded(key) in names
+        ]
+        # A question that the object answers itself is not looked for in the objects inside it.
+        open_names = names - {folded(entry.question) for entry in entries}
+        for path, fields in _inner_objects(meta):
+            answers = _pop_inner_answers(context, path, fields, open_names)
+            entries += [
+                Entry(f"{dialogue.place}, key {path}", annotator, key, value, index)
+                for annotator, key, value in answers
+            ]
+        dialogue.entries += entries
+    if unsigned := [entry for entry in dialogue.entries if not entry.annotator]:
+        annotator = pop_annotator(context, dialogue.meta)
+        for entry in unsigned:
+            entry.annotator = annotator
+
+
+def _inner_objects(meta: dict[str, object]) -> Iterator[tuple[str, dict[str, object]]]:
+    """Yields each object that was nested in flattened metadata, or is listed there, after its key. What the caller
+    takes out of one leaves the metadata too."""
+    fields_by_path: dict[str, dict[str, object]] = {}
+    for key, value in list(meta.items()):
+        if isinstance(value, list) and value and all(isinstance(element, dict) for element in value):
+            yield from ((key, element) for element in value)
+            if not any(value):
+                del meta[key]
+        elif "." in key:
+            path, _, name = key.rpartition(".")
+            fields_by_path.setdefault(path, {})[name] = value
+    for path, fields in fields_by_path.items():
+        names = set(fields)
+        yield path, fields
+        for name in names - fields.keys():
+            del meta[f"{path}.{name}"]
+
+
+def _pop_inner_answers(
+    context: Context, path: str, fields: dict[str, object], names: set[str]
+) -> list[tuple[str, str, object]]:
+    """Returns the annotator, key and value of each answer. An object that names no annotator and is not called labels
+    or the like could hold a model's scores or a survey, so it stays metadata unless the user names its key."""
+    annotator_key = key_named(fields, context.mapping.annotator_column, *columns.USUAL_NAMES["annotator"])
+    holds_answers = annotator_key or ANSWERS_KEY.fullmatch(folded(path))
+    value_by_key = {}
+    for key in [key for key in fields if key != annotator_key and fields[key] not in (None, "")]:
+        if folded(f"{path}.{key}") in names:
+            value_by_key[f"{path}.{key}"] = fields.pop(key)
+        elif holds_answers and (folded(key) in names or (annotator_key and not context.codebook)):
+            value_by_key[key] = fields.pop(key)
+        elif folded(key) in names:
+            advice = f"kept as metadata; to read answers there, give --question {key}={path}.{key}"
+            context.notes[
+                SummaryNote(f"value of {path}.{key} is {advice}", f"values of {path}.{key} are {advice}")
+            ] += 1
+    if not value_by_key:
+        return []
+    annotator = id_of(fields.get(annotator_key))
+    if fields.keys() == {annotator_key}:
+        fields.clear()
+    return [(annotator, key, value) for key, value in value_by_key.items()]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any, NamedTuple
 
 from annotation.core.errors import Refused, quoted
@@ -20,6 +21,8 @@ from annotation.schema.scenes import SIDES, Turn
 CODE = re.compile(r"\W*\d[\d\WTZ]*|[\da-f-]{16,}")
 MAX_SPEAKER_LENGTH = 60
 MAX_SAMPLED = 20
+# As `Mapping.turns_key`, this says that each key of the outer object is a conversation's id.
+EVERY_KEY = "*"
 ALTERNATED = SummaryNote(
     "dialogue names no speakers, so the seeker and the supporter take turns",
     "dialogues name no speakers, so the seeker and the supporter take turns",
@@ -78,6 +81,12 @@ def _could_be_turns(elements: list[Any]) -> bool:
     return len(text_keys) > 1 or bool(has_numbered_speakers) or any(map(_is_role, text_keys))
 
 
+def _are_ratings(elements: list[Any]) -> bool:
+    values_by_key = _values_by_key(elements)
+    has_annotator = key_named(values_by_key, *columns.USUAL_NAMES["annotator"])
+    return bool(has_annotator) and not key_named(values_by_key, *columns.USUAL_NAMES["text"])
+
+
 def _is_bare_dialogue(key: str, elements: list[Any]) -> bool:
     """Whether a list that is named like a conversation has only texts, with no speakers."""
     is_named_so = folded(key) in ("turns", "messages", "utterances", *columns.USUAL_NAMES["transcript"])
@@ -99,18 +108,55 @@ def has_turns(sample: list[dict[str, object]], mapping: Mapping) -> bool:
     )
 
 
-def wrapper_key(sample: list[dict[str, object]]) -> str:
-    """Returns the key under which a file's only object lists many conversations, or else ""."""
-    if len(sample) != 1:
+def wrapper_key(sample: list[dict[str, object]], mapping: Mapping) -> str:
+    """Returns the key under which a file's only object lists many conversations, `EVERY_KEY` if each of its keys is
+    a conversation's id, or else ""."""
+    if mapping.turns_key == EVERY_KEY:
+        return EVERY_KEY
+    if len(sample) != 1 or key_named(_lists(sample), mapping.turns_key):
         return ""
     keys = [
         key
         for key, elements in sample[0].items()
         if isinstance(elements, list)
         and all(isinstance(element, dict) for element in elements)
-        and any(map(_has_speakers, _lists(elements[:MAX_SAMPLED]).values()))
+        and _are_conversations(elements[:MAX_SAMPLED], mapping)
     ]
-    return keys[0] if len(keys) == 1 else ""
+    if len(keys) == 1:
+        return keys[0]
+    nested = {key: value for key, value in sample[0].items() if isinstance(value, list | dict)}
+    has_ids = len(nested) > 1 and all(re.search(r"\d", key) for key in nested)
+    chats = [chat_under(key, value) for key, value in islice(nested.items(), MAX_SAMPLED)]
+    # An id beside them says that they are parts of one conversation.
+    is_keyed = has_ids and not key_named(sample[0], *columns.USUAL_NAMES["id"])
+    return EVERY_KEY if is_keyed and _are_conversations(chats, mapping) else ""
+
+
+def chat_under(key: str, value: list[object] | dict[str, object]) -> dict[str, Any]:
+    """Returns the conversation that an outer object has under its id, as an object or as just its turns."""
+    return {"id": key} | (value if isinstance(value, dict) else {"messages": value})
+
+
+def _are_conversations(objects: list[dict[str, object]], mapping: Mapping) -> bool:
+    """Whether each object holds turns, as against being a turn with a list of labels or of timed words."""
+    elements_by_key = _lists(objects)
+    if mapping.turns_key:
+        return bool(key_named(elements_by_key, mapping.turns_key))
+    if any(map(_has_speakers, elements_by_key.values())):
+        return True
+    values_by_key = _values_by_key(objects)
+    text_names = [mapping.text, *columns.USUAL_NAMES["text"]]
+    if key_named(values_by_key, *text_names) or _usual_speaker_key(values_by_key):
+        return False
+    if _are_ratings(objects) and not any(
+        key_named(_values_by_key(elements), *text_names) for elements in elements_by_key.values()
+    ):
+        return False
+    has_prose = any(any(map(_is_prose, values)) for values in values_by_key.values())
+    return any(
+        _could_be_turns(elements) and (not has_prose or key_named(_values_by_key(elements), *text_names))
+        for elements in elements_by_key.values()
+    )
 
 
 def _has_speakers(elements: list[Any]) -> bool:
@@ -136,6 +182,8 @@ def propose(sample: list[dict[str, object]], mapping: Mapping) -> Layout:
     if not speaker_key:
         others = {key: values for key, values in values_by_key.items() if key != text_key}
         names = [key for key, values in others.items() if all(map(_could_be_name, values))]
+        # Every turn has a speaker, but only some may have a label.
+        names = [key for key in names if len(others[key]) == len(elements_by_key[turns_key])]
         speaker_key = names[0] if len(names) == 1 else _ask("says who speaks", "role", others)
     return Layout(turns_key, speaker_key, text_key)
 
@@ -143,7 +191,7 @@ def propose(sample: list[dict[str, object]], mapping: Mapping) -> Layout:
 def _turns_key(
     sample: list[dict[str, object]], elements_by_key: dict[str, list[Any]], mapping: Mapping
 ) -> str:
-    if mapping.turns_key:
+    if mapping.turns_key not in ("", EVERY_KEY):
         if key := key_named(elements_by_key, mapping.turns_key):
             return key
         raise Refused(
@@ -151,6 +199,7 @@ def _turns_key(
             f"Its lists are: {', '.join(elements_by_key) or 'none'}."
         )
     keys = [key for key, elements in elements_by_key.items() if _could_be_turns(elements)]
+    keys = [key for key in keys if not _are_ratings(elements_by_key[key])] or keys
     meaning_by_key = {key: f"{key} is the whole conversation" for key in keys}
     if not keys:
         raise NeedsChoice(
@@ -159,6 +208,8 @@ def _turns_key(
             dict.fromkeys(elements_by_key, "the seeker and the supporter take turns"),
         )
     if len(keys) > 1:
+        if len(sample) == 1 and not mapping.turns_key:
+            meaning_by_key[EVERY_KEY] = "each is a conversation, and its key is its id"
         raise NeedsChoice("Several lists could hold the turns. Which does?", "turns_key", meaning_by_key)
     [key] = keys
     has_roles = any(

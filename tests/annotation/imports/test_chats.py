@@ -159,3 +159,65 @@ def test_conversations_that_part_before_their_last_turn_are_a_problem(tmp_path):
     pair = {"chosen": "\n\nHuman: One\n\nAssistant: Yes", "rejected": "\n\nHuman: Two\n\nAssistant: No"}
     [problem], _ = read(tmp_path, "f.jsonl", [pair], BETTER)
     assert "differ only in their last turn" in problem.message
+
+
+SKILLS = """questions:
+  - {name: empathy, kind: rating, scale: [1, 5]}
+  - {name: skill, kind: choice, about: turn, options: [Question, Advice]}"""
+EXCHANGE = [{"speaker": "client", "text": POST}, {"speaker": "therapist", "text": WARM}]
+
+
+def answers(record):
+    return [(entry.annotator, entry.question, entry.value, entry.turn) for entry in record.entries]
+
+
+def test_nested_keys_that_are_named_for_questions_are_answers(tmp_path):
+    turns = [EXCHANGE[0], EXCHANGE[1] | {"labels": {"skill": "Question"}}]
+    ratings = [{"rater": "Orla", "empathy": 4}, {"rater": "Bram", "empathy": 2, "mood": "tired"}]
+    [record], _ = read(tmp_path, "f.jsonl", [{"coder": "Jo", "turns": turns, "ratings": ratings}], SKILLS)
+    assert answers(record) == [
+        ("Orla", "empathy", 4, None),
+        ("Bram", "empathy", 2, None),
+        ("Jo", "skill", "Question", 1),
+    ]
+    assert record.meta == {"ratings": [{}, {"rater": "Bram", "mood": "tired"}]}
+    assert not record.turns[1].get("meta")
+
+
+@pytest.mark.parametrize("scores", [{"empathy": 3}, [{"empathy": 3}]])
+def test_nested_key_that_may_be_no_answer_is_announced(tmp_path, scores):
+    lines = [{"turns": EXCHANGE, "model": scores}]
+    [record], notes = read(tmp_path, "f.jsonl", lines, SKILLS)
+    assert not record.entries
+    assert "--question empathy=model.empathy" in notes
+    [record], _ = read(tmp_path, "f.jsonl", lines, SKILLS, questions={"empathy": "model.empathy"})
+    assert answers(record) == [("", "model.empathy", 3, None)]
+
+
+@pytest.mark.parametrize("options", [{}, {"turns_key": "messages"}, {"role": "sender"}])
+def test_chats_with_unfamiliar_roles_inside_an_outer_object(tmp_path, options):
+    messages = [
+        {"sender": "visitor", "content": POST},
+        {"sender": "volunteer", "content": WARM, "skill": "Question"},
+    ]
+    chats = [{"id": key, "coder": "Orla", "messages": messages} for key in "ab"]
+    records, _ = read(tmp_path, "f.json", {"study": "x", "sessions": chats}, SKILLS, **options)
+    assert [record.key for record in records] == ["a", "b"]
+    assert spoken(records[1]) == [("visitor", POST), ("volunteer", WARM)]
+    assert answers(records[1]) == [("Orla", "skill", "Question", 1)]
+
+
+def test_turns_with_lists_of_labels_are_not_taken_for_chats(tmp_path):
+    turns = [turn | {"tags": [{"by": "Orla", "text": "a long pause"}]} for turn in EXCHANGE]
+    [record], _ = read(tmp_path, "f.json", {"log": turns})
+    assert spoken(record) == [("client", POST), ("therapist", WARM)]
+
+
+@pytest.mark.parametrize("chat", [EXCHANGE, {"log": EXCHANGE}, [f"Client: {POST}", f"Therapist: {WARM}"]])
+def test_chats_under_their_ids_are_a_dialogue_each(tmp_path, chat):
+    with pytest.raises(NeedsChoice, match="its key is its id"):
+        read(tmp_path, "f.json", {"north": chat, "south": chat})
+    for keys, options in [(["s1", "s2"], {}), (["north", "south"], {"turns_key": "*"})]:
+        records, _ = read(tmp_path, "f.json", dict.fromkeys(keys, chat), **options)
+        assert [record.key for record in records] == keys
+        assert spoken(records[1]) == [("client", POST), ("therapist", WARM)]
