@@ -12,6 +12,7 @@ from annotation.imports.file_types import FileType
 from annotation.imports.mapping import Mapping
 from annotation.imports.readers import (
     argilla,
+    chat_fields,
     chatgpt,
     chats,
     forums,
@@ -75,7 +76,7 @@ JSON_FORMATS = {
             _first_keys(fields.get("turns")) >= {"role", "text"}
             or ("turns" not in fields and "id" in fields and native.has_native_lists(fields))
         ),
-        native.record,
+        chat_fields.native_record,
     ),
     "Labelbox": JsonFormat(
         lambda fields: fields.keys() & {"data_row", "datarow"} or "labelbox" in str(fields.get("type")),

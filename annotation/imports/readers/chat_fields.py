@@ -6,7 +6,7 @@ from typing import Any
 
 from annotation.core.errors import Refused, quoted
 from annotation.core.text import folded
-from annotation.imports.readers import columns
+from annotation.imports.readers import columns, native
 from annotation.imports.readers.context import Context
 from annotation.imports.readers.json_objects import flatten, id_of
 from annotation.imports.records import Entry, Record
@@ -15,6 +15,7 @@ from annotation.schema.codebook import Question
 from annotation.schema.scenes import Candidate, Turn
 
 PROMPT_ROLES = ("system", "developer")
+NATIVE_KEYS = {*native.DIALOGUE_KEYS, native.MEASURED}
 ANSWERS_KEY = re.compile(r"(label|rating|annotation|answer|code|coding)s?")
 
 
@@ -67,13 +68,66 @@ def record(
     return dialogue
 
 
+def native_record(context: Context, place: str, fields: dict[str, Any]) -> Record:
+    """Reads a native dialogue, and also the answers that are nested under keys that the format does not know."""
+    turns = fields.get("turns")
+    # An export states `reference`, and has all its answers where they belong.
+    if context.mapping.without_answers or "reference" in fields or not isinstance(turns, list):
+        return native.record(context, place, fields)
+    entries = _pop_native_answers(context, place, fields, None)
+    for index, turn in enumerate(turns):
+        if isinstance(turn, dict) and len(turn) > 2:
+            entries += _pop_native_answers(context, place, turn, index)
+    dialogue = native.record(context, place, fields)
+    _sign(context, entries, dialogue.meta)
+    dialogue.entries += entries
+    return dialogue
+
+
+def _pop_native_answers(
+    context: Context, place: str, fields: dict[str, Any], turn: int | None
+) -> list[Entry]:
+    entries = []
+    for path, value in list(fields.items()):
+        if not isinstance(value, list | dict) or not value or path.strip().lower() in NATIVE_KEYS:
+            continue
+        objects = value if isinstance(value, list) else [value]
+        if all(isinstance(inner, dict) and inner for inner in objects):
+            entries += [
+                Entry(f"{place}, key {path}", annotator, key, answer, turn)
+                for inner in objects
+                for annotator, key, answer in _pop_inner_answers(
+                    context, path, inner, _question_names(context)
+                )
+            ]
+            if not any(objects):
+                del fields[path]
+    return entries
+
+
+def _question_names(context: Context) -> set[str]:
+    """Returns the file's names for the questions, folded."""
+    names = set(map(folded, context.mapping.questions.values()))
+    if context.codebook:
+        names |= context.codebook.by_name.keys() - set(map(folded, context.mapping.questions))
+    return names
+
+
+def _sign(context: Context, entries: list[Entry], meta: dict[str, Any]) -> None:
+    """Gives the dialogue's annotator to the entries that name none."""
+    if unsigned := [entry for entry in entries if not entry.annotator]:
+        annotator = pop_annotator(context, meta)
+        for entry in unsigned:
+            entry.annotator = annotator
+
+
 def _move_answers(context: Context, dialogue: Record) -> None:
     """Makes answers of the keys of the dialogue, or of a turn, that are named for a question."""
     mapping = context.mapping
-    names = set(map(folded, mapping.questions.values()))
-    if context.codebook:
-        names |= context.codebook.by_name.keys() - set(map(folded, mapping.questions))
-    elif key_named(dialogue.meta, mapping.annotator_column, *columns.USUAL_NAMES["annotator"]):
+    names = _question_names(context)
+    if not context.codebook and key_named(
+        dialogue.meta, mapping.annotator_column, *columns.USUAL_NAMES["annotator"]
+    ):
         # While a codebook is being inferred, any key beside an annotator may turn out to be a question.
         other_keys = dict(dialogue.meta)
         pop_annotator(context, other_keys)
@@ -95,10 +149,7 @@ def _move_answers(context: Context, dialogue: Record) -> None:
                 for annotator, key, value in answers
             ]
         dialogue.entries += entries
-    if unsigned := [entry for entry in dialogue.entries if not entry.annotator]:
-        annotator = pop_annotator(context, dialogue.meta)
-        for entry in unsigned:
-            entry.annotator = annotator
+    _sign(context, dialogue.entries, dialogue.meta)
 
 
 def _inner_objects(meta: dict[str, object]) -> Iterator[tuple[str, dict[str, object]]]:

@@ -9,7 +9,7 @@ from annotation.core.errors import Refused, quoted
 from annotation.core.text import folded
 from annotation.imports.choices import Alternative, NeedsChoice
 from annotation.imports.mapping import Mapping
-from annotation.imports.readers import chat_fields, columns, native, transcripts
+from annotation.imports.readers import chat_fields, columns, transcripts
 from annotation.imports.readers.chat_fields import key_named, pop_named
 from annotation.imports.readers.context import Context
 from annotation.imports.readers.json_objects import flatten, make_turn
@@ -278,7 +278,7 @@ def record(layout: Layout, context: Context, place: str, fields: dict[str, Any])
         fields = flatten(fields)
     turns = turns_of(pop_named(fields, layout.turns_key), layout, context)
     if is_native:
-        return native.record(context, place, fields | {"turns": turns})
+        return chat_fields.native_record(context, place, fields | {"turns": turns})
     if not context.mapping.id and (id_key := key_named(fields, *columns.USUAL_NAMES["id"])):
         fields["id"] = fields.pop(id_key)
     return chat_fields.record(context, place, fields, turns)

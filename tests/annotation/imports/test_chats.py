@@ -171,8 +171,12 @@ def answers(record):
     return [(entry.annotator, entry.question, entry.value, entry.turn) for entry in record.entries]
 
 
-def test_nested_keys_that_are_named_for_questions_are_answers(tmp_path):
-    turns = [EXCHANGE[0], EXCHANGE[1] | {"labels": {"skill": "Question"}}]
+@pytest.mark.parametrize("speaker_key", ["speaker", "role"])
+def test_nested_keys_that_are_named_for_questions_are_answers(tmp_path, speaker_key):
+    turns = [
+        {speaker_key: "client", "text": POST},
+        {speaker_key: "therapist", "text": WARM, "labels": {"skill": "Question"}},
+    ]
     ratings = [{"rater": "Orla", "empathy": 4}, {"rater": "Bram", "empathy": 2, "mood": "tired"}]
     [record], _ = read(tmp_path, "f.jsonl", [{"coder": "Jo", "turns": turns, "ratings": ratings}], SKILLS)
     assert answers(record) == [
@@ -221,3 +225,11 @@ def test_chats_under_their_ids_are_a_dialogue_each(tmp_path, chat):
         records, _ = read(tmp_path, "f.json", dict.fromkeys(keys, chat), **options)
         assert [record.key for record in records] == keys
         assert spoken(records[1]) == [("client", POST), ("therapist", WARM)]
+
+
+def test_native_metadata_is_never_an_answer(tmp_path):
+    meta = {"rater": "Orla", "empathy": 4}
+    [record], _ = read(
+        tmp_path, "f.jsonl", [{"turns": [{"role": "client", "text": POST}], "meta": meta}], SKILLS
+    )
+    assert (record.meta, record.entries) == (meta, [])
