@@ -50,6 +50,7 @@ def propose(draft: Draft) -> None:
             if name not in RESERVED and not name.startswith("input."):
                 draft.propose(index, columns.answers_part(draft.header[index]))
     else:
+        _check_annotator_has_answers(draft, draft.context.codebook.in_use)
         _check_annotator(draft)
         _propose_separator(draft)
         _check_quotes(draft)
@@ -179,6 +180,37 @@ def _confirm_coders(draft: Draft, indexes: list[int], question_name: str) -> Non
             "coder_columns",
             {"yes": "each column is one annotator's", "no": "each is about something else"},
         )
+
+
+def _check_annotator_has_answers(draft: Draft, questions: list[Question]) -> None:
+    """A table that names annotators has their answers somewhere, perhaps under another name than the question's."""
+    annotator = draft.column("annotator")
+    if annotator is None or draft.answer_columns() or draft.is_export or not draft.sampled(annotator):
+        return
+    filled = [index for index in draft.free_columns() if draft.sampled(index)]
+    if not (filled and questions):
+        return
+    fitting = {
+        f"{question.name}={draft.header[index]}": f"it holds the answers to {question.name}"
+        for index in filled
+        for question in questions
+        if _holds_answers(draft, index, question)
+        and (not kind_of(question).compares_candidates or _names_replies(draft, index))
+    }
+    raise NeedsChoice(
+        f"The column {quoted(draft.header[annotator])} names annotators, but no column is named for a question. "
+        f"Which holds their answers? {columns.describe_header(draft.header)}",
+        "questions",
+        dict(islice(fitting.items(), MAX_LABELS))
+        or {f"{question.name}=": "name the column that answers this" for question in questions[:MAX_LABELS]},
+        Alternative(option="without_answers", value="", meaning="none, so import no answers"),
+    )
+
+
+def _names_replies(draft: Draft, index: int) -> bool:
+    """Whether any cell is a letter, a digit, or the name of a reply's column."""
+    names = {folded(draft.header[reply]) for reply in draft.columns("reply")}
+    return any(len(cell) == 1 or folded(cell) in names for cell in draft.sampled(index))
 
 
 def _check_annotator(draft: Draft) -> None:

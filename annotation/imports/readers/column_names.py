@@ -111,7 +111,10 @@ def _propose_usual_names(draft: Draft) -> None:
     # Beside answers, a user is the one who gave them. Without any, it may be the writer.
     if draft.context.codebook and draft.answer_columns() and not draft.plan.annotator:
         draft.propose(draft.free_column("user id"), "annotator")
-    if not draft.has("reply"):
+    # Confirming that one column is the reply that its name suggests leaves the others as they were.
+    if not draft.plan.replies and all(
+        REPLY.fullmatch(draft.names[index]) for index in draft.columns("reply")
+    ):
         for index in draft.free_columns():
             if REPLY.fullmatch(draft.names[index]):
                 draft.propose(index, "reply")

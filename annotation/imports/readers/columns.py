@@ -14,12 +14,14 @@ PARTS = {
     "id": "Dialogue id",
     "id and turn": "Dialogue id and turn number, as in 8_2",
     "turn": "Turn number",
+    "order": "Time or number to sort the turns by",
     "role": "Speaker",
     "text": "Text",
     "post": "Post",
     "reply": "Reply",
     "transcript": "Whole transcript",
     "source": "Source of the reply",
+    "paired source": "Source of the reply whose name ends alike",
     "candidate": "Candidate's number",
     "annotator": "Annotator",
     "group": "Group, kept on one side of every split",
@@ -31,7 +33,7 @@ PARTS = {
 }
 ANSWERS_TO = "answers to "
 # The parts that any number of columns may play.
-SHARED_PARTS = {"reply", "metadata", "ignored"}
+SHARED_PARTS = {"reply", "paired source", "metadata", "ignored"}
 COMMON_PARTS = {"id", "annotator", "group", "round", "reference", "clean", "metadata", "ignored"}
 # For each kind of row, the parts that it needs, and those that it may have besides the common ones.
 NEEDED_PARTS = {
@@ -42,11 +44,11 @@ NEEDED_PARTS = {
     "answers": {"id"},
 }
 OPTIONAL_PARTS = {
-    "turn": {"turn", "id and turn", "candidate", "source"},
-    "post": {"source"},
+    "turn": {"turn", "id and turn", "order", "candidate", "source"},
+    "post": {"source", "paired source"},
     "transcript": set(),
     "text": {"role"},
-    "answers": {"turn", "candidate", "source", "reply"},
+    "answers": {"turn", "candidate", "source", "paired source", "reply"},
 }
 
 # For each part, the names that its column usually has, the likeliest first.
@@ -82,6 +84,8 @@ class Columns:
     plan: Mapping
     by_part: dict[str, int] = field(default_factory=dict)
     replies: list[int] = field(default_factory=list)
+    # For a reply's column, the column that names its source.
+    source_by_reply: dict[int, int] = field(default_factory=dict)
     answers: list[AnswerColumn] = field(default_factory=list)
     # By the name of the metadata field.
     meta: dict[str, int] = field(default_factory=dict)
@@ -105,16 +109,35 @@ def following(plan: Mapping, header: list[str], codebook: Codebook | None) -> Co
             columns.replies.append(index)
         elif part == "metadata":
             columns.meta[PLAIN_GROUP if name == "group" else name] = index
+        elif part == "paired source":
+            columns.source_by_reply[_paired_reply(name, plan, header)] = index
         elif part != "ignored":
             columns.by_part[part] = index
         # These stay in the metadata under their own names too.
-        if part == "group" or (part == "source" and plan.row_is == "post"):
+        if part in ("group", "order") or (part in ("source", "paired source") and plan.row_is == "post"):
             columns.meta[name] = index
     if "group" in columns.by_part:
         columns.meta["group"] = columns.by_part["group"]
     if plan.replies:
         columns.replies = [header.index(name) for name in plan.replies]
     return columns
+
+
+def ending(name: str) -> str:
+    """What pairs model_a with response_a, or Model1 with Reply1."""
+    return folded(name)[-1:]
+
+
+def _paired_reply(source_name: str, plan: Mapping, header: list[str]) -> int:
+    replies = [
+        name for name in header if plan.columns[name] == "reply" and ending(name) == ending(source_name)
+    ]
+    if len(replies) != 1:
+        raise Refused(
+            f"The column {quoted(source_name)} is a paired source, so exactly one reply's name must end as its own "
+            "does, like response_a beside model_a."
+        )
+    return header.index(replies[0])
 
 
 def answers_part(question_name: str, annotator: str = "") -> str:

@@ -102,6 +102,8 @@ def _replies(row: list[str], columns: Columns, context: Context) -> list[tuple[s
     replies = []
     for index in columns.replies:
         source = (len(columns.replies) == 1 and columns.cell(row, "source").strip()) or columns.header[index]
+        if index in columns.source_by_reply:
+            source = row[columns.source_by_reply[index]].strip() or source
         texts = _listed_replies(row[index]) if context.format == "table of objects" else None
         if texts is None:
             replies.append((source, row[index]))

@@ -7,7 +7,7 @@ from annotation.core.errors import Refused, quoted
 from annotation.core.text import folded
 from annotation.imports.choices import Alternative, NeedsChoice
 from annotation.imports.mapping import Mapping
-from annotation.imports.readers import answer_columns, column_names, numbering, row_kinds
+from annotation.imports.readers import answer_columns, column_names, columns, numbering, row_kinds, turn_order
 from annotation.imports.readers.draft import Draft
 from annotation.imports.records import yes_or_no
 
@@ -23,6 +23,9 @@ def propose(draft: Draft) -> Mapping:
     _propose_export_columns(draft)
     _check_group(draft)
     _propose_source(draft)
+    _propose_source_of_added_reply(draft)
+    _propose_paired_sources(draft)
+    turn_order.check(draft)
     answer_columns.propose(draft)
     _propose_round(draft)
     numbering.propose(draft)
@@ -157,6 +160,54 @@ def _propose_source(draft: Draft) -> None:
             *(draft.as_part(index, "source", "no, this column says who wrote the reply") for index in likely),
             Alternative(option="repeats", value="join", meaning="yes, they repeat it"),
         )
+
+
+def _propose_source_of_added_reply(draft: Draft) -> None:
+    plan = draft.plan
+    is_settled = draft.has("source") or plan.source or plan.file_name_as == "source"
+    if plan.row_is != "answers" or len(draft.columns("reply")) != 1 or is_settled:
+        return
+    named = [index for index in draft.free_columns() if SOURCE_NAMES.intersection(draft.names[index].split())]
+    named = [index for index in named if _could_be_sources(draft.sampled(index))]
+    if [draft.names[index] for index in named] == ["model"]:
+        draft.propose(named[0], "source")
+    elif named:
+        raise NeedsChoice(
+            f"Does the column {quoted(draft.header[named[0]])} say who or what wrote each reply?",
+            "columns",
+            {},
+            draft.as_part(named[0], "source", "yes, it is the reply's source"),
+            draft.as_part(named[0], "metadata", "no, it describes the dialogue"),
+        )
+
+
+def _propose_paired_sources(draft: Draft) -> None:
+    """Finds columns such as model_a and model_b beside response_a and response_b. One answer settles them all."""
+    if draft.has("paired source") and draft.has("source"):
+        raise Refused("Replies take their sources from one column or from paired columns, and not from both.")
+    endings = sorted(columns.ending(draft.header[index]) for index in draft.columns("reply"))
+    if len(set(endings)) < max(len(endings), 2) or draft.has("source"):
+        return
+    columns_by_stem: dict[str, list[int]] = defaultdict(list)
+    for index in sorted([*draft.free_columns(), *draft.columns("paired source")]):
+        columns_by_stem[draft.names[index].rpartition(" ")[0]].append(index)
+    for stem, indexes in columns_by_stem.items():
+        if sorted(columns.ending(draft.header[index]) for index in indexes) != endings:
+            continue
+        if not draft.stated.isdisjoint(indexes):
+            for index in indexes:
+                draft.propose(index, "paired source")
+        elif SOURCE_NAMES.intersection(stem.split()) and not draft.has("paired source"):
+            names = ", ".join(draft.header[index] for index in indexes)
+            raise NeedsChoice(
+                f"Do the columns {names} say who or what wrote each reply?",
+                "columns",
+                {},
+                draft.as_part(
+                    indexes[0], "paired source", "yes, each is the source of the reply that it pairs with"
+                ),
+                draft.as_part(indexes[0], "metadata", "no, name the replies after their own columns"),
+            )
 
 
 def _could_be_sources(cells: list[str]) -> bool:

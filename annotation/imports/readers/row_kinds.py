@@ -1,6 +1,7 @@
 """Proposes what one row of a table is, and which columns hold its words, from their values as well as their names."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 from itertools import groupby, pairwise
 from statistics import fmean
@@ -9,11 +10,16 @@ from annotation.core.errors import Refused, quoted
 from annotation.core.text import folded
 from annotation.imports.choices import Alternative, NeedsChoice
 from annotation.imports.readers import columns
-from annotation.imports.readers.draft import Draft
+from annotation.imports.readers.draft import NO_ANSWER, Draft
 from annotation.schema.scenes import side
 
 ID_AND_TURN = re.compile(r"(.*[^\W_])[\W_]+[^\W\d_]*(\d{1,6})")
 NOT_WORDS = re.compile(r"[-+\d.,:/ ]+|true|false", re.IGNORECASE)
+NUMBER_OR_YES = re.compile(r"[-+\d.,:/% ]+|true|false|yes|no|y|n", re.IGNORECASE)
+PLAIN_REPLY = re.compile(r"((.* )?reply|response)( (text|body|\d+|[a-z]))?")
+# A column holds categories if it has at most this many short values, which come twice each on average.
+MAX_CATEGORIES = 10
+MAX_REMARK_SHARE = 0.1
 MAX_SPEAKERS = 6
 MAX_SPEAKER_LENGTH = 40
 # The share of rows on which a column must change for its values to look like speakers.
@@ -26,9 +32,7 @@ SEPARATE_TEXTS = Alternative(option="row_is", value="text", meaning="each row is
 
 
 def propose(draft: Draft) -> None:
-    for index in set(draft.columns("reply")) - draft.stated:
-        if draft.sampled(index) and all(map(NOT_WORDS.fullmatch, draft.cells(index))):
-            del draft.parts[index]
+    _withdraw_columns_without_words(draft)
     kind = draft.plan.row_is or _kind_of_row(draft)
     draft.plan.row_is = kind
     if kind == "turn":
@@ -47,6 +51,90 @@ def propose(draft: Draft) -> None:
         draft.propose(candidate, "candidate")
         draft.propose(draft.free_column("source"), "source")
     _check_parts(draft, kind)
+    if kind == "answers":
+        _check_added_replies(draft)
+    elif kind == "post":
+        _check_later_exchanges(draft)
+
+
+def _withdraw_columns_without_words(draft: Draft) -> None:
+    """Outcomes such as `PHQ9 post` and `treatment_response` are only named like a dialogue's words."""
+    word_columns = [index for part in ("text", "post", "reply") for index in draft.columns(part)]
+    doubtful = set(word_columns) - draft.stated
+    text = draft.column("text")
+    if text is not None and text in doubtful and draft.has("role"):
+        # A speaker may well say only "yes", or the same few words again. The native table's text can be anything.
+        doubtful.remove(text)
+        if draft.names[text] != "text" and _holds_values(draft, text, NOT_WORDS):
+            del draft.parts[text]
+    numeric = {index for index in doubtful if _holds_values(draft, index, NUMBER_OR_YES)}
+    categorical = {index for index in doubtful - numeric if _holds_categories(draft, index)}
+    # Many posts can get the same short reply, and each annotator's row repeats its dialogue.
+    may_repeat = bool(set(word_columns) - numeric - categorical) or draft.has("annotator")
+    for index in numeric | categorical:
+        is_plainly_named = " " not in draft.names[index] or PLAIN_REPLY.fullmatch(draft.names[index])
+        if index in numeric or not (may_repeat and is_plainly_named):
+            del draft.parts[index]
+
+
+def _holds_values(draft: Draft, index: int, pattern: re.Pattern[str]) -> bool:
+    """Whether most cells match. The others may be marks such as "missing", and a rare one may be a remark."""
+
+    def are_values(cells: Iterable[str]) -> bool:
+        counts = Counter(
+            "value" if pattern.fullmatch(cell) else "prose" if _is_prose([cell]) else "mark"
+            for cell in cells
+            if cell.lower() not in NO_ANSWER
+        )
+        return counts["value"] > counts["mark"] and counts["prose"] <= MAX_REMARK_SHARE * counts.total()
+
+    return are_values(draft.sampled(index)) and are_values(draft.cells(index))
+
+
+def _holds_categories(draft: Draft, index: int) -> bool:
+    categories = set(draft.sampled(index))
+    return (
+        0 < len(categories) <= min(MAX_CATEGORIES, len(draft.sampled(index)) / 2)
+        and not any(_is_prose([category]) or category[-1] in ".!?。" for category in categories)
+        and not any(_is_prose([cell]) for cell in draft.cells(index) if cell not in categories)
+    )
+
+
+def _check_added_replies(draft: Draft) -> None:
+    """With an id and no post, text that is named like a reply may as well be a note about the dialogue."""
+    for index in draft.columns("reply"):
+        if index in draft.stated or PLAIN_REPLY.fullmatch(draft.names[index]):
+            continue
+        if next(draft.cells(index), None):
+            raise NeedsChoice(
+                f"Is the column {quoted(draft.header[index])} a new reply to each dialogue, or a note about it?",
+                "columns",
+                {},
+                draft.as_part(index, "metadata", "it is a note or an outcome"),
+                draft.as_part(index, "reply", "it is a reply, to be added as a candidate"),
+            )
+
+
+def _check_later_exchanges(draft: Draft) -> None:
+    """A reply that follows an earlier reply and further words may answer those words, and not the post."""
+    replies = draft.columns("reply")
+    prompts = [
+        index
+        for index in draft.free_columns()
+        if _is_prose(draft.sampled(index))
+        or (columns.POST.fullmatch(draft.names[index]) and not _holds_values(draft, index, NUMBER_OR_YES))
+    ]
+    for earlier, index in pairwise(replies):
+        between = [prompt for prompt in prompts if replies[0] < prompt < index]
+        if between and index not in draft.stated:
+            raise NeedsChoice(
+                f"The column {quoted(draft.header[index])} comes after {quoted(draft.header[between[-1]])}. "
+                f"Is it a reply to the post, to be compared with {quoted(draft.header[earlier])}?",
+                "columns",
+                {},
+                draft.as_part(index, "metadata", "no, keep it as metadata (later turns need a row each)"),
+                draft.as_part(index, "reply", "yes, they are candidates for one post"),
+            )
 
 
 def _check_parts(draft: Draft, kind: str) -> None:
@@ -109,6 +197,12 @@ def _kind_without_usual_names(draft: Draft) -> str:
     if len(prose) == 1:
         draft.propose(prose[0], "text")
         return _kind_of_row(draft)
+    if not prose and (id_columns := _columns_of_known_ids(draft)):
+        raise NeedsChoice(
+            "The table holds no dialogues, but it names some that are here. Which column has their ids?",
+            "id",
+            {draft.header[index]: "join the rows to the dialogues by this column" for index in id_columns},
+        )
     names = [draft.header[index] for index in prose or draft.free_columns()][:MAX_ALTERNATIVES]
     raise NeedsChoice(
         "No dialogues were found in the table under usual names. Which column holds the words? "
@@ -123,6 +217,16 @@ def _kind_without_usual_names(draft: Draft) -> str:
             option="id", value="", meaning="none, and this column has the ids of dialogues that are here"
         ),
     )
+
+
+def _columns_of_known_ids(draft: Draft) -> list[int]:
+    if (study := draft.context.study) is None or draft.has("id"):
+        return []
+    return [
+        index
+        for index in draft.free_columns()[:MAX_ALTERNATIVES]
+        if study.dialogues.filter(key__in=set(filter(str.isprintable, draft.sampled(index)))).exists()
+    ]
 
 
 def _adds_to_dialogues(draft: Draft, prose: list[int]) -> bool:
