@@ -15,6 +15,7 @@ def test_mapping_is_corrected_with_a_preview_and_bad_rows_are_left_out(window):
     )
     page.get_by_role("button", name="Preview").click()
     expect(page.locator("#question")).to_contain_text("Its columns are: asked, said, level.")
+    page.wait_for_load_state()  # The text shows before the script that submits a changed menu has run.
     for column, part in [("asked", "post"), ("said", "reply"), ("level", "answers to concern")]:
         with page.expect_navigation():
             page.get_by_label(f"Part of {column}").select_option(part)
