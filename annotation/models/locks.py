@@ -16,8 +16,9 @@ from django.http import Http404
 from annotation.db import prepared, sql
 from annotation.models import Item, Member, Study
 
-# The first half of the gate's key, as 1 is for form submissions. The second half is the study's id.
+# The first halves of advisory locks' keys, as 1 is for form submissions. The second half is the study's id.
 GATE = 2
+CLAIMS = 3
 # What another request of the same member may have changed while this one waited.
 REREAD = ["state", "served", "answered", "qualified", "consented_at", "declined", "day_began", "day_seconds"]
 
@@ -47,6 +48,11 @@ def lock_member(member: Member) -> None:
 def pass_gate(study_id: int) -> None:
     """Waits while the team is locked. For a new member or a starting job, which `lock_team` could not have seen."""
     sql.rows("SELECT pg_advisory_xact_lock_shared(%s, %s::int)", [GATE, study_id])
+
+
+def lock_claims(study: Study) -> None:
+    """Makes a study's reviewers take turns at claiming items, so that no two get the same one."""
+    sql.rows("SELECT pg_advisory_xact_lock(%s, %s::int)", [CLAIMS, study.pk])
 
 
 def require_item(item: Item) -> None:

@@ -7,9 +7,9 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.db.models.functions import Now
 
-from annotation.db import sql
 from annotation.labels.decisions import Tally
 from annotation.models import Item, Member
+from annotation.models.locks import lock_claims
 from reviews.adjudication import disputes
 from reviews.models import Claim
 
@@ -20,8 +20,7 @@ CLAIM_DURATION = timedelta(minutes=10)
 def claim_next(*, member: Member, item_ids: Sequence[int]) -> int | None:
     """Gives up the member's claim, and takes the first of these items that still needs a reviewer and has none."""
     study = member.study
-    # Claims in one study take turns. Items' advisory locks have negative numbers.
-    sql.rows("SELECT pg_advisory_xact_lock(%s)", [study.pk])
+    lock_claims(study)
     Claim.objects.filter(member=member).delete()
     unavailable = set(_others_claims(member).values_list("item", flat=True))
     rounds = {round.pk: round for round in study.rounds.all()}
