@@ -1,7 +1,7 @@
 import pytest
 
 from annotation.hosting import postgres
-from tests.support import cast
+from tests.support import cast, live_requests
 from tests.support.site import Site
 
 
@@ -9,6 +9,19 @@ from tests.support.site import Site
 def django_db_modify_db_settings():
     with postgres.running():
         yield
+
+
+@pytest.fixture(autouse=True)
+def _live_requests_end_with_their_test(request):
+    """A closed page can leave a request running, which would deadlock with the emptying of the database."""
+    if "live_server" not in request.fixturenames:
+        yield
+        return
+    server = request.getfixturevalue("live_server")
+    # Asked for first, so that it is torn down last.
+    request.getfixturevalue("transactional_db")
+    yield
+    live_requests.wait_for(server)
 
 
 @pytest.fixture
