@@ -47,8 +47,12 @@ class Mapping:
     """How to read an import's files. The import proposes whatever is left unset, and the result is its plan."""
 
     format: str = _option("The files' format, as a plan names it")
-    row_is: str = _option("Each row is", choices=("turn", "post", "transcript", "text", "answers"))
+    row_is: str = _option(
+        "Each row is", choices=("turn", "exchange", "post", "transcript", "text", "answers")
+    )
     columns: dict[str, str] = _option("The part that a column plays", {}, flag="column", form="COLUMN=PART")
+    header: str = _option("The table's first row names its columns", choices=("yes", "no"))
+    dates: str = _option("Dates such as 03/04/2024 are written", choices=("day-first", "month-first"))
     turns_from: str = _option("Answers number the turns from", choices=("0", "1"))
     replies_from: str = _option("Answers number the replies from", choices=("0", "1"))
     separator: str = _option("The mark between a cell's options or quotes, or none")

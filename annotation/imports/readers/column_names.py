@@ -67,6 +67,16 @@ def named_columns(mapping: Mapping) -> list[tuple[str, str]]:
     return named + [(name, columns.answers_part(question)) for question, name in mapping.questions.items()]
 
 
+def columns_of_joined_id(header: list[str], mapping: Mapping) -> dict[str, list[int]]:
+    """If the id is given as participant+session, returns that name with those columns. It becomes one more column."""
+    index_by_name = {folded(name): index for index, name in enumerate(header_of(header))}
+    id_name = mapping.id or next((name for name, part in mapping.columns.items() if folded(part) == "id"), "")
+    names = list(map(folded, id_name.split(columns.ID_JOINER)))
+    if folded(id_name) in index_by_name or not index_by_name.keys() >= set(names):
+        return {}
+    return {id_name: [index_by_name[name] for name in names]}
+
+
 def _state_parts(draft: Draft) -> None:
     mapping = draft.context.mapping
     index_by_name = {folded(name): index for index, name in enumerate(draft.header)}

@@ -20,9 +20,12 @@ PARTS = {
     "post": "Post",
     "reply": "Reply",
     "transcript": "Whole transcript",
+    "seeker turn": "A turn of the seeker",
+    "supporter turn": "A turn of the supporter",
     "source": "Source of the reply",
     "paired source": "Source of the reply whose name ends alike",
     "candidate": "Candidate's number",
+    "occasion": "When the row's metadata was measured",
     "annotator": "Annotator",
     "group": "Group, kept on one side of every split",
     "round": "Round of labelling",
@@ -32,12 +35,16 @@ PARTS = {
     "ignored": "Ignored",
 }
 ANSWERS_TO = "answers to "
+ROLE_BY_PART = {"seeker turn": "seeker", "supporter turn": "supporter"}
+# Stands between the names of columns that make up an id together, as in participant+session.
+ID_JOINER = "+"
 # The parts that any number of columns may play.
-SHARED_PARTS = {"reply", "paired source", "metadata", "ignored"}
+SHARED_PARTS = {"reply", "paired source", "metadata", "ignored", *ROLE_BY_PART}
 COMMON_PARTS = {"id", "annotator", "group", "round", "reference", "clean", "metadata", "ignored"}
 # For each kind of row, the parts that it needs, and those that it may have besides the common ones.
 NEEDED_PARTS = {
     "turn": {"role", "text"},
+    "exchange": set(),
     "post": {"post", "reply"},
     "transcript": {"transcript"},
     "text": {"text"},
@@ -45,10 +52,11 @@ NEEDED_PARTS = {
 }
 OPTIONAL_PARTS = {
     "turn": {"turn", "id and turn", "order", "candidate", "source"},
+    "exchange": {"order", *ROLE_BY_PART},
     "post": {"source", "paired source"},
     "transcript": set(),
     "text": {"role"},
-    "answers": {"turn", "candidate", "source", "paired source", "reply"},
+    "answers": {"turn", "candidate", "source", "paired source", "reply", "occasion"},
 }
 
 # For each part, the names that its column usually has, the likeliest first.
@@ -84,6 +92,8 @@ class Columns:
     plan: Mapping
     by_part: dict[str, int] = field(default_factory=dict)
     replies: list[int] = field(default_factory=list)
+    # For each column that holds a turn, whose it is.
+    role_by_turn: dict[int, str] = field(default_factory=dict)
     # For a reply's column, the column that names its source.
     source_by_reply: dict[int, int] = field(default_factory=dict)
     answers: list[AnswerColumn] = field(default_factory=list)
@@ -107,6 +117,8 @@ def following(plan: Mapping, header: list[str], codebook: Codebook | None) -> Co
             columns.answers.append(AnswerColumn(index, *parse_answers_part(part, name, codebook)))
         elif part == "reply":
             columns.replies.append(index)
+        elif part in ROLE_BY_PART:
+            columns.role_by_turn[index] = ROLE_BY_PART[part]
         elif part == "metadata":
             columns.meta[PLAIN_GROUP if name == "group" else name] = index
         elif part == "paired source":

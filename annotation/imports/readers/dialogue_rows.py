@@ -55,12 +55,23 @@ def _locate_entries(record: Record, row: list[str], columns: Columns, context: C
     if not record.key:
         raise columns.refuse_empty("id")
     record.entries_only = True
+    if "occasion" in columns.by_part:
+        record.meta = _at_occasion(record.meta, row, columns)
     record.candidates = [
         {"source": source, "after": -1, "text": text} for source, text in _replies(row, columns, context)
     ]
     for entry in record.entries:
         entry.turn = _position(columns.cell(row, "turn"), columns.plan.turns_from)
         entry.candidate = _position(columns.cell(row, "candidate"), columns.plan.replies_from)
+
+
+def _at_occasion(meta: dict[str, str], row: list[str], columns: Columns) -> dict[str, str]:
+    """Names each field as in "phq9 (week 4)" or "phq9 (baseline)"."""
+    if not (occasion := columns.cell(row, "occasion").strip()):
+        raise columns.refuse_empty("occasion")
+    if occasion.isdecimal():
+        occasion = f"{columns.header[columns.by_part['occasion']]} {occasion}"
+    return {f"{name} ({occasion})": value for name, value in meta.items()}
 
 
 def _position(cell: str, first_number: str) -> int | None:

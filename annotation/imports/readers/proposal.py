@@ -7,7 +7,15 @@ from annotation.core.errors import Refused, quoted
 from annotation.core.text import folded
 from annotation.imports.choices import Alternative, NeedsChoice
 from annotation.imports.mapping import Mapping
-from annotation.imports.readers import answer_columns, column_names, columns, numbering, row_kinds, turn_order
+from annotation.imports.readers import (
+    answer_columns,
+    column_names,
+    column_values,
+    columns,
+    numbering,
+    row_kinds,
+    turn_order,
+)
 from annotation.imports.readers.draft import Draft
 from annotation.imports.records import yes_or_no
 
@@ -33,8 +41,12 @@ def propose(draft: Draft) -> Mapping:
         # What a row says of one person's answer, or of one turn, is not the dialogue's metadata.
         for index in draft.free_columns():
             draft.propose(index, "ignored")
-    draft.context.used_options |= {"row_is", "turn", "coder_columns", "questions"}
-    if draft.plan.row_is == "turn" or (draft.plan.row_is, draft.plan.repeats) == ("post", "join"):
+    _check_occasions(draft)
+    draft.context.used_options |= {"row_is", "header", "turn", "coder_columns", "questions"}
+    if draft.plan.row_is in ("turn", "exchange") or (draft.plan.row_is, draft.plan.repeats) == (
+        "post",
+        "join",
+    ):
         draft.context.used_options.add("repeats")
     if draft.plan.row_is == "text" and not draft.has("role"):
         draft.context.used_options.add("speaker")
@@ -107,9 +119,9 @@ def _propose_round(draft: Draft) -> None:
     if index is None or draft.has("round") or not draft.answer_columns() or draft.context.codebook is None:
         return
     owner_columns = [*draft.columns("id"), *draft.columns("annotator")]
-    if draft.plan.row_is == "turn":
+    if draft.plan.row_is in ("turn", "exchange"):
         round_by_wording: dict[tuple[str, ...], str] = {}
-        [text] = draft.columns("text")
+        text = min(index for index, part in draft.parts.items() if part in ("text", *columns.ROLE_BY_PART))
         previous: list[str] = []
         counts_exchanges = False
         is_labelled_again = False
@@ -133,6 +145,30 @@ def _propose_round(draft: Draft) -> None:
         )
 
 
+def _check_occasions(draft: Draft) -> None:
+    """Outcomes that were measured several times have a row for each time, of which only the first would be kept."""
+    if draft.plan.row_is != "answers" or draft.has("occasion") or draft.has("reply"):
+        return
+    free = draft.free_columns()
+    differing = _columns_that_differ(draft, draft.columns("id"), free) if len(free) > 1 else []
+    [id_column] = draft.columns("id")
+    occasions = [
+        index
+        for index in differing
+        if column_values.are_distinct(f"{row[id_column]}\0{row[index]}" for _, row in draft.body())
+    ]
+    if occasions and len(differing) > 1:
+        raise NeedsChoice(
+            "Some ids have several rows, with different values. Which column says when each was measured?",
+            "columns",
+            {},
+            *(
+                draft.as_part(index, "occasion", "keep each row's values, with this after their names")
+                for index in occasions[: column_values.MAX_ALTERNATIVES]
+            ),
+        )
+
+
 def _propose_source(draft: Draft) -> None:
     """Two rows with no id and the same words are one dialogue, unless they are two models' replies."""
     free = draft.free_columns()
@@ -145,7 +181,8 @@ def _propose_source(draft: Draft) -> None:
         or not (named or draft.answer_columns() or draft.has("annotator"))
     ):
         return
-    differing = _columns_that_tell_repeats_apart(draft, free)
+    wording_columns = [*draft.columns("post"), *draft.columns("reply"), *draft.columns("annotator")]
+    differing = _columns_that_differ(draft, wording_columns, free)
     # With no codebook yet, a column that differs may be the label itself.
     likely = [index for index in differing if index in named] or [
         index for index in differing if draft.context.codebook and _could_be_sources(draft.sampled(index))
@@ -211,24 +248,24 @@ def _propose_paired_sources(draft: Draft) -> None:
 
 
 def _could_be_sources(cells: list[str]) -> bool:
-    return len(set(cells)) <= MAX_SOURCES and not all(map(row_kinds.NOT_WORDS.fullmatch, cells))
+    return len(set(cells)) <= MAX_SOURCES and not all(map(column_values.NOT_WORDS.fullmatch, cells))
 
 
-def _columns_that_tell_repeats_apart(draft: Draft, free: list[int]) -> list[int]:
-    wording_columns = [*draft.columns("post"), *draft.columns("reply"), *draft.columns("annotator")]
+def _columns_that_differ(draft: Draft, key_columns: list[int], others: list[int]) -> list[int]:
+    """Those of the other columns that differ between two rows with the same cells in the key columns."""
 
-    def wording(row: list[str]) -> int:
-        return hash(tuple(row[index] for index in wording_columns))
+    def key_of(row: list[str]) -> int:
+        return hash(tuple(row[index] for index in key_columns))
 
     seen: set[int] = set()
     repeated: set[int] = set()
     for _, row in draft.body():
-        row_hash = wording(row)
-        (repeated if row_hash in seen else seen).add(row_hash)
+        key = key_of(row)
+        (repeated if key in seen else seen).add(key)
     first_rows: dict[int, list[str]] = {}
     differing: set[int] = set()
     for _, row in draft.body() if repeated else ():
-        if wording(row) in repeated:
-            first_row = first_rows.setdefault(wording(row), row)
-            differing.update(index for index in free if row[index] != first_row[index])
+        if (key := key_of(row)) in repeated:
+            first_row = first_rows.setdefault(key, row)
+            differing.update(index for index in others if row[index] != first_row[index])
     return sorted(differing)

@@ -9,7 +9,15 @@ from itertools import islice
 from annotation.core.errors import Refused, quoted
 from annotation.core.text import folded
 from annotation.imports import masking, sources
-from annotation.imports.readers import column_names, columns, dialogue_rows, proposal, turn_rows
+from annotation.imports.readers import (
+    column_names,
+    columns,
+    dialogue_rows,
+    exchanges,
+    headers,
+    proposal,
+    turn_rows,
+)
 from annotation.imports.readers.columns import Columns
 from annotation.imports.readers.context import Context, TableSample
 from annotation.imports.readers.draft import Draft
@@ -28,6 +36,7 @@ ROUNDED_NUMBER = re.compile(r"\d[.,]\d+E\+\d\d")
 # How many rows the page shows, and how much of each cell.
 SAMPLE_ROWS = 5
 SAMPLE_CELL_LENGTH = 120
+READERS = {"turn": turn_rows.read, "exchange": exchanges.read}
 REJECTED = SummaryNote("rejected assignment was left out", "rejected assignments were left out")
 
 csv.field_size_limit(200 * MAX_TURN_LENGTH)
@@ -43,7 +52,7 @@ def from_text(source: Source, context: Context) -> Table:
             top_rows = list(csv.reader(top, delimiter=delimiter))
         except csv.Error:
             return False, 0
-        header = next((row for row in top_rows if _as_header(row, context)), None)
+        header = next((row for row in top_rows if headers.as_header(row, context)), None)
         return bool(header), len(header or next(filter(None, top_rows), []))
 
     delimiter = max(",;\t|", key=score)
@@ -65,17 +74,7 @@ def from_text(source: Source, context: Context) -> Table:
 
 
 def has_header(rows: Iterable[Row], context: Context) -> bool:
-    return any(_as_header(row, context) for _, row in islice(rows, TOP_ROWS))
-
-
-def _as_header(row: list[str], context: Context) -> Draft | None:
-    if len(row) > sources.MAX_COLUMNS:
-        return None
-    try:
-        draft = column_names.draft_for(row, context)
-    except Refused:
-        return None
-    return draft if column_names.suggests_dialogues(draft) else None
+    return any(headers.as_header(row, context) for _, row in islice(rows, TOP_ROWS))
 
 
 def _filled_rows(table: Table) -> Iterator[Row]:
@@ -87,18 +86,26 @@ def read(table: Table, context: Context) -> Records:
     if not top:
         return
     sources.check_column_count(max(map(len, top)))
-    header_index = _header_index(top, context)
-    raw_header = top[header_index]
-    body_start = header_index + 1 + _count_survey_headers(raw_header, top[header_index + 1 :])
-    context.table = _sample(raw_header, top[body_start:], context)
-    draft = column_names.draft_for(raw_header, context)
+    raw_header, body_start = headers.find(top, context)
+    id_columns = column_names.columns_of_joined_id(raw_header, context.mapping)
+    header = [*raw_header, *id_columns]
+
+    def whole_rows(rows: Iterator[Row], problems: dict[int, Problem]) -> Iterator[Row]:
+        rows = _even_rows(rows, raw_header, problems)
+        return _with_joined_id(rows, *id_columns.values()) if id_columns else rows
+
+    context.table = _sample(header, whole_rows(enumerate(top[body_start:]), {}), context)
+    draft = column_names.draft_for(header, context)
     for name, count in Counter(map(folded, draft.header)).items():
         if count > 1:
             raise Refused(f"Two columns are called {quoted(name)}.")
     # By row number, so that going through the rows again reports each problem once.
     problems: dict[int, Problem] = {}
+    rejected: set[int] = set()
     body_end = None if context.limit is None else body_start + context.limit
-    draft.body = lambda: _even_rows(islice(_filled_rows(table), body_start, body_end), raw_header, problems)
+    draft.body = lambda: _without_rejected(
+        whole_rows(islice(_filled_rows(table), body_start, body_end), problems), draft, rejected
+    )
     try:
         plan = proposal.propose(draft)
     finally:
@@ -106,50 +113,23 @@ def read(table: Table, context: Context) -> Records:
     context.plans[-1:] = [plan]
     context.column_names.update(map(folded, draft.header))
     layout = columns.following(plan, draft.header, context.codebook)
-    rejected: set[int] = set()
 
     def body() -> Iterator[Row]:
-        return _usable_rows(draft.body(), draft, layout, problems, rejected)
+        return _usable_rows(draft.body(), draft, layout, problems)
 
-    yield from (turn_rows.read if plan.row_is == "turn" else dialogue_rows.read)(body, layout, context)
+    yield from READERS.get(plan.row_is, dialogue_rows.read)(body, layout, context)
     yield from problems.values()
     context.notes[REJECTED] += len(rejected)
 
 
-def _header_index(top: list[list[str]], context: Context) -> int:
-    """A title can happen to be a column's name, but the header has more of them. Where no row has usual names,
-    the header is the first that is as wide as the table."""
-    drafts = {index: draft for index, row in enumerate(top) if (draft := _as_header(row, context))}
-    widths = [max(number for number, cell in enumerate(row, 1) if cell.strip()) for row in top]
-    first_wide = widths.index(max(widths))
-    if not drafts:
-        return first_wide
-    best = max(drafts, key=lambda index: sum(part != "ignored" for part in drafts[index].parts.values()))
-    # One cell of the data may happen to say "text" or "message".
-    is_data = best > first_wide and len(drafts[best].parts) == 1 and widths[best] > 1
-    return first_wide if is_data and sum(map(bool, top[first_wide])) >= widths[best] else best
-
-
-def _count_survey_headers(header: list[str], below: list[list[str]]) -> int:
-    """Under its header, Qualtrics puts each question's wording, and in a CSV file a row of its ids too."""
-    for count, row in enumerate(below[:2], 1):
-        if any(cell.startswith('{"ImportId"') for cell in row):
-            return count
-    spelt_out = zip(header, below[0], strict=False) if below else ()
-    return int(
-        any(" " in cell.strip() and folded(cell).replace(" ", "") == name.lower() for name, cell in spelt_out)
-    )
-
-
-def _sample(header: list[str], rows: list[list[str]], context: Context) -> TableSample:
+def _sample(header: list[str], rows: Iterator[Row], context: Context) -> TableSample:
     def shown(cell: str) -> str:
         return masking.masked_message(cell[:10_000], context.mapping.masks)[:SAMPLE_CELL_LENGTH]
 
-    width = len(header)
     return TableSample(
         header=column_names.header_of(header),
-        rows=[[*map(shown, row[:width]), *[""] * (width - len(row))] for row in rows[:SAMPLE_ROWS]],
-        parts=["metadata"] * width,
+        rows=[list(map(shown, row)) for _, row in islice(rows, SAMPLE_ROWS)],
+        parts=["metadata"] * len(header),
     )
 
 
@@ -168,20 +148,35 @@ def _even_rows(rows: Iterator[Row], header: list[str], problems: dict[int, Probl
             yield number, row
 
 
+def _with_joined_id(rows: Iterator[Row], indexes: list[int]) -> Iterator[Row]:
+    """Adds a cell such as P1+2, which is empty if any of its parts is."""
+    for number, row in rows:
+        parts = [row[index].strip() for index in indexes]
+        yield number, [*row, columns.ID_JOINER.join(parts) if all(parts) else ""]
+
+
+def _without_rejected(rows: Iterator[Row], draft: Draft, rejected: set[int]) -> Iterator[Row]:
+    """Work that was rejected on Mechanical Turk goes to `rejected`."""
+    if (status_column := draft.column_named("assignment status")) is None:
+        yield from rows
+        return
+    for number, row in rows:
+        if folded(row[status_column]) == "rejected":
+            rejected.add(number)
+        else:
+            yield number, row
+
+
 def _usable_rows(
-    rows: Iterator[Row], draft: Draft, layout: Columns, problems: dict[int, Problem], rejected: set[int]
+    rows: Iterator[Row], draft: Draft, layout: Columns, problems: dict[int, Problem]
 ) -> Iterator[Row]:
-    """Undoes an export's escaping of formulas. A row whose id was rounded goes to `problems`, and work that was
-    rejected on Mechanical Turk to `rejected`."""
+    """Undoes an export's escaping of formulas. A row whose id was rounded goes to `problems`."""
     id_column = layout.by_part.get("id")
-    status_column = draft.column_named("assignment status")
     is_escaped = draft.context.format == "text table" and draft.is_export
     for number, row in rows:
         if id_column is not None and ROUNDED_NUMBER.fullmatch(row[id_column]):
             message = "a spreadsheet has rounded this id; save the column as text"
             problems[number] = Problem(f"row {number}, column {layout.header[id_column]}", message)
-        elif status_column is not None and folded(row[status_column]) == "rejected":
-            rejected.add(number)
         elif is_escaped and "\0'" in "\0".join(["", *row]):
             yield number, [cell[1:] if cell[:1] == "'" and FORMULA.match(cell) else cell for cell in row]
         else:

@@ -12,8 +12,8 @@ from annotation.core.text import folded
 from annotation.imports.choices import NeedsChoice
 from annotation.imports.readers.columns import Columns
 from annotation.imports.readers.context import Context
+from annotation.imports.readers.dialogue_ids import ID_AND_TURN
 from annotation.imports.readers.dialogue_rows import entries_of, meta_of
-from annotation.imports.readers.row_kinds import ID_AND_TURN
 from annotation.imports.readers.sheets import Row
 from annotation.imports.readers.turn_order import sort_key
 from annotation.imports.records import Problem, Record, Records, yes_or_no
@@ -107,13 +107,16 @@ def _dialogues(key: str, rows_by_dialogue: list[list[Row]], columns: Columns, co
 def _dialogue(key: str, rows: list[Row], columns: Columns, context: Context) -> Record | Problem:
     record = Record(f"row {rows[0][0]}", key, [])
     if "order" in columns.by_part:
-        for number, row in rows:
-            if sort_key(columns.cell(row, "order")) is None:
+        key_by_row = {
+            number: sort_key(columns.cell(row, "order"), columns.plan.dates) for number, row in rows
+        }
+        for number, order in key_by_row.items():
+            if order is None:
                 return Problem(
                     f"row {number}, column {columns.header[columns.by_part['order']]}",
                     "turns are sorted by a number, or by a time such as 10:07 or 2024-03-01 10:07",
                 )
-        rows = sorted(rows, key=lambda numbered: sort_key(columns.cell(numbered[1], "order")) or 0)
+        rows = sorted(rows, key=lambda numbered: key_by_row[numbered[0]] or 0)
     # A position is a candidate's number and a turn's, as the table gives them.
     rows_by_position: dict[tuple[int, int], list[Row]] = defaultdict(list)
     # The row in hand, which a refusal will name.

@@ -57,6 +57,11 @@ def test_text_beside_an_id_may_be_a_note():
         ("turn", ("2", "1", "10")),
         ("order", ("2024-03-01 10:05", "2024-03-01 10:01", "2024-03-01 10:05")),
         ("order", ("10:05", "9:58", "10:07")),
+        ("order", ("1:05 PM", "11:58 AM", "1:07 pm")),
+        ("order", ("01/04/2024 08:00", "31/03/2024 23:50", "01/04/2024 08:02")),
+        ("order", ("4/1/24 8:00 AM", "3/31/24 11:50 PM", "4/1/24 8:02 AM")),
+        ("order", ("1 April 2024", "31 March 2024", "2 April 2024")),
+        ("order", ("1711958400", "1711929000", "1711958400")),
     ],
 )
 @pytest.mark.parametrize("is_sorted", [True, False])
@@ -69,6 +74,22 @@ def test_column_that_disagrees_with_the_rows_order(part, cells, is_sorted):
     load(study, table, columns={"at": part if is_sorted else "metadata"})
     first_two = ["No sleep", "How long?"] if is_sorted else ["How long?", "No sleep"]
     assert [text for _, text in turns(study)[0]] == [*first_two, "Weeks"]
+
+
+def test_dates_whose_order_depends_on_how_they_are_written():
+    study = cast.study(codebook=cast.CONCERN)
+    table = "id,at,speaker,text\nc,03/04/2024,therapist,How long?\nc,04/03/2024,client,No sleep\n"
+    assert alternatives(study, table, columns={"at": "order"}) == [
+        ("dates", "day-first"),
+        ("dates", "month-first"),
+    ]
+    load(study, table, columns={"at": "order"}, dates="day-first")
+    assert [text for _, text in turns(study)[0]] == ["No sleep", "How long?"]
+
+
+def test_times_with_a_blank_among_them_still_get_the_question():
+    table = "id,at,speaker,text\nc,10:05,therapist,How long?\nc,9:58,client,No sleep\nc,,client,Weeks\n"
+    assert ("columns", "at=order") in alternatives(cast.study(codebook=cast.CONCERN), table)
 
 
 def test_order_must_be_readable():
