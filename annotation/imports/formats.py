@@ -12,7 +12,6 @@ from annotation.imports.file_types import FileType
 from annotation.imports.mapping import Mapping
 from annotation.imports.readers import (
     argilla,
-    chat_fields,
     chatgpt,
     chats,
     forums,
@@ -20,6 +19,7 @@ from annotation.imports.readers import (
     label_studio,
     label_studio_flat,
     native,
+    native_keys,
     other_tools,
     potato,
     preferences,
@@ -69,6 +69,7 @@ FLAT_LABEL_STUDIO = "Label Studio's CSV or JSON-MIN"
 PREFERENCES = "chosen and rejected replies"
 TURN_LISTS = "lists of turns"
 WHISPER = "Whisper"
+CHATGPT = "ChatGPT's export"
 # By the name that a preview shows. The first that matches is used.
 JSON_FORMATS = {
     NATIVE: JsonFormat(
@@ -76,7 +77,7 @@ JSON_FORMATS = {
             _first_keys(fields.get("turns")) >= {"role", "text"}
             or ("turns" not in fields and "id" in fields and native.has_native_lists(fields))
         ),
-        chat_fields.native_record,
+        native_keys.record,
     ),
     "Labelbox": JsonFormat(
         lambda fields: fields.keys() & {"data_row", "datarow"} or "labelbox" in str(fields.get("type")),
@@ -102,7 +103,7 @@ JSON_FORMATS = {
         ),
         chats.esconv,
     ),
-    "ChatGPT's export": JsonFormat(chatgpt.matches, chatgpt.record),
+    CHATGPT: JsonFormat(chatgpt.matches, chatgpt.record),
     WHISPER: JsonFormat(recordings.is_whisper),
     LABEL_STUDIO: JsonFormat(label_studio.matches),
     "early doccano": JsonFormat(
@@ -134,14 +135,13 @@ TABLE_FORMATS = ("text table", "workbook", "table of objects")
 REDDIT = "Reddit dump"
 # These tools number their users afresh in each installation, so the user may overrule the name.
 WITH_LOCAL_USER_IDS = {LABEL_STUDIO, FLAT_LABEL_STUDIO, "Prodigy", "Labelbox", "early doccano"}
-CHAT_OPTIONS = {"id", "group", "annotator_column"}
-TASK_OPTIONS = {"text", "post", "replies", "transcript", "speaker"}
-# The options that name a key, or the role of a lone text, which each format's reader follows.
+CHAT_OPTIONS = {"id", "group"}
+# The options that name a key, which each format's reader always follows. Readers note the use of others themselves.
 KEY_OPTIONS_BY_FORMAT = {
-    **dict.fromkeys(["OpenAI messages", "ShareGPT", "TRL prompts and completions", WHISPER], CHAT_OPTIONS),
-    **dict.fromkeys([LABEL_STUDIO, FLAT_LABEL_STUDIO], TASK_OPTIONS | {"id"}),
-    **{name: {"speaker"} for name in ("Prodigy", "doccano", "early doccano", "Labelbox", "Potato")},
-    "Argilla": TASK_OPTIONS,
+    **dict.fromkeys(
+        [NATIVE, "OpenAI messages", "ShareGPT", "TRL prompts and completions", WHISPER], CHAT_OPTIONS
+    ),
+    **{name: {"id"} for name in (LABEL_STUDIO, FLAT_LABEL_STUDIO)},
     PREFERENCES: CHAT_OPTIONS | {"post"},
     TURN_LISTS: CHAT_OPTIONS | {"role", "text"},
 }
@@ -156,7 +156,7 @@ def read(files: list[Source], context: Context) -> Iterator[tuple[Source, Record
     if context.mapping.format and context.mapping.format not in known_formats:
         raise Refused(f"{quoted(context.mapping.format)} is not a format ({'; '.join(known_formats)}).")
     roles = RoleAssigner(context)
-    for source, records in _read_files([_input_file(source, context) for source in files], context):
+    for source, records in _read_files(_input_files(files, context), context):
         yield source, roles.assign(records)
     roles.finish()
 
@@ -171,8 +171,6 @@ def _read_files(files: list[InputFile], context: Context) -> Iterator[tuple[Sour
         for file in corpus:
             yield file.source, forums.convokit(context, _objects(file, context), conversations)
         files = [file for file in files if file not in corpus and file.source.name not in CONVOKIT_EXTRAS]
-    if any(file.format == "ChatGPT's export" for file in files):
-        files = [file for file in files if file.source.name not in chatgpt.EXTRAS]
     posts = [file for file in files if file.format == "Reddit posts"]
     comments = [file for file in files if file.format == "Reddit comments"]
     if dumps := posts + comments:
@@ -228,8 +226,22 @@ def _sample(objects: Objects) -> list[dict[str, Any]]:
     return list(_fields(islice(objects, SAMPLE_SIZE)))
 
 
+def _input_files(sources: list[Source], context: Context) -> list[InputFile]:
+    """The other files of a ChatGPT export are not opened, since people upload all sorts."""
+    files = [
+        None if chatgpt.EXTRA_FILE.fullmatch(source.name) else _input_file(source, context)
+        for source in sources
+    ]
+    if any(file and file.format == CHATGPT for file in files):
+        context.notes[chatgpt.EXTRA_LEFT_OUT] += files.count(None)
+        return list(filter(None, files))
+    return [file or _input_file(source, context) for file, source in zip(files, sources, strict=True)]
+
+
 def _input_file(source: Source, context: Context) -> InputFile:
     file = InputFile(source, file_types.identify(source, context.mapping.encoding), "")
+    if file.type.name != "word":
+        context.used_options.add("encoding")
     sample = _sample(_objects(file, context)) if file.type.name in ("json", "parquet") else []
     if not _matching_format(sample, list(JSON_FORMATS), context.mapping) and (
         key := turn_lists.wrapper_key(sample, context.mapping)

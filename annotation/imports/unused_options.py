@@ -11,6 +11,7 @@ NO_TABLE = "it is for tables"
 # The options whose use is noted in `Context.used_options`, each with what it means if nothing noted it.
 REASON_BY_OPTION = {
     **dict.fromkeys(sorted(FIELD_OPTIONS), "the files' format has no such column or key to name"),
+    "annotator_column": "no answers take their annotator from such a column or key",
     "row_is": NO_TABLE,
     "turn": NO_TABLE,
     "coder_columns": NO_TABLE,
@@ -27,6 +28,8 @@ REASON_BY_OPTION = {
     "renames": "no label or role has such a name",
     "join_rows": "the files hold no answers",
     "questions": "the files hold no answers under that name",
+    "lone_labels": "no transcript has doubtful words before a colon",
+    "encoding": "a Word file states its own",
     "sheet": "no file is a workbook",
     "forums": "no file is a Reddit dump",
     "unanswered": "no file is a Reddit dump",

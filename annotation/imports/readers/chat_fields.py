@@ -6,7 +6,7 @@ from typing import Any
 
 from annotation.core.errors import Refused, quoted
 from annotation.core.text import folded
-from annotation.imports.readers import columns, native
+from annotation.imports.readers import columns
 from annotation.imports.readers.context import Context
 from annotation.imports.readers.json_objects import flatten, id_of
 from annotation.imports.records import Entry, Record
@@ -15,7 +15,6 @@ from annotation.schema.codebook import Question
 from annotation.schema.scenes import Candidate, Turn
 
 PROMPT_ROLES = ("system", "developer")
-NATIVE_KEYS = {*native.DIALOGUE_KEYS, native.MEASURED}
 ANSWERS_KEY = re.compile(r"(label|rating|annotation|answer|code|coding)s?")
 
 
@@ -34,6 +33,7 @@ def pop_named(fields: dict[str, Any], name: str) -> Any:
 
 def pop_annotator(context: Context, fields: dict[str, Any]) -> str:
     if context.mapping.annotator_column:
+        context.used_options.add("annotator_column")
         return id_of(pop_named(fields, context.mapping.annotator_column))
     return id_of(fields.pop(key_named(fields, *columns.USUAL_NAMES["annotator"]), None))
 
@@ -68,44 +68,7 @@ def record(
     return dialogue
 
 
-def native_record(context: Context, place: str, fields: dict[str, Any]) -> Record:
-    """Reads a native dialogue, and also the answers that are nested under keys that the format does not know."""
-    turns = fields.get("turns")
-    # An export states `reference`, and has all its answers where they belong.
-    if context.mapping.without_answers or "reference" in fields or not isinstance(turns, list):
-        return native.record(context, place, fields)
-    entries = _pop_native_answers(context, place, fields, None)
-    for index, turn in enumerate(turns):
-        if isinstance(turn, dict) and len(turn) > 2:
-            entries += _pop_native_answers(context, place, turn, index)
-    dialogue = native.record(context, place, fields)
-    _sign(context, entries, dialogue.meta)
-    dialogue.entries += entries
-    return dialogue
-
-
-def _pop_native_answers(
-    context: Context, place: str, fields: dict[str, Any], turn: int | None
-) -> list[Entry]:
-    entries = []
-    for path, value in list(fields.items()):
-        if not isinstance(value, list | dict) or not value or path.strip().lower() in NATIVE_KEYS:
-            continue
-        objects = value if isinstance(value, list) else [value]
-        if all(isinstance(inner, dict) and inner for inner in objects):
-            entries += [
-                Entry(f"{place}, key {path}", annotator, key, answer, turn)
-                for inner in objects
-                for annotator, key, answer in _pop_inner_answers(
-                    context, path, inner, _question_names(context)
-                )
-            ]
-            if not any(objects):
-                del fields[path]
-    return entries
-
-
-def _question_names(context: Context) -> set[str]:
+def question_names(context: Context) -> set[str]:
     """Returns the file's names for the questions, folded."""
     names = set(map(folded, context.mapping.questions.values()))
     if context.codebook:
@@ -113,7 +76,7 @@ def _question_names(context: Context) -> set[str]:
     return names
 
 
-def _sign(context: Context, entries: list[Entry], meta: dict[str, Any]) -> None:
+def sign(context: Context, entries: list[Entry], meta: dict[str, Any]) -> None:
     """Gives the dialogue's annotator to the entries that name none."""
     if unsigned := [entry for entry in entries if not entry.annotator]:
         annotator = pop_annotator(context, meta)
@@ -124,7 +87,7 @@ def _sign(context: Context, entries: list[Entry], meta: dict[str, Any]) -> None:
 def _move_answers(context: Context, dialogue: Record) -> None:
     """Makes answers of the keys of the dialogue, or of a turn, that are named for a question."""
     mapping = context.mapping
-    names = _question_names(context)
+    names = question_names(context)
     if not context.codebook and key_named(
         dialogue.meta, mapping.annotator_column, *columns.USUAL_NAMES["annotator"]
     ):
@@ -143,13 +106,13 @@ def _move_answers(context: Context, dialogue: Record) -> None:
         # A question that the object answers itself is not looked for in the objects inside it.
         open_names = names - {folded(entry.question) for entry in entries}
         for path, fields in _inner_objects(meta):
-            answers = _pop_inner_answers(context, path, fields, open_names)
+            answers = pop_inner_answers(context, path, fields, open_names)
             entries += [
                 Entry(f"{dialogue.place}, key {path}", annotator, key, value, index)
                 for annotator, key, value in answers
             ]
         dialogue.entries += entries
-    _sign(context, dialogue.entries, dialogue.meta)
+    sign(context, dialogue.entries, dialogue.meta)
 
 
 def _inner_objects(meta: dict[str, object]) -> Iterator[tuple[str, dict[str, object]]]:
@@ -171,7 +134,12 @@ def _inner_objects(meta: dict[str, object]) -> Iterator[tuple[str, dict[str, obj
             del meta[f"{path}.{name}"]
 
 
-def _pop_inner_answers(
+def note_kept_as_metadata(context: Context, question: str, key: str) -> None:
+    advice = f"kept as metadata; to read answers there, give --question {question}={key}"
+    context.notes[SummaryNote(f"value of {key} is {advice}", f"values of {key} are {advice}")] += 1
+
+
+def pop_inner_answers(
     context: Context, path: str, fields: dict[str, object], names: set[str]
 ) -> list[tuple[str, str, object]]:
     """Returns the annotator, key and value of each answer. An object that names no annotator and is not called labels
@@ -185,13 +153,12 @@ def _pop_inner_answers(
         elif holds_answers and (folded(key) in names or (annotator_key and not context.codebook)):
             value_by_key[key] = fields.pop(key)
         elif folded(key) in names:
-            advice = f"kept as metadata; to read answers there, give --question {key}={path}.{key}"
-            context.notes[
-                SummaryNote(f"value of {path}.{key} is {advice}", f"values of {path}.{key} are {advice}")
-            ] += 1
+            note_kept_as_metadata(context, key, f"{path}.{key}")
     if not value_by_key:
         return []
     annotator = id_of(fields.get(annotator_key))
+    if annotator_key and folded(annotator_key) == folded(context.mapping.annotator_column):
+        context.used_options.add("annotator_column")
     if fields.keys() == {annotator_key}:
         fields.clear()
     return [(annotator, key, value) for key, value in value_by_key.items()]

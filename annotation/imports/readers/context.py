@@ -42,5 +42,7 @@ class Context:
     # The options of `Mapping` that have had an effect, and the folded names of all tables' columns.
     used_options: set[str] = field(default_factory=set)
     column_names: set[str] = field(default_factory=set)
+    # The folded labels in transcripts that the user said are no speaker's.
+    labels_read_as_text: set[str] = field(default_factory=set)
     # What the import's summary should say, each with its count.
     notes: Counter[SummaryNote] = field(default_factory=Counter)

@@ -8,7 +8,7 @@ from typing import Any
 from annotation.core.errors import Refused
 from annotation.core.text import folded
 from annotation.imports.readers import chats, offsets, task_fields
-from annotation.imports.readers.chat_fields import question_called
+from annotation.imports.readers.chat_fields import pop_named, question_called
 from annotation.imports.readers.context import Context
 from annotation.imports.readers.json_objects import flatten, id_of
 from annotation.imports.records import Entry, FileSpan, Record
@@ -80,7 +80,7 @@ def record(project: Project, context: Context, place: str, task: dict[str, Any])
     else:
         turns, turn_by_field = task_fields.pop_turns(context, task_data, lists_only=bool(chat_messages))
         turns += map(chats.openai_turn, chat_messages)
-    key = id_of(task_data.pop(context.mapping.id or "id", None))
+    key = id_of(pop_named(task_data, context.mapping.id) if context.mapping.id else task_data.pop("id", None))
     dialogue = Record(place, key, turns, candidates, meta=flatten(task_data))
     for annotation in annotations:
         user = annotation.get("completed_by")

@@ -9,6 +9,7 @@ from annotation.imports.choices import NeedsChoice
 from annotation.imports.readers import offsets
 from annotation.imports.readers.context import Context
 from annotation.imports.readers.json_objects import DECODER, flatten, id_of, make_turn
+from annotation.imports.readers.task_fields import lone_turn
 from annotation.imports.records import Entry, FileSpan, Record
 from annotation.imports.summary import SummaryNote
 
@@ -28,9 +29,7 @@ def prodigy(context: Context, place: str, task: dict[str, Any]) -> Record:
     """Prodigy writes a line for each annotator and text. A review's line holds a decision, and the `versions` that
     the reviewer chose between."""
     meta = flatten({name: value for name, value in (task.get("meta") or {}).items() if name != "score"})
-    record = Record(
-        place, id_of(task.get("id")), [make_turn(context.mapping.speaker, task["text"])], meta=meta
-    )
+    record = Record(place, id_of(task.get("id")), [lone_turn(context, task["text"])], meta=meta)
     annotator = str(task.get("_annotator_id") or task.get("_session_id") or "")
     entries = _prodigy_entries(context, place, task, annotator)
     if task.get("_view_id") == "review" or "versions" in task:
@@ -83,7 +82,7 @@ def doccano(context: Context, place: str, fields: dict[str, Any]) -> Record:
     """doccano exports a file for each annotator. An empty list is no answer, since it cannot be told from a text
     that the annotator has not yet seen."""
     text = fields.pop("text" if "text" in fields else "data")
-    record = Record(place, id_of(fields.pop("id", None)), [make_turn(context.mapping.speaker, text)])
+    record = Record(place, id_of(fields.pop("id", None)), [lone_turn(context, text)])
     for name in DOCCANO_LABEL_FIELDS:
         if not (labels := fields.pop(name, None)):
             continue
@@ -104,7 +103,7 @@ def doccano(context: Context, place: str, fields: dict[str, Any]) -> Record:
 def old_doccano(context: Context, place: str, fields: dict[str, Any]) -> Record:
     """Early versions of doccano export everyone's labels in one file, by their numbers in its database."""
     text = fields.pop("text")
-    record = Record(place, id_of(fields.pop("id", None)), [make_turn(context.mapping.speaker, text)])
+    record = Record(place, id_of(fields.pop("id", None)), [lone_turn(context, text)])
     annotations = fields.pop("annotations")
     fields.pop("annotation_approver", None)
     record.meta = flatten((fields.pop("meta", None) or {}) | fields)
@@ -156,7 +155,7 @@ def labelbox(context: Context, place: str, fields: dict[str, Any]) -> Record:
     elif content.startswith(("http://", "https://", "gs://", "s3://")):
         record = Record(place, key, [], entries_only=True)
     else:
-        record = Record(place, key, [make_turn(context.mapping.speaker, content)])
+        record = Record(place, key, [lone_turn(context, content)])
     for project in (fields.get("projects") or {}).values():
         for label in project.get("labels", []):
             details = label["label_details"]

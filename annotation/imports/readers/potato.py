@@ -6,7 +6,8 @@ from typing import Any
 from annotation.core.errors import Refused
 from annotation.imports.readers import offsets
 from annotation.imports.readers.context import Context
-from annotation.imports.readers.json_objects import id_of, make_turn
+from annotation.imports.readers.json_objects import id_of
+from annotation.imports.readers.task_fields import lone_turn
 from annotation.imports.records import Entry, FileSpan, Record
 
 # A table has a column for each label of each scheme.
@@ -14,7 +15,6 @@ LABEL_COLUMN = re.compile(r"(.+?)(?::::|\.)(.+)")
 # The labels under which a scheme stores what was typed or picked, and not an option's name.
 TEXT_LABEL = "text_box"
 VALUE_LABEL = re.compile(r"slider|number|select-one|scale_\d+")
-UNTICKED = (None, "", "false", "False")
 
 
 def matches(fields: dict[str, object]) -> bool:
@@ -32,14 +32,14 @@ def record(context: Context, place: str, fields: dict[str, Any]) -> Record:
     }
     text = fields.get("displayed_text") or ""
     key = id_of(fields.get("instance_id", fields.get("id")))
-    turns = [make_turn(context.mapping.speaker, text)] if text else []
+    turns = [lone_turn(context, text)] if text else []
     dialogue = Record(place, key, turns, entries_only=not text)
     labels_by_scheme = fields.get("labels") or fields.get("label_annotations") or {}
     spans_by_scheme = fields.get("spans") or fields.get("span_annotations") or {}
     if isinstance(spans_by_scheme, list):
         spans_by_scheme = {"spans": spans_by_scheme}
     for column, cell in fields.items():
-        if (match := LABEL_COLUMN.fullmatch(column)) and cell not in UNTICKED:
+        if (match := LABEL_COLUMN.fullmatch(column)) and _is_filled(cell):
             scheme, label = match.groups()
             if label == "_spans":
                 spans_by_scheme[scheme] = cell
@@ -57,12 +57,13 @@ def record(context: Context, place: str, fields: dict[str, Any]) -> Record:
     return dialogue
 
 
+def _is_filled(value: object) -> bool:
+    """A spreadsheet writes an unticked box as FALSE."""
+    return value is not None and str(value).strip().lower() not in ("", "false")
+
+
 def _entries(place: str, scheme: str, value_by_label: dict[str, Any]) -> list[Entry]:
-    filled = {
-        label: value
-        for label, value in value_by_label.items()
-        if value not in UNTICKED and value is not False
-    }
+    filled = {label: value for label, value in value_by_label.items() if _is_filled(value)}
     entries = []
     if remark := filled.pop("free_response", None):
         entries.append(Entry(place, "", f"{scheme} free response", remark, kind="text"))

@@ -27,7 +27,7 @@ def detect(source: Source, start: str) -> str | None:
         return VTT
     if recordings.SRT_START.match(start) or source.suffix == ".srt":
         return SRT
-    if whatsapp.MESSAGE_START.match(start) or (
+    if whatsapp.begins_with_message(start) or (
         source.suffix in PLAIN_SUFFIXES and len(whatsapp.MESSAGE_START.findall(start)) > 1
     ):
         return WHATSAPP
@@ -40,7 +40,7 @@ def _is_transcript(start: str) -> bool:
     texts = transcripts.without_line_numbers(lines)
     # In a table of one column, short texts look like names on lines of their own.
     has_header = bool(lines) and folded(lines[0]) in columns.USUAL_NAMES["text"]
-    parsed = map(transcripts.parse_line, texts) if has_header else transcripts.parse_lines(texts)
+    parsed = transcripts.parse_labels(texts) if has_header else transcripts.parse_lines(texts)
     is_labelled = [bool(line.label) for line in parsed]
     if not any(is_labelled):
         return False
@@ -63,6 +63,8 @@ def read(source: Source, format: str, context: Context) -> Records:
             record.turns = recordings.subtitles(text, context, format="vtt" if format == VTT else "srt")
         elif format == WHATSAPP:
             record.turns, record.meta = whatsapp.document(text, context)
+            if source.stem.startswith(whatsapp.IPHONE_FILE_NAME) and record.turns:
+                record.key = f"chat {record.turns[0]['meta']['time']}"
         else:
             record.turns, record.meta = transcripts.document(text, context)
     except NeedsChoice:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from annotation.core.errors import Refused, quoted
 from annotation.core.text import folded
 from annotation.imports.choices import Alternative, NeedsChoice
-from annotation.imports.mapping import Mapping
+from annotation.imports.readers.context import Context
 from annotation.schema.scenes import SIDES
 
 # The role by which `Mapping.speakers` says that a label is no speaker's.
@@ -36,9 +36,9 @@ class LabelledLine(NamedTuple):
     follows_colon: bool
 
 
-def speakers_among(lines: list[LabelledLine], mapping: Mapping) -> set[str]:
+def speakers_among(lines: list[LabelledLine], context: Context) -> set[str]:
     """Returns the folded labels that are speakers'. Asks about one that could as well be part of a turn."""
-    role_by_name = {folded(name): folded(role) for name, role in mapping.speakers.items()}
+    role_by_name = {folded(name): folded(role) for name, role in context.mapping.speakers.items()}
     counts = Counter(folded(line.label) for line in lines)
     if len(counts) > MAX_LABELS:
         raise Refused(
@@ -54,6 +54,8 @@ def speakers_among(lines: list[LabelledLine], mapping: Mapping) -> set[str]:
         if name in role_by_name:
             if role_by_name[name] != NOT_A_SPEAKER:
                 speakers.add(name)
+            else:
+                context.labels_read_as_text.add(name)
         elif PERSON.fullmatch(name):
             speakers.add(name)
         elif not HEADING.fullmatch(name):
@@ -68,7 +70,7 @@ def speakers_among(lines: list[LabelledLine], mapping: Mapping) -> set[str]:
         is_full_name = " " in line.label and line.label.istitle() and not has_roles
         # A heading that one speaker likes to use comes back too, but only ever after that speaker.
         takes_part = counts[name] > 1 and (len(previous_by_name[name]) > 1 or not has_roles)
-        if len(speakers) < 2 or takes_part or _is_speaker(line.label, mapping, is_full_name=is_full_name):
+        if len(speakers) < 2 or takes_part or _is_speaker(line.label, context, is_full_name=is_full_name):
             speakers.add(name)
     return speakers
 
@@ -89,9 +91,10 @@ def _reads_as_prose(line: LabelledLine, speaker_lines: list[LabelledLine]) -> bo
     )
 
 
-def _is_speaker(label: str, mapping: Mapping, *, is_full_name: bool) -> bool:
-    if mapping.lone_labels != "ask":
-        return mapping.lone_labels == "speakers"
+def _is_speaker(label: str, context: Context, *, is_full_name: bool) -> bool:
+    if context.mapping.lone_labels != "ask":
+        context.used_options.add("lone_labels")
+        return context.mapping.lone_labels == "speakers"
     if is_full_name:
         return True
     raise NeedsChoice(

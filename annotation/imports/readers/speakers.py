@@ -12,18 +12,29 @@ USUAL_ROLES = ("seeker", "supporter")
 MACHINE_ROLES = ("system", "tool", "function")
 
 
+def _listed(names: set[str]) -> str:
+    return ", ".join(map(quoted, sorted(names)))
+
+
 class RoleAssigner:
     """Pass each file's records through `assign`, and then call `finish`."""
 
     def __init__(self, context: Context) -> None:
         self.context = context
-        self.role_by_name = {
-            folded(name): role.lower() for name, role in context.mapping.speakers.items() if role
-        }
+        self.role_by_name = {}
+        self.text_labels = set()
+        for name, role in context.mapping.speakers.items():
+            if not role.strip():
+                raise Refused(f"The speaker {quoted(name)} needs a role, as in {name}=seeker.")
+            if folded(role) == NOT_A_SPEAKER:
+                self.text_labels.add(folded(name))
+            else:
+                self.role_by_name[folded(name)] = role.lower()
         self.renames = {folded(old): new for old, new in context.mapping.renames.items()}
         questions = context.codebook.in_use if context.codebook else []
         self.needed_roles = {side(question.role) for question in questions if question.role}
-        self.unused_names = {name for name, role in self.role_by_name.items() if role != NOT_A_SPEAKER}
+        self.unused_names = set(self.role_by_name)
+        self.has_problems = False
 
     def assign(self, records: Records) -> Records:
         for record in records:
@@ -33,12 +44,21 @@ class RoleAssigner:
                     self._ask_about_unknown_speakers(record)
                 if self.role_by_name:
                     self._rename(record)
+            else:
+                self.has_problems = True
             yield record
 
     def finish(self) -> None:
-        if self.unused_names and not self.context.limit:
-            names = ", ".join(map(quoted, sorted(self.unused_names)))
-            raise Refused(f"A role is given for {names}, but no speaker has that name.")
+        # What was not read, or could not be, may hold the names.
+        if self.context.limit or (self.has_problems and not self.context.mapping.skip_problems):
+            return
+        if self.unused_names:
+            raise Refused(f"A role is given for {_listed(self.unused_names)}, but no speaker has that name.")
+        if labels := self.text_labels - self.context.labels_read_as_text:
+            raise Refused(
+                f"No line of a transcript begins with {_listed(labels)}, so there is nothing to read as text. "
+                "Leave that --speaker-role out."
+            )
 
     def _rename(self, record: Record) -> None:
         for turn in record.turns:

@@ -15,6 +15,12 @@ from annotation.schema.scenes import Candidate, Turn
 PAIRED_ENDINGS = [("1", "2"), ("0", "1"), ("a", "b"), ("left", "right")]
 
 
+def lone_turn(context: Context, text: object) -> Turn:
+    """Makes a turn of a text that stands alone."""
+    context.used_options.add("speaker")
+    return make_turn(context.mapping.speaker, text)
+
+
 def pop_turns(
     context: Context, task_data: dict[str, Any], *, lists_only: bool = False
 ) -> tuple[list[Turn], dict[str, int]]:
@@ -28,24 +34,29 @@ def pop_turns(
         (name for key, name in text_fields.items() if columns.POST.fullmatch(key)), ""
     )
     replies = mapping.replies or [name for key, name in text_fields.items() if columns.REPLY.fullmatch(key)]
-    if post and replies:
+    if post and replies and not (mapping.text or mapping.transcript):
+        context.used_options |= {"post", "replies"}
         parts = [(post, "seeker"), *((name, "supporter") for name in replies)]
         turns = [make_turn(role, task_data.pop(name)) for name, role in parts]
         return turns, {name: index for index, (name, _) in enumerate(parts)}
     transcript = mapping.transcript
-    if not mapping.text:
+    if not (mapping.text or mapping.post or transcript):
         for name, value in task_data.items():
             if _is_message_list(value):
                 return [_turn(message) for message in task_data.pop(name)], {}
         usual_names = [*columns.USUAL_NAMES["transcript"], "dialogs"]
-        transcript = transcript or next((text_fields[key] for key in usual_names if key in text_fields), "")
+        transcript = next((text_fields[key] for key in usual_names if key in text_fields), "")
     if transcript:
+        context.used_options.add("transcript")
         text = task_data.pop(transcript)
+        if _is_message_list(text):
+            return [_turn(message) for message in text], {}
         return transcripts.turns(
             transcripts.from_html(text) if text.lstrip().startswith("<") else text, context
         ), {}
-    if name := mapping.text or text_fields.get("text") or post:
-        return [make_turn(mapping.speaker, task_data.pop(name))], {name: 0}
+    if name := mapping.text or mapping.post or text_fields.get("text") or post:
+        context.used_options.add("text" if mapping.text else "post")
+        return [lone_turn(context, task_data.pop(name))], {name: 0}
     if lists_only:
         return [], {}
     raise Refused(
@@ -78,11 +89,14 @@ def pop_comparison(context: Context, task_data: dict[str, Any]) -> tuple[list[Tu
         raise NeedsChoice(
             f"Which field holds the {'right' if names else 'left'}-hand reply?", "replies", examples
         )
+    context.used_options.add("replies")
     texts = [make_turn("supporter", pop_named(task_data, name))["text"] for name in names]
     prose = [name for name, value in task_data.items() if isinstance(value, str) and " " in value.strip()]
     is_lone_text = len(prose) == 1 and not key_named(prose, *columns.USUAL_NAMES["transcript"])
     has_messages = any(map(_is_message_list, task_data.values()))
-    if post := context.mapping.post or (prose[0] if is_lone_text and not has_messages else ""):
+    is_named = context.mapping.text or context.mapping.transcript
+    if post := context.mapping.post or (prose[0] if is_lone_text and not (has_messages or is_named) else ""):
+        context.used_options.add("post")
         turns = [make_turn("seeker", pop_named(task_data, post))]
     else:
         turns, _ = pop_turns(context, task_data)

@@ -9,12 +9,14 @@ from html.parser import HTMLParser
 from annotation.core.errors import Refused
 from annotation.core.text import folded
 from annotation.imports.mapping import Mapping
+from annotation.imports.readers import asides
 from annotation.imports.readers.context import Context
 from annotation.imports.readers.speaker_labels import PERSON, LabelledLine, speakers_among
 from annotation.imports.summary import SummaryNote
 from annotation.schema.scenes import SIDES, Turn
 
-CLOCK = r"\d{1,2}:\d\d(?::\d\d)?(?:[.,]\d{1,3})?(?:\s?[AaPp][Mm])?"
+# Teams writes no leading zeros, as in 0:0:3.10.
+CLOCK = r"\d{1,2}:(?:\d\d?:\d\d?|\d\d)(?:[.,]\d{1,3})?(?:\s?[AaPp][Mm])?"
 DATE = r"\d{1,4}[./-]\d{1,2}[./-]\d{1,4},?[ T]"
 TIME = rf"[\[(]?(?P<time>(?:{DATE})?{CLOCK})(?:\s?(?:-->|[-\u2013])\s?(?P<end>{CLOCK}))?[\])]?"
 # Scripts that write vowels as marks, such as Devanagari and Thai, are not all word characters.
@@ -32,10 +34,20 @@ SPEAKER_LINES = [
         rf"{NAME}\s{{0,4}}{TIME}\**{ASIDE}{COLON}(?<!:\d\d)",
         rf"{NAME}{ASIDE}\s{{0,4}}{TIME}\**{COLON}(?<!:\d\d)",
         rf"{NAME}{ASIDE}(?!(?<=\d):\d\d){COLON}",
+        # As whisper.cpp writes it.
+        rf"(?:{TIME}\s{{1,4}})?\((?P<label>speaker \d)\)\s*(?P<words>.+)",
         rf"{NAME}{ASIDE}\s{{1,8}}{TIME}",
         rf"{TIME}\s{{1,8}}{NAME}(?<![.]){ASIDE}",
     )
 ]
+# A line that names its speaker once the words after the name are taken out.
+WORDS_AFTER_NAME = re.compile(
+    rf"(?P<before>(?:{TIME}[\s-]{{1,4}})?{NAME})(?P<mark>{asides.MARK})(?P<rest>[^\W\d_][^:\uff1a()\[\]?!*]{{0,80}}?)"
+    rf"[*_]{{0,3}}(?P<after>\s{{2,8}}{CLOCK}|(?:\s{{1,4}}(?:{CLOCK}|{BRACKETED}))?\**\s?[:\uff1a](?!\d\d).*)"
+)
+DASH_LINE = re.compile(rf"(?:{TIME}\s{{1,4}})?{NAME}{ASIDE}\s[-\u2013\u2014]\s(?P<words>.+)")
+# Pasting and joining files leave these at the start of a line.
+INVISIBLE = "\u200b\u200e\u200f\ufeff"
 NAME_LINE = re.compile(rf"(?!\[){NAME}(?<![.]){ASIDE}")
 TIME_LINE = re.compile(TIME)
 # Such as "[long pause]" or "--- End of recording ---".
@@ -68,9 +80,9 @@ class Line:
     separator: str = "\n"
 
 
-def parse_line(text: str) -> Line:
+def _parse_line(text: str) -> Line:
     for pattern in SPEAKER_LINES:
-        if match := pattern.fullmatch(text.strip()):
+        if match := pattern.fullmatch(text.lstrip(INVISIBLE).strip()):
             return _labelled_line(text, match)
     return Line(text)
 
@@ -82,15 +94,68 @@ def _labelled_line(text: str, match: re.Match[str]) -> Line:
     return Line(text, parts.pop("label"), parts.pop("words", ""), parts)
 
 
+def parse_labels(texts: list[str]) -> list[Line]:
+    """Finds each line's label. Whether words after a name are an aside depends on the other lines' labels."""
+    lines = [_parse_line(text) for text in texts]
+    matches = [WORDS_AFTER_NAME.fullmatch(text.strip()) for text in texts]
+    plain_labels = {line.label for line, match in zip(lines, matches, strict=True) if not match}
+    return [
+        _with_words_after_name(line, match, plain_labels) if match else line
+        for line, match in zip(lines, matches, strict=True)
+    ]
+
+
+def _with_words_after_name(line: Line, match: re.Match[str], plain_labels: set[str]) -> Line:
+    shortened = _parse_line(match["before"] + match["after"])
+    words = match["rest"].strip()
+    if not shortened.label:
+        return line
+    if asides.is_aside(shortened.label, words, plain_labels):
+        aside = ", ".join(filter(None, [words, shortened.meta.get("aside")]))
+        return Line(line.text, shortened.label, shortened.words, shortened.meta | {"aside": aside})
+    # Such as "Finch, Orla" or "Orla Finch, LCSW".
+    if match["mark"] == ", " and all(
+        word[0].isupper() for word in [*shortened.label.split(), *words.split()]
+    ):
+        return Line(line.text, f"{shortened.label}, {words}", shortened.words, shortened.meta)
+    return line
+
+
+def split_asides(display_names: list[str]) -> dict[str, tuple[str, str]]:
+    """Returns the speaker and the aside in each name. An app's name for someone may be anything, such as
+    "Orla Finch (she/her)", so it is split only if the first part is a role, or another of the names."""
+    names = list(dict.fromkeys(display_names))
+    plain_names = {*SIDES, *map(folded, names)}
+    return {
+        name: (line.label, line.meta["aside"])
+        if "aside" in line.meta and folded(line.label) in plain_names
+        else (name, "")
+        for name, line in zip(names, parse_labels([f"{name}:" for name in names]), strict=True)
+    }
+
+
 def parse_lines(texts: list[str]) -> list[Line]:
-    """A name on a line of its own is a label too, if that is how the transcript mostly names its speakers."""
-    lines = [parse_line(text) for text in texts]
-    name_line_by_index = _name_lines(texts)
-    names = {folded(line.label) for line in name_line_by_index.values()}
+    """A role before a dash, or a name on a line of its own, is a label too, if that is how the transcript mostly
+    names its speakers."""
+    lines = parse_labels(texts)
     spoken_count = sum(bool(line.label) and not FORM_FIELD.fullmatch(folded(line.label)) for line in lines)
-    if len(names) < 2 or len(name_line_by_index) <= spoken_count:
+    # Lines with colons that are most of the transcript cannot be outnumbered.
+    if 2 * spoken_count >= len(lines):
         return lines
-    return [name_line_by_index.get(index, line) for index, line in enumerate(lines)]
+    for line_by_index in (_dash_lines(texts), _name_lines(texts)):
+        names = {folded(line.label) for line in line_by_index.values()}
+        if len(names) > 1 and len(line_by_index) > spoken_count:
+            return [line_by_index.get(index, line) for index, line in enumerate(lines)]
+    return lines
+
+
+def _dash_lines(texts: list[str]) -> dict[int, Line]:
+    """Returns the lines such as "Client - Hello", by their index."""
+    return {
+        index: _labelled_line(text, match)
+        for index, text in enumerate(texts)
+        if (match := DASH_LINE.fullmatch(text.strip())) and PERSON.fullmatch(folded(match["label"]))
+    }
 
 
 def _name_lines(texts: list[str]) -> dict[int, Line]:
@@ -117,7 +182,7 @@ def _name_lines(texts: list[str]) -> dict[int, Line]:
     return names
 
 
-def speakers_of(lines: list[Line], mapping: Mapping) -> set[str]:
+def speakers_of(lines: list[Line], context: Context) -> set[str]:
     """Returns the folded labels that are speakers'."""
     labelled = []
     follows_colon = False
@@ -126,7 +191,7 @@ def speakers_of(lines: list[Line], mapping: Mapping) -> set[str]:
             labelled.append(LabelledLine(line.label, line.words, follows_colon))
         if line.text.strip():
             follows_colon = (line.words if line.label else line.text).rstrip().endswith((":", "\uff1a"))
-    return speakers_among(labelled, mapping)
+    return speakers_among(labelled, context)
 
 
 def turns(text: str, context: Context | None = None) -> list[Turn]:
@@ -152,7 +217,7 @@ def document(text: str, context: Context) -> tuple[list[Turn], dict[str, object]
 def without_line_numbers(lines: list[str]) -> list[str]:
     """Transcribers number every line or turn. A few numbered lines are a speaker's list, and stay."""
     numbered_count = sum(bool(LINE_NUMBER.match(line)) for line in lines)
-    if 2 * numbered_count > sum(bool(line.strip()) for line in lines) and not parse_line(lines[0]).words:
+    if 2 * numbered_count > sum(bool(line.strip()) for line in lines) and not _parse_line(lines[0]).words:
         return [LINE_NUMBER.sub("", line) for line in lines]
     return lines
 
@@ -189,7 +254,7 @@ def _split(text: str, context: Context, *, sets_notes_aside: bool) -> tuple[list
     if "\n" not in text.strip():
         text = INLINE_SPEAKER.sub("\n", text)
     lines = _lines(text)
-    speakers = speakers_of(lines, context.mapping)
+    speakers = speakers_of(lines, context)
     if sets_notes_aside:
         lines = _with_times_attached(lines, speakers)
     heading: list[str] = []

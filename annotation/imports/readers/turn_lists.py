@@ -9,7 +9,7 @@ from annotation.core.errors import Refused, quoted
 from annotation.core.text import folded
 from annotation.imports.choices import Alternative, NeedsChoice
 from annotation.imports.mapping import Mapping
-from annotation.imports.readers import chat_fields, columns, transcripts
+from annotation.imports.readers import chat_fields, columns, native_keys, transcripts
 from annotation.imports.readers.chat_fields import key_named, pop_named
 from annotation.imports.readers.context import Context
 from annotation.imports.readers.json_objects import flatten, make_turn
@@ -65,7 +65,8 @@ def _is_prose(value: object) -> bool:
 
 def _could_be_turns(elements: list[Any]) -> bool:
     if all(isinstance(element, str) for element in elements):
-        return all(transcripts.parse_line(element.partition("\n")[0]).words for element in elements)
+        first_lines = [element.partition("\n")[0] for element in elements]
+        return all(line.words for line in transcripts.parse_labels(first_lines))
     if all(isinstance(element, list) for element in elements):
         return all(len(pair) == 2 and all(isinstance(part, str) for part in pair) for pair in elements)
     values_by_key = _values_by_key(elements)
@@ -278,7 +279,7 @@ def record(layout: Layout, context: Context, place: str, fields: dict[str, Any])
         fields = flatten(fields)
     turns = turns_of(pop_named(fields, layout.turns_key), layout, context)
     if is_native:
-        return chat_fields.native_record(context, place, fields | {"turns": turns})
+        return native_keys.record(context, place, fields | {"turns": turns})
     if not context.mapping.id and (id_key := key_named(fields, *columns.USUAL_NAMES["id"])):
         fields["id"] = fields.pop(id_key)
     return chat_fields.record(context, place, fields, turns)

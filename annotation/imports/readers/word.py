@@ -1,5 +1,6 @@
 """The text of a Word document, as the lines of a transcript."""
 
+import re
 from typing import Any
 
 from annotation.core.errors import Refused
@@ -11,6 +12,8 @@ from annotation.imports.sources import Source
 BLOCKS = "./w:p | ./w:tbl/w:tr | ./w:sdt/w:sdtContent/w:p | ./w:sdt/w:sdtContent/w:tbl/w:tr"
 # The runs as they read with every tracked change accepted.
 RUNS = ".//w:r[not(ancestor::w:del or ancestor::w:moveFrom or ancestor::w:txbxContent)]"
+# A hanging indent sets the speaker apart with a tab, and needs no colon.
+NAME_AND_TAB = re.compile(rf"^{transcripts.NAME}\t+(?![\t:]|[\[(]?{transcripts.CLOCK})")
 SPEAKER_HEADINGS = {"speaker", "role", "name", "who"}
 
 
@@ -27,7 +30,9 @@ def text_of(source: Source) -> str:
             f"{source.name} cannot be opened as a Word document. Remove any password, and save it again as .docx."
         ) from None
     return "\n".join(
-        _row_text(block) if block.tag.endswith("}tr") else _paragraph_text(block)
+        _row_text(block)
+        if block.tag.endswith("}tr")
+        else NAME_AND_TAB.sub(r"\g<label>: ", _paragraph_text(block))
         for block in body.xpath(BLOCKS)
     )
 

@@ -5,9 +5,11 @@ import json
 import pytest
 
 from annotation.core.errors import Refused
+from annotation.imports import uploads
 from annotation.imports.choices import NeedsChoice
+from annotation.imports.mapping import Mapping
 from tests.support import cast
-from tests.support.reading import read, spoken
+from tests.support.reading import read, spoken, write
 
 POST = "My boiler broke"
 WARM = "Are you warm enough"
@@ -233,3 +235,94 @@ def test_native_metadata_is_never_an_answer(tmp_path):
         tmp_path, "f.jsonl", [{"turns": [{"role": "client", "text": POST}], "meta": meta}], SKILLS
     )
     assert (record.meta, record.entries) == (meta, [])
+
+
+NATIVE_TURNS = [{"role": "client", "text": POST}, {"role": "therapist", "text": WARM}]
+
+
+def test_plain_keys_of_a_native_file_are_answers_as_in_other_json(tmp_path):
+    turns = [NATIVE_TURNS[0], NATIVE_TURNS[1] | {"skill": "Question"}]
+    line = {"coder": "Jo", "empathy": 4, "site": "north", "turns": turns}
+    [record], _ = read(tmp_path, "f.jsonl", [line], SKILLS)
+    assert answers(record) == [("Jo", "empathy", 4, None), ("Jo", "skill", "Question", 1)]
+    assert (record.meta, record.turns) == ({"site": "north"}, NATIVE_TURNS)
+
+
+def test_plain_key_of_a_candidate_is_an_answer_about_it(tmp_path):
+    line = {"turns": NATIVE_TURNS[:1], "candidates": [WARM, {"text": COLD, "empathy": 1}]}
+    [record], _ = read(tmp_path, "f.jsonl", [line], SKILLS)
+    assert [(entry.value, entry.candidate) for entry in record.entries] == [(1, 1)]
+
+
+@pytest.mark.django_db
+def test_native_plain_key_without_an_annotator_is_asked_about():
+    study = cast.study()
+    lines = [{"concern": "Mild", "turns": NATIVE_TURNS}]
+    with pytest.raises(NeedsChoice, match="Whose are they"):
+        cast.load(study, lines)
+    cast.load(study, lines, without_answers=True)
+    assert cast.exported(study)[0]["meta"] == {"concern": "Mild"}
+
+
+@pytest.mark.parametrize("native_key", [{"meta": {}}, {"answers": []}])
+def test_plain_key_beside_meta_or_answers_stays_metadata_and_is_announced(tmp_path, native_key):
+    lines = [{"empathy": 4, "turns": NATIVE_TURNS} | native_key]
+    [record], notes = read(tmp_path, "f.jsonl", lines, SKILLS)
+    assert (record.meta, record.entries) == ({"empathy": 4}, [])
+    assert "--question empathy=empathy" in notes
+    [record], _ = read(tmp_path, "f.jsonl", lines, SKILLS, questions={"empathy": "empathy"})
+    assert answers(record) == [("", "empathy", 4, None)]
+
+
+@pytest.mark.django_db
+@pytest.mark.parametrize("turns", [NATIVE_TURNS, EXCHANGE])
+def test_native_file_follows_the_options_that_name_keys(turns):
+    study = cast.study()
+    line = {"visit": "v1", "by": "Jo", "concern": "Mild", "meta": {"client": "c7"}, "turns": turns}
+    cast.load(study, [line], id="visit", group="client", annotator_column="by")
+    [line] = cast.exported(study)
+    assert (line["id"], line["meta"]["group"], line["answers"][0]["annotator"]) == ("v1", "c7", "Jo")
+
+
+@pytest.mark.django_db
+def test_annotators_key_is_refused_where_there_are_no_answers():
+    with pytest.raises(Refused, match="--annotator-column does not apply"):
+        cast.load(cast.study(), [{"messages": [message("user", POST)]}], annotator_column="by")
+
+
+def chatgpt_export(*messages):
+    """Each message is a role, its parts and its metadata."""
+    nodes = {"0": {"parent": None, "message": None}}
+    for index, (role, parts, metadata) in enumerate(messages):
+        fields = {
+            "author": {"role": role},
+            "content": {"parts": parts},
+            "metadata": metadata,
+            "recipient": None,
+        }
+        nodes[str(index + 1)] = {"parent": str(index), "message": fields}
+    return [{"id": "c1", "mapping": nodes}]
+
+
+def test_chatgpt_turns_hold_only_what_was_on_screen(tmp_path):
+    speech = [{"content_type": "audio_transcription", "text": POST}, {"content_type": "audio_asset_pointer"}]
+    reply = 'Ring \ue200entity\ue202["company","Acme Gas"]\ue201. \ue200cite\ue202turn0search1\ue201'
+    export = chatgpt_export(
+        ("user", ["I am a nurse"], {"is_user_system_message": True}),
+        ("user", speech, {}),
+        ("assistant", ["Let me look"], {"is_thinking_preamble_message": True}),
+        ("assistant", [reply], {}),
+    )
+    [record], notes = read(tmp_path, "conversations.json", export)
+    assert spoken(record) == [("user", POST), ("assistant", "Ring Acme Gas.")]
+    assert "2 messages were instructions" in notes
+
+
+@pytest.mark.django_db
+def test_uploads_and_settings_in_a_chatgpt_export_are_no_dialogues(tmp_path):
+    write(tmp_path, "conversations-000.json", chatgpt_export(("user", [POST], {})))
+    write(tmp_path, "user_settings.json", [{"theme": "dark"}])
+    write(tmp_path, "file-0123456789abcdefABCDEF-notes.txt", "Client: Hello\nTherapist: Hi")
+    study = cast.study()
+    uploads.import_now(study=study, paths=[tmp_path], mapping=Mapping())
+    assert [line["id"] for line in cast.exported(study)] == ["c1"]

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from annotation.core.errors import Refused
 from annotation.imports import codebook_inference, uploads
 from annotation.imports.choices import NeedsChoice
 from annotation.imports.mapping import Mapping
@@ -243,3 +244,45 @@ def test_potato_answers_join_the_texts_that_it_was_given(name, content):
     study = cast.study([{"id": "p1", "text": "Hello"}])
     cast.load(study, content, name)
     assert answers(study) == [("orla", "Mild")]
+
+
+@pytest.mark.parametrize(
+    ("ranking", "value"),
+    [
+        ([{"rank": 2, "value": "reply_1"}, {"rank": 1, "value": "reply_2"}], 1),
+        ({"rank": [2, 1], "value": ["reply_1", "reply_2"]}, 1),
+        ({"rank": [1, 1], "value": ["reply_1", "reply_2"]}, "both"),
+        (["reply_2", "reply_1"], 1),
+        (["1", "2"], 0),
+    ],
+)
+def test_argilla_ranking_and_metadata_are_read(tmp_path, ranking, value):
+    fields = {
+        "post": "My aunt died",
+        "reply_1": "Cheer up now",
+        "reply_2": "I am so sorry",
+        "better": [{"user_id": "orla", "value": ranking, "status": "submitted"}],
+        "better-suggestion": None,
+        "better-suggestion-metadata": {"type": None, "score": None, "agent": None},
+        "external_id": "p1",
+        "metadata": '{"forum": "grief"}',
+    }
+    study = imported(tmp_path, "f.jsonl", [fields], "questions: [{name: better, kind: preference}]")
+    assert answers(study) == [("orla", value)]
+    assert cast.exported(study)[0]["meta"] == {"forum": "grief"}
+
+
+@pytest.mark.parametrize("unticked", [" ", "FALSE"])
+def test_potato_box_that_a_spreadsheet_left_unticked_is_no_answer(tmp_path, unticked):
+    table = f"instance_id,user_id,concern.Mild,concern.Severe\np1,orla,TRUE,{unticked}\n"
+    [record], _ = read(tmp_path, "f.csv", table)
+    assert [entry.value for entry in record.entries] == ["Mild"]
+
+
+def test_named_field_of_a_task_is_read_and_an_idle_option_is_refused(tmp_path):
+    study = cast.study()
+    lines = [FLAT_ARGILLA | {"summary": "A death in the family"}]
+    with pytest.raises(Refused, match="--speaker does not apply"):
+        cast.load(study, lines, speaker="supporter")
+    cast.load(study, lines, text="summary")
+    assert [turn["text"] for turn in cast.exported(study)[0]["turns"]] == ["A death in the family"]

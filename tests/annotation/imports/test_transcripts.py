@@ -261,6 +261,14 @@ def test_subtitles_lose_only_their_tags(tmp_path, markup, text):
         "Client (crying) [00:15]:",
         "Client [00:15] (crying):",
         "Client (crying)  0:15\n",
+        "Client, crying:",
+        "Client - crying:",
+        "Client\u2014crying:",
+        "Client crying:",
+        "**Client** *crying*:",
+        "[00:15] Client, crying:",
+        "Client, crying (00:15):",
+        "[00:15] CLIENT - crying:",
     ],
 )
 def test_speaker_with_an_aside_begins_a_turn(tmp_path, label):
@@ -269,8 +277,18 @@ def test_speaker_with_an_aside_begins_a_turn(tmp_path, label):
     assert record.turns[1]["meta"]["aside"] == "crying"
 
 
-def test_aside_in_a_caption_is_no_part_of_the_role(tmp_path):
-    [record], _ = read(tmp_path, "f.vtt", captions("Therapist: Was it cold?", "Client [crying]: Yes."))
+@pytest.mark.parametrize("label", ["Client [crying]", "Client, crying", "Client - crying"])
+@pytest.mark.parametrize(
+    ("name", "template"),
+    [
+        ("f.vtt", captions("Therapist: Was it cold?", "LABEL: Yes.")),
+        ("f.vtt", captions("Therapist: Was it", "cold?", "LABEL: Yes.")),
+        ("f.txt", "[2024-02-03 21:05] Therapist: Was it cold?\n[2024-02-03 21:06] LABEL: Yes."),
+        ("f.json", '{"lines": ["Therapist: Was it cold?", "LABEL: Yes."]}'),
+    ],
+)
+def test_aside_is_no_part_of_the_role_in_any_format(tmp_path, name, template, label):
+    [record], _ = read(tmp_path, name, template.replace("LABEL", label))
     assert spoken(record) == [("therapist", "Was it cold?"), ("client", "Yes.")]
     assert record.turns[1]["meta"]["aside"] == "crying"
 
@@ -288,3 +306,201 @@ def test_names_on_lines_of_their_own_are_speakers(tmp_path, gap, heading, first,
 def test_lone_name_on_a_line_of_its_own_is_asked_about(tmp_path):
     with pytest.raises(NeedsChoice, match="Rowan"):
         read(tmp_path, "f.txt", "CLIENT\nIt broke.\nTHERAPIST\nWhen?\nRowan\nIn May.\nCLIENT\nIt did.")
+
+
+@pytest.mark.parametrize("aside", ["after a long pause", "to her mother", "Quietly"])
+def test_named_speaker_may_have_any_aside(tmp_path, aside):
+    text = f"Orla Finch: Was it cold?\nBram: Yes.\nOrla Finch, {aside}: Go on."
+    [record], _ = read(tmp_path, "f.txt", text)
+    assert record.turns[2] == {"role": "orla finch", "text": "Go on.", "meta": {"aside": aside}}
+
+
+@pytest.mark.parametrize(
+    "line", ["Doctor, I have a question: why?", "Well, honestly: No.", "First, breathing: Slow it down."]
+)
+def test_sentence_that_reaches_a_colon_is_no_aside(tmp_path, line):
+    [record], _ = read(tmp_path, "f.txt", f"Doctor: Was it cold?\nClient: Yes.\n{line}")
+    assert spoken(record) == [("doctor", "Was it cold?"), ("client", f"Yes.\n{line}")]
+
+
+def test_stranger_with_an_aside_is_asked_about(tmp_path):
+    with pytest.raises(NeedsChoice, match="begins with 'Rowan'"):
+        read(tmp_path, "f.txt", "Therapist: Who starts?\nClient: I will.\nRowan, laughing: She would.")
+
+
+@pytest.mark.parametrize("ending", [": ", "  0:03\n"])
+def test_surname_may_come_first(tmp_path, ending):
+    [record], _ = read(tmp_path, "f.txt", f"Finch, Orla{ending}It broke.\nTull, Bram{ending}When?")
+    assert spoken(record) == [("finch, orla", "It broke."), ("tull, bram", "When?")]
+
+
+@pytest.mark.django_db
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [("f.txt", "Client: It broke.\nTherapist: When?"), ("f.vtt", ZOOM), ("f.txt", ANDROID)],
+)
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"lone_labels": "text"}, "--lone-labels does not apply"),
+        ({"speakers": {"Rowan": "text"}}, "No line of a transcript begins with 'rowan'"),
+        ({"speakers": {"Rowan": "seeker"}}, "no speaker has that name"),
+        ({"speakers": {"Client": ""}}, "needs a role"),
+        ({"turns_key": "log"}, "A key for the list of turns is given"),
+    ],
+)
+def test_option_without_effect_is_refused(name, content, options, message):
+    with pytest.raises(Refused, match=message):
+        cast.load(cast.study(), content, name, **options)
+
+
+@pytest.mark.django_db
+@pytest.mark.parametrize("options", [{"lone_labels": "text"}, {"speakers": {"Rowan": "text"}}])
+def test_option_that_settles_a_label_is_accepted(options):
+    study = cast.study()
+    cast.load(study, "Therapist: Who?\nClient: Me.\nRowan: Her.", "f.txt", **options)
+    assert cast.exported(study)[0]["turns"][1]["text"] == "Me.\nRowan: Her."
+
+
+def test_sender_is_never_given_the_role_text(tmp_path):
+    with pytest.raises(Refused, match="nothing to read as text"):
+        read(tmp_path, "f.txt", ANDROID, speakers={"Orla Finch": "text"})
+
+
+@pytest.mark.parametrize(
+    ("time", "template"),
+    [
+        ("3/2/24, 9:05 p. m.", "{} - "),
+        ("03.02.24, 21:05", "{} - "),
+        ("3.2.2024 klo 21.05.10", "[{}] "),
+        ("03/02/2024 à 21:05", "{} - "),
+        ("2024. 2. 3. 오후 9:05", "{} - "),
+        ("2/3/24, 9:05 in the evening", "{} - "),
+        ("2/3/2567 BE, 21:05:10", "[{}] "),
+        ("2/3/R6, 21:05:10", "[{}] "),
+        ("21:05, 03/02/2024", "[{}] "),
+        ("03/02/2024, 9:05:10 PM", "{}: "),
+        ("\u0663\u200f/\u0662\u200f/\u0662\u0664\u060c \u0669:\u0660\u0665 \u0645", "\u200f{} - "),
+    ],
+)
+def test_whatsapp_is_read_in_any_locale(tmp_path, time, template):
+    text = "".join(f"{template.format(time)}{name}: {words}\n" for name, words in NAMED)
+    [record], _ = read(tmp_path, "f.txt", text)
+    assert (spoken(record), record.turns[0]["meta"]) == (NAMED, {"time": time.replace("\u200f", "")})
+
+
+@pytest.mark.parametrize(
+    ("message", "words"),
+    [
+        ("IMG-20240203-WA0001.jpg (file attached)", []),
+        ("\u200eIMG-20240203-WA0001.jpg (Datei angehängt)\nThe leak", ["The leak"]),
+        ("Bill.pdf (archivo adjunto)\nBill.pdf", []),
+        ("<Media omitted>\nThe leak", ["The leak"]),
+        ("The leak \u200e<attached: 00000012-PHOTO-2024-02-03.jpg>", ["The leak"]),
+        ("The leak \u200eimage omitted", ["The leak"]),
+        ("Bill.pdf \u2022 \u200e2 pages \u200e<attached: 00000013-Bill.pdf>", []),
+        ("Bill.pdf \u2022 \u200e2 pages \u200edocument omitted", []),
+        ("Bill.docx document omitted", []),
+        ("location: https://maps.google.com/?q=1.5,2.5", []),
+        ("Diese Nachricht wurde gelöscht", []),
+        ("Vale <Se editó este mensaje.>", ["Vale"]),
+        ("<3 you >.>", ["<3 you >.>"]),
+        ("Try example.com (it helped me)", ["Try example.com (it helped me)"]),
+    ],
+)
+def test_whatsapp_keeps_only_what_the_sender_typed(tmp_path, message, words):
+    [record], _ = read(tmp_path, "f.txt", f"{ANDROID}03/02/2024, 21:07 - Orla Finch: {message}\n")
+    assert [turn["text"] for turn in record.turns[2:]] == words
+
+
+def test_whatsapp_tells_a_nickname_from_a_notice(tmp_path):
+    text = (
+        '3/2/24, 21:05 - Orla changed the subject to "Help: boiler"\n3/2/24, 21:06 - Bram "B" Tull: Hello\n'
+    )
+    [record], _ = read(tmp_path, "f.txt", text)
+    assert spoken(record) == [('bram "b" tull', "Hello")]
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"segments": [{"start": "1.0", "end": "2.5", "text": " Hello", "speaker": "0"}]},
+        {"transcription": [{"offsets": {"from": 1000, "to": 2500}, "text": " Hello", "speaker": "0"}]},
+        {
+            "speakers": [{"timestamp": [1, 2.5], "text": " Hello", "speaker": "0"}],
+            "chunks": [{"timestamp": [1, 2.5], "text": " Hello"}],
+        },
+    ],
+)
+def test_whispers_kin_give_the_same_turn(tmp_path, fields):
+    [record], _ = read(tmp_path, "f.json", fields | {"text": "Hello"})
+    assert (record.turns, record.meta) == (
+        [{"role": "0", "text": "Hello", "meta": {"start": 1, "end": 2.5}}],
+        {},
+    )
+
+
+def test_labelled_segment_is_a_turn_of_its_own_with_its_answer(tmp_path):
+    segment = {"start": 0, "end": 1, "speaker": "therapist", "text": "Go on."}
+    [record], _ = read(
+        tmp_path, "f.json", {"segments": [segment, segment | {"empathy": 4}, segment]}, BY_ROLE
+    )
+    assert len(record.turns) == 3
+    assert [(entry.value, entry.turn) for entry in record.entries] == [(4, 1)]
+
+
+def test_caption_that_is_repeated_for_each_underlined_word_is_read_once(tmp_path):
+    texts = ["<u>It</u> broke", "It broke", "It <u>broke</u>"]
+    [record], _ = read(tmp_path, "f.vtt", captions(*(f"[SPEAKER_00]: {text}" for text in texts)))
+    assert record.turns == [{"role": "speaker_00", "text": "It broke", "meta": {"start": 0, "end": 2.9}}]
+
+
+def test_plain_text_of_whisper_cpp_has_speakers(tmp_path):
+    [record], _ = read(tmp_path, "f.txt", "(speaker 0) It broke.\n(speaker 1) When?\n")
+    assert spoken(record) == [("speaker 0", "It broke."), ("speaker 1", "When?")]
+
+
+@pytest.mark.parametrize(
+    ("label", "aside"),
+    [
+        ("Client, to Speaker 3", "to Speaker 3"),
+        ("Client, looking at me", "looking at me"),
+        ("Client, crying (quietly)", "crying, quietly"),
+    ],
+)
+def test_longer_aside_is_kept_whole(tmp_path, label, aside):
+    [record], _ = read(tmp_path, "f.txt", f"Therapist: Was it cold?\n{label}: Yes.")
+    assert record.turns[1] == {"role": "client", "text": "Yes.", "meta": {"aside": aside}}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Client - It broke.\nTherapist - When?",
+        "Client: It broke.\n\u200bTherapist: When?",
+        "03/02/2024 10:30 - 11:30\nClient: It broke.\nTherapist: When?",
+        "0:0:0.0 --> 0:0:2.480\nClient\nIt broke.\n0:0:3.10 --> 0:0:4.0\nTherapist\nWhen?",
+    ],
+)
+def test_other_ways_to_type_a_transcript_give_the_same_turns(tmp_path, text):
+    [record], _ = read(tmp_path, "f.txt", text)
+    assert spoken(record) == [("client", "It broke."), ("therapist", "When?")]
+
+
+def test_tab_in_word_stands_for_a_colon(tmp_path):
+    document = docx.Document()
+    document.add_paragraph("Orla Finch\tMy boiler broke")
+    document.add_paragraph("Bram Tull\t0:04\nAre you warm enough")
+    [record], _ = read(tmp_path, "f.docx", saved(document))
+    assert spoken(record) == NAMED
+
+
+@pytest.mark.django_db
+def test_iphone_exports_that_share_a_name_are_different_dialogues():
+    study = cast.study()
+    for text in (ANDROID, ANDROID.replace("boiler", "kettle").replace("21:", "22:"), ANDROID):
+        cast.load(study, text, "_chat.txt")
+    assert [line["id"] for line in cast.exported(study)] == [
+        "chat 03/02/2024, 21:05",
+        "chat 03/02/2024, 22:05",
+    ]
