@@ -34,41 +34,57 @@ DEVELOPMENT = Forms(
     words="quietowl blue_fern tea4two Night-Heron moss",
     details={
         "phones": _lists(
-            "N##-555-01##|(N##) 555-01##|N##.555.01##|N##55501##|+1 N## 555 01##|07700 900###|"
-            "07700900###|+44 7700 900###|020 7946 0###|+61 491 570 ###|555-01##|+33 6 39 98 ## ##|"
-            "1-N##-555-01##|N##-555-01## N##-555-01##|+91 9#### #####|0491 570 ###|N## 555 01##|"
-            "(N##)555-01##|+1N##55501##|+1 (N##) 555-01##|N##/555-01##|N## - 555 - 01##|07700-900-###|"
-            "0113 496 0###|(0161) 496 0###|+44(0)7700 900###|0044 7700 900###|+353 20 91# ####|"
-            "+49 30 23125 ###|06 39 98 ## ##|(02) 5550 ####|9#### #####|07700 900###, 07700 900###|"
-            "N##\u2013555\u201301##|1 N## 555 01##|+27 82 ### ####",
+            "N##-555-01##|(N##) 555-01##|N##.555.01##|N##55501##|+1 N## 555 01##|07700 900###|07700900###|"
+            "+44 7700 900###|020 7946 0###|+61 491 570 ###|555-01##|+33 6 39 98 ## ##|1-N##-555-01##|"
+            "N##-555-01## N##-555-01##|+91 9#### #####|0491 570 ###|N## 555 01##|(N##)555-01##|"
+            "+1N##55501##|+1 (N##) 555-01##|N##/555-01##|N## - 555 - 01##|07700-900-###|0113 496 0###|"
+            "(0161) 496 0###|+44(0)7700 900###|0044 7700 900###|+353 20 91# ####|+49 30 23125 ###|"
+            "06 39 98 ## ##|(02) 5550 ####|9#### #####|07700 900###, 07700 900###|N##\u2013555\u201301##|"
+            "1 N## 555 01##|+27 82 ### ####|N##-555 01##|(N##)-555-01##|+1-N##-555-01##|+1.N##.555.01##|"
+            "1N##55501##|N##555-01##|001 N## 555 01##|07700 900 ###|+447700900###|0117-496-0###|"
+            "(020) 7946 0###|0808 157 0###|+44 (0) 131 496 0###|0491570###|+61 2 5550 ####|06.39.98.##.##|"
+            "030 23125###|+64 21 ### ####|+234 80# ### ####|+91-9#########|N##-555-01##/N##-555-01##|"
+            "N##.555.01## x##",
             "Call me on {}.|my number is...{}|{} if you want to talk|Text {}, any time.|({})|It's {}!|"
             "cell:{}|You can reach me at {} after six.|hmu {}|Her line was {}; she never picks up.|"
-            'whatsapp\u2026{}|Try this one-{}|"{}"|ph#{}|I keep getting calls from {}?',
+            'whatsapp\u2026{}|Try this one-{}|"{}"|ph#{}|I keep getting calls from {}?|'
+            "Please ring {} before you do anything.|He gave me {} but I am scared.|dm me or try {}|"
+            "Here you go: {}|I blocked {} yesterday.|[{}]|mum's is {}...|it's\u2014{}|Is {} still yours?|"
+            "*{}*",
         ),
         "emails": _lists(
             "{first}.{last}@example.com|{word}##@example.org|{first}+{word}@mail.example.co.uk|"
             "{first}\\_{last}@example.net|{word} at example dot com|{word}[at]example[dot]org|"
             "{first}{last}@EXAMPLE.COM|{word}.##@students.example.edu|{first}-{word}@example.com.au|"
             "{word}\\_##@example.io|{first} (at) example (dot) net|{word} @ example.com|"
-            "{first}_{last}@example.de",
+            "{first}_{last}@example.de|{first}##@example.com|{last}.{first}@uni.example.ac.uk|"
+            "{word}@sub.example.org|{first}.x.{last}@Example.Net|{first}(at)example.com|"
+            "{first} AT example DOT org|{first}\\_##@example.ca",
             "Write to {}.|email:{}|it is...{}|<{}>|{} is where I am|Mail me ({}) whenever.|mailto:{}|"
-            "I'm on\u2026{}|She used '{}' for it.|contact={};",
+            "I'm on\u2026{}|She used '{}' for it.|contact={};|Send it to {} please|[{}]|mine is\u2014{}|"
+            "Try {}...|Was it {}?|*{}*",
         ),
         "links": _lists(
             "https://example.com/{word}?id=##|www.example.org/{first}|Facebook.com/{first}.{word}|"
             "youtu.be/x##Qz|discord.gg/{word}|{first}-writes.example.com|http://example.net/a\\_{word}|"
             "HTTPS://Example.org/u/{first}#top|instagram.com/{word}|t.me/{first}##|bit.ly/3x##Zq|"
             "m.facebook.com/profile.php?id=########|{first}##.example.co.uk|linktr.ee/{word}|"
-            "https://example.com/wiki/{first}_(diary)|WWW.EXAMPLE.NET/{word}|twitch.tv/{first}\\_##",
+            "https://example.com/wiki/{first}_(diary)|WWW.EXAMPLE.NET/{word}|twitch.tv/{first}\\_##|"
+            "https://www.example.com/watch?v=##xY&t=#s|tiktok.com/@{first}##|Twitter.com/{first}_##|"
+            "imgur.com/a/Zx##q|{first}.example.org|http://example.org:8080/{word}|wa.me/447700900###|"
+            "vimeo.com/########|docs.example.com/d/#a#B/edit?usp=sharing|www.{first}##.example",
             "See {}.|look...{}|[here]({})|My page: {}, if you like|**{}**|It is all at {}!|blog:{}|"
-            'I wrote it up ({}).|here\u2026{}|<{}>|"{}" is mine',
+            'I wrote it up ({}).|here\u2026{}|<{}>|"{}" is mine|I posted it on {} last night.|[{}]|'
+            "watch\u2014{}|Try {}...|Have you seen {}?|source: {}",
         ),
         "names": _lists(
             "u/{word}##|/u/{first}_##|U/{word}|u/{first}\\_{word}|@{first}_##|@{first}.x##|{first}#N###|"
             "u/{first}-{word}|/U/{word}##|u/\\_{first}\\_|@{first}{last}|@\\_{first}##|@{first}.{first}|"
-            "reddit.com/user/{word}|{first}##N#N###",
+            "reddit.com/user/{word}|{first}##N#N###|u/{first}{last}|/u/{word}-##|U/{first}##|"
+            "u/{first}\\_{last}\\_##|@{first}|@{first}\\_{last}|@{first}.##|{first}_###N###",
             "Ask {}.|thanks {}!|({})|{} said the same|it was...{}|DM {} about it.|cc:{}|"
-            "Shout-out to {}, who listened.|*{}*|I'm\u2026{}",
+            "Shout-out to {}, who listened.|*{}*|I'm\u2026{}|I talked to {} last night.|[{}]|"
+            "credit\u2014{}|Try {}...|Are you {}?|@mods {} is spamming",
         ),
         "people": _lists(
             "{first}|{first}|{first} {last}|{first} {last}",

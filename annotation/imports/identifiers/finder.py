@@ -4,18 +4,20 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 
-from annotation.imports.identifiers import online, personal, phones
+from annotation.imports.identifiers import handles, online, personal, phones
 from annotation.imports.identifiers.kinds import HIDDEN, Mention, merged
 
 # Each takes a text and the name of the field that holds it, which is "" for running text.
 FINDERS = {
     "emails": online.find_emails,
     "links": online.find_links,
-    "names": online.find_handles,
+    "names": handles.find_handles,
     "birthdates": personal.find_birth_dates,
     "addresses": personal.find_addresses,
     "phones": phones.find_phones,
 }
+# Curly apostrophes, and the full-width signs of East Asian keyboards.
+ASCII_BY_VARIANT = str.maketrans("\u2019\uff20\uff0b\uff0d\uff0e\uff08\uff09\uff1a\u3000", "'@+-.(): ")
 
 
 class Finder:
@@ -26,8 +28,11 @@ class Finder:
 
     def find(self, text: str, field_name: str = "", names: Iterable[Mention] = ()) -> list[Mention]:
         """Returns what to mask, in order and with no overlaps. `names` are those that the model found."""
+        plain_text = _plain(text)
         mentions = [
-            Mention(*span, kind) for kind, find in self.finders.items() for span in find(text, field_name)
+            Mention(*span, kind)
+            for kind, find in self.finders.items()
+            for span in find(plain_text, field_name)
         ]
         mentions = self.without_kept(text, merged([*mentions, *names]))
         if self.hidden:
@@ -44,6 +49,11 @@ class Finder:
             for mention in mentions
             if kept_spans[bisect_right(kept_spans, (mention.start, len(text))) - 1][1] < mention.end
         ]
+
+
+def _plain(text: str) -> str:
+    """Evens out punctuation, and hides the backslash that Markdown puts before an underscore. Offsets stay the same."""
+    return (text if text.isascii() else text.translate(ASCII_BY_VARIANT)).replace("\\_", "__")
 
 
 def _any_of(phrases: Sequence[str]) -> re.Pattern[str] | None:

@@ -33,8 +33,8 @@ HOUSE = r"\b\d{1,5}[A-Za-z]?,? (?:[NSEW]{1,2}\.? )?"
 ORDINAL = r"\d{1,3}(?:st|nd|rd|th)"
 ADDRESS = re.compile(
     rf"(?:{FLAT},? )?{HOUSE}(?:"
-    rf"(?:(?:[A-Z][\w'\u2019-]+|St\.|{ORDINAL}) ){{1,3}}(?i:{STREET}|{STREET_OR_WORD})"
-    rf"|(?:(?!{NOT_A_STREET_NAME})(?:[a-z'\u2019-]+|{ORDINAL}) ){{1,2}}(?:{STREET})"
+    rf"(?:(?:[A-Z][\w'-]+|St\.|{ORDINAL}) ){{1,3}}(?i:{STREET}|{STREET_OR_WORD})"
+    rf"|(?:(?!{NOT_A_STREET_NAME})(?:[a-z'-]+|{ORDINAL}) ){{1,2}}(?:{STREET})"
     rf")\b(?: [NS][EW]\b)?(?:\.?,? {FLAT})?"
     r"|\b(?i:p\.? ?o\.? box) \d+"
     # Postcodes of the United Kingdom and Canada, and a ZIP code after its state.

@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator
 from enum import IntEnum
 from functools import lru_cache
+from itertools import chain
 
 import phonenumbers
 
@@ -21,18 +22,26 @@ CONTEXT_CHARACTERS = 40
 # A longer run of digits is judged only part by part, since `NOT_A_PHONE` is slow on it.
 MAX_LIST_CHARACTERS = 50
 
-SPACES = " \xa0\u2009\u202f"
-DASHES = "\\-\u2010-\u2015\u2212"
+SPACES = " \xa0\u2009\u202f\u200b"
+DASHES = "\\-\u2010-\u2015\u2212\u30fc\xb7\u2022"
 DIGIT_RUN = re.compile(rf"\(?\+? ?\(?\d(?:[{SPACES}{DASHES}()./+]{{0,3}}\d){{6,}}")
 # One number can end and the next begin only between two of these.
 CHUNK = re.compile(rf"\(?(?:\+ ?)?\(?\d(?:[{DASHES}().]{{0,2}}\d)*")
 CUE = re.compile(
     r"(?i)(?:\b|_)(?:call|ring|dial|te?xt|sms|(?:tele|cell)?phone|tel|cell|mob(?:ile)?|fax|whatsapp|number|"
-    r"(?:hot|help|land)line|reach|contact)(?:s|ed|ing)?(?![a-z])[^.!?\n\d]*\.*\s*$"
+    r"(?:hot|help|land)line|reach|contact|hmu|my #|ph|hp|num|viber|wa|tlf|t[eé]l[eé](?:fono?e?|phone)|n[uú]m[eé]ro|"
+    r"nummer|handy|m[oó]vil|celular|portable)(?:s|ed|ing)?(?![a-z])(?:\.? no\.)?[^.!?\n\d]*\.*[\s:]*$"
+)
+CUE_AFTER = re.compile(
+    r"(?i),? (?:is|that's|thats) (?:my|his|her|their|our|the) (?:\w+ )?(?:number|cell|mobile|phone)"
+)
+EXTENSION = re.compile(
+    r"(?i)(?:,? ?-? ?|(?P<bracket> ?\())(?:x|ext(?:n|ension)?|ex|option|poste|ramal|anexo|durchwahl)[.:]? ?#?\d{1,6}\b"
+    r"(?(bracket)\))|[ ,]?#\d{1,5}\b"
 )
 CURRENCY_OR_CODE = re.compile(r"(?:[$£€¥₹] ?|\d[,:]|\b[A-Z]{2,4}-|[^\W_]_|[^\W\d_])$")
 UNIT_OR_CODE = re.compile(
-    r"(?i)[:,]\d|(?!x\d|ext)\w| ?(?:%|(?:[mµu]?g|mcg|ml|iu|kg|lbs?|k?cals?|km|pm|a\.m|p\.m|(?:milli|micro)?grams?|"
+    r"(?i)[:,]\d|(?!x ?\d|ext)\w| ?(?:%|(?:[mµu]?g|mcg|ml|iu|kg|lbs?|k?cals?|km|pm|a\.m|p\.m|(?:milli|micro)?grams?|"
     r"calories|steps|units|words|miles|dollars|pounds|euros|bucks|usd|hours|hrs|times|people)\b)"
 )
 TIME = r"(?:[01]?\d|2[0-4])\.[0-5]\d"
@@ -46,7 +55,9 @@ NOT_A_PHONE = re.compile(
             r"\d+\.\d+(?: ?- ?\d+\.\d+)?",
             # Round amounts, alone or in a range or a list.
             r"[1-9]\d{0,2}(?:[. ]\d{3})?(?:[. ]000)+|[1-9]\d{0,3}0{6,}",
-            r"[1-9]\d{0,4}[05](?:[ /-]+[1-9]\d{0,4}0)+",
+            r"(?![6-9]\d{4}[ -]\d{3}[1-9]0$)[1-9]\d{0,4}[05](?:[ /-]+[1-9]\d{0,4}0)+",
+            # Emergency numbers, as in 911/112/999.
+            r"\d{3}(?:/\d{3})+",
             # Times on the 24-hour clock.
             r"[012]\d[0-5][05] ?- ?[012]\d[0-5][05]",
         ]
@@ -54,7 +65,23 @@ NOT_A_PHONE = re.compile(
 )
 NORTH_AMERICAN = re.compile(r"(?:1[ .-]?)?\(?\d{3}\)?[ ./-]{0,3}\d{3}[ ./-]{1,3}\d{4}")
 CODE = re.compile(r"[1-9]\d*|(?=.*[A-Za-z])[\w-]+")
-LOCAL = re.compile(r"[2-9]\d\d-\d{4}")
+# Short numbers that are grouped as amounts seldom are.
+LOCAL = re.compile(r"[2-9]\d\d-\d{4}|[2-9]\d{2,3} \d{4}|0\d{1,2}[ )-]+\d{3}[ -]?\d{3}")
+
+DIGIT_WORDS = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"]
+DIGIT_BY_WORD = {word: str(digit) for digit, word in enumerate(DIGIT_WORDS)} | {"oh": "0", "o": "0"}
+TIMES_BY_WORD = {"double": 2, "triple": 3}
+SPOKEN_PART = re.compile(rf"{'|'.join([*DIGIT_BY_WORD, *TIMES_BY_WORD])}|\d")
+# Digits that are said in words, or have the letter O for a zero, or are parted by commas, stars or underscores.
+DISGUISED_RUN = re.compile(
+    rf"(?i)(?<![\w,.])(?!(?:one|oh)\W+\d{{3}})"
+    rf"\+?\(?(?:{SPOKEN_PART.pattern})(?:[ ,*_().-]{{0,3}}(?:{SPOKEN_PART.pattern})){{6,}}(?!\w)"
+)
+ODDLY_PARTED = re.compile(r"\d{3}([,*_]+) ?\d{3}\1 ?\d{4}|0\d{2,4}(?:[*_]+\d{3,6}){1,2}")
+# Such as 1-800-555-HELP.
+WITH_LETTERS = re.compile(
+    r"(?<![\w-])(?:1[ .-]?)?\(?8(\d)\1\)?[.-](?=(?:[A-Z\d][.-]?){7})[A-Z\d]+(?:[.-][A-Z\d]+){0,2}\b"
+)
 
 
 class Likelihood(IntEnum):
@@ -66,10 +93,44 @@ class Likelihood(IntEnum):
 
 
 def find_phones(text: str, field_name: str = "") -> Iterator[tuple[int, int]]:
+    for start, end in chain(_in_digits(text, field_name), _disguised(text)):
+        extension = EXTENSION.match(text, end)
+        yield start, extension.end() if extension else end
+
+
+def _disguised(text: str) -> Iterator[tuple[int, int]]:
+    yield from (match.span() for match in WITH_LETTERS.finditer(text))
+    for run in DISGUISED_RUN.finditer(text):
+        if ODDLY_PARTED.fullmatch(run[0]):
+            yield run.span()
+        elif any(map(str.isalpha, run[0])):
+            digits = _spoken_digits(run[0])
+            is_counting = len(set(digits)) < 4 or any(
+                count in digits for count in ("12345", "54321", "12341")
+            )
+            if not is_counting and (len(digits) >= USUAL_DIGITS or _has_cue(text, run)):
+                yield run.span()
+
+
+def _spoken_digits(spoken: str) -> str:
+    digits = []
+    times = 1
+    for part in SPOKEN_PART.findall(spoken.lower()):
+        if part not in TIMES_BY_WORD:
+            digits.append(DIGIT_BY_WORD.get(part, part) * times)
+        times = TIMES_BY_WORD.get(part, 1)
+    return "".join(digits)
+
+
+def _has_cue(text: str, run: re.Match[str], field_name: str = "") -> bool:
+    before = f"{field_name} {text[max(run.start() - CONTEXT_CHARACTERS, 0) : run.start()]}"
+    return bool(CUE.search(before) or CUE_AFTER.match(text, run.end()))
+
+
+def _in_digits(text: str, field_name: str) -> Iterator[tuple[int, int]]:
     for run in DIGIT_RUN.finditer(text):
         chunks = [chunk.span() for chunk in CHUNK.finditer(text, *run.span())]
-        before = f"{field_name} {text[max(run.start() - CONTEXT_CHARACTERS, 0) : run.start()]}"
-        has_cue = bool(CUE.search(before))
+        has_cue = _has_cue(text, run, field_name)
         # A field that is one word, such as 1600000000 or post-123456789, is usually an id or a time.
         if field_name and not has_cue and CODE.fullmatch(text):
             region = "GB" if run[0].startswith("0") else "US"

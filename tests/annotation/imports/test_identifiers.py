@@ -31,6 +31,15 @@ def masked(text, **mapping):
         ("my insta is quiet_owl9, or owl#1234", "my insta is [user], or [user]"),
         ("it is...jane\\_doe@example.org!", "it is...[email]!"),
         ("jane [at] example [dot] org or jane at example dot com", "[email] or [email]"),
+        ("u/jane's post, and @jane'll know", "[user]'s post, and [user]'ll know"),
+        ("my snap is quietowl. ig: quietowl", "my snap is [user]. ig: [user]"),
+        ("I'm quiet_owl on TikTok, username is quietowl ok", "I'm [user] on TikTok, username is [user] ok"),
+        ("add me on Discord, it's QuietOwl", "add me on Discord, it's [user]"),
+        ("my email is jane at example.org", "my email is [email]"),
+        ("I work at example.org", "I work at [link]"),
+        ("my blog is janedoe.me", "my blog is [link]"),
+        ("see example.com.Thanks, or _example.org_", "see [link].Thanks, or _[link]_"),
+        ("20123456 is my number, tlf. 20 12 34 57", "[phone] is my number, tlf. [phone]"),
         ("Born on 3 March 1990. DOB: 04/05/1991", "Born on [birth date]. DOB: [birth date]"),
         ("I live at 12 Alder Close, LS6 2AB", "I live at [address], [address]"),
         ("come to 4410 north birch ave apt 3 now", "come to [address] now"),
@@ -38,6 +47,92 @@ def masked(text, **mapping):
 )
 def test_details_are_masked_however_they_are_written(text, expected):
     assert masked(text) == expected
+
+
+DETAILS_BY_PLACEHOLDER = {
+    "[phone]": [
+        *("555.201.0004 x12", "555-201-0004x12", "(555) 201-0004, ext. 204", "020 7946 0958 (extension 3)"),
+        *(
+            "(+44) 7700 900123",
+            "44 7700 900123",
+            "011 44 7700 900123",
+            "0 7 7 0 0 9 0 0 1 2 3",
+            "O77OO 9OO123",
+        ),
+        *("555_201_0004", "555*201*0004", "555 . 201 . 0004", "555\xb7201\xb70004", "1-800-555-HELP"),
+        *("five five five two oh one 0004", "oh double seven double oh nine double oh one two three"),
+        *(
+            "98765 43210",
+            "9123 4567",
+            "555 0104",
+            "(11) 91234-5678",
+            "090-1234-5678",
+            "0917 123 4567",
+            "612 34 56 78",
+        ),
+        "\uff10\uff19\uff10\uff0d\uff11\uff12\uff13\uff14\uff0d\uff15\uff16\uff17\uff18",
+    ],
+    "[email]": [
+        *(
+            "jane.o\u2019leary@example.org",
+            "jane@ example.org",
+            "jane.doe @example.org",
+            "jane\uff20example.org",
+        ),
+        *(
+            "jane@example,com",
+            "jane@example. com",
+            "jane@example",
+            "jane92 at example.org",
+            "jane%40example.org",
+        ),
+        *("jane dot doe at example dot co dot nz", "jane underscore doe at example dot com", "jane at gmail"),
+        *(
+            "jane_at_example_dot_org",
+            "jane <at> example <dot> org",
+            "jane[@]example[.]org",
+            "jane @ example . com",
+        ),
+        *("juana arroba example punto es", "jane at the rate example dot com", "jane at yahoo.co.in"),
+    ],
+    "[link]": [
+        *(
+            "www.jane.example",
+            "jane.test/diary",
+            "jane92.onion",
+            "www.jane.nowhere",
+            "janedoe.de",
+            "janedoe.ca",
+        ),
+        *("jane-writes.blog", "jane.pages.dev", "janedoe.xyz", "example.org:8080", "192.0.2.7:8080/jane"),
+        *("example dot com slash jane", "example[.]org/jane", "example .com/jane", "example . com / jane"),
+        *(
+            "https://example.org/Jane_(diary)",
+            "hxxps://example.org/jane",
+            "tg://resolve?domain=jane",
+            "www dot example dot co dot uk",
+        ),
+    ],
+    "[user]": [
+        *(
+            "u/JaneO'Leary",
+            "@jane\\_O\u2019Leary",
+            "o'leary#1234",
+            "quiet-owl#1234",
+            "@ jane_doe",
+            "u/ jane_doe",
+        ),
+        *("u/jane.doe", "@j.doe", "\uff20jane"),
+    ],
+}
+
+
+@pytest.mark.parametrize(
+    ("placeholder", "detail"),
+    [(placeholder, detail) for placeholder, details in DETAILS_BY_PLACEHOLDER.items() for detail in details],
+)
+def test_whole_of_a_contact_detail_is_masked_with_no_cue(placeholder, detail):
+    assert masked(f"Try {detail}, if you like.") == f"Try {placeholder}, if you like."
 
 
 @pytest.mark.parametrize(
@@ -51,6 +146,15 @@ def test_details_are_masked_however_they_are_written(text, expected):
         "I gave up.so what? It hurts.It does. him and/or her @ 5, or @5pm",
         "It is 5 minutes down the road, a 2 hour drive. We met on 3 March 1990.",
         "2020-03-14 10:30:00.123456+00:00",
+        "I feel alone.online friends help.life is hard.im tired.no one cares about self-harm.it hurts",
+        "I was sad . In the end it was ok .so I left at 10.today was the dot com crash, on the dot in May",
+        "I stayed at home.it was bad. I am good at maths.My mum is at work . Come at 5 dot",
+        "Breathe: one two three four five six seven eight nine, oh oh oh oh oh oh oh oh oh",
+        "My insta is private. My Instagram is full of ads, I can't handle 24/7 news or YouTube on Facebook",
+        "I deleted Facebook, Instagram, TikTok and WhatsApp. My username is embarrassing.",
+        "Take 2 x 500mg, 1000 1500 or 800-1000 MG. It cost $100,250,1000s more. I was @ work",
+        "Any 911/112/999 operator will help",
+        "Take 50mg@night, or meet me@home for.example. I have $money problems",
         "00:01:02.500 --> 00:01:04.000",
     ],
 )
