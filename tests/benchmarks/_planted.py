@@ -1,7 +1,8 @@
 """Made-up details for the `masking` benchmark, in two sets that share no name and no sentence.
 
 The masks are developed on `DEVELOPMENT` only. In a pattern, # is any digit, N is a digit from 2 to 9, and
-{first}, {last} and {word} are drawn from the set's lists.
+{first}, {last} and {word} are drawn from the set's lists. {lower} is a first name in lower case. A pattern that brings
+its own sentence has the detail between << and >>.
 """
 
 from typing import NamedTuple
@@ -123,34 +124,67 @@ HELD_OUT = Forms(
         "Adeyemi Thackeray Venkatesan Villalobos Richter Morimoto Mansour Wisniewski Hargreaves Pham Dlamini "
         "Sorensen O'Leary Cook Carvalho Kwon Fenwick-Shaw Long Bondarenko MacIntyre"
     ),
-    words="sleepyfox grey_cloud 2tired Paper-Moon wren",
+    words="rainyotter lost_again 3amthoughts SadPanda kestrel",
     details={
         "phones": _lists(
-            "N##-555 01##|(N##)-555-01##|+1-N##-555-01##|+1.N##.555.01##|1N##55501##|N##555-01##|"
-            "001 N## 555 01##|07700 900 ###|+447700900###|0117-496-0###|(020) 7946 0###|0808 157 0###|"
-            "+44 (0) 131 496 0###|0491570###|+61 2 5550 ####|06.39.98.##.##|030 23125###|"
-            "+64 21 ### ####|+234 80# ### ####|+91-9#########|N##-555-01##/N##-555-01##|"
-            "N##.555.01## x##",
-            "Please ring {} before you do anything.|He gave me {} but I am scared.|dm me or try {}|"
-            "Here you go: {}|I blocked {} yesterday.|[{}]|mum's is {}...|it's\u2014{}|"
-            "Is {} still yours?|*{}*",
+            "N##-555-01##|N## 555-01##|(N##) 555 01##|N##55501##|+1(N##)555-01##|1 (N##) 555-01##|"
+            "+1 N##-555-01##|N##-55501##|(N##) 55501##|N##-555-01## ext ###|(N##) 555-01## Ext. N#|"
+            "07700 90 0# ##|0770 090 0###|077009 00###|+44 07700 900###|+44 77 0090 0###|447700900###|"
+            "0151 4960###|028 9018 0###|(01632) 960###|08# ### ####|+353 (0)87 ### ####|04## ### ###|"
+            "+614########|(08) 7010 ####|02# ### ####|+91 8#########|7####-#####|09#########|"
+            "+63 9## ### ####|080########|+254 7## ######|07# ### ####|+92 3## #######|+65 8### ####|"
+            "01#-### ####|0171/39200##|+49 176 040690##|06-########|+34 6## ### ###|34# ### ####|"
+            "+55 (21) 9####-####|55 #### ####|+971 5# ### ####|13# #### ####|+48 5##-###-###|070-### ## ##|"
+            "+7 9## ###-##-##|N## five five five 01##|area code <<N##, then 555-01##>>|"
+            "im in denmark so its <<2# ## ## ##>>|the landline at my nans is <<496 0###>>",
+            "if it gets bad tonight im on {}|heres my cell {} dont be a stranger|"
+            "{} - that's my sister, she knows|whatsapp only pls {}|"
+            "He keeps texting from a new one, {}, and I can't sleep.|"
+            "The clinic left a voicemail to ring back on {}.|ok its {} \U0001f642|save this: {}|"
+            "Can someone call my dad?? {}|u can txt me {} whenever|Her work phone ({}) just rings out.|"
+            "sorry typo, {}*",
         ),
         "emails": _lists(
-            "{first}##@example.com|{last}.{first}@uni.example.ac.uk|{word}@sub.example.org|"
-            "{first}.x.{last}@Example.Net|{first}(at)example.com|{first} AT example DOT org|"
-            "{first}\\_##@example.ca",
-            "Send it to {} please|[{}]|mine is\u2014{}|Try {}...|Was it {}?|*{}*",
+            "{lower}{last}##@example.com|{lower}.{last}19##@example.co.uk|{word}@example.fr|"
+            "{lower}_{word}@example.com.br|j.{last}@nhs.example.net|s#######@student.example.edu.au|"
+            "{first}.{last}@Example.com|{lower}-{lower}@t-example.de|##########@example.cn|"
+            "{lower}+support@example.me|{lower}##@example.co.in|{word}##@example.con|"
+            "{lower}.{last}@examplecom|{lower}##@example..com|{lower}{last} @ example.co.za|"
+            "{lower}## (at) example.org|{word} [AT] example [DOT] com|{lower}{last} at example dot net|"
+            "{lower}.{lower}##[at]example.ie|{lower}{last}@ example .com|"
+            "its just my name, <<{lower} {last} at example dot com>>, no spaces|"
+            "my gmail is <<{lower}.{last}##>>",
+            "you can email me if thats easier {}|My counsellor's address is {} but she never replies.|"
+            "{} <- thats me|I sent the form to {}, was that wrong?|pls send the worksheet to {} thx|"
+            "He made a new account ({}) to get round the block.|e-mail - {}|"
+            "Use {}. My parents read the other one.",
         ),
         "links": _lists(
-            "https://www.example.com/watch?v=##xY&t=#s|tiktok.com/@{first}##|Twitter.com/{first}_##|"
-            "imgur.com/a/Zx##q|{first}.example.org|http://example.org:8080/{word}|wa.me/447700900###|"
-            "vimeo.com/########|docs.example.com/d/#a#B/edit?usp=sharing|www.{first}##.example",
-            "I posted it on {} last night.|[{}]|watch\u2014{}|Try {}...|Have you seen {}?|source: {}",
+            "https://www.example.com/r/grief/comments/#x##ab/{word}/?utm_source=share&utm_medium=ios_app|"
+            "https://youtu.be/Qw##_z-#Lk?si=aB#c|instagram.com/{lower}.{word}?igsh=MW##eA==|"
+            "vm.tiktok.com/ZM#x##/|https://chat.example.com/K#f##Qp|discord.com/invite/x#Y##|"
+            "gofund.me/#a##f#|open.spotify.com/playlist/#Hq##z|{lower}{last}.example.com|"
+            "{lower}s-recovery.example.net/20##/0N/day-one.html|www.{lower}-therapy.example|"
+            "Www.example.co.nz/{lower}|example.ie/support|example.org.au|"
+            "x.com/{lower}_##/status/##########|linkedin.com/in/{lower}-{last}-##a#|"
+            "meet.example.com/abc-defg-hij|us0Nweb.example.us/j/##########?pwd=Zk#|tinyurl.com/y#{lower}|"
+            "pin.it/#Xy##|https://example.de/hilfe/gespr\u00e4ch-{lower}|maps.app.goo.gl/Tz##q|"
+            "archiveofourown.org/users/{word}|http//example.com/{lower}|example(dot)com/{lower}##|"
+            "{lower}{last}.art|snapchat.com/add/{lower}##|example.com/~{lower}/poems",
+            "i wrote about it here {} if anyone cares|This is the group I meant: {}|"
+            "{} this helped me a lot|She posted the photos on {}, everyone saw.|join us!! {}|Is {} a scam?|"
+            "(my old one was {})|made this for him \u2764\ufe0f{}|It's on {}.I can't look at it.",
         ),
         "names": _lists(
-            "u/{first}{last}|/u/{word}-##|U/{first}##|u/{first}\\_{last}\\_##|@{first}|"
-            "@{first}\\_{last}|@{first}.##|{first}_###N###",
-            "I talked to {} last night.|[{}]|credit\u2014{}|Try {}...|Are you {}?|@mods {} is spamming",
+            "@{lower}{last}|@{lower}.{word}|@its{lower}##|@{lower}__x|@_{lower}.{lower}_|@##{lower}|"
+            "@The{first}Show|@{lower}.example.social|@xX{first}Xx|u/{word}_{word}|u/Throwaway-{first}-####|"
+            "/u/{lower}{last}##|u/throwRA\\_{lower}##|u/-{first}-|{word}#N###|{first}.x#N###|"
+            "snap me <<{lower}_x##>>|my discord is <<{word}>> if u wanna talk|on ig im <<{lower}.{last}>>|"
+            "Telegram - <<{first}_{last}>>|his gamertag was <<{first}Slayer##>>|"
+            "she goes by <<{lower}{lower}##>> on there|insta: <<{lower}{last}>>|hmu on kik <<{word}##>>",
+            "{} thank you, I needed that|im {} over there, say hi|Has anyone heard from {}?|"
+            "Please block {}, he sent me awful things.|edit: what {} said|"
+            "my ex ({}) keeps viewing my stories|+1 to {}'s advice|follow {} \U0001f49b",
         ),
         "people": _lists(
             "{first}|{first}|{first} {last}|{first} {last}",

@@ -1,6 +1,6 @@
 """How many planted details an import masks, and how much else.
 
-It reports on the held-out forms. BENCHMARK_FORMS=development uses the others, and prints what was missed.
+It reports on the held-out forms. BENCHMARK_FORMS=development uses the others. Both print what was missed.
 """
 
 import json
@@ -45,11 +45,17 @@ def real_texts(forms):
 
 
 def made_up(pattern, forms, rng):
+    words_by_slot = {
+        "first": forms.first_names,
+        "lower": forms.first_names.lower(),
+        "last": forms.last_names,
+        "word": forms.words,
+    }
+
     def fill(match):
         if match[0] in "#N":
             return str(rng.randint(2 if match[0] == "N" else 0, 9))
-        words = {"first": forms.first_names, "last": forms.last_names, "word": forms.words}[match[1]]
-        return rng.choice(words.split())
+        return rng.choice(words_by_slot[match[1]].split())
 
     # A # before N is the one in a Discord name, and the N of a word or of "N. Birch" is a letter.
     return re.sub(r"\{(\w+)\}|#(?!N###|top)|N(?=th|\.\d|[^A-Za-z.]|$)", fill, pattern)
@@ -72,6 +78,8 @@ def plant(kind, forms, hosts, rng):
     patterns, sentences = forms.details[kind]
     detail = made_up(rng.choice(patterns), forms, rng)
     opening, closing = rng.choice(sentences).split("{}")
+    if "<<" in detail:
+        opening, detail, closing = re.split("<<|>>", detail)
     is_lower_case = kind in MODEL_KINDS and rng.random() < LOWER_CASE_SHARE
     if is_lower_case:
         opening, detail, closing = opening.lower(), detail.lower(), closing.lower()
@@ -103,7 +111,7 @@ def run():
             groups += ["names_lower_case" if is_lower_case else "names_capitalised"] * (kind == "people")
             for group in groups:
                 outcomes.setdefault(group, []).append(is_masked)
-            if is_development and not is_masked:
+            if not is_masked:
                 print("missed:", text[max(offsets.start - 25, 0) : offsets.stop + 15])
 
     word_count = 0
