@@ -45,7 +45,10 @@ def review_masks(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
                 keep=[*request.POST.getlist("keep"), *typed_keep],
             )
             if "start" in request.POST:
-                return redirect("job", study.slug, uploads.start(job=upload, mapping=corrected).pk)
+                # A page that was left open may show the list for masks that have since been changed.
+                if request.POST.get("search") == str(search.pk) and review.findings_of(upload) is not None:
+                    return redirect("job", study.slug, uploads.start(job=upload, mapping=corrected).pk)
+                messages.info(request, "The list of masks has changed. Review it again before you import.")
             review.start(upload=upload, mapping=corrected)
         return redirect("review-masks", study.slug, pk)
     summary = review.findings_of(upload)

@@ -233,7 +233,13 @@ def test_owner_reviews_on_the_page_and_nothing_of_it_stays(monkeypatch, django_c
     assert not study.dialogues.exists() and tables_that_hold("Marta", "Bunny", "Norway", "900123") == []
 
     monkeypatch.setitem(MODEL_LOADERS.by_name, "ner", shared_model)
-    owner.send(f"import/{upload.pk}/review", keep=["Norway"], hide="lonely", start="")
+    owner.send(
+        f"import/{upload.pk}/review",
+        keep=["Norway"],
+        hide="lonely",
+        start="",
+        search=review.latest(upload).pk,
+    )
     with django_capture_on_commit_callbacks(execute=True):
         runner.execute(upload.pk)
     assert texts(study)[0] == (
