@@ -1,12 +1,15 @@
 """What it costs to refuse small files that stand for huge ones, and to import two awkward ones.
 
 Each file goes through the real command, start-up included. Memory is the peak of the command and its children together.
+Each is also uploaded on the pages of a real site, where memory is the peak of any one web worker and its children.
 """
 
+import html
 import json
 import subprocess
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -15,7 +18,7 @@ import psutil
 
 from tests.support import cast, oversized
 from tests.support.oversized import MB
-from tests.support.site import MANAGE, environment
+from tests.support.site import MANAGE, Remote, Site, environment
 
 # A command that passes either is killed, and fails the benchmark.
 MAX_SECONDS = 300
@@ -50,6 +53,48 @@ def measure(*arguments):
     return outcome
 
 
+class PageOutcome(NamedTuple):
+    seconds: float
+    megabytes: float
+    text: str
+
+
+def measure_upload(site, browser, page, field_name, path, **fields):
+    """Sends a file with a page's form, and follows it to the page that results."""
+    web_workers = site.child("gunicorn").children()
+    began = time.perf_counter()
+    peak_mb = 0
+    with ThreadPoolExecutor(1) as pool:
+        files = {field_name: (path.name, path.read_bytes())}
+        response = pool.submit(browser.post, page, data=fields, files=files)
+        while not response.done():
+            with suppress(psutil.NoSuchProcess):
+                peak_mb = max(peak_mb, *map(_resident_mb, web_workers))
+            time.sleep(0.01)
+    outcome = PageOutcome(time.perf_counter() - began, peak_mb, html.unescape(response.result().text))
+    assert set(site.child("gunicorn").children()) >= set(web_workers), f"{path.name} ended a web worker"
+    print(f"{path.name} on {page}: {outcome.seconds:.1f} s, {peak_mb:.0f} MB", flush=True)
+    return outcome
+
+
+def page_refusals(study, folder):
+    """A codebook is uploaded for a new study, and a file of data both there and on the Import page."""
+    owner = cast.owner(study)
+    outcomes = []
+    with Site.on_this_database() as site:
+        browser = Remote(site.url, owner).browser
+        for name, (_, refusal) in (oversized.DATA_FILES | oversized.CODEBOOKS).items():
+            path = folder / name
+            of_file = [
+                measure_upload(site, browser, "/new", "file", path, name="Other", overlap=2, mode="auto")
+            ]
+            if name in oversized.DATA_FILES:
+                of_file.append(measure_upload(site, browser, f"{owner.pages}import", "chosen", path))
+            assert all(refusal in outcome.text for outcome in of_file), f"{name} was not refused"
+            outcomes += of_file
+    return outcomes
+
+
 def _resident_mb(process):
     # Until a new child has started its own program, it shows its parent's memory.
     children = [child for child in process.children(recursive=True) if child.cmdline() != process.cmdline()]
@@ -67,7 +112,8 @@ def write_array(path):
 
 
 def run():
-    slug = cast.study().slug
+    study = cast.study()
+    slug = study.slug
     refusals = []
     with tempfile.TemporaryDirectory() as folder:
         for name, (build, refusal) in (oversized.DATA_FILES | oversized.CODEBOOKS).items():
@@ -75,6 +121,7 @@ def run():
             command = ["create", "other", "--codebook"] if name in oversized.CODEBOOKS else ["import", slug]
             refusals.append(measure("study", *command, path))
             assert refusal in refusals[-1].errors, refusals[-1]
+        on_pages = page_refusals(study, Path(folder))
         (path := Path(folder) / "stray-cell.xlsx").write_bytes(
             oversized.xlsx(oversized.POSTS | {"Z1048576": "x"})
         )
@@ -86,6 +133,8 @@ def run():
         "files_refused": len(refusals),
         "worst_refusal_s": max(outcome.seconds for outcome in refusals),
         "worst_refusal_mb": max(outcome.megabytes for outcome in refusals),
+        "worst_page_refusal_s": max(outcome.seconds for outcome in on_pages),
+        "worst_page_refusal_mb": max(outcome.megabytes for outcome in on_pages),
         "stray_cell_s": stray_cell.seconds,
         "stray_cell_mb": stray_cell.megabytes,
         "json_array_s": array.seconds,
