@@ -1,7 +1,8 @@
 """What it costs to refuse small files that stand for huge ones, and to import two awkward ones.
 
 Each file goes through the real command, start-up included. Memory is the peak of the command and its children together.
-Each is also uploaded on the pages of a real site, where memory is the peak of any one web worker and its children.
+Each is also uploaded on the pages of a real site, where memory is the peak of any one web worker, alone and with
+the child process in which it reads a workbook or a Parquet file.
 """
 
 import html
@@ -55,23 +56,34 @@ def measure(*arguments):
 
 class PageOutcome(NamedTuple):
     seconds: float
-    megabytes: float
+    worker_mb: float
+    with_children_mb: float
     text: str
 
 
 def measure_upload(site, browser, page, field_name, path, **fields):
     """Sends a file with a page's form, and follows it to the page that results."""
+
+    def upload():
+        files = {field_name: (path.name, path.read_bytes())}
+        # `requests` would leave the session's cookie out of a redirect.
+        sent = browser.post(page, data=fields, files=files, allow_redirects=False)
+        return browser.get(sent.headers["Location"]) if sent.is_redirect else sent
+
     web_workers = site.child("gunicorn").children()
     began = time.perf_counter()
+    worker_mb = 0
     peak_mb = 0
     with ThreadPoolExecutor(1) as pool:
-        files = {field_name: (path.name, path.read_bytes())}
-        response = pool.submit(browser.post, page, data=fields, files=files)
+        response = pool.submit(upload)
         while not response.done():
             with suppress(psutil.NoSuchProcess):
+                worker_mb = max(worker_mb, *(worker.memory_info().rss / MB for worker in web_workers))
                 peak_mb = max(peak_mb, *map(_resident_mb, web_workers))
             time.sleep(0.01)
-    outcome = PageOutcome(time.perf_counter() - began, peak_mb, html.unescape(response.result().text))
+    outcome = PageOutcome(
+        time.perf_counter() - began, worker_mb, peak_mb, html.unescape(response.result().text)
+    )
     assert set(site.child("gunicorn").children()) >= set(web_workers), f"{path.name} ended a web worker"
     print(f"{path.name} on {page}: {outcome.seconds:.1f} s, {peak_mb:.0f} MB", flush=True)
     return outcome
@@ -134,7 +146,8 @@ def run():
         "worst_refusal_s": max(outcome.seconds for outcome in refusals),
         "worst_refusal_mb": max(outcome.megabytes for outcome in refusals),
         "worst_page_refusal_s": max(outcome.seconds for outcome in on_pages),
-        "worst_page_refusal_mb": max(outcome.megabytes for outcome in on_pages),
+        "worst_web_worker_mb": max(outcome.worker_mb for outcome in on_pages),
+        "worst_web_worker_with_children_mb": max(outcome.with_children_mb for outcome in on_pages),
         "stray_cell_s": stray_cell.seconds,
         "stray_cell_mb": stray_cell.megabytes,
         "json_array_s": array.seconds,
