@@ -15,6 +15,9 @@ UNREADABLE_BY_SUFFIX = {
     ".doc": f"a Word document of the old kind. {SAVE_AS_WORD}",
     ".rtf": f"a Rich Text document. {SAVE_AS_WORD}",
     ".odt": f"an OpenDocument text. {SAVE_AS_WORD}",
+    **dict.fromkeys(
+        [".yaml", ".yml"], "YAML, such as a codebook or a saved plan. Import a file of dialogues or answers."
+    ),
     **dict.fromkeys([".mp3", ".m4a", ".wav", ".mp4", ".mov"], "a recording. Import its transcript."),
 }
 SUFFIX_BY_SIGNATURE = {b"%PDF-": ".pdf", b"{\\rtf": ".rtf"}

@@ -196,3 +196,8 @@ def test_import_refuses_a_word_file_of_endless_tags():
     content = oversized.zipped({"word/document.xml": "<w:p/>" * 2_000_000})
     with pytest.raises(Refused, match="too large a document"):
         cast.load(cast.study(), content, "session.docx")
+
+
+def test_codebook_that_is_imported_as_data_is_called_yaml():
+    with pytest.raises(Refused, match=r"aliases\.yaml is YAML, such as a codebook"):
+        cast.load(cast.study(), oversized.aliases().decode(), "aliases.yaml")
