@@ -13,8 +13,8 @@ from annotation.core.text import composed, folded
 from annotation.imports import mapped_records, sources
 from annotation.imports.choices import NeedsChoice
 from annotation.imports.mapping import Mapping
-from annotation.imports.readers.answer_columns import NO_SEPARATOR, SEPARATORS
 from annotation.imports.readers.context import Context
+from annotation.imports.readers.tables.answer_columns import NO_SEPARATOR, SEPARATORS
 from annotation.imports.records import Entry, Problem, Record, content_key, problem_lines
 from annotation.imports.sources import Source
 from annotation.models import Study

@@ -5,7 +5,7 @@ import zipfile
 from typing import Literal, NamedTuple
 
 from annotation.core.errors import Refused
-from annotation.imports.readers import json_objects, sheets
+from annotation.imports.readers.containers import json_objects, sheets
 from annotation.imports.sources import Source
 
 SAVE_AS_WORD = "Save it as .docx or as plain text."

@@ -10,29 +10,29 @@ from annotation.core.errors import Refused, quoted
 from annotation.imports import file_types
 from annotation.imports.file_types import FileType
 from annotation.imports.mapping import Mapping
-from annotation.imports.readers import (
-    argilla,
+from annotation.imports.readers.chats import (
     chatgpt,
     chats,
     forums,
-    json_objects,
-    label_studio,
-    label_studio_flat,
     native,
     native_keys,
-    other_tools,
-    potato,
     preferences,
-    recordings,
-    sessions,
-    sheets,
-    tables,
-    tool_tables,
     turn_lists,
 )
+from annotation.imports.readers.containers import json_objects, sheets
+from annotation.imports.readers.containers.json_objects import Objects
 from annotation.imports.readers.context import Context
-from annotation.imports.readers.json_objects import Objects
 from annotation.imports.readers.speakers import RoleAssigner
+from annotation.imports.readers.tables import tables
+from annotation.imports.readers.tools import (
+    argilla,
+    label_studio,
+    label_studio_flat,
+    other_tools,
+    potato,
+    tool_tables,
+)
+from annotation.imports.readers.transcripts import recordings, sessions
 from annotation.imports.records import Problem, Record, Records
 from annotation.imports.sources import Source
 

@@ -18,9 +18,9 @@ from annotation.imports.mapping import (
     parse_pairs,
 )
 from annotation.imports.previews import Preview
-from annotation.imports.readers import column_names
 from annotation.imports.readers.columns import PARTS, answers_part
 from annotation.imports.readers.context import TableSample
+from annotation.imports.readers.tables import column_names
 from annotation.schema.codebook import Codebook
 
 MASK_NAMES = [kind.label for kind in MASK_KINDS.values()]

@@ -7,8 +7,8 @@ from itertools import chain, islice
 
 from annotation.core.errors import Refused
 from annotation.imports import sources
-from annotation.imports.readers import json_objects, sheets
-from annotation.imports.readers.json_objects import PlacedObject
+from annotation.imports.readers.containers import json_objects, sheets
+from annotation.imports.readers.containers.json_objects import PlacedObject
 from annotation.imports.records import Problem
 from annotation.imports.sources import Source
 

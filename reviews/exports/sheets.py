@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory, TemporaryFile
 from typing import Any
 
 from annotation.core.errors import Refused
-from annotation.imports.readers.tables import FORMULA
+from annotation.imports.readers.tables.tables import FORMULA
 from reviews.exports import dialogues
 from reviews.exports.dialogues import Export
 from reviews.exports.long_tables import TABLES, LongTable

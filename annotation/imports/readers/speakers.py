@@ -4,7 +4,7 @@ from annotation.core.errors import Refused, quoted
 from annotation.core.text import folded
 from annotation.imports.choices import NeedsChoice
 from annotation.imports.readers.context import Context
-from annotation.imports.readers.speaker_labels import NOT_A_SPEAKER
+from annotation.imports.readers.transcripts.speaker_labels import NOT_A_SPEAKER
 from annotation.imports.records import Record, Records
 from annotation.schema.scenes import side
 

@@ -5,8 +5,8 @@ import random
 import pytest
 
 from annotation.core.errors import Refused
-from annotation.imports.readers import json_arrays
-from annotation.imports.readers.json_objects import DECODER
+from annotation.imports.readers.containers import json_arrays
+from annotation.imports.readers.containers.json_objects import DECODER
 
 ARRAY = """ [{"id": 20241031145103738386, "text": "a \\"b\\" ], \\ud83d\\ude00 and some more words", "x": NaN},\r
   -1234.5e-10, -Infinity , [true, false, null],

@@ -14,7 +14,7 @@ from django.urls import reverse
 
 from annotation.core.errors import Refused
 from annotation.imports import side_files, sources, uploads
-from annotation.imports.readers import sheets
+from annotation.imports.readers.containers import sheets
 from annotation.imports.sources import Source
 from annotation.models import Dialogue, Study
 from annotation.schema import codebook_files

@@ -156,3 +156,8 @@ def test_outcomes_measured_several_times_are_all_kept():
     assert alternatives(study, table) == [("columns", "week=occasion")]
     load(study, table, columns={"week": "occasion"})
     assert cast.exported(study)[0]["meta"] == {"phq9 (week 0)": "12", "phq9 (week 4)": "8"}
+
+
+def test_recordings_segments_are_not_each_a_dialogue_unasked(empty):
+    table = "start\tend\ttext\n0\t2000\tI cannot sleep at all\n2000\t3500\tHow long has it been?\n"
+    assert ("row_is", "text") in alternatives(empty, table)

@@ -1,0 +1,1 @@
+"""Conversations in JSON: the native file, chat logs, forums and preference data."""

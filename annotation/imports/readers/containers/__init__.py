@@ -1,0 +1,1 @@
+"""Opens JSON, workbooks and Parquet within their limits, as objects or rows."""

@@ -1,0 +1,1 @@
+"""Proposes a table's plan, and follows it. Start at `tables.py`, then `proposal.py`."""
