@@ -32,6 +32,7 @@ import modelserve.responders.tuning.forms
 import modelserve.responders.tuning.job
 import modelserve.training.borrowing
 import modelserve.training.erasure
+import modelserve.training.evidence
 import modelserve.training.job
 import modelserve.training.rescoring
 import modelserve.training.scheduling

@@ -4,7 +4,7 @@ from annotation.models import Study
 
 
 class Feature(models.Model):
-    """A frozen encoder's vector for a text, as 16-bit floats. Every worker shares these."""
+    """A frozen encoder's vector for a turn or a sentence, as 16-bit floats. Every worker shares these."""
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="+", db_index=False, db_constraint=False)
     # A hash of the encoder's name and the text.

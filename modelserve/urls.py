@@ -9,7 +9,7 @@ from modelserve.operations.base import OPERATIONS
 from modelserve.responders import api as responder_api
 from modelserve.responders import result_views
 from modelserve.responders import views as responders
-from modelserve.training import api, views
+from modelserve.training import api, evidence_page, views
 from modelserve.workers import views as workers
 
 study_pages = [
@@ -21,6 +21,7 @@ study_pages = [
     path("models/<int:pk>/act", views.act, name="act-on-version"),
     path("models/<int:pk>/weights", views.weights, name="weights"),
     path("models/<int:pk>/lend", views.lend, name="lend"),
+    path("items/<int:pk>/models", evidence_page.weighed_most, name="weighed-most"),
     path("models/judges", judges.judges, name="judges"),
     path("models/judges/withdraw", judges.withdraw, name="withdraw-agreement"),
     path("models/judges/<int:pk>", judges.judge, name="judge"),

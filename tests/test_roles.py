@@ -64,6 +64,7 @@ ROUTES = {
     "strategy": ("owner", "post", None),
     "replay": ("owner", "post", None),
     "version": ("researcher", "get", "rater"),
+    "weighed-most": ("researcher", "get", "item"),
     "act-on-version": ("owner", "post", "rater"),
     "weights": ("owner", "get", "rater"),
     "lend": ("owner", "get post", "rater"),

@@ -81,6 +81,7 @@ def dialogue(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
         turns=turns,
         cards=[card for card in cards if card.item.turn is None],
         hidden=hidden,
+        has_classifier=member.study.raters.with_weights().filter(live=True).exists(),
         measurements=measurements,
         columns=columns,
         worst=worst_steps,

@@ -204,6 +204,10 @@ CELERY_BEAT_SCHEDULER = "celery.beat:Scheduler"
 CELERY_BEAT_SCHEDULE = {"tick": {"task": "tick", "schedule": 1, "options": {"expires": 3}}}
 
 ENCODER = os.environ.get("CONGRUENCE_ENCODER", "distilbert/distilroberta-base")
+SENTENCE_ENCODER = os.environ.get("CONGRUENCE_SENTENCE_ENCODER", "sentence-transformers/all-MiniLM-L6-v2")
+MULTILINGUAL_ENCODER = os.environ.get(
+    "CONGRUENCE_MULTILINGUAL_ENCODER", "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+)
 NER_MODEL = os.environ.get("CONGRUENCE_NER_MODEL", "dslim/bert-base-NER")
 
 LOGGING = {

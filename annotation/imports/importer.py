@@ -38,6 +38,10 @@ COUNTS = [
     "repeated_dialogues",
     "repeated_answers",
 ]
+NOT_ENGLISH = (
+    "The text does not look English. Choose the multilingual encoder on the Models page, or with "
+    "`train --language other`."
+)
 
 
 class ImportResult(JobResult):
@@ -233,9 +237,12 @@ class Importer(Reading):
             slots.reconcile(round)
         self.answers.finish()
         ties.review_all(self.study)
+        is_first = not self.study.dialogue_count
         self.study.dialogue_count += counts["dialogues"]
         self.study.save(update_fields=["dialogue_count"])
         message = summarise(counts, self.context.notes)
+        if is_first and self.study.may_need_multilingual_encoder:
+            message += f" {NOT_ENGLISH}"
         if problems:
             heading = f"{counts['problems']:,} {'was' if counts['problems'] == 1 else 'were'} left out:"
             message += f"\n{Refused.listing(heading, problems)}"

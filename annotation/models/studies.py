@@ -6,11 +6,16 @@ from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models.functions import Lower
 
+from annotation.core.language import is_other_than_english
 from annotation.core.text import hash64
 from annotation.schema import care_defaults
 from annotation.schema.codebook import Codebook
 
 ASSISTS_PAST = 1_000
+
+
+# How many dialogues a study's language is judged by.
+LANGUAGE_SAMPLE = 50
 
 
 class Study(models.Model):
@@ -41,7 +46,7 @@ class Study(models.Model):
     gold_one_in = models.PositiveSmallIntegerField(default=20)
     # The uses that its items have. It spares the queue a look for the others.
     checks = ArrayField(models.CharField(), default=list)
-    # The queue's strategy, and a recipe to run every so many answers. Only `modelserve` reads it.
+    # The queue's strategy, the language, and a recipe to run every so many answers. `modelserve` sets them.
     learning = models.JSONField(default=dict)
     # Sentences on falling agreement, for the owners.
     alerts = ArrayField(models.CharField(), default=list)
@@ -61,6 +66,14 @@ class Study(models.Model):
         if self.mode == self.Mode.AUTO:
             return self.dialogue_count > ASSISTS_PAST
         return self.mode == self.Mode.ASSISTED
+
+    @property
+    def may_need_multilingual_encoder(self) -> bool:
+        """Whether its first dialogues are not in English, and no owner has said what language it is in."""
+        if "language" in self.learning:
+            return False
+        first_turns = self.dialogues.order_by("pk").values_list("turns", flat=True)[:LANGUAGE_SAMPLE]
+        return is_other_than_english(turn["text"][:500] for turns in first_turns for turn in turns[:10])
 
     @property
     def codebook(self) -> Codebook:

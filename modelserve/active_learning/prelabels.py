@@ -19,6 +19,7 @@ from modelserve.text.features import Features
 
 # Besides the present head, a fresh stretch of the random order is scored at each retraining.
 FRESH_ITEMS = 1_500
+FIRST_ITEMS = 100
 # How many items one job scores.
 MIN_CHUNK = 64
 MAX_CHUNK = 1_000
@@ -53,11 +54,11 @@ def score(rater: Rater, item_ids: Sequence[int], features: Features) -> None:
         return
     suggestions = versions.load_version(rater).suggest(item_ids, features)
     if settings_of(rater).get("partly_seen"):
-        snapshot = snapshots.read(rater)
-        labelled_by_people = snapshot["units"][: len(snapshot["units"]) - snapshot["weak"]]
-        for item, key in labelled_by_people:
-            if cell := suggestions.get(item, {}).get(key):
-                mark_trained_on(cell)
+        taught = snapshots.cells_taught_by_people(rater)
+        for item, cells in suggestions.items():
+            for key, cell in cells.items():
+                if (item, key) in taught:
+                    mark_trained_on(cell)
     raters.suggest(rater=rater, suggestions=suggestions.items())
 
 
@@ -80,14 +81,22 @@ def candidates(study: Study, version: int) -> list[int]:
 def refresh(study: Study, new_versions: Sequence[Rater], features: Features) -> None:
     """Makes these versions live once they have scored what is about to be served, and ranks the queue by them."""
     item_ids = candidates(study, max((rater.version for rater in new_versions), default=0))
+    # A question that has no pre-labels yet gets some at once, and need not wait for all of these to be read.
+    live_questions = set(study.raters.filter(live=True).values_list("question", flat=True))
+    if firsts := [rater for rater in new_versions if rater.question not in live_questions]:
+        _go_live_on(item_ids[:FIRST_ITEMS], study, firsts, features)
+    _go_live_on(item_ids, study, new_versions, features)
+    for rater in study.raters.filter(live=True):
+        if rater.type.is_trained:
+            start(rater=rater)
+
+
+def _go_live_on(item_ids: list[int], study: Study, new_versions: Sequence[Rater], features: Features) -> None:
     for rater in new_versions:
         scored = set(rater.suggestions.filter(item__in=item_ids).values_list("item", flat=True))
         score(rater, [item for item in item_ids if item not in scored], features)
         raters.go_live(rater=rater)
     ranking.rank(study, item_ids)
-    for rater in study.raters.filter(live=True):
-        if rater.type.is_trained:
-            start(rater=rater)
 
 
 def start(*, rater: Rater) -> Job:

@@ -1,59 +1,124 @@
 """Reruns a labelled study under each strategy, to show what each would have saved."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
-from django.conf import settings
 from scipy.optimize import isotonic_regression
 from sklearn.model_selection import GroupShuffleSplit
+from threadpoolctl import threadpool_limits
 
 from annotation.core.errors import Refused
 from annotation.schema.codebook import Question
-from modelserve.active_learning import cold_start
+from modelserve.active_learning import cold_start, ranking
 from modelserve.active_learning.replay_results import MeanCurve, StrategyResult
-from modelserve.classifiers.recipes import quick
+from modelserve.classifiers import priors, snapshots
+from modelserve.classifiers.recipes import blocks, quick
 from modelserve.classifiers.snapshots import Snapshot
-from modelserve.learning import replay
-from modelserve.learning.inputs import Array
-from modelserve.learning.strategies import STRATEGIES
+from modelserve.learning import strategies
+from modelserve.learning.calibration import Calibration
+from modelserve.learning.strategies import STRATEGIES, Array, Pool
+from modelserve.text import encoders, pooling
 from modelserve.text.features import Features
 from reviews.statistics import f1
 
-MIN_UNITS = 100
-MIN_GROUPS = 8
 MAX_UNITS = 10_000
 # Each run stops after this many labels.
 MAX_LABELS = 800
 # Each strategy is run on this many random splits.
 SEEDS = 3
+# Labels are revealed in small batches at first, and in larger ones from `FIRST_LABELS` on.
+FIRST_BATCH = 10
+FIRST_LABELS = 100
+BATCH = 25
 TEST_SHARE = 0.25
 
 
-class Rerun:
-    """One split of a snapshot, whose labels are revealed to a strategy one batch at a time."""
+@dataclass
+class Curve:
+    # At each retraining, how many labels there were and what the model scored.
+    labels: list[int] = field(default_factory=list)
+    macro_f1: list[float] = field(default_factory=list)
+    # The snapshot's rows, in the order in which they were labelled.
+    order: list[int] = field(default_factory=list)
 
-    def __init__(
-        self, snapshot: Snapshot, question: Question, features: Features, pool: Array, test: Array
-    ) -> None:
-        passages = [unit.passage for unit in snapshot.units]
-        blocks, _ = quick.design(passages, settings.ENCODER, features, pool)
-        vectors = features.of(settings.ENCODER, [passage.text for passage in passages])
-        self.data = replay.ReplayData(
-            blocks=blocks,
-            views=quick.views_of(blocks),
-            shares=snapshot.shares,
-            groups=snapshot.groups,
-            many=snapshot.many,
-            pool=pool,
-            test=test,
-            zero_shot=cold_start.zero_shot(question, vectors, features, settings.ENCODER),
+
+class Replay:
+    """Reveals a snapshot's labels to a strategy, a batch at a time, and trains after each as the training job does.
+
+    The texts are read once, for all the runs.
+    """
+
+    def __init__(self, snapshot: Snapshot, features: Features) -> None:
+        self.snapshot = snapshot
+        self.passages = [unit.passage for unit in snapshot.units]
+        self.encoders = encoders.of(features.study)
+        self.views = quick.views_for(self.passages)
+        rationale_passages = [rationale.unit.passage for rationale in snapshot.rationales]
+        self.row_by_rationale = {
+            rationale.unit: row for row, rationale in enumerate(snapshot.rationales, len(self.passages))
+        }
+        self.unscaled = blocks.read(
+            self.passages + rationale_passages, blocks.parts_of(self.views), self.encoders, features
         )
+        self.directions = priors.directions(snapshot.descriptions, self.encoders.sentence, features)
+        self.likeness = cold_start.pool_of(self.passages, snapshot.descriptions, features).probabilities
+        self.variety = pooling.for_variety(self.passages, self.encoders, features)
 
-    def curve(self, strategy: str, seed: int, max_labels: int = MAX_LABELS) -> replay.Curve:
-        return replay.run(self.data, strategy, max_labels=max_labels, seed=seed, score=self.macro_f1)
+    def run(
+        self, strategy: str, pool_rows: Array, test_rows: Array, seed: int, max_labels: int = MAX_LABELS
+    ) -> Curve:
+        shuffled = np.random.default_rng(seed).permutation(pool_rows)
+        unlabelled = shuffled
+        curve = Curve()
+        # There are none until the labels include two classes.
+        predictions = None
+        with threadpool_limits(1):
+            while len(unlabelled) and len(curve.order) < max_labels:
+                picked = self._pick(strategy, unlabelled, curve.order, predictions, seed)
+                curve.order += unlabelled[picked].tolist()
+                unlabelled = np.delete(unlabelled, picked)
+                if self.snapshot.shares[curve.order].std(axis=0).any():
+                    calibration, probabilities = self.train(curve.order, shuffled)
+                    predictions = calibration.boosted(probabilities)
+                    curve.labels.append(len(curve.order))
+                    curve.macro_f1.append(
+                        self.macro_f1(test_rows, calibration.chosen(probabilities[test_rows]))
+                    )
+        return curve
+
+    def _pick(
+        self, strategy: str, unlabelled: Array, labelled: list[int], predictions: Array | None, seed: int
+    ) -> list[int]:
+        pool = Pool(
+            probabilities=(self.likeness if predictions is None else predictions)[unlabelled],
+            many=self.snapshot.many,
+            counts=self.snapshot.shares[labelled].sum(axis=0),
+            vectors=lambda rows: strategies.unit_vectors(self.variety[unlabelled[rows]]),
+            batch_size=ranking.batch_size_after(len(labelled)),
+            seed=seed,
+        )
+        is_cold = predictions is None and strategy != "random"
+        order = strategies.cold_start_order(pool) if is_cold else STRATEGIES[strategy](pool)
+        return order[: batch_after(len(labelled))]
+
+    def train(self, labelled: list[int], shuffled: Array) -> tuple[Calibration, Array]:
+        """Returns the calibration, and every unit's probabilities. The unlabelled sample is the start of `shuffled`."""
+        part = self.snapshot.part(labelled)
+        sample = shuffled[: snapshots.sample_size(len(labelled))]
+        rationale_rows = [self.row_by_rationale[rationale.unit] for rationale in quick.rationales_of(part)]
+        unscaled = blocks.rows(self.unscaled, np.array([*labelled, *rationale_rows, *sample]))
+        model, held_out = quick.solve(part, unscaled, self.views, self.directions, self.encoders)
+        scores = model.scores_of(blocks.rows(self.unscaled, slice(len(self.passages))))
+        calibration = Calibration.tuned(held_out, part.shares, scores[sample], many=part.many)
+        return calibration, calibration.probabilities(scores)
 
     def macro_f1(self, rows: Array, chosen: Array) -> float:
-        return f1.expected_macro_f1(self.data.shares[rows], chosen)
+        return f1.expected_macro_f1(self.snapshot.shares[rows], chosen)
+
+
+def batch_after(label_count: int) -> int:
+    return FIRST_BATCH if label_count < FIRST_LABELS else BATCH
 
 
 def split(groups: Sequence[str] | Array, seed: int) -> tuple[Array, Array]:
@@ -64,7 +129,7 @@ def split(groups: Sequence[str] | Array, seed: int) -> tuple[Array, Array]:
     return pool, test
 
 
-def mean(curves: Sequence[replay.Curve]) -> MeanCurve:
+def mean(curves: Sequence[Curve]) -> MeanCurve:
     """Averages the curves at the numbers of labels that every one of them has."""
     labels = sorted(set.intersection(*(set(curve.labels) for curve in curves)))
     if not labels:
@@ -73,44 +138,52 @@ def mean(curves: Sequence[replay.Curve]) -> MeanCurve:
     return {"labels": labels, "macro_f1": np.mean(scores_by_curve, axis=0).round(4).tolist()}
 
 
+def smoothed(curve: MeanCurve) -> MeanCurve:
+    """The nearest curve that never falls. On a small test set a curve jumps about, and one lucky jump is no saving."""
+    return {"labels": curve["labels"], "macro_f1": isotonic_regression(curve["macro_f1"]).x.tolist()}
+
+
+def labels_to_reach(curve: MeanCurve, target: float) -> float | None:
+    """Returns the number of labels, interpolated, at which a curve first reaches the target, if it ever does."""
+    labels = curve["labels"]
+    scores = curve["macro_f1"]
+    for index, score in enumerate(scores):
+        if score >= target:
+            previous = max(index - 1, 0)
+            return float(np.interp(target, [scores[previous], score], [labels[previous], labels[index]]))
+    return None
+
+
 def saving(curve: MeanCurve, baseline: MeanCurve, extra: int = 0) -> float | None:
-    """Returns how many times fewer labels match the baseline's last score. Both sides also pay for `extra` labels."""
-    needed = replay.labels_to_reach(curve["labels"], curve["macro_f1"], baseline["macro_f1"][-1])
-    return needed and round((baseline["labels"][-1] + extra) / (needed + extra), 2)
+    """Returns how many times fewer labels the curve needs than the baseline does, for the baseline's best score.
+
+    Both are smoothed first, and both pay for `extra` labels.
+    """
+    best = smoothed(baseline)["macro_f1"][-1]
+    needed = labels_to_reach(smoothed(curve), best)
+    needed_by_baseline = labels_to_reach(smoothed(baseline), best)
+    return needed and needed_by_baseline and round((needed_by_baseline + extra) / (needed + extra), 2)
 
 
 def replay_strategies(
     snapshot: Snapshot, question: Question, features: Features, report: Callable[[str, float], None]
 ) -> dict[str, StrategyResult]:
-    if len(snapshot.units) < MIN_UNITS or len(np.unique(snapshot.groups)) < MIN_GROUPS:
-        raise Refused(
-            f"A replay needs {MIN_UNITS} labelled working items or more, from {MIN_GROUPS} dialogues or more."
-        )
     # Groups are hashes, so the lowest are a random sample.
-    rows = np.sort(np.argsort(snapshot.groups, kind="stable")[:MAX_UNITS])
-    units = [snapshot.units[row] for row in rows]
-    sample = Snapshot(snapshot.labels, snapshot.names, snapshot.many, units, snapshot.shares[rows])
-    curves_by_strategy: dict[str, list[replay.Curve]] = {name: [] for name in STRATEGIES}
+    sample = snapshot.part(np.sort(np.argsort(snapshot.groups, kind="stable")[:MAX_UNITS]))
+    replay = Replay(sample, features)
+    curves_by_strategy: dict[str, list[Curve]] = {name: [] for name in STRATEGIES}
     for seed in range(SEEDS):
-        rerun = Rerun(sample, question, features, *split(sample.groups, seed))
         for index, name in enumerate(STRATEGIES):
             report(f"Replaying {name}", (seed + index / len(STRATEGIES)) / SEEDS)
-            curves_by_strategy[name].append(rerun.curve(name, seed))
+            curves_by_strategy[name].append(replay.run(name, *split(sample.groups, seed), seed))
     means = {name: mean(curves) for name, curves in curves_by_strategy.items()}
     if not means["random"]["labels"]:
         raise Refused(f"{question.name} has too few examples of a second class to replay.")
-    # On a small test set a curve jumps about, and one lucky jump is no saving.
-    smoothed = {
-        name: MeanCurve(labels=curve["labels"], macro_f1=isotonic_regression(curve["macro_f1"]).x.tolist())
-        for name, curve in means.items()
-    }
     return {
         name: {
             **curve,
-            "saving": saving(smoothed[name], smoothed["random"]),
-            "saving_with_reference": saving(
-                smoothed[name], smoothed["random"], features.study.reference_target
-            ),
+            "saving": saving(curve, means["random"]),
+            "saving_with_reference": saving(curve, means["random"], features.study.reference_target),
         }
         for name, curve in means.items()
     }

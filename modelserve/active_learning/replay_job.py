@@ -2,14 +2,19 @@
 
 from typing import TypedDict
 
+from annotation.core.errors import Refused
 from annotation.jobs import runner
 from annotation.jobs.runner import Run
 from annotation.models import Job, Study
 from annotation.schema.codebook import Question
 from modelserve.active_learning.replay_results import ReplayResult
-from modelserve.classifiers import questions, snapshots
+from modelserve.classifiers import questions, rationales, snapshots
+from modelserve.classifiers.snapshots import Snapshot
 from modelserve.text.features import Features
 from reviews.votes import ballots
+
+MIN_UNITS = 100
+MIN_GROUPS = 8
 
 
 class ReplayParams(TypedDict):
@@ -18,7 +23,7 @@ class ReplayParams(TypedDict):
 
 def start(*, study: Study, question: Question) -> Job:
     return replay_study.start(
-        study=study, params={"question": questions.require_trainable(study, question).id}
+        study=study, params={"question": questions.require_fixed_labels(study, question).id}
     )
 
 
@@ -29,9 +34,27 @@ def replay_study(run: Run[ReplayParams]) -> ReplayResult:
 
     study = run.job.study
     question = study.codebook.by_id[run.params["question"]]
-    snapshot = snapshots.take(study, ballots.load(study, clean=False)[question.id])
+    snapshot = _random_sample(study, question)
     features = Features(study, lambda share: run.report("Reading the texts", share))
     return {
         "message": f"Replayed {question.name}.",
         "strategies": replay.replay_strategies(snapshot, question, features, run.report),
     }
+
+
+def _random_sample(study: Study, question: Question) -> Snapshot:
+    """Takes only clean answers. Items that the queue picked are no random sample, and would show false savings."""
+    votes_by_question = ballots.load(study, clean=True)
+    votes = votes_by_question[question.id]
+    working = votes.where(votes.reference == 0)
+    if len(working.units[0]) >= MIN_UNITS:
+        snapshot = snapshots.take(study, votes)
+        if len(set(snapshot.groups)) >= MIN_GROUPS:
+            rationales.add(study, question, snapshot, votes_by_question)
+            return snapshot
+    not_picked = (
+        " Answers on items that a model picked or pre-labelled do not count." if study.assisted_at else ""
+    )
+    raise Refused(
+        f"A replay needs {MIN_UNITS} labelled working items or more, from {MIN_GROUPS} dialogues or more.{not_picked}"
+    )

@@ -13,7 +13,7 @@ class MeanCurve(TypedDict):
 
 
 class StrategyResult(MeanCurve):
-    # How many times fewer labels match random sampling's last score, or None if the curve never gets there.
+    # How many times fewer labels reach random sampling's best score, or None if the curve never gets there.
     saving: float | None
     # The same, when both sides also pay for labelling the reference sample.
     saving_with_reference: float | None

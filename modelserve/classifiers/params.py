@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import TypedDict, Unpack, cast
 
+from django.conf import settings
+
 from annotation.core.errors import Refused
 from annotation.models import Study
 from modelserve.classifiers import recipes
@@ -51,6 +53,8 @@ class LearningSettings(TypedDict, total=False):
 
     # The name of the strategy that orders the queue.
     strategy: str
+    # "english" or "other", which takes a multilingual encoder. It is absent until an owner has said which.
+    language: str
     # The schedule: the recipe in `params` is trained each time that `every` more answers arrive. 0 is never.
     every: int
     params: RecipeParams
@@ -65,7 +69,7 @@ def recipe_params(recipe: str, **overrides: Unpack[Overrides]) -> RecipeParams:
     models = list(overrides.get("models", ()))
     if models and ("models" not in info.defaults or (len(models) > 1) != (recipe == "ensemble")):
         raise Refused(
-            "The ensemble takes two models or more, finetune and lora take one, and the other recipes none."
+            "The ensemble takes two models or more, finetune, blend and lora take one, and the other recipes none."
         )
     chosen = {
         name: value for name, value in {**overrides, "models": models or None}.items() if value is not None
@@ -73,9 +77,11 @@ def recipe_params(recipe: str, **overrides: Unpack[Overrides]) -> RecipeParams:
     return {"recipe": recipe, "queue": info.queue, "settings": cast(Hyperparameters, chosen)}
 
 
-def requested_settings(params: TrainParams) -> Requested:
+def requested_settings(params: TrainParams, language: str = "english") -> Requested:
     """Returns what a version records of how it was asked for, with the recipe's defaults filled in."""
     defaults = recipes.info(params["recipe"]).defaults
+    if language == "other" and params["recipe"] in ("finetune", "blend"):
+        defaults = defaults | {"models": [settings.MULTILINGUAL_ENCODER]}
     chosen = params.get("settings", {})
     if defaults:
         hyperparameters: Hyperparameters = {"seed": 0, "context": DEFAULT_CONTEXT, **defaults, **chosen}

@@ -10,7 +10,11 @@ import numpy as np
 
 from annotation.models import Rater
 from annotation.schema.kinds import kind_of
+from annotation.schema.kinds.base import Value
+from annotation.schema.scenes import Scene
+from modelserve.classifiers import targets
 from modelserve.classifiers.versions import Suggestions, Version
+from modelserve.text import passages
 from modelserve.text.features import Features
 from reviews.statistics import contrasts, f1
 from reviews.statistics.arrays import Bools, Floats, Ints
@@ -19,6 +23,8 @@ from reviews.votes import ballots, strata
 from reviews.votes.ballots import Ballots
 from reviews.votes.scope import Scope
 
+# By item id.
+Scenes = dict[int, Scene]
 NO_REFERENCE = "no reference item has been labelled yet"
 
 
@@ -33,12 +39,14 @@ class ReferenceScores(F1Scores):
     strata: list[tuple[str, StoredEstimate]]
     # One annotator scored against another, if any item has two.
     people: F1Scores | None
+    # For a preference, the score of always picking the longer reply.
+    longer_reply: NotRequired[StoredEstimate]
     # How many labelled reference items the rater has yet to label, if any.
     lacking: NotRequired[int]
 
 
 class F1Inputs(NamedTuple):
-    """The arguments of `f1.macro_f1` and `f1.f1_by_label`, with a row for each vote."""
+    """The arguments of `f1.macro_f1` and `f1.f1_by_label`, with a row for each vote and part that is scored."""
 
     truth: Bools
     predicted: Bools
@@ -49,51 +57,72 @@ class F1Inputs(NamedTuple):
 
 @dataclass
 class VotesWithPredictions:
-    """People's votes, each beside what one or more raters predicted for the same unit."""
+    """People's votes, each beside what one or more others said of the same cell.
 
+    A vote has one row, or with a preference or spans a row for each candidate or word. Each label has a column.
+    """
+
+    # The vote of each row.
     votes: Ballots
-    # For each rater, an array with a row for each vote and a column for each label.
+    truth: Bools
+    # For each of the others.
     predicted: list[Bools]
+    # Every cell's votes weigh 1 together, on each part.
+    weight: Floats
 
     @classmethod
-    def of(cls, votes: Ballots, *suggestions_by_rater: Suggestions) -> Self:
-        """Keeps only the votes on units that every one of the raters answered."""
+    def of(cls, votes: Ballots, *suggestions_by_rater: Suggestions, scenes: Scenes | None = None) -> Self:
+        """Keeps only the votes on cells that every one of the raters answered."""
         question = votes.question
         kind = kind_of(question)
-        labels = list(kind.labels(question))
-        units = [
+        cells = [
             (item, votes.keys[cell])
             for item, cell in zip(votes.item.tolist(), votes.cell.tolist(), strict=True)
         ]
         is_answered = [
             all(key in suggestions.get(item, {}) for suggestions in suggestions_by_rater)
-            for item, key in units
+            for item, key in cells
+        ]
+        values_by_rater = [
+            [
+                kind.current(question, suggestions[item][key]["value"])
+                for item, key in compress(cells, is_answered)
+            ]
+            for suggestions in suggestions_by_rater
+        ]
+        return cls.beside(votes.where(np.array(is_answered, dtype=bool)), values_by_rater, scenes)
+
+    @classmethod
+    def beside(
+        cls, votes: Ballots, values_by_other: Sequence[Sequence[Value]], scenes: Scenes | None = None
+    ) -> Self:
+        """Each of the others has a value for each vote."""
+        target = targets.of(votes.question)
+        labels = list(target.labels)
+        scenes = scenes_of(votes) if scenes is None else scenes
+        true_values = [votes.values[label] for label in votes.label.tolist()]
+        parts_by_vote = [
+            target.scored_parts(scenes.get(item)) if target.is_scored(value) else []
+            for item, value in zip(votes.item.tolist(), true_values, strict=True)
         ]
 
-        def predictions(suggestions: Suggestions) -> Bools:
+        def marks(values: Sequence[Value]) -> Bools:
             label_sets = (
-                kind.marked(kind.current(question, suggestions[item][key]["value"]))
-                for item, key in compress(units, is_answered)
+                target.marked(value, part)
+                for value, parts in zip(values, parts_by_vote, strict=True)
+                for part in parts
             )
-            marks = [[label in label_set for label in labels] for label_set in label_sets]
-            return np.array(marks, dtype=bool).reshape(-1, len(labels))
+            rows = [[label in label_set for label in labels] for label_set in label_sets]
+            return np.array(rows, dtype=bool).reshape(-1, len(labels))
 
-        return cls(
-            votes.where(np.array(is_answered, dtype=bool)), list(map(predictions, suggestions_by_rater))
-        )
-
-    @property
-    def truth(self) -> Bools:
-        return self.votes.marks[self.votes.label]
-
-    @property
-    def weight(self) -> Floats:
-        """The weight of each vote, such that every unit weighs 1 in all."""
-        unit = self.votes.units[1]
-        return 1 / np.bincount(unit)[unit]
+        part_counts = np.array(list(map(len, parts_by_vote)), dtype=np.int64)
+        vote_of_row = np.repeat(np.arange(len(votes)), part_counts)
+        unit = votes.units[1]
+        weight = 1 / np.bincount(unit, part_counts > 0)[unit[vote_of_row]]
+        return cls(votes.where(vote_of_row), marks(true_values), list(map(marks, values_by_other)), weight)
 
     def f1_inputs(self, rows: Bools | slice = slice(None)) -> F1Inputs:
-        """For scoring the first rater on these votes."""
+        """For scoring the first of the others on these rows."""
         votes = self.votes
         return F1Inputs(
             self.truth[rows],
@@ -102,6 +131,22 @@ class VotesWithPredictions:
             votes.dialogue[rows],
             votes.unit[rows],
         )
+
+
+def scenes_of(votes: Ballots) -> Scenes:
+    """It is empty for a kind of question that is scored without them."""
+    if not targets.of(votes.question).has_parts:
+        return {}
+    return {case.item: case.scene for case in passages.cases(np.unique(votes.item).tolist())}
+
+
+def longer_replies(key: str, scenes: Scenes) -> Suggestions:
+    """What a rater would say of a preference if the longest reply always won."""
+
+    def longest(scene: Scene) -> int:
+        return max(scene.candidates, key=lambda position: len(scene.candidates[position]["text"]))
+
+    return {item: {key: {"value": longest(scene), "confidence": None}} for item, scene in scenes.items()}
 
 
 def stored_suggestions(rater: Rater, item_ids: Ints) -> Suggestions:
@@ -118,7 +163,8 @@ class ReferenceLabels:
         # The same votes, except that a decision takes the place of those on its unit.
         self.truth = ballots.with_decisions(scope.study, self.votes)[0]
         self.item_ids: list[int] = np.unique(self.truth.item).tolist()
-        self.labels = list(kind_of(self.truth.question).labels(self.truth.question))
+        self.labels = list(targets.of(self.truth.question).labels)
+        self.scenes = scenes_of(self.votes)
 
     @cached_property
     def _stratum_fields(self) -> Sequence[str]:
@@ -133,15 +179,18 @@ class ReferenceLabels:
             return None
         rows = np.concatenate([pairs.first, pairs.second])
         partners = np.concatenate([pairs.second, pairs.first])
-        unit = votes.units[1][rows]
-        inputs = F1Inputs(
-            truth=votes.marks[votes.label[rows]],
-            predicted=votes.marks[votes.label[partners]],
-            weight=1 / np.bincount(unit)[unit],
-            dialogue=votes.dialogue[rows],
-            unit=unit,
+        target = targets.of(votes.question)
+        is_scored = np.array(list(map(target.is_scored, votes.values)))[votes.label[partners]]
+        partner_values = [votes.values[label] for label in votes.label[partners[is_scored]].tolist()]
+        paired = VotesWithPredictions.beside(votes.where(rows[is_scored]), [partner_values], self.scenes)
+        return self._f1_scores(paired.f1_inputs())
+
+    @cached_property
+    def _of_longer_replies(self) -> StoredEstimate:
+        paired = VotesWithPredictions.of(
+            self.truth, longer_replies(self.truth.keys[0], self.scenes), scenes=self.scenes
         )
-        return self._f1_scores(inputs)
+        return f1.macro_f1(*paired.f1_inputs()).stored()
 
     def _f1_scores(self, inputs: F1Inputs) -> F1Scores:
         by_label = zip(self.labels, f1.f1_by_label(*inputs), strict=True)
@@ -161,12 +210,12 @@ class ReferenceLabels:
         return self.score_suggestions(suggestions)
 
     def score_suggestions(self, suggestions: Suggestions) -> ReferenceScores:
-        paired = VotesWithPredictions.of(self.truth, suggestions)
+        paired = VotesWithPredictions.of(self.truth, suggestions, scenes=self.scenes)
         if not len(paired.votes):
             return unscored("it gave no verdict on any reference item" if self.item_ids else NO_REFERENCE)
         splits = {field: self.scope.splitter.split(paired.votes, field) for field in self._stratum_fields}
         overall = self._f1_scores(paired.f1_inputs())
-        return {
+        scores: ReferenceScores = {
             "macro_f1": overall["macro_f1"],
             "f1": overall["f1"],
             "strata": [
@@ -177,6 +226,9 @@ class ReferenceLabels:
             ],
             "people": self._between_people,
         }
+        if kind_of(self.truth.question).compares_candidates:
+            scores["longer_reply"] = self._of_longer_replies
+        return scores
 
 
 def unscored(reason: str) -> ReferenceScores:
@@ -201,7 +253,8 @@ def compare(paired: VotesWithPredictions) -> tuple[Estimate, contrasts.Contrast]
     """Returns the second rater's gain on the first: in macro-F1 by a paired bootstrap, and in accuracy by McNemar."""
     first_vote, unit = paired.votes.units
     accuracy_by_rater = [
-        np.bincount(unit, paired.weight * (predicted == paired.truth).all(axis=1)).astype(float)
+        np.bincount(unit, paired.weight * (predicted == paired.truth).all(axis=1))
+        / np.bincount(unit, paired.weight)
         for predicted in paired.predicted
     ]
     baseline, challenger = paired.predicted

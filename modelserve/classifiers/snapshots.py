@@ -1,10 +1,11 @@
 """What a recipe trains on: the working items' labels, frozen at one moment."""
 
 import hashlib
-from collections.abc import Iterable
-from dataclasses import dataclass, field
-from functools import cached_property
-from typing import TypedDict, cast
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
+from typing import NamedTuple, TypedDict, cast
 
 import numpy as np
 import orjson
@@ -15,20 +16,27 @@ from annotation.core.errors import Refused
 from annotation.core.text import hash64
 from annotation.db import sql
 from annotation.models import Item, Rater, Study
+from annotation.schema.codebook import Question
 from annotation.schema.kinds import kind_of
 from annotation.schema.kinds.base import Value
+from modelserve.classifiers import targets
 from modelserve.text import passages
-from modelserve.text.passages import Passage, Unit
+from modelserve.text.passages import Case, Passage, Unit
 from reviews.votes import ballots
 from reviews.votes.ballots import Ballots
 
 # The size of the sample of working items that sets scales and thresholds.
 SAMPLE_SIZE = 1_000
+# While labels are few, so is the part of the sample that is read, so that the first versions come quickly.
+SAMPLE_PER_LABEL = 15
 # Weak labels are a teacher's, learnt beside people's and with less weight.
 MAX_WEAK_LABELS = 20_000
 WEAK_WEIGHT = 0.3
 # A shorter text, such as "Okay.", turns up in unrelated dialogues.
 MIN_HASHED_CHARACTERS = 40
+
+# People's values, by item id and cell key.
+ValuesByCell = dict[tuple[int, str], list[Value]]
 
 SAMPLE_ITEMS = """SELECT i.id FROM annotation_item i JOIN annotation_dialogue d ON d.id = i.dialogue_id
             WHERE i.round_id = %s AND NOT d.reference AND i.draw < %s ORDER BY i.draw LIMIT %s"""
@@ -54,6 +62,11 @@ class StoredSnapshot(TypedDict):
     texts: list[int]
 
 
+class Rationale(NamedTuple):
+    unit: Unit
+    shares: NDArray[np.float64]
+
+
 @dataclass
 class Snapshot:
     # The ids and names of the labels, in the order of the columns below.
@@ -68,6 +81,10 @@ class Snapshot:
     weak: int = 0
     # A random sample of working items. It sets scales and thresholds, which need no labels.
     unlabelled: list[Passage] = field(default_factory=list)
+    # For each label, what the codebook says of it. It is empty if the codebook does not name the labels.
+    descriptions: list[list[str]] = field(default_factory=list)
+    # Sentences that people marked as the reason for a label, and those beside them that they left unmarked.
+    rationales: list[Rationale] = field(default_factory=list)
 
     @property
     def by_people(self) -> NDArray[np.bool_]:
@@ -81,8 +98,22 @@ class Snapshot:
     def groups(self) -> NDArray[np.int64]:
         return np.array([unit.group for unit in self.units], dtype=np.int64)
 
+    @property
+    def cell_counts(self) -> tuple[int, int]:
+        """How many cells have people's labels, and how many a teacher's."""
+        cells = [(unit.item, unit.key) for unit in self.units]
+        by_people = len(set(cells[: len(cells) - self.weak]))
+        return by_people, len(set(cells)) - by_people
+
+    def part(self, rows: Sequence[int] | NDArray[np.int64]) -> "Snapshot":
+        """These rows alone, of a snapshot that has only people's labels."""
+        units = [self.units[row] for row in rows]
+        item_ids = {unit.item for unit in units}
+        rationales = [rationale for rationale in self.rationales if rationale.unit.item in item_ids]
+        return replace(self, units=units, shares=self.shares[rows], rationales=rationales)
+
     def to_json(self) -> bytes:
-        texts = (text for unit in self.units for text in (unit.passage.text, unit.passage.near))
+        texts = (text for unit in self.units for text in (unit.passage.near, *unit.passage.texts))
         # The order of the keys is part of the digest.
         stored: StoredSnapshot = {
             "labels": self.labels,
@@ -101,6 +132,17 @@ def read(rater: Rater) -> StoredSnapshot:
     return cast(StoredSnapshot, storage.snapshot(rater.folder))
 
 
+@lru_cache(maxsize=16)
+def cells_taught_by_people(rater: Rater) -> frozenset[tuple[int, str]]:
+    """The item and key of each cell whose answers a version trained on, or a judge had as an example."""
+    if not rater.folder:
+        return frozenset()
+    stored = read(rater)
+    return frozenset(
+        (item, key) for item, key in stored["units"][: len(stored["units"]) - stored.get("weak", 0)]
+    )
+
+
 def has_deleted_items(rater: Rater) -> bool:
     """Whether the version was trained on an item that has since been erased or otherwise deleted."""
     item_ids = {item for item, _ in read(rater)["units"]}
@@ -113,10 +155,23 @@ def hashes(texts: Iterable[str]) -> set[int]:
 
 
 def take(study: Study, votes: Ballots) -> Snapshot:
-    """Takes each unit's decision if it has one, and otherwise its votes. A later round replaces an earlier one."""
+    """Takes each cell's decision if it has one, and otherwise its votes. A later round replaces an earlier one."""
+    question = votes.question
+    values_by_cell = working_values(study, votes)
+    snapshot = of_values(
+        question, passages.cases(sorted({item for item, _ in values_by_cell})), values_by_cell
+    )
+    if not snapshot.units:
+        raise Refused(f"{question.name} has no answers on working items yet.")
+    if not snapshot.shares.std(axis=0).any():
+        raise Refused(
+            f"{question.name} needs a second class: all {snapshot.cell_counts[0]:,} working items are labelled alike."
+        )
+    return snapshot
+
+
+def working_values(study: Study, votes: Ballots) -> ValuesByCell:
     labelled = ballots.with_decisions(study, votes)[0]
-    question = labelled.question
-    kind = kind_of(question)
     working = labelled.where(labelled.reference == 0)
     if study.rounds.count() > 1:
         items = Item.objects.filter(pk__in=np.unique(working.item).tolist()).order_by("round__number")
@@ -124,25 +179,41 @@ def take(study: Study, votes: Ballots) -> Snapshot:
             (dialogue, turn): pk for pk, dialogue, turn in items.values_list("pk", "dialogue", "turn")
         }
         working = working.where(np.isin(working.item, list(latest_item.values())))
-    first_votes = working.units[0]
-    row_by_cell = {
-        (int(working.item[vote]), working.keys[working.cell[vote]]): row
-        for row, vote in enumerate(first_votes)
-    }
-    units = [
-        unit
-        for unit in passages.units(question, np.unique(working.item).tolist())
-        if (unit.item, unit.key) in row_by_cell
-    ]
-    if not units:
-        raise Refused(f"{question.name} has no answers on working items yet.")
-    shares = working.shares[[row_by_cell[unit.item, unit.key] for unit in units]]
-    if not shares.std(axis=0).any():
-        raise Refused(
-            f"{question.name} needs a second class: all {len(units):,} working items are labelled alike."
+    values_by_cell: ValuesByCell = {}
+    for item, cell, label in zip(
+        working.item.tolist(), working.cell.tolist(), working.label.tolist(), strict=True
+    ):
+        values_by_cell.setdefault((item, working.keys[cell]), []).append(working.values[label])
+    return values_by_cell
+
+
+def of_values(question: Question, cases: Iterable[Case], values_by_cell: ValuesByCell) -> Snapshot:
+    target = targets.of(question)
+    labels = target.labels
+    column_by_label = {label: column for column, label in enumerate(labels)}
+    units = [unit for unit in passages.units_of(question, cases) if (unit.item, unit.key) in values_by_cell]
+    shares = np.zeros((len(units), len(labels)))
+    for row, unit in enumerate(units):
+        values = values_by_cell[unit.item, unit.key]
+        counts = Counter(label for value in values for label in set(target.marked(value, unit.part)))
+        for label in counts.keys() & column_by_label.keys():
+            shares[row, column_by_label[label]] = counts[label] / len(values)
+    return Snapshot(
+        list(labels), list(labels.values()), target.many, units, shares, descriptions=descriptions(question)
+    )
+
+
+def descriptions(question: Question) -> list[list[str]]:
+    """For each label, its name with its definition, and its examples."""
+    labels = targets.of(question).labels
+    if not question.options:
+        return (
+            [[question.anchors.get(label, name)] for label, name in labels.items()]
+            if question.anchors
+            else []
         )
-    labels = kind.labels(question)
-    return Snapshot(list(labels), list(labels.values()), kind.many, units, shares)
+    options = map(question.option, labels)
+    return [[f"{option.name}. {option.definition}".strip(), *option.examples] for option in options]
 
 
 def sample(study: Study) -> list[int]:
@@ -153,27 +224,24 @@ def sample(study: Study) -> list[int]:
     ]
 
 
+def sample_size(label_count: int) -> int:
+    return min(SAMPLE_PER_LABEL * label_count, SAMPLE_SIZE)
+
+
 def add_weak(snapshot: Snapshot, teacher: Rater, confidence: float) -> None:
     """Adds the teacher's confident labels on working items that no one has answered."""
     question = teacher.study.codebook.by_id[teacher.question]
     kind = kind_of(question)
-    value_by_cell: dict[tuple[int, str], Value] = {
-        (item, key): orjson.loads(value)
+    values_by_cell = {
+        (item, key): [kind.current(question, orjson.loads(value))]
         for item, key, value in sql.rows(WEAK_LABELS, [teacher.pk, confidence, MAX_WEAK_LABELS])
     }
-    units = [
-        unit
-        for unit in passages.units(question, sorted({item for item, _ in value_by_cell}))
-        if (unit.item, unit.key) in value_by_cell
-    ]
-    if not units:
+    weak = of_values(question, passages.cases(sorted({item for item, _ in values_by_cell})), values_by_cell)
+    if not weak.units:
         raise Refused(
             f"{teacher.label} has no labels above {confidence:.0%} confidence on unanswered working "
             "items. Apply it first."
         )
-    label_sets = [kind.marked(kind.current(question, value_by_cell[unit.item, unit.key])) for unit in units]
-    snapshot.units += units
-    snapshot.shares = np.vstack(
-        [snapshot.shares, [[label in label_set for label in snapshot.labels] for label_set in label_sets]]
-    )
-    snapshot.weak = len(units)
+    snapshot.units += weak.units
+    snapshot.shares = np.vstack([snapshot.shares, weak.shares])
+    snapshot.weak = len(weak.units)

@@ -1,7 +1,7 @@
 """What a classifier's row stores in `Rater.settings` and `Rater.scores`.
 
 `settings` is one flat object that combines what was asked for (`Requested`) with what training found (`Learnt`).
-Each recipe adds keys to one or both, and `QuickSettings` and `NeuralSettings` are the complete objects.
+Each recipe adds keys to one or both, as `LinearLearnt`, `NeuralSettings` and `BlendSettings` show.
 """
 
 from collections.abc import Sequence
@@ -52,27 +52,35 @@ class Learnt(TypedDict):
 
 
 class LinearLearnt(TypedDict):
-    # Empty for a model that reads only n-grams.
+    # The encoder of turns, and that of sentences. Either is empty or absent if the model reads none of its vectors.
     encoder: str
-    # The weights of the text and of its context.
+    sentence_encoder: NotRequired[str]
+    # The weights of the first so many of `blocks.PARTS`.
     view: Sequence[float]
 
 
 class NeuralLearnt(TypedDict):
     # Whether a unit can have several labels.
     many: bool
+    # Whether it reads a whole dialogue in windows. If absent, it reads the last turn and its context.
+    windows: NotRequired[bool]
+
+
+class BlendLearnt(LinearLearnt, NeuralLearnt):
+    # The scores of the quick model and of the fine-tuned one are multiplied by these, and added.
+    blend: list[float]
 
 
 class ClassifierSettings(Requested, Learnt):
     """The keys that every recipe's version has."""
 
 
-class QuickSettings(ClassifierSettings, LinearLearnt):
-    """For the quick recipe, and for logistic and svm, which store the same linear model without an encoder."""
-
-
 class NeuralSettings(ClassifierSettings, NeuralRequested, NeuralLearnt):
     """For the bilstm, finetune, ensemble and lora recipes."""
+
+
+class BlendSettings(ClassifierSettings, NeuralRequested, BlendLearnt):
+    """For the blend recipe."""
 
 
 class StoredScores(TypedDict, total=False):
@@ -80,7 +88,7 @@ class StoredScores(TypedDict, total=False):
 
     # On the reference sample as it was then.
     macro_f1: StoredEstimate
-    # How many units had people's labels, and how many had a teacher's.
+    # How many cells had people's labels, and how many had a teacher's.
     n_train: int
     n_weak: int
     # Macro-F1 on working items, each predicted by a model that was not trained on it.

@@ -18,11 +18,11 @@ from annotation.jobs.runner import Run
 from annotation.labels import raters
 from annotation.models import Rater, Study
 from annotation.schema.codebook import Question
-from annotation.schema.kinds import kind_of
 from annotation.schema.suggestions import SuggestedCells
-from modelserve.classifiers import recipes
+from modelserve.classifiers import recipes, targets
 from modelserve.classifiers.recipes import Model
 from modelserve.classifiers.stored import ClassifierSettings, StoredScores, settings_of
+from modelserve.classifiers.targets import Prediction
 from modelserve.learning.calibration import Calibration
 from modelserve.text import passages
 from modelserve.text.features import Features
@@ -62,18 +62,24 @@ class Version:
     def suggestions_from_scores(self, units: Sequence[Unit], scores: NDArray[Any]) -> Suggestions:
         """Turns the model's raw scores for these units into suggestions."""
         by_column = self.calibration.probabilities(scores)
-        option_ids, probabilities = self._by_option(by_column)
-        _, boosted = self._by_option(self.calibration.boosted(by_column))
-        suggestions: Suggestions = {}
+        option_ids, probabilities = self.by_option(by_column)
+        _, boosted = self.by_option(self.calibration.boosted(by_column))
+        predictions_by_cell: dict[tuple[int, str], list[Prediction]] = {}
         for unit, row, boosted_row in zip(units, probabilities.tolist(), boosted.tolist(), strict=True):
-            suggestions.setdefault(unit.item, {})[unit.key] = raters.suggestion_cell(
-                self.question,
-                dict(zip(option_ids, row, strict=True)),
-                dict(zip(option_ids, boosted_row, strict=True)),
+            predictions_by_cell.setdefault((unit.item, unit.key), []).append(
+                Prediction(
+                    unit.part,
+                    dict(zip(option_ids, row, strict=True)),
+                    dict(zip(option_ids, boosted_row, strict=True)),
+                )
             )
+        target = targets.of(self.question)
+        suggestions: Suggestions = {}
+        for (item, key), predictions in predictions_by_cell.items():
+            suggestions.setdefault(item, {})[key] = target.cell(predictions)
         return suggestions
 
-    def _by_option(self, probabilities: NDArray[Any]) -> tuple[list[int], NDArray[Any]]:
+    def by_option(self, probabilities: NDArray[Any]) -> tuple[list[int], NDArray[Any]]:
         """Regroups the model's columns under today's options, which may have been merged or be another study's."""
         question = self.question
         option_of_column = [
@@ -84,7 +90,7 @@ class Version:
         columns_by_option = [
             probabilities[:, [option == option_id for option in option_of_column]] for option_id in option_ids
         ]
-        if kind_of(question).many:
+        if targets.of(question).many:
             return option_ids, np.column_stack([columns.max(axis=1) for columns in columns_by_option])
         summed = np.column_stack([columns.sum(axis=1) for columns in columns_by_option])
         return option_ids, summed / np.maximum(summed.sum(axis=1, keepdims=True), 1e-12)

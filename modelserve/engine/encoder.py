@@ -73,6 +73,7 @@ def _normalised(vectors: NDArray[Any]) -> NDArray[np.float64]:
     return np.asarray(doubles / np.maximum(np.linalg.norm(doubles, axis=1, keepdims=True), 1e-12))
 
 
-@lru_cache(maxsize=1)
-def load(name: str) -> Encoder:
-    return Encoder(name)
+# Both encoders of an English study, and both of a study in another language.
+@lru_cache(maxsize=4)
+def load(name: str, *, whole: bool = False) -> Encoder:
+    return Encoder(name, whole=whole)

@@ -7,7 +7,6 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 import numpy as np
-from django.conf import settings as site_settings
 
 from annotation.core.errors import Refused
 from annotation.core.text import draw
@@ -18,7 +17,7 @@ from modelserve.judges import prompts
 from modelserve.judges.prompts import PromptSubject
 from modelserve.judges.settings import ExampleSnapshot, JudgeSettings
 from modelserve.learning import strategies
-from modelserve.text import passages
+from modelserve.text import encoders, passages
 from modelserve.text.features import Features
 from reviews.votes import ballots
 
@@ -101,7 +100,7 @@ class Examples:
         if not (features and self.pool and subjects):
             return [self._first_usable(subject, range(len(self.pool))) for subject in subjects]
         texts = [example.passage for example in self.pool] + list(map(_passage, subjects))
-        vectors = strategies.unit_vectors(features.of(site_settings.ENCODER, texts))
+        vectors = strategies.unit_vectors(features.of(encoders.of(features.study).turn, texts))
         similarities = vectors[len(self.pool) :] @ vectors[: len(self.pool)].T
         return [
             self._first_usable(subject, np.argsort(-similarity).tolist())[::-1]

@@ -92,6 +92,13 @@ class Calibration:
             boost=[1.0] * label_count,
         )
 
+    @classmethod
+    def tuned(cls, held_out: Array, shares: Array, of_sample: Array, *, many: bool) -> Self:
+        """Fits on the held-out scores, and sets the thresholds by the scores of a random sample of the pool."""
+        calibration = cls.fit(held_out, shares, many=many)
+        calibration.tune(calibration.probabilities(of_sample))
+        return calibration
+
     def stored(self) -> StoredCalibration:
         return {"many": self.many, "slope": self.slope, "offset": self.offset, "boost": self.boost}
 

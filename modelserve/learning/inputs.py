@@ -56,9 +56,10 @@ class Inputs(NamedTuple):
         return np.vstack([self.dense.T @ values, self.sparse.T @ values])
 
 
-def scaling(vectors: Array, ngrams: Any) -> dict[str, Array]:
+def scaling(unscaled: Inputs) -> dict[str, Array]:
     """Fits the scales that `scaled` applies. This needs no labels, so unlabelled working items can be included."""
-    document_counts = np.bincount(ngrams.indices, minlength=NGRAMS.n_features)
+    vectors, ngrams = unscaled
+    document_counts = np.bincount(ngrams.indices, minlength=ngrams.shape[1])
     # The first column always stays, so that there is one however short the texts are.
     columns = np.union1d(np.flatnonzero(document_counts > 1), [0])
     return {
@@ -69,8 +70,14 @@ def scaling(vectors: Array, ngrams: Any) -> dict[str, Array]:
     }
 
 
-def scaled(vectors: Array, ngrams: Any, scale: Mapping[str, Array]) -> Inputs:
-    """Standardises the vectors, weighs the n-grams by their IDF, and gives each row of either part length 1."""
-    dense = (vectors - scale["mean"]) / scale["spread"]
-    weighted = ngrams[:, scale["columns"]].multiply(scale["idf"]).tocsr()
-    return Inputs(normalize(dense) if dense.size else dense, normalize(weighted))
+def scaled(unscaled: Inputs, scale: Mapping[str, Array]) -> Inputs:
+    """Standardises the vectors, weighs the n-grams by their IDF, and gives each row of either part length 1.
+
+    A vector of one number keeps its size, which is all that it has.
+    """
+    dense = unscaled.dense - scale["mean"]
+    dense /= scale["spread"]
+    if dense.shape[1] > 1:
+        dense /= np.sqrt(np.einsum("ij,ij->i", dense, dense).clip(min=1e-12))[:, None]
+    weighted = unscaled.sparse[:, scale["columns"]].multiply(scale["idf"]).tocsr()
+    return Inputs(dense, normalize(weighted))

@@ -26,11 +26,10 @@ class Fit(NamedTuple):
     view: Sequence[float]
     weights: Array
     bias: Array
+    # The guesses are multiplied by this and added to the scores.
+    trust: float
     # For each training row, the scores of a model that did not see the row's group.
     held_out: Array
-
-    def scores(self, blocks: Sequence[Inputs]) -> Array:
-        return scores(blocks, self.view, self.weights, self.bias)
 
 
 def scores(blocks: Sequence[Inputs], view: Sequence[float], weights: Array, bias: Array) -> Array:
@@ -54,19 +53,22 @@ def fit(
     views: Sequence[Sequence[float]],
     shares: Array,
     groups: Array,
-    weights: Array | None = None,
+    weights: Array,
+    guesses: Array,
 ) -> Fit:
-    """Fits the view that best predicts held-out dialogues.
+    """Fits the view that best predicts held-out dialogues. The first stands unless another is clearly better.
 
     A block is the inputs for one part of each unit, such as the reply or its context, and a view is a weight for each
     block. `shares` has the share of votes for each label. Rows with the same `groups` entry are held out together.
+    `guesses` are scores that needed no labels. The regression learns what they miss, and they count for as much as
+    they help on held-out rows.
     """
-    bias = shares.mean(axis=0).astype(np.float32)
-    targets = (shares - bias).astype(np.float32)
-    penalty = np.full(len(groups), PENALTY, dtype=np.float32)
-    if weights is not None:
-        # In the dual form, a row is made to count for less by giving it a greater penalty.
-        penalty /= weights.astype(np.float32)
+    label_count = shares.shape[1]
+    means = np.hstack([shares, guesses]).mean(axis=0).astype(np.float32)
+    # Ridge regression is linear in its targets, so one solution serves for any trust in the guesses.
+    targets = np.hstack([shares, guesses]).astype(np.float32) - means
+    # In the dual form, a row is made to count for less by giving it a greater penalty.
+    penalty = PENALTY / weights.astype(np.float32)
     if len(groups) <= MAX_SELECTION_ROWS:
         sample = np.arange(len(groups))
     else:
@@ -75,16 +77,18 @@ def fit(
     grams = np.array([block.rows(sample).gram() for block in blocks])
     solutions = [
         _exact(
-            np.tensordot(np.square(view[: len(grams)], dtype=np.float32), grams, 1),
+            np.tensordot(np.square(view, dtype=np.float32), grams, 1),
             targets[sample],
             groups[sample],
             penalty[sample],
         )
         for view in views
     ]
-    variance = targets.var(axis=0) + 0.01
-    errors = [((predicted - targets[sample]) ** 2 / variance).sum() for _, predicted in solutions]
-    best = int(np.argmin(errors))
+    variance = shares.var(axis=0) + 0.01
+    residuals = [targets[sample] - predicted for _, predicted in solutions]
+    best = _clearly_least(
+        [(_corrected(rows, _trust(rows)) ** 2 / variance).sum(axis=1) for rows in residuals]
+    )
     inputs = Inputs.join(blocks, views[best])
     if len(sample) == len(groups):
         dual, held_out = solutions[best]
@@ -93,7 +97,33 @@ def fit(
     else:
         dual = _iterative(inputs, targets, penalty)
         held_out = _cross_validated(inputs, targets, groups, penalty)
-    return Fit(views[best], inputs.transposed_times(dual), bias, held_out + bias)
+    trust = _trust(targets - held_out)
+    return Fit(
+        views[best],
+        inputs.transposed_times(_corrected(dual, trust)),
+        means[:label_count] - np.float32(trust) * means[label_count:],
+        trust,
+        shares - _corrected(targets - held_out, trust),
+    )
+
+
+def _corrected(columns: Array, trust: float) -> Array:
+    """Takes the columns for the guesses, times the trust, from those for the labels."""
+    of_labels, of_guesses = np.hsplit(columns, 2)
+    return np.asarray(of_labels - np.float32(trust) * of_guesses)
+
+
+def _trust(residuals: Array) -> float:
+    """The slope of the labels' residuals on the guesses' residuals, less its standard error."""
+    of_labels, of_guesses = np.hsplit(residuals, 2)
+    products = of_labels * of_guesses
+    return max(float((products.sum() - np.linalg.norm(products)) / (np.square(of_guesses).sum() + 1e-6)), 0)
+
+
+def _clearly_least(errors_by_view: Sequence[Array]) -> int:
+    """The view with the least error, each but the first being handicapped by a standard error of its difference."""
+    differences = [errors - errors_by_view[0] for errors in errors_by_view]
+    return int(np.argmin([rows.sum() + rows.std() * np.sqrt(len(rows)) for rows in differences]))
 
 
 def _cross_validated(inputs: Inputs, targets: Array, groups: Array, penalty: Array) -> Array:

@@ -49,8 +49,15 @@ def margin(pool: Pool) -> list[int]:
     """Prefers units whose two likeliest answers are closest (Scheffer, Decomain and Wrobel 2001)."""
     if pool.many:
         return _ascending(np.minimum(np.abs(2 * pool.probabilities - 1), 0.5).sum(axis=1))
+    return _ascending(-_closeness(pool))
+
+
+def _closeness(pool: Pool) -> Array:
+    """One minus the margin between the two likeliest answers. With many labels, its sum over them."""
+    if pool.many:
+        return np.asarray((1 - np.abs(2 * pool.probabilities - 1)).sum(axis=1))
     top = np.sort(pool.probabilities, axis=1)
-    return _ascending(top[:, -1] - top[:, -2])
+    return np.asarray(1 - top[:, -1] + top[:, -2])
 
 
 def entropy(pool: Pool) -> list[int]:
@@ -74,29 +81,32 @@ def diversity(pool: Pool) -> list[int]:
     return _diversify(pool, random(pool), 2_000)
 
 
-def _diversify(pool: Pool, order: list[int], shortlist: int) -> list[int]:
+def _diversify(pool: Pool, order: list[int], shortlist: int, worth: Array | None = None) -> list[int]:
     """Picks a varied batch from the first `shortlist` rows of an order, and puts it ahead of the other rows.
 
-    The method is greedy facility location (Wei, Iyer and Bilmes 2015).
+    The method is greedy facility location (Wei, Iyer and Bilmes 2015). A row's `worth` counts both when it is picked
+    and when another stands for it.
     """
     rows = np.array(order[:shortlist], dtype=np.int64)
-    if not len(rows):
+    if not (len(rows) and pool.batch_size):
         return order
     vectors = pool.vectors(rows)
+    weights = np.ones(len(rows), dtype=np.float32) if worth is None else worth[rows].astype(np.float32)
     gain = np.maximum(vectors @ vectors.T, 0)
     picked = []
     for _ in range(min(pool.batch_size, len(rows))):
-        picked.append(int(gain.sum(axis=1).argmax()))
-        gain = np.maximum(gain - gain[picked[-1]], 0)
+        picked.append(int((weights * (gain @ weights)).argmax()))
+        gain -= gain[picked[-1]].copy()
+        np.maximum(gain, 0, out=gain)
     return list(dict.fromkeys([*rows[picked].tolist(), *order]))
 
 
 def default(pool: Pool) -> list[int]:
-    """Prefers varied units among the most uncertain. While a label is scarce, every other pick comes from `rare`."""
-    orders = [_diversify(pool, entropy(pool), 4 * pool.batch_size)]
+    """Prefers close calls that stand for many others. While a label is scarce, it hunts that label and the doubtful."""
     if pool.counts[_rarest(pool)] < SCARCE * pool.counts.mean():
-        orders.append(rare(pool))
-    return list(alternate(orders))
+        return list(alternate([_diversify(pool, entropy(pool), 4 * pool.batch_size), rare(pool)]))
+    closeness = _closeness(pool)
+    return _diversify(pool, _ascending(-closeness), min(30 * pool.batch_size, 1_000), closeness**2)
 
 
 def cold_start_order(pool: Pool) -> list[int]:

@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from django.conf import settings
 from numpy.typing import NDArray
 
 from annotation.core.text import hash64
@@ -12,11 +11,12 @@ from annotation.db import sql
 from annotation.jobs import runner
 from annotation.models import Study
 from modelserve.models import Feature
-from modelserve.text import passages
+from modelserve.text import encoders, passages, sentences
 from modelserve.workers import engine_errors
 
 TEXTS_PER_CHUNK = 256
-ITEMS_PER_DELETE = 2_000
+ITEMS_PER_DELETE = 500
+DELETE = "DELETE FROM modelserve_feature WHERE study_id = %s AND digest = ANY(%s::bigint[])"
 
 
 @dataclass
@@ -28,9 +28,9 @@ class Features:
     # since no erasure would find their vectors.
     keep: bool = True
 
-    def of(self, encoder: str, texts: Sequence[str]) -> NDArray[np.float32]:
-        """Returns a row for each text, encoding those that are not in the cache."""
-        digests = [hash64(encoder, text) for text in texts]
+    def of(self, encoder: str, texts: Sequence[str], *, whole: bool = False) -> NDArray[np.float32]:
+        """Returns a row for each text, encoding those that are not in the cache. `whole` uses all of the layers."""
+        digests = [digest_of(encoder, text, whole=whole) for text in texts]
         vectors = self._cached(list(set(digests)))
         missing = [
             (digest, text)
@@ -41,7 +41,7 @@ class Features:
         for start in range(0, len(missing), TEXTS_PER_CHUNK):
             self.report(start / len(missing))
             new_digests, new_texts = zip(*missing[start : start + TEXTS_PER_CHUNK], strict=True)
-            encoded = [vector.tobytes() for vector in _encode(encoder, new_texts)]
+            encoded = [vector.tobytes() for vector in _encode(encoder, new_texts, whole=whole)]
             if self.keep:
                 self._store(list(new_digests), encoded)
             vectors.update(zip(new_digests, encoded, strict=True))
@@ -63,10 +63,14 @@ class Features:
             sql.rows(query, [self.study.pk, digests, vectors])
 
 
+def digest_of(encoder: str, text: str, *, whole: bool) -> int:
+    return hash64(f"{encoder}, whole" if whole else encoder, text)
+
+
 def forget(study: Study, item_ids: list[int]) -> None:
-    """Drops the vectors of every passage that a model could have read in these items."""
+    """Drops the vectors of every turn and sentence that a model could have read in these items."""
     cached = Feature.objects.filter(study=study)
-    encoders = {settings.ENCODER, *(rater.settings.get("encoder") for rater in study.raters.all())} - {None}
+    names = encoders.ever_used(study)
     for start in range(0, len(item_ids), ITEMS_PER_DELETE):
         if not cached.exists():
             return
@@ -75,13 +79,21 @@ def forget(study: Study, item_ids: list[int]) -> None:
             text
             for question in study.codebook.questions
             for unit in passages.units_of(question, cases)
-            for text in unit.passage
+            for text in (unit.passage.near, *unit.passage.texts)
         }
-        cached.filter(digest__in=[hash64(encoder, text) for encoder in encoders for text in texts]).delete()
+        # A judge's examples are matched by a dialogue's last turn, whatever the kind of question.
+        texts.update(
+            case.scene.turns[-1 if case.scene.turn is None else case.scene.turn]["text"] for case in cases
+        )
+        texts.update([sentence for text in texts for sentence in sentences.split(text)])
+        digests = [
+            digest_of(name, text, whole=whole) for name in names for whole in (False, True) for text in texts
+        ]
+        sql.rows(DELETE, [study.pk, sql.as_array(digests)])
 
 
-def _encode(name: str, texts: Sequence[str]) -> NDArray[np.float16]:
+def _encode(name: str, texts: Sequence[str], *, whole: bool) -> NDArray[np.float16]:
     with engine_errors.as_refusals():
         from modelserve.engine import encoder
 
-        return encoder.load(name).encode(texts)
+        return encoder.load(name, whole=whole).encode(texts)

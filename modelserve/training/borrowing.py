@@ -32,8 +32,10 @@ class BorrowParams(TypedDict):
 
 
 def start(*, source: Rater, study: Study, question: Question, labels: Sequence[int | None]) -> Job:
-    kind = kind_of(questions.require_trainable(study, question))
+    kind = kind_of(questions.require_fixed_labels(study, question))
     source_question = source.study.codebook.by_id[source.question]
+    if not kind_of(source_question).labels(source_question):
+        raise Refused("Only a model of a choice, multi or rating question can be used in another study.")
     if kind.many != kind_of(source_question).many:
         raise Refused("A model of a multi question serves only a multi question, and no other model does.")
     if len(set(labels) - {None}) < (1 if kind.many else 2):

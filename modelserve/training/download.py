@@ -9,8 +9,7 @@ from django.http import HttpResponseBase, StreamingHttpResponse
 from django.utils.text import slugify
 
 from annotation.models import Rater, Responder
-from annotation.schema.kinds import kind_of
-from modelserve.classifiers import versions
+from modelserve.classifiers import targets, versions
 from modelserve.classifiers.stored import settings_of
 from modelserve.training import scoreboard
 from reviews.exports.streams import Sink
@@ -18,7 +17,7 @@ from reviews.exports.streams import Sink
 
 def of_rater(rater: Rater) -> HttpResponseBase:
     question = rater.study.codebook.by_id[rater.question]
-    label_names = kind_of(question).labels(question)
+    label_names = targets.of(question).labels
     settings = settings_of(rater)
     manifest = {name: value for name, value in settings.items() if name != "probe"} | {
         "question": question.name,

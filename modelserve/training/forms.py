@@ -60,6 +60,12 @@ class TrainForm(forms.Form):
         help_text=f"{DEFAULT_CONTEXT} if empty.",
     )
     seed = forms.IntegerField(required=False, min_value=0, max_value=10**9)
+    language = forms.ChoiceField(
+        label="The study's language",
+        required=False,
+        choices=[("", "Leave as it is"), ("english", "English"), ("other", "Another, or several")],
+        help_text="Another language takes a multilingual encoder, for this training and all later ones.",
+    )
     teacher = VersionField(
         label="Also learn from the confident labels of", help_text="They count for less than people's."
     )
@@ -106,6 +112,8 @@ class TrainForm(forms.Form):
             context=cleaned["context"],
             seed=cleaned["seed"],
         )
+        if cleaned["language"]:
+            scheduling.choose_language(study=self.study, language=cleaned["language"])
         if cleaned["every"] is not None:
             scheduling.schedule(study=self.study, every=cleaned["every"], recipe=recipe, **overrides)
             return None

@@ -2,7 +2,7 @@
 
 import math
 from functools import cached_property
-from itertools import compress
+from itertools import compress, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import cast
@@ -18,10 +18,10 @@ from annotation.jobs.runner import JobResult, Run
 from annotation.labels import raters
 from annotation.models import Rater
 from annotation.schema.codebook import Question
-from annotation.schema.suggestions import unleaked
+from annotation.schema.suggestions import mark_trained_on, unleaked
 from modelserve.active_learning import prelabels
-from modelserve.classifiers import questions, recipes, scoring, snapshots, versions
-from modelserve.classifiers.params import TRAIN_JOB, TrainParams, requested_settings
+from modelserve.classifiers import questions, rationales, recipes, scoring, snapshots, targets, versions
+from modelserve.classifiers.params import TRAIN_JOB, TrainParams, learning_of, requested_settings
 from modelserve.classifiers.scoring import VotesWithPredictions
 from modelserve.classifiers.snapshots import Snapshot
 from modelserve.classifiers.stored import ClassifierSettings, Learnt, StoredScores, scores_of, settings_of
@@ -39,6 +39,8 @@ from reviews.votes.scope import Scope
 # How many units of the unlabelled sample make up a version's probe. A slow recipe scores no more than these.
 PROBE_SIZE = 400
 MAX_DECIMALS = 6
+# A version that learnt weak labels is judged only on answers that its teacher never saw, and needs this many.
+MIN_UNTAUGHT = 30
 
 
 class VersionsResult(JobResult):
@@ -74,7 +76,9 @@ def train_versions(run: Run[TrainParams]) -> VersionsResult:
         elif rater.job_id == run.job.pk:
             held_back_notes.append(f"Version {rater.version} of {question.name} did not go live: {obstacle}")
     if not latest_versions and not run.params.get("automatic"):
-        raise Refused(" ".join(refusals) or "The codebook has no choice, multi or rating question.")
+        raise Refused(
+            " ".join(refusals) or "The codebook has only text questions, which no classifier answers."
+        )
 
     run.report("Ordering the queue", 1)
     study.refresh_from_db()
@@ -115,6 +119,7 @@ class VersionTrainer:
         snapshot = snapshots.take(self.study, self.votes_by_question[question.id])
         if teacher_id := self.params.get("teacher"):
             snapshots.add_weak(snapshot, self.study.raters.get(pk=teacher_id), self.params["confidence"])
+        rationales.add(self.study, question, snapshot, self.votes_by_question)
         return snapshot
 
     def existing_version(self, question: Question, snapshot: Snapshot) -> Rater | None:
@@ -134,9 +139,12 @@ class VersionTrainer:
     def train(self, question: Question, snapshot: Snapshot) -> Rater:
         run = self.run
         recipe = self.params["recipe"]
-        run.report(f"Training {question.name} on {len(snapshot.units):,} labels", 0)
-        requested = requested_settings(self.params)
-        sample = list(passages.units(question, self.sample_item_ids))[: snapshots.SAMPLE_SIZE]
+        n_train, n_weak = snapshot.cell_counts
+        run.report(f"Training {question.name} on {n_train + n_weak:,} labels", 0)
+        requested = requested_settings(self.params, learning_of(self.study).get("language", "english"))
+        sample = islice(
+            passages.units_in_order(question, self.sample_item_ids), snapshots.sample_size(n_train)
+        )
         snapshot.unlabelled = [unit.passage for unit in sample]
         fitted = recipes.named(recipe).fit(snapshot, self.features, requested, run.report)
 
@@ -145,14 +153,15 @@ class VersionTrainer:
         if not is_held_out.any():
             raise Refused(f"{question.name} needs answers on at least two dialogues.")
         held_out_scores = fitted.held_out[is_held_out]
-        calibration = Calibration.fit(held_out_scores, snapshot.shares[is_held_out], many=snapshot.many)
         is_fast = recipes.info(recipe).queue == "models"
         tuning_passages = snapshot.unlabelled if is_fast else snapshot.unlabelled[:PROBE_SIZE]
         tuning_scores = (
             fitted.model.scores(tuning_passages, self.features) if tuning_passages else held_out_scores
         )
+        calibration = Calibration.tuned(
+            held_out_scores, snapshot.shares[is_held_out], tuning_scores, many=snapshot.many
+        )
         tuning_probabilities = calibration.probabilities(tuning_scores)
-        calibration.tune(tuning_probabilities)
         version = Version(question, fitted.model, calibration, list(snapshot.labels))
 
         # An item that it trained on gets the prediction of a model that did not see it. The fitted model's
@@ -160,15 +169,17 @@ class VersionTrainer:
         held_out = version.suggestions_from_scores(
             list(compress(snapshot.units, is_held_out)), held_out_scores
         )
+        self._mark_what_the_teacher_knew(held_out)
+        fair = {item: unleaked(cells) for item, cells in held_out.items()}
         on_reference, macro_f1 = scoring.score_new_version(self.clean_scope, version, self.features)
         votes = ballots.with_decisions(self.study, self.votes_by_question[question.id])[0]
         scores: StoredScores = {
             "macro_f1": macro_f1,
-            "n_train": int(snapshot.by_people.sum()),
-            "n_weak": snapshot.weak,
-            "held_out": f1.macro_f1(*VotesWithPredictions.of(votes, held_out).f1_inputs()).stored(),
+            "n_train": n_train,
+            "n_weak": n_weak,
+            "held_out": f1.macro_f1(*VotesWithPredictions.of(votes, fair).f1_inputs()).stored(),
         }
-        if reason := self._reason_to_hold_back(votes, held_out):
+        if reason := self._reason_to_hold_back(votes, fair):
             scores["held_back"] = reason
         label_codes = (np.arange(len(snapshot.labels)) + 1) ** 2
         learnt: Learnt = {
@@ -191,8 +202,15 @@ class VersionTrainer:
                 rater=rater, suggestions=(on_reference | self._completed(version, held_out)).items()
             )
             run.confirm()
-        run.log(f"Trained version {rater.version} of {question.name} on {len(snapshot.units):,} labels.")
+        run.log(f"Trained version {rater.version} of {question.name} on {n_train + n_weak:,} labels.")
         return rater
+
+    def _mark_what_the_teacher_knew(self, held_out: Suggestions) -> None:
+        """An answer that the teacher learnt reaches this version through the weak labels, so it is not held out."""
+        if teacher_id := self.params.get("teacher"):
+            for item, key in snapshots.cells_taught_by_people(self.study.raters.get(pk=teacher_id)):
+                if cell := held_out.get(item, {}).get(key):
+                    mark_trained_on(cell)
 
     def _completed(self, version: Version, held_out: Suggestions) -> Suggestions:
         """Adds the cells that no one answered, since a stored suggestion must cover every cell of its item."""
@@ -209,6 +227,11 @@ class VersionTrainer:
         incumbent = raters.incumbent(self.study, votes.question.id)
         if incumbent is None:
             return ""
+        if self.params.get("teacher") and sum(map(len, held_out.values())) < MIN_UNTAUGHT:
+            return (
+                f"it could not be compared fairly with version {incumbent.version}. That takes {MIN_UNTAUGHT} answers "
+                "on working items that its teacher did not learn from."
+            )
         stored = scoring.stored_suggestions(incumbent, np.array(list(held_out)))
         incumbent_suggestions = {item: unleaked(cells) for item, cells in stored.items()}
         gain, _ = scoring.compare(VotesWithPredictions.of(votes, incumbent_suggestions, held_out))
@@ -223,7 +246,7 @@ class VersionTrainer:
             return ""
         return (
             f"against version {incumbent.version} on held-out working items, "
-            f"its macro-F1 differed by {describe_gain(gain)}."
+            f"its {targets.of(votes.question).score_name} differed by {describe_gain(gain)}."
         )
 
 

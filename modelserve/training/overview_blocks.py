@@ -21,7 +21,7 @@ NEGLIGIBLE_GAIN = 0.01
 SAVINGS_HEADER = ["Strategy", "Labels", "Macro-F1", "Saving", "With reference"]
 
 
-def advice(history: Sequence[Rater]) -> str:
+def advice(history: Sequence[Rater], score_name: str) -> str:
     """Says whether more labels would help, from working items alone. `history` is of one recipe, oldest first."""
     latest = history[-1]
     label_count = scores_of(latest)["n_train"]
@@ -42,11 +42,11 @@ def advice(history: Sequence[Rater]) -> str:
     new_labels = label_count - scores_of(earlier)["n_train"]
     return (
         f"{verdict}: the last {new_labels:,} labels changed {1 - agreement:.0%} of the model's "
-        f"answers, and its cross-validated macro-F1 by {gain:+.2f}."
+        f"answers, and its cross-validated {score_name} by {gain:+.2f}."
     )
 
 
-def learning_curve(history: Sequence[Rater], scoreboard: Scoreboard) -> Iterator[Block]:
+def learning_curve(history: Sequence[Rater], scoreboard: Scoreboard, score_name: str) -> Iterator[Block]:
     # Of versions that had the same number of labels, the latest is drawn.
     scores_by_count = {scores_of(rater)["n_train"]: scoreboard.of(rater) for rater in history}
     on_reference = _points({count: scores["macro_f1"] for count, scores in scores_by_count.items()})
@@ -54,8 +54,8 @@ def learning_curve(history: Sequence[Rater], scoreboard: Scoreboard) -> Iterator
     curves = {"On today's reference sample": on_reference, "Cross-validated on working items": on_working}
     series = {name: points for name, points in curves.items() if points}
     if len(scores_by_count) > 1 and series:
-        yield _chart("Learning curve: macro-F1 by labels trained on", series)
-    yield blocks.text(advice(history))
+        yield _chart(f"Learning curve: {score_name} by labels trained on", series)
+    yield blocks.text(advice(history, score_name))
 
 
 def _points(estimate_by_count: dict[int, StoredEstimate]) -> list[Point]:
@@ -98,8 +98,8 @@ def replay_results(strategies: dict[str, StrategyResult]) -> list[Block]:
         name: list(map(Point, curve["labels"], curve["macro_f1"])) for name, curve in _in_order(strategies)
     }
     note = (
-        "The saving is how many times fewer labels match random sampling's last score. The last column counts the "
-        "reference sample on both sides. A replay is fair only if the labelled items were a random sample."
+        "The saving is how many times fewer labels reach random sampling's best score. The last column counts the "
+        "reference sample on both sides. Only answers on items that no model picked or pre-labelled are replayed."
     )
     return [
         _chart("Replay: macro-F1 by labels, under each strategy", series),

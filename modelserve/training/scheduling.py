@@ -65,6 +65,11 @@ def choose_strategy(*, study: Study, strategy: str) -> None:
         retrain(study=study)
 
 
+def choose_language(*, study: Study, language: str) -> None:
+    """The next quick version reads with that language's encoders. Earlier versions keep their own."""
+    _update_learning(study, {"language": language})
+
+
 def _update_learning(study: Study, changes: LearningSettings) -> None:
     study.learning |= changes
     study.save(update_fields=["learning"])

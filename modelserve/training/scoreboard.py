@@ -3,8 +3,7 @@
 from typing import cast
 
 from annotation.models import Rater, Study
-from annotation.schema.kinds import kind_of
-from modelserve.classifiers import questions, scoring
+from modelserve.classifiers import questions, scoring, targets
 from modelserve.classifiers.scoring import F1Scores, ReferenceLabels, ReferenceScores
 from modelserve.classifiers.stored import StoredScores, scores_of
 from modelserve.training import rescoring
@@ -16,12 +15,13 @@ from reviews.votes.scope import Scope
 class CurrentScores(StoredScores, total=False):
     """A rater's stored scores, overlaid with its `ReferenceScores` on today's labels, `macro_f1` included.
 
-    A rater of a question with no fixed labels has only what is stored.
+    A rater of a text question has only what is stored.
     """
 
     f1: dict[str, StoredEstimate]
     strata: list[tuple[str, StoredEstimate]]
     people: F1Scores | None
+    longer_reply: StoredEstimate
     lacking: int
     macro_f1_when_made: StoredEstimate | None
     # Whether the study has changed since these were worked out.
@@ -34,7 +34,7 @@ def compute(scope: Scope) -> dict[str, ReferenceScores]:
     scores_by_rater: dict[str, ReferenceScores] = {}
     for question in scope.study.codebook.questions:
         versions = list(scope.study.raters.filter(question=question.id).defer("settings", "scores"))
-        if versions and kind_of(question).labels(question):
+        if versions and targets.of(question).labels:
             reference = ReferenceLabels(scope, question.id)
             scores_by_rater |= {str(rater.pk): reference.score_rater(rater) for rater in versions}
     return scores_by_rater
@@ -57,7 +57,7 @@ class Scoreboard:
 
     def of(self, rater: Rater) -> CurrentScores:
         question = rater.study.codebook.by_id[rater.question]
-        if not kind_of(question).labels(question):
+        if not targets.of(question).labels:
             return cast(CurrentScores, dict(rater.scores))
         today = self._scores_by_rater.get(str(rater.pk)) or scoring.unscored("it is being worked out")
         return {**_with_stored(rater, today), "stale": self.fetched.stale}

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from typing import TypedDict
 
 import numpy as np
+from django.utils.text import capfirst
 
 from annotation.core.formatting import figure
 from annotation.db import sql
 from annotation.models import Item, Rater
-from annotation.schema.kinds import kind_of
-from modelserve.classifiers import scoring
+from modelserve.classifiers import scoring, targets
 from modelserve.classifiers.scoring import ReferenceLabels, VotesWithPredictions
 from modelserve.classifiers.stored import scores_of
 from modelserve.training.scoreboard import CurrentScores
@@ -24,6 +24,7 @@ LISTED_SETTINGS = (
     "recipe",
     "models",
     "encoder",
+    "sentence_encoder",
     "epochs",
     "rate",
     "context",
@@ -56,25 +57,35 @@ def f1_tables(rater: Rater, scores: CurrentScores) -> Iterator[Block]:
     people = scores.get("people")
     f1_by_label = scores.get("f1", {})
     people_f1_by_label = people["f1"] if people else {}
-    estimates = [("Macro-F1", scores.get("macro_f1"), people["macro_f1"] if people else None)]
+    target = targets.of(question)
+    score_name = _score_name(rater)
+    estimates = [(score_name, scores.get("macro_f1"), people["macro_f1"] if people else None)]
     estimates += [
         (name, f1_by_label.get(str(label)), people_f1_by_label.get(str(label)))
-        for label, name in kind_of(question).labels(question).items()
+        for label, name in target.labels.items()
+        if len(target.labels) > 1
     ]
     rows: list[Row] = [
         [name, blocks.estimate(of_version), _if_available(of_people)]
         for name, of_version, of_people in estimates
         if of_version
     ]
-    yield blocks.table(
-        "F1 on today's reference sample", ["", "This version", "One annotator against another"], rows
-    )
+    title = f"{score_name if target.has_parts else 'F1'} on today's reference sample"
+    header = ["", "This version", "One annotator against another"]
+    if longer_reply := scores.get("longer_reply"):
+        header.append("The longer reply wins")
+        rows = [[*row, blocks.estimate(longer_reply)] for row in rows]
+    yield blocks.table(title, header, rows)
     if scores.get("strata"):
         yield blocks.table(
-            "Macro-F1 by stratum",
+            f"{score_name} by stratum",
             ["", "This version"],
             [[name, blocks.estimate(macro_f1)] for name, macro_f1 in scores["strata"]],
         )
+
+
+def _score_name(rater: Rater) -> str:
+    return str(capfirst(targets.of(rater.study.codebook.by_id[rater.question]).score_name))
 
 
 def _if_available(estimate: StoredEstimate | None) -> Cell | str:
@@ -87,7 +98,10 @@ def settings_table(rater: Rater) -> Block:
         setting = rater.settings.get(name, "")
         if setting != "":
             rows.append(
-                [name.capitalize(), ", ".join(setting) if isinstance(setting, list) else str(setting)]
+                [
+                    name.replace("_", " ").capitalize(),
+                    ", ".join(setting) if isinstance(setting, list) else str(setting),
+                ]
             )
     scores = scores_of(rater)
     if "n_train" in scores:
@@ -95,7 +109,9 @@ def settings_table(rater: Rater) -> Block:
     if "n_weak" in scores:
         rows.append(["A machine's labels", str(scores["n_weak"])])
     if "macro_f1" in scores:
-        rows.append(["Macro-F1 on the reference sample as it was then", figure(scores["macro_f1"])])
+        rows.append(
+            [f"{_score_name(rater)} on the reference sample as it was then", figure(scores["macro_f1"])]
+        )
     return blocks.table("How it was made", ["", "Setting"], rows, folded=True)
 
 
@@ -116,13 +132,20 @@ def compare(rater: Rater, baseline: Rater) -> Comparison:
 def comparison_table(rater: Rater, baseline: Rater) -> Block:
     comparison = compare(rater, baseline)
     rows: list[Row] = [
-        ["Macro-F1, by a paired bootstrap", blocks.estimate(comparison["macro_f1_gain"], ".3f"), ""],
+        [
+            f"{_score_name(rater)}, by a paired bootstrap",
+            blocks.estimate(comparison["macro_f1_gain"], ".3f"),
+            "",
+        ],
         [
             "Answers exactly right, by McNemar's test",
             blocks.estimate(comparison["accuracy_gain"], ".1%"),
             blocks.p_value(comparison["mcnemar_p"]),
         ],
     ]
+    if targets.of(rater.study.codebook.by_id[rater.question]).has_parts:
+        # McNemar's test is of whole answers, and these are scored by candidate or by word.
+        rows.pop()
     note = (
         "On the reference items that both have scored. "
         "Picking the winner by these figures makes its score look better than it is."

@@ -16,8 +16,9 @@ from annotation.schema.kinds import kind_of
 from annotation.web.pages import page, posted, refusals
 from modelserve.active_learning import prelabels, replay_job
 from modelserve.active_learning.replay_results import ReplayResult
-from modelserve.classifiers import questions, recipes
+from modelserve.classifiers import questions, recipes, targets
 from modelserve.classifiers.stored import scores_of, settings_of
+from modelserve.classifiers.targets import Target
 from modelserve.training import (
     actions,
     borrowing,
@@ -40,6 +41,7 @@ class QuestionSection(TypedDict):
     """One question's part of the Models page."""
 
     question: Question
+    target: Target
     versions: list[tuple[Rater, CurrentScores]]
     live: Rater | None
     live_scores: CurrentScores | None
@@ -85,7 +87,8 @@ def _section(study: Study, question: Question, scoreboard: Scoreboard) -> Questi
         and "held_out" in scores_of(rater)
         and not scores_of(rater)["n_weak"]
     ]
-    blocks = list(overview_blocks.learning_curve(history, scoreboard)) if history else []
+    target = targets.of(question)
+    blocks = list(overview_blocks.learning_curve(history, scoreboard, target.score_name)) if history else []
     replays = study.jobs.filter(
         kind=replay_job.replay_study.name, state=Job.State.DONE, params__question=question.id
     )
@@ -101,6 +104,7 @@ def _section(study: Study, question: Question, scoreboard: Scoreboard) -> Questi
     live = next((rater for rater in raters if rater.live), None)
     return {
         "question": question,
+        "target": target,
         "versions": [(rater, scoreboard.of(rater)) for rater in reversed(raters) if is_listed(rater)],
         "live": live,
         "live_scores": scoreboard.of(live) if live else None,
@@ -161,6 +165,7 @@ def version(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
         "training/version.html",
         rater=rater,
         question=question,
+        target=targets.of(question),
         form=form,
         job=job,
         fetched=scoreboard.fetched,
@@ -195,12 +200,12 @@ def lend(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
     form = None
     assert member.user
     other_studies = studies_of(member.user, Role.OWNER).exclude(pk=member.study.pk).order_by("name")
-    targets = {
+    lending_targets = {
         f"{study.slug}:{question.id}": LendingTarget(study, question)
         for study in other_studies
-        for question in questions.trainable(study)
+        for question in questions.with_fixed_labels(study)
     }
-    if target := targets.get(request.GET.get("to", "")):
+    if target := lending_targets.get(request.GET.get("to", "")):
         study, question = target
         form = MappingForm(posted(request), rater, kind_of(question).labels(question))
         if form.is_valid():
@@ -212,4 +217,6 @@ def lend(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
                     request, "The version is being checked against this study's reference sample."
                 )
                 return redirect("models", study.slug)
-    return page(request, member, "training/lend.html", rater=rater, targets=targets, target=target, form=form)
+    return page(
+        request, member, "training/lend.html", rater=rater, targets=lending_targets, target=target, form=form
+    )

@@ -1,5 +1,9 @@
-"""Labels that the default queue saves, on four public data sets and five splits of each."""
+"""Labels that the default queue saves, on eight public tasks and five splits of each.
 
+BENCHMARK_TASKS names some of them, with commas between.
+"""
+
+import os
 import statistics
 
 import numpy as np
@@ -9,74 +13,115 @@ from threadpoolctl import threadpool_limits
 
 from annotation.models import Study
 from modelserve.active_learning import replay
-from modelserve.learning.replay import BATCH, Curve
+from modelserve.active_learning.replay import Curve, Replay
 from tests.benchmarks import _tasks
 
 SEEDS = range(5)
 REFERENCE = Study._meta.get_field("reference_target").default
+OF_TURNS = ("emotional_reactions", "explorations", "therapist_behaviour", "positive_frames")
+OF_DIALOGUES = ("seeker_problem", "seeker_emotion", "counselling_quality")
+# No feature, setting or strategy was chosen on this one.
+HELD_OUT = "support_strategy"
+# The baseline gets whichever of these scores best on the test parts, which can only favour it.
+WORDS = [{"ngram_range": (1, 2), "token_pattern": r"\w+|[?!]"}, {"stop_words": "english"}]
 
 
-def tfidf(snapshot, rerun, seed):
-    """Least-confidence sampling. It is given bigrams and balanced classes, which help it on these tasks."""
-    task, texts = rerun.data, [unit.passage.text for unit in snapshot.units]
-    words = TfidfVectorizer(ngram_range=(1, 2), min_df=2, sublinear_tf=True).fit(
-        [texts[row] for row in task.pool]
-    )
-    rows, left, known = words.transform(texts), np.random.default_rng(seed).permutation(task.pool), []
+def bag_of_words(rerun, pool, test, seed, words):
+    """Logistic regression on the TF-IDF of the whole text, with balanced classes and least-confidence sampling."""
+    shares = rerun.snapshot.shares
+    many = rerun.snapshot.many
+    texts = ["\n".join(passage.texts) for passage in rerun.passages]
+    vectoriser = TfidfVectorizer(min_df=2, sublinear_tf=True, **words)
+    tfidf = vectoriser.fit([texts[row] for row in pool]).transform(texts)
+    unlabelled = np.random.default_rng(seed).permutation(pool)
+    curve = Curve()
 
-    def probabilities(given):
-        if len(set(given)) < 2:
+    def probabilities_of(has_label):
+        if len(set(has_label)) < 2:
             return np.zeros(len(texts))
-        model = LogisticRegression(class_weight="balanced", solver="liblinear").fit(rows[known], given)
-        return model.predict_proba(rows)[:, 1]
-
-    while len(known) < replay.MAX_LABELS:
-        known, left = [*known, *left[:BATCH]], left[BATCH:]
-        found = np.column_stack([probabilities(given) for given in (task.shares[known] >= 0.5).T])
-        sure = (
-            np.abs(found - 0.5).sum(axis=1) if task.many else found.max(axis=1) / (found.sum(axis=1) + 1e-9)
+        model = LogisticRegression(C=10, class_weight="balanced", solver="liblinear").fit(
+            tfidf[curve.order], has_label
         )
-        left = left[np.argsort(sure[left], kind="stable")]
-    chosen = found >= 0.5 if task.many else found == found.max(axis=1, keepdims=True)
-    return Curve([len(known)], [rerun.macro_f1(task.test, chosen[task.test])], known)
+        return model.predict_proba(tfidf)[:, 1]
 
-
-def measure(name, vectors):
-    task, curves = _tasks.load(name), {"default": [], "random": [], "tfidf": []}
-    reruns = [
-        replay.Rerun(task.snapshot, task.question, vectors, *replay.split(task.groups, seed))
-        for seed in SEEDS
-    ]
-    for seed, rerun in enumerate(reruns):
-        curves["default"].append(rerun.curve("default", seed))
-        curves["random"].append(rerun.curve("random", seed))
-        with threadpool_limits(1):
-            curves["tfidf"].append(tfidf(task.snapshot, rerun, seed))
-    ours, random, words = map(replay.mean, curves.values())
-    if replay.saving(ours, random) is None:
-        ours = replay.mean(
-            [rerun.curve("default", seed, 2 * replay.MAX_LABELS) for seed, rerun in enumerate(reruns)]
+    while len(unlabelled) and len(curve.order) < replay.MAX_LABELS:
+        size = replay.batch_after(len(curve.order))
+        curve.order += unlabelled[:size].tolist()
+        unlabelled = unlabelled[size:]
+        probabilities = np.column_stack(
+            [probabilities_of(column) for column in (shares[curve.order] >= 0.5).T]
         )
-    rarest = task.snapshot.shares[:, task.snapshot.shares.sum(axis=0).argmin()]
-    found = {key: sum(rarest[curve.order[:300]].sum() for curve in own) for key, own in curves.items()}
+        if many:
+            confidence = np.abs(probabilities - 0.5).sum(axis=1)
+            chosen = probabilities >= 0.5
+        else:
+            confidence = probabilities.max(axis=1) / (probabilities.sum(axis=1) + 1e-9)
+            chosen = np.eye(shares.shape[1], dtype=bool)[probabilities.argmax(axis=1)]
+        unlabelled = unlabelled[np.argsort(confidence[unlabelled], kind="stable")]
+        curve.labels.append(len(curve.order))
+        curve.macro_f1.append(rerun.macro_f1(test, chosen[test]))
+    return curve
+
+
+def saving(curve, baseline, extra=0):
+    """If our curve never reaches the baseline's best, it is the inverse of the baseline's saving on ours."""
+    return replay.saving(curve, baseline, extra) or round(1 / replay.saving(baseline, curve, extra), 2)
+
+
+def measure(task, vectors, seeds=SEEDS):
+    rerun = Replay(task.snapshot(), vectors)
+    splits = {seed: task.split(seed) for seed in seeds}
+    pool_size = min(len(pool) for pool, _ in splits.values())
+    curves = {
+        strategy: [rerun.run(strategy, *splits[seed], seed) for seed in seeds]
+        for strategy in ("default", "random")
+    }
+    ours, random = map(replay.mean, curves.values())
+    # Once a small pool is used up, every strategy has had the same labels. Random sampling stops at half of it.
+    budget = sum(count <= pool_size / 2 for count in random["labels"])
+    random = {name: values[:budget] for name, values in random.items()}
+    with threadpool_limits(1):
+        of_words = [
+            replay.mean([bag_of_words(rerun, *splits[seed], seed, words) for seed in seeds])
+            for words in WORDS
+        ]
+    words = max(of_words, key=lambda curve: replay.smoothed(curve)["macro_f1"][-1])
+    shares = rerun.snapshot.shares
+    rarest = shares[:, shares.sum(axis=0).argmin()]
+    # The first 300 labels, or the first quarter of a smaller pool.
+    first = min(300, pool_size // 4)
+    found = {name: sum(rarest[curve.order[:first]].sum() for curve in runs) for name, runs in curves.items()}
     return {
-        "label_saving": replay.saving(ours, random),
-        "saving_with_reference": replay.saving(ours, random, REFERENCE),
-        "saving_vs_tfidf": replay.saving(ours, words),
+        "label_saving": saving(ours, random),
+        "saving_with_reference": saving(ours, random, REFERENCE),
+        "saving_vs_words": saving(ours, words),
         "rare_gain": float(found["default"] / found["random"]),
-        "f1_400": ours["macro_f1"][ours["labels"].index(400)],
-        "f1_800": ours["macro_f1"][ours["labels"].index(800)],
-        "random_f1_800": random["macro_f1"][-1],
-        "tfidf_f1_800": words["macro_f1"][-1],
+        **{f"f1_{count}": f1 for count, f1 in zip(*ours.values(), strict=True) if count in (40, 400)},
+        "f1_last": ours["macro_f1"][-1],
+        "random_f1_last": random["macro_f1"][-1],
+        "words_f1_best": replay.smoothed(words)["macro_f1"][-1],
+        "labels": random["labels"][-1],
     }
 
 
 def run():
-    vectors = _tasks.Vectors()
-    found = {name: measure(name, vectors) for name in _tasks.OPTIONS}
-    savings = ("label_saving", "saving_with_reference", "saving_vs_tfidf")
-    figures = {key: statistics.geometric_mean(each[key] for each in found.values()) for key in savings}
-    figures["rare_gain"] = statistics.geometric_mean(
-        found[name]["rare_gain"] for name in ("emotional_reactions", "explorations")
-    )
-    return figures | {f"{name}_{key}": value for name, own in found.items() for key, value in own.items()}
+    every_task = (*OF_TURNS, *OF_DIALOGUES, HELD_OUT)
+    names = os.environ.get("BENCHMARK_TASKS", ",".join(every_task)).split(",")
+    by_task = {}
+    for name in names:
+        by_task[name] = measure(_tasks.load(name), _tasks.vectors())
+        print(name, by_task[name], flush=True)
+
+    def mean(key, of_tasks=every_task):
+        values = [by_task[name][key] for name in of_tasks if name in by_task]
+        return statistics.geometric_mean(values) if values else None
+
+    return {
+        **{
+            key: mean(key)
+            for key in ("label_saving", "saving_with_reference", "saving_vs_words", "rare_gain")
+        },
+        "least_saving": min(figures["label_saving"] for figures in by_task.values()),
+        "turn_label_saving": mean("label_saving", (*OF_TURNS, HELD_OUT)),
+        "dialogue_saving_vs_words": mean("saving_vs_words", OF_DIALOGUES),
+    } | {f"{name}_{key}": value for name, figures in by_task.items() for key, value in figures.items()}

@@ -40,7 +40,7 @@ class RecipeInfo(NamedTuple):
 
 
 RECIPES = {
-    "quick": RecipeInfo("quick", "models", "a frozen encoder and word n-grams under a linear head; seconds"),
+    "quick": RecipeInfo("quick", "models", "frozen encoders and word n-grams under a linear head; seconds"),
     "logistic": RecipeInfo("baselines", "models", "logistic regression on TF-IDF"),
     "svm": RecipeInfo("baselines", "models", "a linear support vector machine on TF-IDF"),
     "bilstm": RecipeInfo(
@@ -52,10 +52,16 @@ RECIPES = {
         "an encoder, trained whole",
         {"models": ["distilbert/distilroberta-base"], "epochs": 4, "rate": 4e-5},
     ),
+    "blend": RecipeInfo(
+        "blend",
+        "long",
+        "quick and finetune, mixed as far as that helps",
+        {"models": ["distilbert/distilroberta-base"], "epochs": 4, "rate": 4e-5},
+    ),
     "ensemble": RecipeInfo(
         "neural",
         "long",
-        "several such encoders, averaged",
+        "several fine-tuned encoders, averaged",
         {
             "models": ["microsoft/deberta-v3-base", "mental/mental-bert-base-uncased"],
             "epochs": 4,

@@ -4,23 +4,30 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
 
-from modelserve.classifiers.recipes import Fitted, Report, quick
-from modelserve.classifiers.recipes.quick import load
+from modelserve.classifiers.recipes import Fitted, Report, blocks, linear
+from modelserve.classifiers.recipes.linear import Linear, load
 from modelserve.classifiers.snapshots import Snapshot
 from modelserve.classifiers.stored import Requested
 from modelserve.learning.inputs import Array, Inputs
+from modelserve.text.encoders import Encoders
 from modelserve.text.features import Features
 
 __all__ = ["fit", "load"]
 FOLDS = 4
+NO_ENCODERS = Encoders("", "")
 # The constant score of a label that no training unit has. One that every unit has gets the opposite.
 ABSENT_SCORE = -3.0
 
 
 def fit(snapshot: Snapshot, features: Features, requested: Requested, report: Report) -> Fitted:
-    blocks, scales = quick.design([unit.passage for unit in snapshot.units], "", features)
-    view = (1.0, 0.5 if len(blocks) > 1 else 0.0)
-    tfidf = Inputs.join(blocks, view).sparse
+    passages = [unit.passage for unit in snapshot.units]
+    if passages[0].turns and not blocks.is_short(passages):
+        view = {"words": 1.0}
+    else:
+        view = {"text": 1.0, "near": 0.5} if any(passage.near for passage in passages) else {"text": 1.0}
+    unscaled = blocks.read(passages, view, NO_ENCODERS, features)
+    scales = linear.scales_of(unscaled)
+    tfidf = Inputs.join([linear.scaled(unscaled, part, scales) for part in view], list(view.values())).sparse
 
     def solve(rows: Array) -> Array:
         """Returns a column of weights for each label, with the bias in the last row."""
@@ -47,5 +54,5 @@ def fit(snapshot: Snapshot, features: Features, requested: Requested, report: Re
             weights = solve(~in_fold)
             held_out[in_fold] = tfidf[in_fold] @ weights[:-1] + weights[-1]
     weights = solve(np.ones(len(snapshot.units), dtype=bool))
-    model = quick.Linear("", view, scales | {"weights": weights[:-1], "bias": weights[-1]})
-    return Fitted(model, held_out, {"encoder": "", "view": view})
+    model = Linear(NO_ENCODERS, view, scales | {"weights": weights[:-1], "bias": weights[-1]})
+    return Fitted(model, held_out, model.learnt)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import compress
+from itertools import chain, compress
 from pathlib import Path
 
 import numpy as np
@@ -14,20 +14,38 @@ from modelserve.classifiers.snapshots import Snapshot
 from modelserve.classifiers.stored import NeuralRequested, NeuralSettings
 from modelserve.engine import fitting, runtime
 from modelserve.engine.bilstm import BiLSTM
-from modelserve.engine.classifier import Classifier
+from modelserve.engine.classifier import Classifier, Pair
+from modelserve.text import sentences
 from modelserve.text.features import Features
 from modelserve.text.passages import Passage
 from modelserve.workers import engine_errors
 
 # One group of dialogues in this many is held out, for early stopping and for calibration.
 HELD_OUT_ONE_IN = 7
+# About as much English as fits in a network's 256 tokens.
+WINDOW_CHARACTERS = 900
 
 
-def _pairs(passages: Sequence[Passage], context_characters: int) -> list[tuple[str, str]]:
-    return [
-        (passage.context[max(len(passage.context) - context_characters, 0) :], passage.text)
-        for passage in passages
+def _pairs(passage: Passage, context_characters: int, *, windows: bool) -> list[Pair]:
+    """A whole dialogue is cut between sentences into windows, each ending in a turn or part of one."""
+    if not (windows and passage.turns):
+        return [(passage.context[max(len(passage.context) - context_characters, 0) :], passage.text)]
+    pieces = [
+        piece
+        for turn in passage.turns
+        for piece in ([turn.text] if len(turn.text) <= WINDOW_CHARACTERS else sentences.split(turn.text))
     ]
+    pieces_by_window: list[list[str]] = [[]]
+    for piece in pieces:
+        if sum(map(len, pieces_by_window[-1])) + len(piece) > WINDOW_CHARACTERS:
+            pieces_by_window.append([])
+        pieces_by_window[-1].append(piece)
+    return [("\n".join(window[:-1]), window[-1]) for window in pieces_by_window if window] or [("", "")]
+
+
+def _mean_by_passage(logits: Scores, window_counts: Scores) -> Scores:
+    starts = np.cumsum(window_counts) - window_counts
+    return np.asarray(np.add.reduceat(logits, starts) / window_counts[:, None])
 
 
 def _average(logits_by_member: Sequence[Scores], *, many: bool) -> Scores:
@@ -48,9 +66,13 @@ class Ensemble:
     members: list[Classifier | BiLSTM]
     context_characters: int
     many: bool
+    windows: bool
 
     def scores(self, passages: Sequence[Passage], features: Features) -> Scores:
-        pairs = _pairs(passages, self.context_characters)
+        pairs_by_passage = [
+            _pairs(passage, self.context_characters, windows=self.windows) for passage in passages
+        ]
+        pairs = list(chain.from_iterable(pairs_by_passage))
         # Each distinct pair is scored once, since short turns repeat often.
         row_by_pair = {pair: row for row, pair in enumerate(dict.fromkeys(pairs))}
         with engine_errors.as_refusals():
@@ -58,7 +80,8 @@ class Ensemble:
                 fitting.scores(member, member.tokens(list(row_by_pair)), list(row_by_pair.values()))
                 for member in self.members
             ]
-        return _average(logits_by_member, many=self.many)[[row_by_pair[pair] for pair in pairs]]
+        logits = _average(logits_by_member, many=self.many)[[row_by_pair[pair] for pair in pairs]]
+        return _mean_by_passage(logits, np.array(list(map(len, pairs_by_passage))))
 
     def save(self, folder: Path) -> None:
         for member, member_folder in zip(
@@ -85,7 +108,14 @@ def fit(snapshot: Snapshot, features: Features, requested: NeuralRequested, repo
     is_held_out = np.isin(snapshot.groups, groups[::HELD_OUT_ONE_IN])
     # A machine's labels on held-out dialogues are neither learnt nor scored against.
     is_used = ~is_held_out | snapshot.by_people
-    pairs = _pairs([unit.passage for unit in compress(snapshot.units, is_used)], requested["context"])
+    pairs_by_unit = [
+        _pairs(unit.passage, requested["context"], windows=True) for unit in compress(snapshot.units, is_used)
+    ]
+    pairs = list(chain.from_iterable(pairs_by_unit))
+    # Each window is taught its dialogue's labels. A long dialogue weighs no more than a short one.
+    window_counts = np.array(list(map(len, pairs_by_unit)))
+    unit_of_pair = np.repeat(np.flatnonzero(is_used), window_counts)
+    weights = snapshot.weights[unit_of_pair] * np.repeat(window_counts.mean() / window_counts, window_counts)
     names = requested.get("models", ["BiLSTM"])
     members = []
     logits_by_member = []
@@ -97,9 +127,9 @@ def fit(snapshot: Snapshot, features: Features, requested: NeuralRequested, repo
         for index, member in enumerate(members):
             data = fitting.TrainingData(
                 tokens=member.tokens(pairs),
-                shares=snapshot.shares[is_used],
-                weights=snapshot.weights[is_used],
-                held_out=is_held_out[is_used],
+                shares=snapshot.shares[unit_of_pair],
+                weights=weights,
+                held_out=is_held_out[unit_of_pair],
                 many=snapshot.many,
             )
 
@@ -117,8 +147,11 @@ def fit(snapshot: Snapshot, features: Features, requested: NeuralRequested, repo
             logits_by_member.append(logits)
             runtime.release()
     held_out = np.full(snapshot.shares.shape, np.nan)
-    held_out[is_held_out & is_used] = _average(logits_by_member, many=snapshot.many)
-    return Fitted(Ensemble(members, requested["context"], snapshot.many), held_out, {"many": snapshot.many})
+    held_out[is_held_out & is_used] = _mean_by_passage(
+        _average(logits_by_member, many=snapshot.many), window_counts[is_held_out[is_used]]
+    )
+    model = Ensemble(members, requested["context"], snapshot.many, windows=True)
+    return Fitted(model, held_out, {"many": snapshot.many, "windows": True})
 
 
 def load(folder: Path, settings: NeuralSettings) -> Ensemble:
@@ -128,4 +161,4 @@ def load(folder: Path, settings: NeuralSettings) -> Ensemble:
         members = [
             network_class.open(member_folder) for member_folder in _member_folders(folder, member_count)
         ]
-    return Ensemble(members, settings["context"], settings["many"])
+    return Ensemble(members, settings["context"], settings["many"], settings.get("windows", False))

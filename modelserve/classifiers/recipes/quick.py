@@ -1,100 +1,93 @@
-"""A frozen encoder's cached vectors and word n-grams, under a linear head."""
+"""Ridge regression on frozen encoders' cached vectors and on word n-grams, starting from the codebook's words."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
 
 import numpy as np
-import safetensors.numpy
-from django.conf import settings
 from threadpoolctl import threadpool_limits
 
-from modelserve.classifiers.recipes import Fitted, Report, Scores
-from modelserve.classifiers.snapshots import Snapshot
-from modelserve.classifiers.stored import QuickSettings, Requested
-from modelserve.learning import inputs, ridge
-from modelserve.learning.inputs import NGRAMS, Array, Inputs
+from modelserve.classifiers import priors
+from modelserve.classifiers.recipes import Fitted, Report, Scores, blocks, linear
+from modelserve.classifiers.recipes.blocks import Blocks, View
+from modelserve.classifiers.recipes.linear import Linear, load
+from modelserve.classifiers.snapshots import Rationale, Snapshot
+from modelserve.classifiers.stored import Requested
+from modelserve.learning import ridge
+from modelserve.learning.inputs import Array
+from modelserve.text import encoders
+from modelserve.text.encoders import Encoders
 from modelserve.text.features import Features
 from modelserve.text.passages import Passage
 
-# The fields of a `Passage` that it reads. Each becomes one block of inputs.
-PARTS = ("text", "near")
-# Weights of the two parts. Trying each view lets the model learn whether a question is about the reply or the post.
-VIEWS = [(1.0, 0.0), (1.0, 0.5), (0.3, 1.0)]
-SCALES = ("mean", "spread", "columns", "idf")
+__all__ = ["fit", "load"]
+# Trying several views lets a model learn what its question is about. Each has the topic, which the prior needs.
+OF_TEXT = {"text": 1.0, "peaks": 0.9, "topic": 0.45, "length": 0.2}
+WITH_CONTEXT = OF_TEXT | {"near": 0.5}
+OF_CONTEXT = {"text": 0.3, "near": 1.0, "topic": 0.15}
+OF_DIALOGUE = {"topic": 1.0, "seeker": 1.0, "supporter": 0.7, "opening": 1.0, "words": 1.4}
+OF_SEEKER = {"topic": 0.3, "seeker": 1.4, "opening": 1.0, "words": 0.7}
+OF_SUPPORTER = {"topic": 0.3, "supporter": 1.0, "words": 2.0, "length": 0.2}
+RATIONALE_WEIGHT = 0.5
 
 
-def _unscaled(passages: Sequence[Passage], part: str, encoder: str, features: Features) -> tuple[Array, Any]:
-    """Returns one part's vectors and its sparse n-grams. With no encoder, the vectors have no columns."""
-    texts = [getattr(passage, part) for passage in passages]
-    vectors = features.of(encoder, texts) if encoder else np.empty((len(texts), 0), dtype=np.float32)
-    return vectors, NGRAMS.transform(texts)
+def views_for(passages: Sequence[Passage]) -> list[View]:
+    """The likeliest comes first."""
+    if not passages[0].turns:
+        return [OF_TEXT, WITH_CONTEXT, OF_CONTEXT] if any(passage.near for passage in passages) else [OF_TEXT]
+    if blocks.is_short(passages):
+        return [OF_TEXT, OF_SEEKER, OF_DIALOGUE]
+    return [OF_DIALOGUE, OF_SEEKER, OF_SUPPORTER, OF_TEXT]
 
 
-def design(
-    passages: Sequence[Passage], encoder: str, features: Features, scaling_rows: Array | slice = slice(None)
-) -> tuple[list[Inputs], dict[str, Array]]:
-    """Returns a block of inputs for the texts and, if any has a context, one for the contexts.
-
-    It also returns the scales that it applied, which are fitted on `scaling_rows` and saved with the model.
-    """
-    has_context = any(passage.near for passage in passages)
-    blocks = []
-    scales: dict[str, Array] = {}
-    for part in PARTS if has_context else PARTS[:1]:
-        vectors, ngrams = _unscaled(passages, part, encoder, features)
-        scale = inputs.scaling(vectors[scaling_rows], ngrams[scaling_rows])
-        blocks.append(inputs.scaled(vectors, ngrams, scale))
-        scales |= {f"{part}.{name}": array for name, array in scale.items()}
-    return blocks, scales
+def rationales_of(snapshot: Snapshot) -> list[Rationale]:
+    """They help most while labels are few, so they get only the room that the closed form has left."""
+    return snapshot.rationales[: max(ridge.MAX_EXACT_ROWS - len(snapshot.units), 0)]
 
 
-def views_of(blocks: Sequence[Inputs]) -> Sequence[Sequence[float]]:
-    return VIEWS if len(blocks) > 1 else VIEWS[:1]
-
-
-@dataclass
-class Linear:
-    encoder: str
-    view: Sequence[float]
-    # "weights", "bias", and each part's scales under names such as "text.mean".
-    arrays: dict[str, Array]
-
-    def scores(self, passages: Sequence[Passage], features: Features) -> Scores:
-        weight_by_part = {part: weight for part, weight in zip(PARTS, self.view, strict=True) if weight}
-        blocks = [
-            inputs.scaled(
-                *_unscaled(passages, part, self.encoder, features),
-                {name: self.arrays[f"{part}.{name}"] for name in SCALES},
-            )
-            for part in weight_by_part
-        ]
-        return ridge.scores(
-            blocks, list(weight_by_part.values()), self.arrays["weights"], self.arrays["bias"]
-        )
-
-    def save(self, folder: Path) -> None:
-        safetensors.numpy.save_file(
-            {name: np.ascontiguousarray(array) for name, array in self.arrays.items()},
-            folder / "weights.safetensors",
-        )
+def passages_of(snapshot: Snapshot) -> list[Passage]:
+    """What training reads: the labelled units, the rationales, and then the unlabelled sample."""
+    units = [*snapshot.units, *(rationale.unit for rationale in rationales_of(snapshot))]
+    return [*(unit.passage for unit in units), *snapshot.unlabelled]
 
 
 def fit(snapshot: Snapshot, features: Features, requested: Requested, report: Report) -> Fitted:
-    passages = [unit.passage for unit in snapshot.units]
-    blocks, scales = design([*passages, *snapshot.unlabelled], settings.ENCODER, features)
-    labelled = [block.rows(slice(len(passages))) for block in blocks]
+    names = encoders.of(features.study)
+    views = views_for([unit.passage for unit in snapshot.units])
+    unscaled = blocks.read(passages_of(snapshot), blocks.parts_of(views), names, features)
+    directions = priors.directions(snapshot.descriptions, names.sentence, features)
+    model, held_out = solve(snapshot, unscaled, views, directions, names)
+    return Fitted(model, held_out, model.learnt)
+
+
+def solve(
+    snapshot: Snapshot, unscaled: Blocks, views: Sequence[View], directions: Array | None, names: Encoders
+) -> tuple[Linear, Scores]:
+    """Returns the model and its held-out scores. `unscaled` has a row for each of `passages_of(snapshot)`."""
+    rationales = rationales_of(snapshot)
+    shares = np.vstack([snapshot.shares, *(rationale.shares for rationale in rationales)])
+    groups = np.array([*snapshot.groups, *(rationale.unit.group for rationale in rationales)])
+    weights = np.concatenate([snapshot.weights, np.full(len(rationales), RATIONALE_WEIGHT)])
+    parts = blocks.parts_of(views)
     # The matrix products are too small to gain from threads, which spin and starve the web server.
     with threadpool_limits(1):
-        solution = ridge.fit(labelled, views_of(blocks), snapshot.shares, snapshot.groups, snapshot.weights)
-    model = Linear(
-        settings.ENCODER, solution.view, scales | {"weights": solution.weights, "bias": solution.bias}
-    )
-    return Fitted(model, solution.held_out, {"encoder": settings.ENCODER, "view": solution.view})
-
-
-def load(folder: Path, saved: QuickSettings) -> Linear:
-    return Linear(
-        saved["encoder"], saved["view"], safetensors.numpy.load_file(folder / "weights.safetensors")
-    )
+        scales = linear.scales_of(unscaled)
+        labelled = blocks.rows(unscaled, slice(len(shares)))
+        inputs_by_part = {part: linear.scaled(labelled, part, scales) for part in parts}
+        prior = priors.standardised(
+            directions, linear.scaled(unscaled, "topic", scales).dense, shares.shape[1]
+        )
+        solution = ridge.fit(
+            list(inputs_by_part.values()),
+            [[view.get(part, 0.0) for part in parts] for view in views],
+            shares,
+            groups,
+            weights,
+            inputs_by_part["topic"].dense @ prior,
+        )
+    view = {part: weight for part, weight in zip(parts, solution.view, strict=True) if weight}
+    arrays = {name: array for name, array in scales.items() if name.partition(".")[0] in view}
+    arrays |= {
+        "weights": solution.weights,
+        "bias": solution.bias,
+        "prior": np.float32(solution.trust) * prior,
+    }
+    return Linear(names, view, arrays), solution.held_out[: len(snapshot.units)]

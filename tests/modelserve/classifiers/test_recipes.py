@@ -63,6 +63,7 @@ def labelled():
         ("svm", []),
         ("bilstm", []),
         ("finetune", ["bert"]),
+        ("blend", ["bert"]),
         ("ensemble", ["deberta", "bert"]),
         ("lora", ["qwen"]),
     ],

@@ -151,10 +151,10 @@ def test_job_that_read_an_erased_dialogue_stores_nothing_of_it_and_starts_again(
     study = cast.study(posts(12))
     encode = features._encode
 
-    def erase_meanwhile(name, texts):
+    def erase_meanwhile(name, texts, *, whole):
         monkeypatch.undo()
         removal.erase(study=study, key="d0")
-        return encode(name, texts)
+        return encode(name, texts, whole=whole)
 
     monkeypatch.setattr(features, "_encode", erase_meanwhile)
     runner.execute((job := scheduling.retrain(study=study)).pk)

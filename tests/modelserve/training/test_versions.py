@@ -3,16 +3,24 @@ import zipfile
 from importlib import import_module
 from io import BytesIO, StringIO
 
+import numpy as np
 import pytest
 from django.core.management import call_command
 
 from annotation.core import storage
 from annotation.core.errors import Refused
 from annotation.db import sql
+from annotation.jobs import runner
+from annotation.labels import raters
 from annotation.models import Rater, Slot
-from modelserve.classifiers import versions
+from annotation.schema.suggestions import unleaked
+from modelserve.active_learning import prelabels, ranking, replay_job
+from modelserve.active_learning.replay import Replay
+from modelserve.classifiers import snapshots, versions
+from modelserve.text.features import Features
 from modelserve.training import actions, job, overview_blocks, scheduling
 from reviews.statistics.estimate import Estimate
+from reviews.votes import ballots
 from tests.modelserve.conftest import WORDS, drain, post, posts, train
 from tests.support import cast
 
@@ -43,7 +51,9 @@ def test_clearly_worse_version_does_not_go_live_and_the_comparison_shows_why():
     records = posts(140) + posts(40, 140, reference=True)
     for record in records:
         record["turns"].append({"role": "supporter", "text": "The same reply to everyone"})
-    study = cast.study(records)
+    study = cast.study(
+        records, "questions: [{name: concern, kind: choice, about: reply, options: [Mild, Severe]}]"
+    )
     good = train(study)
     bad = train(study, recipe="bilstm", epochs=1, context=0)
     assert (bad.live, "against version 1" in bad.scores["held_back"]) == (False, True)
@@ -70,13 +80,71 @@ def test_weak_labels_are_counted_apart_and_never_come_from_reference_items(assis
     teacher = train(assisted)
     student = train(assisted, teacher=teacher, confidence=0.5)
     assert (student.scores["n_train"], student.scores["n_weak"]) == (20, 80)
-    blocks = cast.owner(assisted).get(f"models/{student.pk}").context["blocks"]
+    blocks = cast.owner(assisted).get(f"models/{teacher.pk}").context["blocks"]
     assert (
         next(block for block in blocks if block.get("title") == "A machine's labels")["rows"][0][1]["text"]
         == "100"
     )
     with pytest.raises(Refused, match="no labels above 100%"):
-        train(assisted, teacher=student, confidence=1)
+        train(assisted, teacher=teacher, confidence=1)
+
+
+def test_version_with_weak_labels_is_judged_only_on_answers_that_its_teacher_never_saw(assisted):
+    teacher = train(assisted)
+    early = train(assisted, teacher=teacher)
+    assert (early.live, early.scores["held_out"]["n"]) == (False, 0)
+    assert "could not be compared fairly" in early.scores["held_back"]
+    # The teacher would hand an annotator's answer on to the next, as this version's pre-label.
+    assert unleaked(early.suggestions.get(item__dialogue__key="d0").values) == {}
+
+    cast.load(assisted, posts(30, 200))
+    prelabels.start(rater=teacher)
+    drain(assisted)
+    later = train(assisted, teacher=teacher)
+    assert (later.live, later.scores["n_train"], later.scores["held_out"]["n"]) == (True, 50, 30)
+
+
+def test_replay_leaves_out_answers_on_items_that_the_queue_picked():
+    study = cast.study(posts(20) + posts(100, 20, answered=False), mode="assisted", overlap=1)
+    train(study)
+    assert len(cast.Person(study, "A").work()) == 100
+    study.refresh_from_db()
+    with pytest.raises(Refused, match="that a model picked or pre-labelled do not count"):
+        runner.wait(replay_job.start(study=study, question=study.codebook.questions[0]))
+
+
+def test_replay_trains_the_model_that_the_training_job_does():
+    study = cast.study(posts(30))
+    version = versions.load_version(train(study))
+    snapshot = snapshots.take(study, ballots.load(study, clean=False)[1])
+    row_by_item = {unit.item: row for row, unit in enumerate(snapshot.units)}
+    sample = np.array([row_by_item[item] for item in snapshots.sample(study)])
+    calibration, probabilities = Replay(snapshot, Features(study)).train(list(range(30)), sample)
+    scores = version.model.scores([unit.passage for unit in snapshot.units], Features(study))
+    assert probabilities == pytest.approx(version.calibration.probabilities(scores), abs=1e-3)
+    assert calibration.boost == pytest.approx(version.calibration.boost)
+
+
+def test_ranking_finds_the_most_doubtful_item_in_any_batch_of_a_large_pool(assisted, monkeypatch):
+    monkeypatch.setattr(ranking, "ITEMS_PER_BATCH", 7)
+    monkeypatch.setattr(ranking, "HEAD", 2)
+    assisted.learning = {"strategy": "margin"}
+    question = assisted.codebook.questions[0]
+    rater = raters.register(study=assisted, question=question, recipe="imported", name="machine", live=True)
+    doubts = dict.fromkeys(range(30, 110), 0.01) | {33: 0.45, 108: 0.4, 70: 0.3}
+    raters.suggest(
+        rater=rater,
+        suggestions=[
+            (
+                cast.item_numbered(assisted, number).pk,
+                {"1": raters.suggestion_cell(question, {1: doubt, 2: 1 - doubt})},
+            )
+            for number, doubt in doubts.items()
+        ],
+    )
+    ranking.rank(assisted)
+    ranked = Slot.objects.filter(priority__range=(-1, 0), member=None).order_by("priority")
+    assert [slot.item.dialogue.key for slot in ranked] == ["d33", "d108"]
 
 
 def test_old_weights_are_pruned_and_snapshots_stay(assisted, monkeypatch):
@@ -177,7 +245,10 @@ def test_replay_gives_a_curve_for_each_strategy_and_the_page_shows_it():
     call_command("replay", "study", "--question", "concern", "--json", stdout=(out := StringIO()))
     strategies = json.loads(out.getvalue())["strategies"]
     assert set(strategies) == {"default", "random", "margin", "entropy", "rare", "diversity"}
-    assert (strategies["default"]["labels"], strategies["default"]["macro_f1"][-1]) == ([25, 50, 75, 90], 1)
+    assert (strategies["default"]["labels"], strategies["default"]["macro_f1"][-1]) == (
+        [*range(10, 91, 10)],
+        1,
+    )
     assert "would have saved" in cast.owner(study).get("models").content.decode()
 
 
@@ -189,7 +260,7 @@ def test_stopping_needs_both_settled_answers_and_a_flat_score(changed, gain, ver
         return Rater(settings={"probe": probe}, scores={"n_train": count, "held_out": {"value": score}})
 
     history = [version(400, [1] * 100, 0.7), version(500, [4] * changed + [1] * (100 - changed), 0.7 + gain)]
-    assert overview_blocks.advice(history).startswith(verdict)
+    assert overview_blocks.advice(history, "macro-F1").startswith(verdict)
 
 
 def test_automatic_version_must_be_better_to_displace_a_chosen_one(assisted):
