@@ -51,6 +51,19 @@ def needs_typing(alternative: Alternative) -> bool:
     return not alternative["value"] or alternative["value"].endswith("=")
 
 
+def subject_of(alternative: Alternative, choice: Choice) -> str:
+    """The column, key or sheet that an alternative picks, or "" if its meaning says it all."""
+    option = alternative["option"]
+    if option == "columns":
+        names = {other["value"].rpartition("=")[0] for other in choice["alternatives"]}
+        name = alternative["value"].rpartition("=")[0]
+        return name if len(names) > 1 or name not in choice["question"] else ""
+    picks_name = OPTIONS[option]["column"] or option in ("sheet", "turns_key", "questions", "span_option")
+    meanings = [other["meaning"] for other in choice["alternatives"]]
+    is_needed = picks_name or meanings.count(alternative["meaning"]) > 1
+    return alternative["value"] if is_needed and alternative["value"] != "*" else ""
+
+
 def _as_arguments(alternative: Alternative) -> str:
     value = alternative["value"] + ("NAME" if needs_typing(alternative) else "")
     flag = flag_of(alternative["option"])

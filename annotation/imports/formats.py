@@ -8,9 +8,11 @@ from typing import Any, NamedTuple
 
 from annotation.core.errors import Refused, quoted
 from annotation.imports import file_types
+from annotation.imports.choices import NeedsChoice
 from annotation.imports.file_types import FileType
 from annotation.imports.mapping import Mapping
 from annotation.imports.readers.chats import (
+    chat_ids,
     chatgpt,
     chats,
     forums,
@@ -23,7 +25,7 @@ from annotation.imports.readers.containers import json_objects, sheets
 from annotation.imports.readers.containers.json_objects import Objects
 from annotation.imports.readers.context import Context
 from annotation.imports.readers.speakers import RoleAssigner
-from annotation.imports.readers.tables import tables
+from annotation.imports.readers.tables import structured_cells, tables
 from annotation.imports.readers.tools import (
     argilla,
     label_studio,
@@ -35,6 +37,7 @@ from annotation.imports.readers.tools import (
 from annotation.imports.readers.transcripts import recordings, sessions
 from annotation.imports.records import Problem, Record, Records
 from annotation.imports.sources import Source
+from annotation.imports.summary import SummaryNote
 
 
 class JsonFormat(NamedTuple):
@@ -67,7 +70,7 @@ NATIVE = "native JSON Lines"
 LABEL_STUDIO = "Label Studio"
 FLAT_LABEL_STUDIO = "Label Studio's CSV or JSON-MIN"
 PREFERENCES = "chosen and rejected replies"
-TURN_LISTS = "lists of turns"
+TURN_LISTS = structured_cells.TURN_LISTS
 WHISPER = "Whisper"
 CHATGPT = "ChatGPT's export"
 # By the name that a preview shows. The first that matches is used.
@@ -148,6 +151,11 @@ KEY_OPTIONS_BY_FORMAT = {
 CONVOKIT_EXTRAS = {"conversations.json", "speakers.json", "users.json", "corpus.json", "index.json"}
 # How many of a file's objects are looked at to detect its format.
 SAMPLE_SIZE = 20
+# No sheet can have this name.
+EVERY_SHEET = "*"
+SHEET_LEFT_OUT = SummaryNote(
+    "sheet has no such table, and was left out", "sheets have no such table, and were left out"
+)
 
 
 def read(files: list[Source], context: Context) -> Iterator[tuple[Source, Records]]:
@@ -163,7 +171,10 @@ def read(files: list[Source], context: Context) -> Iterator[tuple[Source, Record
 
 def _read_files(files: list[InputFile], context: Context) -> Iterator[tuple[Source, Records]]:
     """Files that only make sense together are read as one."""
-    if context.mapping.turns_key and not any(file.format == TURN_LISTS for file in files):
+    if context.mapping.turns_key and TURN_LISTS not in {
+        context.mapping.format,
+        *(file.format for file in files),
+    }:
         raise Refused(f"A key for the list of turns is given, but the file is read as {files[0].format}.")
     if corpus := [file for file in files if file.format == "ConvoKit"]:
         context.format = "ConvoKit"
@@ -294,7 +305,7 @@ def _read_file(file: InputFile, project: label_studio.Project, context: Context)
     if file.format == "text table":
         return _read_table(tables.from_text(source, context), context)
     if file.format == "workbook":
-        return _read_table(partial(iter, _choose_sheet(source, context)), context)
+        return _read_workbook(source, context)
     objects = partial(_objects, file, context)
     if file.format == LABEL_STUDIO:
         return json_objects.to_records(
@@ -321,7 +332,9 @@ def _read_objects(objects: Callable[[], Objects], context: Context) -> Records:
     to_record = JSON_FORMATS[context.format].to_record or partial(
         turn_lists.record, turn_lists.propose(_sample(objects()), context.mapping)
     )
-    return json_objects.to_records(objects(), partial(to_record, context), description)
+    is_chat = context.format in (TURN_LISTS, "OpenAI messages", "ShareGPT")
+    chosen = chat_ids.with_ids(objects, context) if is_chat else objects()
+    return json_objects.to_records(chosen, partial(to_record, context), description)
 
 
 def _read_table(table: tables.Table, context: Context) -> Records:
@@ -331,7 +344,7 @@ def _read_table(table: tables.Table, context: Context) -> Records:
     def objects() -> Objects:
         return islice(tool_tables.objects(table()), context.limit)
 
-    if mapping.format in TOOLS_WITH_TABLES:
+    if mapping.format in (*TOOLS_WITH_TABLES, TURN_LISTS):
         tool: str | None = mapping.format
     elif mapping.format in TABLE_FORMATS or mapping.row_is or mapping.columns:
         tool = None
@@ -343,17 +356,46 @@ def _read_table(table: tables.Table, context: Context) -> Records:
     return _read_objects(objects, context)
 
 
-def _choose_sheet(source: Source, context: Context) -> list[sheets.Row]:
+def _read_workbook(source: Source, context: Context) -> Records:
     rows_by_sheet = sheets.workbook(source, context.notes)
-    if chosen := context.mapping.sheet:
-        if chosen not in rows_by_sheet:
-            raise Refused(
-                f"{source.name} has no sheet {quoted(chosen)} with rows. It has: {', '.join(rows_by_sheet)}."
-            )
-        return rows_by_sheet[chosen]
-    with_header = [name for name, rows in rows_by_sheet.items() if tables.has_header(rows, context)]
-    if len(with_header) > 1:
+    names = _sheets_with_tables(rows_by_sheet, context)
+    chosen = context.mapping.sheet
+    if chosen == EVERY_SHEET:
+        context.notes[SHEET_LEFT_OUT] += len(rows_by_sheet) - len(names)
+    elif chosen and chosen not in rows_by_sheet:
         raise Refused(
-            f"{source.name} has dialogues or answers on several sheets. Name one: {', '.join(with_header)}."
+            f"{source.name} has no sheet {quoted(chosen)} with rows. It has: {', '.join(rows_by_sheet)}."
         )
-    return rows_by_sheet[with_header[0]] if with_header else max(rows_by_sheet.values(), key=len, default=[])
+    elif not chosen and len(names) > 1:
+        raise NeedsChoice(
+            f"{source.name} has dialogues or answers on several sheets. Which should be read?",
+            "sheet",
+            {EVERY_SHEET: "all of them"} | dict.fromkeys(names, "only this sheet"),
+        )
+    records_by_sheet = {
+        name: _read_table(partial(iter, rows_by_sheet[name]), context)
+        for name in (names if chosen in ("", EVERY_SHEET) else [chosen])
+    }
+    if len(names) > 1:
+        return _records_of_sheets(records_by_sheet, source, context)
+    return chain.from_iterable(records_by_sheet.values())
+
+
+def _sheets_with_tables(rows_by_sheet: dict[str, list[sheets.Row]], context: Context) -> list[str]:
+    """Those with usual names for their columns, or else the longest and any that begin as it does."""
+    longest = max(rows_by_sheet.values(), key=len, default=[])
+    return [name for name, rows in rows_by_sheet.items() if tables.has_header(rows, context)] or [
+        name for name, rows in rows_by_sheet.items() if rows[0][1] == longest[0][1]
+    ]
+
+
+def _records_of_sheets(records_by_sheet: dict[str, Records], source: Source, context: Context) -> Records:
+    """Each sheet has a plan of its own, and its name goes into the id of a dialogue that has no other."""
+    for position, (name, records) in enumerate(records_by_sheet.items()):
+        context.file_name = f"{source.stem}, {name}"
+        if position:
+            context.plans.append(context.plans[-1])
+        for record in records:
+            for placed in [record, *(record.entries if isinstance(record, Record) else ())]:
+                placed.place = f"sheet {name}, {placed.place}"
+            yield record

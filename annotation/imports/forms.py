@@ -21,6 +21,7 @@ from annotation.imports.previews import Preview
 from annotation.imports.readers.columns import PARTS, answers_part
 from annotation.imports.readers.context import TableSample
 from annotation.imports.readers.tables import column_names
+from annotation.imports.readers.transcripts import sessions
 from annotation.schema.codebook import Codebook
 
 MASK_NAMES = [kind.label for kind in MASK_KINDS.values()]
@@ -37,6 +38,7 @@ TABLE_OPTIONS = {
     "span_option",
     "coder_columns",
     "repeats",
+    "speaker_above",
     "speaker",
 }
 ROW_KINDS_BY_OPTION = {
@@ -45,8 +47,14 @@ ROW_KINDS_BY_OPTION = {
     "speakers": ["turn", "transcript", "text"],
     "turns_from": ["answers"],
     "repeats": ["turn"],
+    "speaker_above": ["turn"],
 }
-FORMATS_BY_OPTION = {"sheet": {"workbook"}, "forums": {"Reddit dump"}, "unanswered": {"Reddit dump"}}
+FORMATS_BY_OPTION = {
+    "sections": {sessions.PLAIN, sessions.WORD},
+    "sheet": {"workbook"},
+    "forums": {"Reddit dump"},
+    "unanswered": {"Reddit dump"},
+}
 # An option that is under no heading here comes under the first.
 OPTIONS_BY_HEADING = {
     "Reading the file": [],

@@ -59,6 +59,8 @@ class Mapping:
     span_option: str = _option("The option of quoted spans")
     coder_columns: str = _option("Similar columns hold different people's answers", choices=("yes", "no"))
     repeats: str = _option("When an id or a text comes back", choices=("join", "separate"))
+    speaker_above: bool = _option("An empty cell of speakers means the speaker above", False)
+    sections: str = _option("At headings such as Session 2 in a transcript", choices=("join", "separate"))
 
     id: str = _option("Dialogue id", column=True)
     role: str = _option("Speaker of each turn", column=True)
@@ -100,7 +102,7 @@ class Mapping:
     turns_key: str = _option("The key that holds each JSON object's list of turns")
 
     encoding: str = _option("Encoding", "utf-8")
-    sheet: str = _option("Sheet of the workbook")
+    sheet: str = _option("Sheet of the workbook, or * for all")
     speaker: str = _option("The role of texts that stand alone", "seeker")
     renames: dict[str, str] = _option("Read a label or role as another", {}, flag="rename", form="OLD=NEW")
     after: str = _option("Take each label from after the last of these words, such as Rating:")

@@ -81,8 +81,9 @@ class Reading:
             record.meta = {}
         if mapping.join_by == "text" and not record.turns:
             raise Refused(f"{source.name} has no text to join by ({record.place}). Join by id instead.")
-        # An id that is only the file's name changes when the file is copied.
-        is_named_for_file = source.name.startswith(record.key) and record.key == source.stem
+        # An id that is the file's name, alone or before a sheet's or a section's, changes when the file is copied.
+        may_be_name = source.name.startswith(record.key) or ", " in record.key
+        is_named_for_file = may_be_name and f"{record.key}, ".startswith(f"{source.stem}, ")
         record.joins_by_text = bool(record.turns) and (
             mapping.join_by == "text" or not record.key or is_named_for_file
         )

@@ -20,6 +20,8 @@ REASON_BY_OPTION = {
     "separator": "no table's column holds lists of options or quotes",
     "span_option": "no table's column holds quotes",
     "repeats": "it is for tables of turns",
+    "speaker_above": "it is for tables of turns",
+    "sections": "no transcript has headings such as Session 2",
     "speaker": "no file holds texts that stand alone",
     "annotator": "the files hold no answers that lack an annotator",
     "annotator_per_file": "the files hold no answers",

@@ -5,7 +5,7 @@ from django.views.decorators.http import require_POST
 
 from annotation.access.permissions import Action, study_page
 from annotation.imports import forms, plans, previews, review, undoing, uploads
-from annotation.imports.choices import needs_typing
+from annotation.imports.choices import needs_typing, subject_of
 from annotation.imports.mapping import from_options
 from annotation.models import Member
 from annotation.studies import changes
@@ -53,7 +53,7 @@ def preview(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
                 return HttpResponse(plans.as_yaml(trial["plan"]), "application/yaml", headers=headers)
             # The answer to a question, and a saved plan, are now among the fields.
             form = forms.PlanForm(forms.form_data(mapping, trial["table"]), study.codebook)
-    alternatives = trial["choice"]["alternatives"] if trial and trial["choice"] else []
+    choice = trial["choice"] if trial else None
     return page(
         request,
         member,
@@ -63,7 +63,12 @@ def preview(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
         preview=trial,
         menus=form.column_menus(trial["table"]) if trial and trial["table"] else [],
         groups=form.groups(trial),
-        alternatives=[(alternative, needs_typing(alternative)) for alternative in alternatives],
+        alternatives=[
+            (alternative, subject_of(alternative, choice), needs_typing(alternative))
+            for alternative in choice["alternatives"]
+        ]
+        if choice
+        else [],
     )
 
 

@@ -39,7 +39,7 @@ ROLE_BY_PART = {"seeker turn": "seeker", "supporter turn": "supporter"}
 # Stands between the names of columns that make up an id together, as in participant+session.
 ID_JOINER = "+"
 # The parts that any number of columns may play.
-SHARED_PARTS = {"reply", "paired source", "metadata", "ignored", *ROLE_BY_PART}
+SHARED_PARTS = {"reply", "paired source", "occasion", "metadata", "ignored", *ROLE_BY_PART}
 COMMON_PARTS = {"id", "annotator", "group", "round", "reference", "clean", "metadata", "ignored"}
 # For each kind of row, the parts that it needs, and those that it may have besides the common ones.
 NEEDED_PARTS = {
@@ -92,8 +92,9 @@ class Columns:
     plan: Mapping
     by_part: dict[str, int] = field(default_factory=dict)
     replies: list[int] = field(default_factory=list)
-    # For each column that holds a turn, whose it is.
+    # For each column that holds a turn, whose it is, in the order of the turns.
     role_by_turn: dict[int, str] = field(default_factory=dict)
+    occasions: list[int] = field(default_factory=list)
     # For a reply's column, the column that names its source.
     source_by_reply: dict[int, int] = field(default_factory=dict)
     answers: list[AnswerColumn] = field(default_factory=list)
@@ -119,6 +120,8 @@ def following(plan: Mapping, header: list[str], codebook: Codebook | None) -> Co
             columns.replies.append(index)
         elif part in ROLE_BY_PART:
             columns.role_by_turn[index] = ROLE_BY_PART[part]
+        elif part == "occasion":
+            columns.occasions.append(index)
         elif part == "metadata":
             columns.meta[PLAIN_GROUP if name == "group" else name] = index
         elif part == "paired source":
@@ -130,9 +133,20 @@ def following(plan: Mapping, header: list[str], codebook: Codebook | None) -> Co
             columns.meta[name] = index
     if "group" in columns.by_part:
         columns.meta["group"] = columns.by_part["group"]
+    columns.role_by_turn = {
+        index: columns.role_by_turn[index] for index in in_numbered_order(list(columns.role_by_turn), header)
+    }
     if plan.replies:
         columns.replies = [header.index(name) for name in plan.replies]
     return columns
+
+
+def in_numbered_order(indexes: list[int], header: list[str]) -> list[int]:
+    """Puts therapist_1 before client_2, if every name has one number. Otherwise they stay from left to right."""
+    numbers = {index: re.findall(r"\d{1,9}", header[index]) for index in indexes}
+    if any(len(digits) != 1 for digits in numbers.values()):
+        return indexes
+    return sorted(indexes, key=lambda index: int(numbers[index][0]))
 
 
 def ending(name: str) -> str:

@@ -42,6 +42,8 @@ class Context:
     # The options of `Mapping` that have had an effect, and the folded names of all tables' columns.
     used_options: set[str] = field(default_factory=set)
     column_names: set[str] = field(default_factory=set)
+    # The first ids that were taken from columns or keys with other names than usual, each with its row's words.
+    words_by_likely_id: dict[str, str] = field(default_factory=dict)
     # The folded labels in transcripts that the user said are no speaker's.
     labels_read_as_text: set[str] = field(default_factory=set)
     # What the import's summary should say, each with its count.

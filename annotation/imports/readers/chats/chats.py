@@ -4,7 +4,7 @@ from typing import Any
 
 from annotation.core.text import folded
 from annotation.db.sql import as_json
-from annotation.imports.readers.chats import chat_fields
+from annotation.imports.readers.chats import chat_fields, chat_order
 from annotation.imports.readers.containers.json_objects import flatten, id_of, make_turn
 from annotation.imports.readers.context import Context
 from annotation.imports.records import Entry, Record
@@ -15,7 +15,7 @@ MESSAGE_KEYS = {"role", "content", "tool_calls", "function_call"}
 
 def openai(context: Context, place: str, fields: dict[str, Any]) -> Record:
     turns = [openai_turn(message) for message in chat_fields.pop_named(fields, "messages")]
-    return chat_fields.record(context, place, fields, turns)
+    return chat_fields.record(context, place, fields, chat_order.in_order(turns, place, context))
 
 
 def prompt_and_completion(context: Context, place: str, fields: dict[str, Any]) -> Record:

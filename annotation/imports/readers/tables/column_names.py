@@ -38,7 +38,7 @@ def draft_for(row: list[str], context: Context) -> Draft:
     header = header_of(row)
     is_mturk = {"hitid", "workerid"} <= set(map(folded, header))
     bare_names = [MTURK_PREFIX.sub("", name) for name in header] if is_mturk else header
-    draft = Draft(header, list(map(_words, bare_names)), context, copy(context.mapping))
+    draft = Draft(header, list(map(words_of, bare_names)), context, copy(context.mapping))
     _state_parts(draft)
     if is_mturk:
         _propose_mturk(draft)
@@ -55,7 +55,7 @@ def draft_for(row: list[str], context: Context) -> Draft:
     return draft
 
 
-def _words(name: str) -> str:
+def words_of(name: str) -> str:
     # Only a header has short cells, and any of the top rows is tried as one.
     return folded(WORD_BOUNDARY.sub(" ", name[:100]))
 
@@ -92,7 +92,12 @@ def _state_parts(draft: Draft) -> None:
     for name, raw_part in mapping.columns.items():
         part = columns.checked_part(raw_part)
         index = index_by_name.get(folded(name))
-        if index is not None and index not in draft.parts and part not in overruled:
+        if index is None and part == "occasion":
+            indexes = [index_by_name.get(folded(piece), -1) for piece in name.split(columns.ID_JOINER)]
+            if -1 not in indexes:
+                draft.parts |= dict.fromkeys(indexes, part)
+                draft.context.column_names.add(folded(name))
+        elif index is not None and index not in draft.parts and part not in overruled:
             if part not in SHARED_PARTS and not part.startswith(ANSWERS_TO) and draft.has(part):
                 raise Refused(f"Only one column can be the {part}, and {quoted(name)} is a second.")
             draft.parts[index] = part

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from statistics import fmean
 
@@ -20,6 +20,7 @@ MAX_SPEAKER_LENGTH = 40
 PROSE_WORDS = 3
 PROSE_LENGTH = 12
 MAX_ALTERNATIVES = 6
+STOPS = ".!?。"
 
 
 def holds_values(draft: Draft, index: int, pattern: re.Pattern[str]) -> bool:
@@ -40,9 +41,17 @@ def holds_categories(draft: Draft, index: int) -> bool:
     categories = set(draft.sampled(index))
     return (
         0 < len(categories) <= min(MAX_CATEGORIES, len(draft.sampled(index)) / 2)
-        and not any(is_prose([category]) or category[-1] in ".!?。" for category in categories)
+        and not any(map(is_sentence, categories))
         and not any(is_prose([cell]) for cell in draft.cells(index) if cell not in categories)
     )
+
+
+def carried_on(cells: Iterable[str]) -> Iterator[str]:
+    """Gives each empty cell the value before it, as a merged cell means."""
+    latest = ""
+    for cell in cells:
+        latest = cell.strip() or latest
+        yield latest
 
 
 def are_distinct(cells: Iterable[str]) -> bool:
@@ -97,6 +106,10 @@ def is_prose(cells: list[str]) -> bool:
         fmean(len(cell.split()) for cell in cells) >= PROSE_WORDS
         or fmean(len(cell) * (not cell.isascii()) for cell in cells) >= PROSE_LENGTH
     )
+
+
+def is_sentence(cell: str) -> bool:
+    return is_prose([cell]) or cell[-1] in STOPS
 
 
 def examples(draft: Draft, indexes: list[int]) -> dict[str, str]:

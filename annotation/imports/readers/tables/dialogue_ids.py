@@ -1,21 +1,25 @@
 """Proposes which rows of a table belong to one dialogue."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import groupby, pairwise
+from operator import itemgetter
 from statistics import fmean
 
 from annotation.core.errors import quoted
 from annotation.core.text import folded
 from annotation.imports.choices import Alternative, NeedsChoice
-from annotation.imports.readers.columns import ID_JOINER
+from annotation.imports.readers import likely_ids
+from annotation.imports.readers.columns import ID_JOINER, ROLE_BY_PART
 from annotation.imports.readers.containers.sheets import Row
-from annotation.imports.readers.tables import column_values
-from annotation.imports.readers.tables.draft import Draft
+from annotation.imports.readers.tables import column_names, column_values
+from annotation.imports.readers.tables.draft import SAMPLE_ROWS, Draft
 from annotation.imports.summary import SummaryNote
+from annotation.schema.scenes import SIDES
 
 ID_AND_TURN = re.compile(r"(.*[^\W_])[\W_]+[^\W\d_]*(\d{1,6})")
 SESSION = re.compile(r"(session|visit|appointment|meeting|call|week|day)( (id|no|nr|num|number))?")
+WRITER = re.compile(r"(author|sender|from|who|by|user|writer|poster|name)( ?(id|name))?")
 SEPARATE_TEXTS = Alternative(option="row_is", value="text", meaning="each row is a text that stands alone")
 FILLED_DOWN = SummaryNote(
     "table has each id on a dialogue's first row only, and the rows below it were taken for that dialogue's",
@@ -39,7 +43,10 @@ def turns_or_texts(draft: Draft) -> str:
     if draft.has("id and turn") or draft.is_stated("id"):
         return "turn"
     if id_column is None:
-        if has_speakers and not draft.is_stated("text") and not _dialogue_columns(draft):
+        if len(indexes := _dialogue_columns(draft)) == 1 and _is_plainly_id(draft, indexes[0]):
+            draft.propose(indexes[0], "id")
+            return "turn"
+        if has_speakers and not draft.is_stated("text") and not indexes:
             return "turn"
         question = "No column is named as the dialogue's id. Which rows belong together?"
     else:
@@ -69,14 +76,97 @@ def turns_or_texts(draft: Draft) -> str:
 def complete(draft: Draft) -> None:
     """For a table whose dialogues take several rows each."""
     draft.propose(draft.column("transcript"), "id")
+    if draft.plan.row_is == "exchange" and not draft.has("id"):
+        _check_exchanges_stand_alone(draft)
     if (index := draft.column("id")) is None:
         return
-    if _is_on_first_rows_only(draft, index):
-        _fill_down(draft, index)
+    parts = column_names.columns_of_joined_id(draft.header[:index], draft.context.mapping).get(
+        draft.header[index]
+    )
+    if merged := [part for part in parts or [index] if _is_on_first_rows_only(draft, part)]:
+        _fill_down(draft, merged, parts)
     elif draft.plan.row_is == "turn" and not draft.has("turn") and holds_ids_and_turns(draft, index):
         draft.propose(index, "id and turn")
         return
     _check_sessions(draft, index)
+
+
+def propose_likely_id(draft: Draft) -> None:
+    """For a table whose rows are whole dialogues, and may have ids under a name such as `post_id` or `case`."""
+    named = [index for index in draft.free_columns() if likely_ids.ID_NAME.fullmatch(draft.names[index])]
+    if draft.has("id") or len(named) != 1 or len(draft.sampled(named[0])) < len(draft.sample):
+        return
+    if column_values.are_distinct(draft.cells(named[0])) and _can_be_ids(draft, named[0]):
+        draft.propose(named[0], "id")
+
+
+def _is_plainly_id(draft: Draft, index: int) -> bool:
+    name = draft.names[index]
+    return (
+        name.endswith("id") and bool(likely_ids.DIALOGUE_NAME.fullmatch(name)) and _can_be_ids(draft, index)
+    )
+
+
+def _can_be_ids(draft: Draft, index: int) -> bool:
+    words_by_id: dict[str, str] = {}
+    for _, row in filled_down(enumerate(draft.sample), index):
+        words_by_id[row[index]] = " ".join([words_by_id.get(row[index], ""), *row])
+    if len(draft.sample) == SAMPLE_ROWS and len(words_by_id) > 1:
+        # The last dialogue may go on below.
+        words_by_id.popitem()
+    return likely_ids.can_be_ids(draft.header[index], words_by_id, draft.context)
+
+
+def thread_column(draft: Draft) -> int | None:
+    """A free column whose runs make dialogues of the first rows: it is named so, or a writer comes back in a run."""
+    writers = [index for index in draft.free_columns() if WRITER.fullmatch(draft.names[index])]
+    is_conversation = any(draft.names[index] in SIDES for index in draft.columns("post"))
+    for index in draft.free_columns():
+        cells = column_values.carried_on(row[index] for row in draft.sample)
+        cells_and_rows = zip(cells, draft.sample, strict=True)
+        runs = [[row for _, row in run] for _, run in groupby(cells_and_rows, key=itemgetter(0))]
+        if not (1 < len(runs) <= 0.7 * len(draft.sample)) or not draft.sample[0][index]:
+            continue
+        name = draft.names[index]
+        if (
+            likely_ids.DIALOGUE_NAME.fullmatch(name)
+            or (is_conversation and name.endswith("id"))
+            or any(
+                fmean(map(_takes_turns, ([row[writer] for row in run] for run in runs))) >= 0.5
+                for writer in writers
+            )
+        ):
+            return index
+    return None
+
+
+def _takes_turns(writers: list[str]) -> bool:
+    return any(
+        first == third != second
+        for first, second, third in zip(writers, writers[1:], writers[2:], strict=False)
+    )
+
+
+def _check_exchanges_stand_alone(draft: Draft) -> None:
+    """A row of many turns is likelier to be a whole dialogue than a row of two is."""
+    if draft.plan.repeats:
+        return
+    turn_columns = [index for part in ROLE_BY_PART for index in draft.columns(part)]
+    indexes = _dialogue_columns(draft) if len(turn_columns) <= 2 or thread_column(draft) is not None else []
+    if indexes:
+        raise NeedsChoice(
+            "No column is named as the dialogue's id. Which rows belong together?",
+            "id",
+            _possible_ids(draft),
+            draft.as_part(indexes[0], "metadata", "this column does not join rows"),
+        )
+    turn_counts = [sum(bool(row[index].strip()) for index in turn_columns) for row in draft.sample]
+    if 2 * turn_counts.count(1) > len(turn_counts) > 1:
+        raise NeedsChoice(
+            "Most rows hold one turn, and no column is named as the dialogue's id. Is the file one dialogue?",
+            "repeats",
+            {"join": "yes, each row goes on from the one above", "separate": "no, each row is a dialogue"},
+        )
 
 
 def _is_on_first_rows_only(draft: Draft, index: int) -> bool:
@@ -88,14 +178,29 @@ def _is_on_first_rows_only(draft: Draft, index: int) -> bool:
     return not any(previous and previous == current for previous, current in pairwise(ids))
 
 
-def _fill_down(draft: Draft, index: int) -> None:
+def filled_down(rows: Iterable[Row], index: int) -> Iterator[Row]:
+    cell = ""
+    for number, row in rows:
+        cell = row[index].strip() or cell
+        yield number, [*row[:index], cell, *row[index + 1 :]]
+
+
+def with_joined_id(rows: Iterable[Row], indexes: list[int]) -> Iterator[Row]:
+    """Adds a cell such as P1+2, which is empty if any of its parts is."""
+    for number, row in rows:
+        parts = [row[index].strip() for index in indexes]
+        yield number, [*row, ID_JOINER.join(parts) if all(parts) else ""]
+
+
+def _fill_down(draft: Draft, indexes: list[int], id_parts: list[int] | None) -> None:
+    """An id that is made of several columns is the last, and is joined again once they are filled."""
     body = draft.body
 
     def filled_rows() -> Iterator[Row]:
-        dialogue_id = ""
-        for number, row in body():
-            dialogue_id = row[index].strip() or dialogue_id
-            yield number, [*row[:index], dialogue_id, *row[index + 1 :]]
+        rows = body()
+        for index in indexes:
+            rows = filled_down(rows, index)
+        return with_joined_id(((number, row[:-1]) for number, row in rows), id_parts) if id_parts else rows
 
     draft.body = filled_rows
     del draft.sample
@@ -123,7 +228,7 @@ def _changes_within(draft: Draft, index: int, id_column: int) -> bool:
     first_cells: dict[str, str] = {}
     return any(
         (cell := row[index].strip()) and first_cells.setdefault(row[id_column], cell) != cell
-        for _, row in draft.body()
+        for _, row in filled_down(draft.body(), id_column)
     )
 
 

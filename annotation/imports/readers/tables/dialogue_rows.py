@@ -55,7 +55,7 @@ def _locate_entries(record: Record, row: list[str], columns: Columns, context: C
     if not record.key:
         raise columns.refuse_empty("id")
     record.entries_only = True
-    if "occasion" in columns.by_part:
+    if columns.occasions:
         record.meta = _at_occasion(record.meta, row, columns)
     record.candidates = [
         {"source": source, "after": -1, "text": text} for source, text in _replies(row, columns, context)
@@ -67,11 +67,12 @@ def _locate_entries(record: Record, row: list[str], columns: Columns, context: C
 
 def _at_occasion(meta: dict[str, str], row: list[str], columns: Columns) -> dict[str, str]:
     """Names each field as in "phq9 (week 4)" or "phq9 (baseline)"."""
-    if not (occasion := columns.cell(row, "occasion").strip()):
-        raise columns.refuse_empty("occasion")
-    if occasion.isdecimal():
-        occasion = f"{columns.header[columns.by_part['occasion']]} {occasion}"
-    return {f"{name} ({occasion})": value for name, value in meta.items()}
+    occasions = []
+    for index in columns.occasions:
+        if not (cell := row[index].strip()):
+            raise Refused(f"the column {columns.header[index]} is empty")
+        occasions.append(f"{columns.header[index]} {cell}" if cell.isdecimal() else cell)
+    return {f"{name} ({', '.join(occasions)})": value for name, value in meta.items()}
 
 
 def _position(cell: str, first_number: str) -> int | None:

@@ -7,10 +7,10 @@ from itertools import pairwise
 
 from annotation.core.errors import Refused, quoted
 from annotation.imports.choices import Alternative, NeedsChoice
-from annotation.imports.readers.columns import POST, REPLY, ROLE_BY_PART, Columns
+from annotation.imports.readers.columns import POST, REPLY, ROLE_BY_PART, Columns, in_numbered_order
 from annotation.imports.readers.containers.sheets import Row
 from annotation.imports.readers.context import Context
-from annotation.imports.readers.tables import column_values, turn_rows
+from annotation.imports.readers.tables import column_values, dialogue_ids, turn_rows
 from annotation.imports.readers.tables.draft import Draft
 from annotation.imports.records import Record, Records
 from annotation.schema.codebook import Question
@@ -53,10 +53,17 @@ def has_turns_across_columns(draft: Draft) -> bool:
     """Whether the user said so, or columns such as client_1, therapist_1 and client_2 take turns."""
     if any(map(draft.has, ROLE_BY_PART)):
         return True
-    names = [draft.names[index] for index in _sided_columns(draft)]
+    indexes = in_numbered_order(_sided_columns(draft), draft.header)
+    names = [draft.names[index] for index in indexes]
     sides = list(map(side_named, names))
     take_turns = len(set(map(_stem, names))) == 2 and all(a != b for a, b in pairwise(sides))
-    return take_turns and len(names) > 2 and not any(map(draft.is_stated, WORD_PARTS))
+    if not take_turns or any(map(draft.is_stated, WORD_PARTS)):
+        return False
+    if len(names) > 2:
+        return True
+    # Two columns are a post and its reply, unless the supporter begins or has rows to themselves.
+    are_roles = all(name in SIDES and name != "human" for name in names) and indexes == _word_columns(draft)
+    return are_roles and (sides[0] == "supporter" or any(not row[indexes[0]].strip() for row in draft.sample))
 
 
 def propose_post_and_reply(draft: Draft) -> None:
@@ -70,7 +77,7 @@ def propose_post_and_reply(draft: Draft) -> None:
 
 def check_repeated_ids(draft: Draft) -> None:
     """One id with two posts is a slip, which is reported as a problem. Many are a conversation."""
-    id_column = draft.column("id")
+    id_column = draft.column("id") if draft.has("id") else dialogue_ids.thread_column(draft)
     if id_column is None:
         return
     [post] = draft.columns("post")
@@ -82,6 +89,25 @@ def check_repeated_ids(draft: Draft) -> None:
             {"exchange": "yes, each row goes on from the one above"},
             draft.as_part(id_column, "group", "no, each row is a dialogue, and this says whose it is"),
         )
+    if draft.has("id"):
+        _check_repeated_posts(draft, id_column, post)
+
+
+def _check_repeated_posts(draft: Draft, id_column: int, post: int) -> None:
+    plan = draft.plan
+    is_settled = plan.source or plan.file_name_as or plan.skip_problems or plan.on_change != "ask"
+    if is_settled or draft.has("source") or len(replies := draft.columns("reply")) != 1:
+        return
+    rows = [row for row in draft.sample if row[id_column].strip()]
+    posts = {(row[id_column], row[post]) for row in rows}
+    if len({(row[id_column], row[post], row[replies[0]]) for row in rows}) > len(posts):
+        raise NeedsChoice(
+            f"An id in {quoted(draft.header[id_column])} comes with one post and several replies. "
+            "Are they candidates to compare?",
+            "source",
+            {"": "yes, and their source is"},
+            draft.as_part(id_column, "group", "no, each row is a dialogue, and this says whose it is"),
+        )
 
 
 def propose_turns(draft: Draft) -> None:
@@ -91,7 +117,7 @@ def propose_turns(draft: Draft) -> None:
     else:
         indexes = _sided_columns(draft) or _word_columns(draft)
     role = "supporter"
-    for index in indexes:
+    for index in in_numbered_order(indexes, draft.header):
         role = side_named(draft.names[index]) or ("seeker" if role == "supporter" else "supporter")
         if draft.parts.get(index) in WORD_PARTS:
             draft.stated.discard(index)
@@ -103,7 +129,8 @@ def propose_turns(draft: Draft) -> None:
 def read(body: Callable[[], Iterator[Row]], columns: Columns, context: Context) -> Records:
     """Gives each turn a row of its own, with its role, its text and its dialogue's id in three further columns."""
     width = len(columns.header)
-    has_ids = "id" in columns.by_part
+    is_one_dialogue = columns.plan.repeats == "join"
+    has_ids = "id" in columns.by_part or is_one_dialogue
     by_part = {"id": width + 2} | columns.by_part | {"role": width, "text": width + 1}
 
     def rows_of_turns() -> Iterator[Row]:
@@ -112,7 +139,7 @@ def read(body: Callable[[], Iterator[Row]], columns: Columns, context: Context) 
             turns = turns or [("seeker", "")]
             roles = [role for role, _ in turns]
             for position, (role, text) in enumerate(turns):
-                cells = [*row, role, text, str(number)]
+                cells = [*row, role, text, context.file_name if is_one_dialogue else str(number)]
                 for answers in columns.answers:
                     if position != _answered_turn(answers.question, roles):
                         cells[answers.position] = ""

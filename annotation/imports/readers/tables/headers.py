@@ -1,15 +1,19 @@
 """Finds the row that names a table's columns, and the row at which its data begins."""
 
+from collections import Counter
 from typing import NamedTuple
 
-from annotation.core.errors import Refused
+from annotation.core.errors import Refused, quoted
 from annotation.core.text import folded
-from annotation.imports import sources
+from annotation.imports import masking, sources
 from annotation.imports.choices import NeedsChoice
+from annotation.imports.readers.columns import USUAL_NAMES
 from annotation.imports.readers.context import Context
 from annotation.imports.readers.tables import column_names, column_values
 from annotation.imports.readers.tables.draft import Draft
 from annotation.schema.scenes import SIDES
+
+SHOWN_CELLS = 4
 
 
 class Header(NamedTuple):
@@ -24,12 +28,29 @@ def find(top: list[list[str]], context: Context) -> Header:
     index = _header_index(top, context)
     below = top[index + 1 :]
     if not context.mapping.header and not as_header(top[index], context) and _is_data(top[index], below):
-        raise NeedsChoice(
-            "The table's first row looks like the rows below it. Does it name the columns?",
-            "header",
-            {"no": "no, it is data; call them column A, column B and so on", "yes": "yes"},
+        cells = (
+            masking.masked_message(cell[:10_000], context.mapping.masks) for cell in top[index][:SHOWN_CELLS]
         )
-    return Header(top[index], index + 1 + _count_survey_headers(top[index], below))
+        raise NeedsChoice(
+            "The table's first row looks like the rows below it. Does it name the columns? "
+            f"It begins: {', '.join(map(quoted, cells))}.",
+            "header",
+            {"no": "no, it is data; call them column A, column B and so on", "yes": "yes, it names them"},
+        )
+    names = _with_names_above(top[index], top[index - 1]) if index else top[index]
+    return Header(names, index + 1 + _count_survey_headers(top[index], below))
+
+
+def _with_names_above(header: list[str], above: list[str]) -> list[str]:
+    """Tells like-named columns apart by the merged cell above them, as in concern_Orla and concern_Bram."""
+    counts = Counter(map(folded, header))
+    spans = column_values.carried_on([*above, *[""] * len(header)])
+    names = [
+        f"{name.strip()}_{span}" if name.strip() and span and counts[folded(name)] > 1 else name
+        for name, span in zip(header, spans, strict=False)
+    ]
+    filled = [folded(name) for name in names if name.strip()]
+    return names if len(set(filled)) == len(filled) else header
 
 
 def _letters(index: int) -> str:
@@ -46,7 +67,7 @@ def _is_data(row: list[str], below: list[list[str]]) -> bool:
         is_like_others = bool(cells) and any(
             all(map(is_alike, {cell, *cells})) for is_alike in (SIDES.__contains__, str.isdecimal)
         )
-        if cell in cells or is_like_others:
+        if cell in cells or (is_like_others and cell not in USUAL_NAMES["role"]):
             return True
     # A survey's columns are named by its questions, but also by words such as Timestamp.
     return bool(others) and all(column_values.is_prose([cell]) for cell in row)

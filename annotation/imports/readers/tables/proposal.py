@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import replace
+from itertools import combinations
 
 from annotation.core.errors import Refused, quoted
 from annotation.core.text import folded
@@ -48,6 +49,8 @@ def propose(draft: Draft) -> Mapping:
         "join",
     ):
         draft.context.used_options.add("repeats")
+    if draft.plan.row_is == "turn":
+        draft.context.used_options.add("speaker_above")
     if draft.plan.row_is == "text" and not draft.has("role"):
         draft.context.used_options.add("speaker")
     # Only the order in which replies were named is not in `columns`.
@@ -152,20 +155,34 @@ def _check_occasions(draft: Draft) -> None:
     free = draft.free_columns()
     differing = _columns_that_differ(draft, draft.columns("id"), free) if len(free) > 1 else []
     [id_column] = draft.columns("id")
-    occasions = [
-        index
-        for index in differing
-        if column_values.are_distinct(f"{row[id_column]}\0{row[index]}" for _, row in draft.body())
-    ]
+
+    def tells_rows_apart(indexes: tuple[int, ...]) -> bool:
+        keys = ("\0".join(row[index] for index in (id_column, *indexes)) for _, row in draft.body())
+        return column_values.are_distinct(keys)
+
+    # A score may happen to differ on every row, but the same occasions come back for other ids.
+    recurring = [index for index in differing if not column_values.are_distinct(draft.cells(index))]
+    singles = list(filter(tells_rows_apart, combinations(differing, 1)))
+    occasions: list[tuple[int, ...]] = list(singles)
+    if len(differing) > 2 and not any(index in recurring for (index,) in singles):
+        pairs = combinations(recurring[: column_values.MAX_ALTERNATIVES], 2)
+        dates = [
+            (index,)
+            for (index,) in singles
+            if not all(map(turn_order.NUMBER.fullmatch, draft.sampled(index)))
+        ]
+        if telling_pairs := list(filter(tells_rows_apart, pairs)):
+            occasions = [*telling_pairs, *dates]
     if occasions and len(differing) > 1:
         raise NeedsChoice(
             "Some ids have several rows, with different values. Which column says when each was measured?",
             "columns",
-            {},
-            *(
-                draft.as_part(index, "occasion", "keep each row's values, with this after their names")
-                for index in occasions[: column_values.MAX_ALTERNATIVES]
-            ),
+            {
+                columns.ID_JOINER.join(draft.header[index] for index in indexes) + "=occasion": (
+                    "keep each row's values, with this after their names"
+                )
+                for indexes in occasions[: column_values.MAX_ALTERNATIVES]
+            },
         )
 
 

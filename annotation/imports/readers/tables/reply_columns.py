@@ -9,15 +9,22 @@ from annotation.imports.readers.tables import column_values, exchanges
 from annotation.imports.readers.tables.draft import Draft
 
 PLAIN_REPLY = re.compile(r"((.* )?reply|response)( (text|body|\d+|[a-z]))?")
+NOTE = re.compile(
+    r"\b(note|summary|description|title|reason|rationale|explanation|remark|feedback|situation|problem|context|topic"
+    r"|goal|outcome|background|history)s?\b"
+)
 LATER = re.compile(r"\b(follow ?up|next|later|second|third|final|last)\b")
 
 
 def check_added_replies(draft: Draft) -> None:
-    """With an id and no post, text that is named like a reply may as well be a note about the dialogue."""
-    for index in draft.columns("reply"):
+    """With an id and no post, text that is named like a reply may as well be a note about the dialogue, and
+    sentences under another name, such as a model's, may be replies."""
+    for index in [*draft.columns("reply"), *_unnamed_sentences(draft)]:
         if index in draft.stated or PLAIN_REPLY.fullmatch(draft.names[index]):
             continue
-        if next(draft.cells(index), None):
+        if not any(map(column_values.is_sentence, draft.cells(index))):
+            draft.parts[index] = "metadata"
+        else:
             raise NeedsChoice(
                 f"Is the column {quoted(draft.header[index])} a new reply to each dialogue, or a note about it?",
                 "columns",
@@ -25,6 +32,17 @@ def check_added_replies(draft: Draft) -> None:
                 draft.as_part(index, "metadata", "it is a note or an outcome"),
                 draft.as_part(index, "reply", "it is a reply, to be added as a candidate"),
             )
+
+
+def _unnamed_sentences(draft: Draft) -> list[int]:
+    if draft.plan.only_answers or draft.answer_columns() or draft.has("annotator") or draft.has("turn"):
+        return []
+    return [
+        index
+        for index in column_values.prose_columns(draft)
+        if not NOTE.search(draft.names[index])
+        and any(cell[-1] in column_values.STOPS for cell in draft.sampled(index))
+    ]
 
 
 def check_later_exchanges(draft: Draft) -> None:

@@ -3,8 +3,15 @@
 from annotation.core.errors import Refused, quoted
 from annotation.imports.choices import Alternative, NeedsChoice
 from annotation.imports.readers import columns
-from annotation.imports.readers.tables import column_values, dialogue_ids, exchanges, reply_columns
+from annotation.imports.readers.tables import (
+    column_values,
+    dialogue_ids,
+    exchanges,
+    reply_columns,
+    structured_cells,
+)
 from annotation.imports.readers.tables.draft import Draft
+from annotation.imports.readers.transcripts import transcripts
 from annotation.schema.scenes import side
 
 # The share of rows on which a column must change for its values to look like speakers.
@@ -35,12 +42,17 @@ def propose(draft: Draft) -> None:
         draft.propose(candidate, "candidate")
         draft.propose(draft.free_column("source"), "source")
     _check_parts(draft, kind)
+    structured_cells.check_words(draft)
     if kind == "answers":
         reply_columns.check_added_replies(draft)
+    elif kind == "text" and is_proposed:
+        _check_texts_are_single(draft)
     elif kind == "post":
         reply_columns.check_later_exchanges(draft)
         if is_proposed:
             exchanges.check_repeated_ids(draft)
+    if kind not in ("turn", "answers"):
+        dialogue_ids.propose_likely_id(draft)
 
 
 def _withdraw_columns_without_words(draft: Draft) -> None:
@@ -65,6 +77,18 @@ def _withdraw_columns_without_words(draft: Draft) -> None:
         )
         if index in numeric or not (may_repeat and is_plainly_named):
             del draft.parts[index]
+
+
+def _check_texts_are_single(draft: Draft) -> None:
+    [index] = draft.columns("text")
+    cells = [] if index in draft.stated else draft.sampled(index)
+    if 2 * sum(map(transcripts.has_several_speakers, cells)) > len(cells):
+        raise NeedsChoice(
+            f"The texts in {quoted(draft.header[index])} name several speakers. Is each a whole dialogue?",
+            "transcript",
+            {draft.header[index]: "split it into turns"},
+            dialogue_ids.SEPARATE_TEXTS,
+        )
 
 
 def _check_parts(draft: Draft, kind: str) -> None:
@@ -131,6 +155,9 @@ def _kind_without_usual_names(draft: Draft) -> str:
         return "post"
     if draft.has("post"):
         return _post_or_text(draft)
+    for index in prose:
+        if draft.sampled(index)[0].startswith("["):
+            structured_cells.check(draft, index, "metadata")
     if len(prose) == 1:
         draft.propose(prose[0], "text")
         return _kind_of_row(draft)
@@ -209,11 +236,14 @@ def _propose_role(draft: Draft) -> None:
     if len(certain) == 1:
         draft.propose(certain[0], "role")
     elif reason := _why_turns(draft):
+        writers = [
+            index for index in draft.free_columns() if dialogue_ids.WRITER.fullmatch(draft.names[index])
+        ]
         raise NeedsChoice(
             f"The rows look like turns, since {reason}. Which column says who speaks? "
             + columns.describe_header(draft.header),
             "role",
-            column_values.examples(draft, likely) or {"": "name the column"},
+            column_values.examples(draft, writers + likely) or {"": "name the column"},
             dialogue_ids.SEPARATE_TEXTS,
         )
 
@@ -235,6 +265,9 @@ def _why_turns(draft: Draft) -> str:
         )
         if index < text_column and takes_turns:
             return f"the values in {quoted(draft.header[index])} take turns"
+    is_row_id = id_column is None or column_values.are_distinct(draft.sampled(id_column))
+    if is_row_id and (thread := dialogue_ids.thread_column(draft)) is not None:
+        return f"the column {quoted(draft.header[thread])} groups them"
     if id_column is None:
         return ""
     if dialogue_ids.holds_ids_and_turns(draft, id_column) and column_values.speaker_columns(draft):

@@ -15,6 +15,7 @@ from annotation.imports.readers.containers.sheets import Row
 from annotation.imports.readers.context import Context, TableSample
 from annotation.imports.readers.tables import (
     column_names,
+    dialogue_ids,
     dialogue_rows,
     exchanges,
     headers,
@@ -92,7 +93,7 @@ def read(table: Table, context: Context) -> Records:
 
     def whole_rows(rows: Iterator[Row], problems: dict[int, Problem]) -> Iterator[Row]:
         rows = _even_rows(rows, raw_header, problems)
-        return _with_joined_id(rows, *id_columns.values()) if id_columns else rows
+        return dialogue_ids.with_joined_id(rows, *id_columns.values()) if id_columns else rows
 
     context.table = _sample(header, whole_rows(enumerate(top[body_start:]), {}), context)
     draft = column_names.draft_for(header, context)
@@ -146,13 +147,6 @@ def _even_rows(rows: Iterator[Row], header: list[str], problems: dict[int, Probl
             row = row[:width] + [""] * (width - len(row))
         if row != header:
             yield number, row
-
-
-def _with_joined_id(rows: Iterator[Row], indexes: list[int]) -> Iterator[Row]:
-    """Adds a cell such as P1+2, which is empty if any of its parts is."""
-    for number, row in rows:
-        parts = [row[index].strip() for index in indexes]
-        yield number, [*row, columns.ID_JOINER.join(parts) if all(parts) else ""]
 
 
 def _without_rejected(rows: Iterator[Row], draft: Draft, rejected: set[int]) -> Iterator[Row]:

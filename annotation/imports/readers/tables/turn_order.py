@@ -134,7 +134,7 @@ def _cells_with_owners(draft: Draft, index: int) -> Iterator[tuple[int, tuple[st
     annotator_column = draft.column("annotator")
     for number, row in draft.body():
         # With no id, a table of turns is one dialogue, and each exchange is its own.
-        no_id = "" if draft.plan.row_is == "turn" else str(number)
+        no_id = "" if draft.plan.row_is == "turn" or draft.plan.repeats == "join" else str(number)
         dialogue_id = no_id if id_column is None else row[id_column].strip()
         annotator = "" if annotator_column is None else row[annotator_column].strip()
         yield number, (dialogue_id, annotator), row[index]

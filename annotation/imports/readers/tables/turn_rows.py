@@ -13,7 +13,7 @@ from annotation.imports.choices import NeedsChoice
 from annotation.imports.readers.columns import Columns
 from annotation.imports.readers.containers.sheets import Row
 from annotation.imports.readers.context import Context
-from annotation.imports.readers.tables.dialogue_ids import ID_AND_TURN
+from annotation.imports.readers.tables.dialogue_ids import ID_AND_TURN, filled_down
 from annotation.imports.readers.tables.dialogue_rows import entries_of, meta_of
 from annotation.imports.readers.tables.turn_order import sort_key
 from annotation.imports.records import Problem, Record, Records, yes_or_no
@@ -106,6 +106,8 @@ def _dialogues(key: str, rows_by_dialogue: list[list[Row]], columns: Columns, co
 
 def _dialogue(key: str, rows: list[Row], columns: Columns, context: Context) -> Record | Problem:
     record = Record(f"row {rows[0][0]}", key, [])
+    if columns.plan.speaker_above:
+        rows = list(filled_down(rows, columns.by_part["role"]))
     if "order" in columns.by_part:
         key_by_row = {
             number: sort_key(columns.cell(row, "order"), columns.plan.dates) for number, row in rows
@@ -240,7 +242,9 @@ def _wording(row: list[str], columns: Columns, candidate: int) -> tuple[str, str
     if candidate > NO_CANDIDATE:
         return columns.cell(row, "source"), columns.cell(row, "text")
     if not (role := columns.cell(row, "role").strip().lower()):
-        raise columns.refuse_empty("role")
+        raise Refused(
+            f"{columns.refuse_empty('role')}; if that means the speaker above, give --speaker-above"
+        )
     return role, columns.cell(row, "text")
 
 

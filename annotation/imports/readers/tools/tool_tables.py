@@ -26,7 +26,7 @@ def objects(rows: Iterator[Row]) -> Objects:
 
 def _value(cell: str) -> object:
     """Tools write a list or an object as JSON, and pandas writes it as Python."""
-    if cell.startswith(('{"', "{'", "[{", '["', "['", "[[", "[]")) or (
+    if cell.startswith(('{"', "{'", "[{", "[\n", '["', "['", "[[", "[]")) or (
         cell[:1] == "[" and cell[1:2].isdigit()
     ):
         with suppress(ValueError, RecursionError):

@@ -7,14 +7,17 @@ from annotation.imports.readers.transcripts.speaker_labels import PERSON
 
 # How a stage direction begins.
 MANNER = (
-    r"(?!family|sibling|\w{2,5}thing)(?:[a-z]{2,20}(?:ing|ly)|to|aside|in tears|tearful"
+    r"(?!family|sibling|\w{0,5}thing)(?:[a-z]{2,20}(?:ing|ly)|to|aside|in tears|tearful"
     r"|laughs|sighs|cries|sobs|nods|pauses|whispers|smiles|interrupts|continues)\b"
 )
 # What stands between a name and its aside. A mere space will do before a stage direction.
 MARK = rf"[,;]\s|\uff0c|\s?(?:[\u2013\u2014]|--)\s?|\s?-\s|\s[*_]{{1,2}}|[\s-](?={MANNER})"
 # These show that someone is being spoken to, as in "Doctor, I have a question:".
 ADDRESS = re.compile(r"\b(i|we|you|your|please|listen|look|here|this)\b")
-SENTENCE_OPENER = re.compile(r"well|so|yes|yeah|no|oh|ok|okay|and|but|also|now|then|however|for \w+|\w{4,}ly")
+SENTENCE_OPENER = re.compile(
+    r"well|so|yes|yeah|no|oh|ok|okay|and|but|also|now|then|however|for \w+|\w{4,}ly"
+    r"|the|an|another|one|my|our|his|her|their|this|that|what|it"
+)
 
 
 def is_aside(name: str, words: str, plain_labels: set[str]) -> bool:

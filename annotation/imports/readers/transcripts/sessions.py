@@ -7,7 +7,7 @@ from annotation.core.text import folded
 from annotation.imports.choices import NeedsChoice
 from annotation.imports.readers import columns
 from annotation.imports.readers.context import Context
-from annotation.imports.readers.transcripts import recordings, transcripts, whatsapp, word
+from annotation.imports.readers.transcripts import recordings, sections, transcripts, whatsapp, word
 from annotation.imports.records import Problem, Record, Records
 from annotation.imports.sources import Source
 
@@ -58,7 +58,15 @@ def _is_transcript(start: str) -> bool:
 
 def read(source: Source, format: str, context: Context) -> Records:
     text = word.text_of(source) if format == WORD else _text_of(source, context)
-    record = Record("the conversation", source.stem, [])
+    text_by_section = sections.split(text, context) if format in (WORD, PLAIN) else {"": text}
+    for section, section_text in text_by_section.items():
+        yield _conversation(section_text, section, source, format, context)
+
+
+def _conversation(text: str, section: str, source: Source, format: str, context: Context) -> Record | Problem:
+    record = Record(
+        section or "the conversation", f"{source.stem}, {section}" if section else source.stem, []
+    )
     try:
         if format in (VTT, SRT):
             record.turns = recordings.subtitles(text, context, format="vtt" if format == VTT else "srt")
@@ -71,9 +79,8 @@ def read(source: Source, format: str, context: Context) -> Records:
     except NeedsChoice:
         raise
     except Refused as refusal:
-        yield Problem(record.place, str(refusal))
-    else:
-        yield record
+        return Problem(record.place, str(refusal))
+    return record
 
 
 def _text_of(source: Source, context: Context) -> str:

@@ -3,15 +3,22 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from html.parser import HTMLParser
 
-from annotation.core.errors import Refused
+from annotation.core.errors import Refused, quoted
 from annotation.core.text import folded
+from annotation.imports.choices import NeedsChoice
 from annotation.imports.mapping import Mapping
 from annotation.imports.readers.context import Context
 from annotation.imports.readers.transcripts import asides
-from annotation.imports.readers.transcripts.speaker_labels import PERSON, LabelledLine, speakers_among
+from annotation.imports.readers.transcripts.speaker_labels import (
+    HEADING,
+    NOT_A_SPEAKER,
+    PERSON,
+    LabelledLine,
+    speakers_among,
+)
 from annotation.imports.summary import SummaryNote
 from annotation.schema.scenes import SIDES, Turn
 
@@ -53,6 +60,9 @@ TIME_LINE = re.compile(TIME)
 # Such as "[long pause]" or "--- End of recording ---".
 TRANSCRIBERS_NOTE = re.compile(r"\[[^\]]*\]|\([^)]*\)|[-=_*]{3}.*[-=_*]|[-=_*]{3}")
 INLINE_SPEAKER = re.compile(rf"\s(?=(?:{'|'.join(name.capitalize() for name in SIDES)})(?: ?{BRACKETED})?: )")
+# What could be a speaker's label, in the middle of a line.
+INNER_LABEL = re.compile(r"(?<=[^\s:])[ \t]+(?=(?P<label>[^\W\d_][\w'-]{0,30}(?: \d\d?)?): )")
+NUMBERED_LABEL = re.compile(r"(\D+?)[ .-]?(\d{1,4})")
 LINE_NUMBER = re.compile(r"^\s*\d{1,4}[.)]?\s+")
 FORM_FIELD = re.compile(r"(.* )?(date|duration|location|session|id|transcriber)( .*)?")
 MAX_FORM_WORDS = 6
@@ -138,6 +148,7 @@ def parse_lines(texts: list[str]) -> list[Line]:
     """A role before a dash, or a name on a line of its own, is a label too, if that is how the transcript mostly
     names its speakers."""
     lines = parse_labels(texts)
+    _take_out_turn_numbers(lines)
     spoken_count = sum(bool(line.label) and not FORM_FIELD.fullmatch(folded(line.label)) for line in lines)
     # Lines with colons that are most of the transcript cannot be outnumbered.
     if 2 * spoken_count >= len(lines):
@@ -147,6 +158,18 @@ def parse_lines(texts: list[str]) -> list[Line]:
         if len(names) > 1 and len(line_by_index) > spoken_count:
             return [line_by_index.get(index, line) for index, line in enumerate(lines)]
     return lines
+
+
+def _take_out_turn_numbers(lines: list[Line]) -> None:
+    """In T1, C1, T2 the numbers count turns, since no label comes twice. In P1, P2, P1 they tell people apart."""
+    labelled = [line for line in lines if line.label and not HEADING.fullmatch(folded(line.label))]
+    numbered = [(line, match) for line in labelled if (match := NUMBERED_LABEL.fullmatch(line.label))]
+    names = {match[1] for _, match in numbered}
+    are_distinct = len({line.label for line, _ in numbered}) == len(numbered)
+    if are_distinct and 1 < len(names) < len(numbered) > len(labelled) / 2:
+        for line, match in numbered:
+            line.label = match[1]
+            line.meta["number"] = match[2]
 
 
 def _dash_lines(texts: list[str]) -> dict[int, Line]:
@@ -192,6 +215,15 @@ def speakers_of(lines: list[Line], context: Context) -> set[str]:
         if line.text.strip():
             follows_colon = (line.words if line.label else line.text).rstrip().endswith((":", "\uff1a"))
     return speakers_among(labelled, context)
+
+
+def has_several_speakers(text: str) -> bool:
+    """Whether a text begins with a speaker's label, and has another further on."""
+    first_line, *others = text.splitlines()
+    if not (label := _parse_line(first_line).label):
+        return False
+    labels = {label, *(_parse_line(line).label for line in others), *INNER_LABEL.findall(first_line)}
+    return sum(label[:1].isupper() and not HEADING.fullmatch(folded(label)) for label in labels) > 1
 
 
 def turns(text: str, context: Context | None = None) -> list[Turn]:
@@ -249,11 +281,45 @@ def _lines(text: str) -> list[Line]:
     return lines
 
 
+def _with_inner_turns(lines: list[Line], context: Context) -> list[Line]:
+    """A label in the middle of a line may begin a turn if it also begins a line. Where only one speaker would be
+    left, so may any name after a full stop."""
+    labels = {line.label for line in lines if line.label and not HEADING.fullmatch(folded(line.label))}
+    text_labels = {folded(name) for name, role in context.mapping.speakers.items() if role == NOT_A_SPEAKER}
+
+    def separator(match: re.Match[str]) -> str:
+        label = match["label"]
+        follows_sentence = match.string[match.start() - 1] in ".?!\u2026|/;"
+        is_name = label[0].isupper() and not HEADING.fullmatch(folded(label))
+        if len(labels) == 1:
+            is_likely = label in labels or (is_name and (follows_sentence or PERSON.fullmatch(folded(label))))
+        else:
+            is_likely = label in labels and follows_sentence
+        if not is_likely or folded(label) in text_labels:
+            return match[0]
+        if context.mapping.lone_labels == "ask":
+            raise NeedsChoice(
+                f"A transcript has {quoted(label + ':')} in the middle of a line. Does a new turn begin there?",
+                "lone_labels",
+                {"speakers": "yes, at every such name", "text": "no, it is part of what is said"},
+            )
+        context.used_options.add("lone_labels")
+        return "\n" if context.mapping.lone_labels == "speakers" else match[0]
+
+    broken = []
+    for line in lines:
+        first, *others = INNER_LABEL.sub(separator, line.words).split("\n")
+        if others:
+            line = replace(line, text=line.text[: line.text.rindex(line.words)] + first, words=first)
+        broken += [line, *map(_parse_line, others)]
+    return broken
+
+
 def _split(text: str, context: Context, *, sets_notes_aside: bool) -> tuple[list[str], list[Turn]]:
     """Returns the lines before the first speaker, and the turns."""
     if "\n" not in text.strip():
         text = INLINE_SPEAKER.sub("\n", text)
-    lines = _lines(text)
+    lines = _with_inner_turns(_lines(text), context)
     speakers = speakers_of(lines, context)
     if sets_notes_aside:
         lines = _with_times_attached(lines, speakers)
