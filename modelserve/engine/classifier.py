@@ -1,16 +1,26 @@
 """A transformer with a classification head: an encoder trained whole, or a language model under LoRA."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 import torch
 import transformers
+from numpy.typing import NDArray
 
-from modelserve.engine import runtime
+from modelserve.engine import fitting, runtime
+from modelserve.engine.int8 import Batch, Int8Model, quantised
 from modelserve.engine.runtime import Tokens
 
 MAX_TOKENS = 256
+BERT_TYPES = ("bert", "roberta", "xlm-roberta")
+INT8_FILE = "model-int8.onnx"
+# A smaller network gains too little from 8-bit weights to be worth exporting.
+MIN_INT8_WEIGHTS = 1_000_000
+# The 8-bit copy is kept only if its held-out logits follow the network's this closely.
+MIN_INT8_CORRELATION = 0.98
 # A context, and the text that follows it.
 Pair = tuple[str, str]
 
@@ -20,6 +30,8 @@ class Classifier:
         self.module = module
         self.tokenizer = tokenizer
         module.config.pad_token_id = tokenizer.pad_token_id
+        # If there is one, it scores in the module's place.
+        self.int8: Int8Model | None = None
 
     @classmethod
     def new(cls, name: str, labels: list[str], *, many: bool, seed: int, lora: bool) -> Self:
@@ -52,7 +64,10 @@ class Classifier:
         if not (folder / "adapter_config.json").exists():
             module = _load(str(folder), dtype=runtime.precision()).to(runtime.device())
             _first_token_only(module)
-            return cls(module, tokenizer)
+            opened = cls(module, tokenizer)
+            if runtime.device() == "cpu" and (folder / INT8_FILE).exists():
+                opened.int8 = Int8Model((folder / INT8_FILE).read_bytes())
+            return opened
         import peft
 
         name = peft.PeftConfig.from_pretrained(str(folder)).base_model_name_or_path
@@ -62,6 +77,28 @@ class Classifier:
     def save(self, folder: Path) -> None:
         for part in (self.module, self.module.config, self.tokenizer):
             part.save_pretrained(folder)
+        if self.int8:
+            (folder / INT8_FILE).write_bytes(self.int8.graph)
+
+    def quantise(self, tokens: Tokens, rows: list[int], logits: NDArray[np.float32]) -> NDArray[np.float32]:
+        """On a CPU, makes an 8-bit copy, and keeps it if it gives much the same `logits` for these held-out rows.
+
+        Returns the logits of whichever will do the scoring, since those are the ones to calibrate.
+        """
+        is_large = self.module.num_parameters(exclude_embeddings=True) >= MIN_INT8_WEIGHTS
+        if runtime.device() != "cpu" or self.module.config.model_type not in BERT_TYPES or not is_large:
+            return logits
+        module = deepcopy(self.module)
+        _first_token_only(module)
+        self.int8 = quantised(module, self._batch(self.tokens([("a b", "c d e"), ("", "f")]), [0, 1]))
+        of_int8 = fitting.scores(self, tokens, rows)
+        centred, centred_int8 = (np.ravel(scores - scores.mean(axis=0)) for scores in (logits, of_int8))
+        if centred @ centred_int8 > MIN_INT8_CORRELATION * np.linalg.norm(centred) * np.linalg.norm(
+            centred_int8
+        ):
+            return of_int8
+        self.int8 = None
+        return logits
 
     def tokens(self, pairs: Sequence[Pair]) -> list[list[int]]:
         """Joins each context and text as the tokenizer would. The oldest context is dropped before the text is cut."""
@@ -83,6 +120,10 @@ class Classifier:
         return sequences
 
     def logits(self, tokens: Tokens, rows: list[int]) -> "torch.Tensor":
+        batch = self._batch(tokens, rows)
+        return self.int8.logits(batch) if self.int8 else self.module(**batch).logits
+
+    def _batch(self, tokens: Tokens, rows: list[int]) -> Batch:
         batch = runtime.padded(tokens, rows, self.tokenizer.pad_token_id)
         if "token_type_ids" in self.tokenizer.model_input_names and self.tokenizer.sep_token:
             # Everything after the first separator is the second segment.
@@ -90,7 +131,7 @@ class Classifier:
             batch["token_type_ids"] = (is_separator.cumsum(1) - is_separator).clamp(max=1) * batch[
                 "attention_mask"
             ]
-        return self.module(**batch).logits
+        return batch
 
 
 def _load(name: str, **options: Any) -> Any:
@@ -106,6 +147,6 @@ def _load_lora_base(name: str, **options: Any) -> Any:
 
 def _first_token_only(module: Any) -> None:
     """The head of a BERT reads one token, so after its attention the last layer can skip all the others."""
-    if module.config.model_type in ("bert", "roberta", "xlm-roberta"):
+    if module.config.model_type in BERT_TYPES:
         last_attention = module.base_model.encoder.layer[-1].attention.output
         last_attention.register_forward_pre_hook(lambda _, inputs: tuple(states[:, :1] for states in inputs))

@@ -9,10 +9,9 @@ import numpy as np
 import orjson
 from django.conf import settings
 
-from annotation.core.text import hash64
 from annotation.imports import uploads
 from annotation.imports.mapping import Mapping
-from modelserve.text.features import Features
+from modelserve.text.features import Features, digest_of
 from tests.support import cast
 
 CODEBOOK = """
@@ -81,11 +80,15 @@ def store_features(study, records):
     # Imported on use: a command's peak memory counts that of the process which starts it.
     from modelserve.engine import encoder
 
-    features, rng = Features(study), np.random.default_rng(0)
-    width = encoder.load(settings.ENCODER).model.config.hidden_size
+    features = Features(study)
+    rng = np.random.default_rng(0)
+    # Each turn is one sentence.
     texts = [turn["text"] for record in records for turn in record["turns"]]
-    for some in (texts[start : start + 2_000] for start in range(0, len(texts), 2_000)):
-        vectors = rng.standard_normal((len(some), width), dtype=np.float32).astype(np.float16)
-        features._store(
-            [hash64(settings.ENCODER, text) for text in some], [vector.tobytes() for vector in vectors]
-        )
+    for name, whole in [(settings.ENCODER, False), (settings.SENTENCE_ENCODER, True)]:
+        width = encoder.load(name, whole=whole).model.config.hidden_size
+        for some in (texts[start : start + 2_000] for start in range(0, len(texts), 2_000)):
+            vectors = rng.standard_normal((len(some), width), dtype=np.float32).astype(np.float16)
+            features._store(
+                [digest_of(name, text, whole=whole) for text in some],
+                [vector.tobytes() for vector in vectors],
+            )

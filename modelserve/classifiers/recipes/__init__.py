@@ -84,7 +84,7 @@ class Model(Protocol):
         """Returns a row for each passage and a column for each of the snapshot's labels. Higher is likelier."""
 
     def save(self, folder: Path) -> None:
-        """Writes the weights as safetensors. The files must hold none of anyone's words."""
+        """Writes the weights, never as a pickle. The files must hold none of anyone's words."""
 
 
 @dataclass

@@ -144,6 +144,9 @@ def fit(snapshot: Snapshot, features: Features, requested: NeuralRequested, repo
                 seed=requested["seed"] + index,
                 report=report_member,
             )
+            if isinstance(member, Classifier):
+                report_member("Making an 8-bit copy", 1)
+                logits = member.quantise(data.tokens, np.flatnonzero(data.held_out).tolist(), logits)
             logits_by_member.append(logits)
             runtime.release()
     held_out = np.full(snapshot.shares.shape, np.nan)

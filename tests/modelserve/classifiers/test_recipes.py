@@ -94,6 +94,24 @@ def test_download_loads_in_plain_transformers_and_gives_the_same_scores(labelled
     assert ours == pytest.approx(model(**tokens).logits.detach().numpy(), abs=0.03)
 
 
+@pytest.mark.parametrize(("least_correlation", "is_kept"), [(0.98, True), (1.01, False)])
+def test_eight_bit_copy_scores_on_a_cpu_only_if_it_follows_the_network(
+    labelled, tiny, monkeypatch, least_correlation, is_kept
+):
+    monkeypatch.setattr(runtime, "device", lambda: "cpu")
+    monkeypatch.setattr(classifier, "MIN_INT8_WEIGHTS", 0)
+    monkeypatch.setattr(classifier, "MIN_INT8_CORRELATION", least_correlation)
+    rater = train(labelled, recipe="finetune", models=[tiny["bert"]], epochs=8, rate=5e-3)
+    [member] = versions.load_version(rater).model.members
+    assert (member.int8 is not None, rater.scores["macro_f1"]["value"]) == (is_kept, 1)
+    tokens = member.tokens(
+        [("", "my father died"), ("what came before", "a small worry about the late bus"), ("", "")]
+    )
+    served = fitting.scores(member, tokens, [0, 1, 2])
+    member.int8 = None
+    assert served == pytest.approx(fitting.scores(member, tokens, [0, 1, 2]), abs=0.25)
+
+
 def test_old_context_is_dropped_before_the_reply(tiny):
     model = classifier.Classifier.new(tiny["bert"], ["a", "b"], many=False, seed=0, lora=False)
     [tokens] = model.tokens([("old " * 400 + "recent", "reply " * 200 + "end")])
