@@ -1,10 +1,12 @@
 """What is stored about a judge."""
 
-from typing import Literal, TypedDict
+from typing import Literal, NotRequired, TypedDict
 
+from annotation.core.errors import Refused
 from annotation.models import Rater
 from annotation.schema.kinds.base import Value
 from modelserve.llm.settings import GenerationSettings
+from reviews.statistics.estimate import StoredEstimate
 
 
 class JudgeSettings(GenerationSettings):
@@ -21,10 +23,31 @@ class JudgeSettings(GenerationSettings):
     guidelines: str
 
 
+class Improvement(TypedDict):
+    """Where a judge came from, if a search made it."""
+
+    # The name of the judge that the search began from.
+    parent: str
+    # What a model wrote from that judge's errors. The judge's guidelines end with them.
+    rules: list[str]
+    # Whether the rules were deleted, along with a dialogue that they were written from.
+    erased: bool
+
+
 class StoredJudgeSettings(JudgeSettings):
     """A judge's `Rater.settings`. It goes on asking the question as this version of the codebook worded it."""
 
     codebook_version: int
+    improvement: NotRequired[Improvement]
+
+
+class ReferenceScore(TypedDict):
+    """An improved judge's kappa with people beside its parent's, on the reference sample's clean answers."""
+
+    before: StoredEstimate
+    after: StoredEstimate
+    gain: StoredEstimate
+    sentence: str
 
 
 class JudgeScores(TypedDict, total=False):
@@ -32,16 +55,40 @@ class JudgeScores(TypedDict, total=False):
 
     # The keys of the dialogues that its prompt was tried on.
     tried: list[str]
+    # The question's newest version when this judge's errors were first read. Any later prompt may be fitted to them.
+    errors_read_at_version: int
+    reference: ReferenceScore
 
 
 class ExampleSnapshot(TypedDict):
     """The labels that a judge may show as examples, frozen when it was made. It holds no text."""
 
-    # Pairs of an item id and a cell key, and the value of each.
+    # Pairs of an item id and a cell key, and the value of each. A unit whose value is None is no example: the
+    # judge's rules were written from it.
     units: list[tuple[int, str]]
-    values: list[Value]
+    values: list[Value | None]
 
 
 def settings_of(rater: Rater) -> StoredJudgeSettings:
     settings: StoredJudgeSettings = rater.settings
     return settings
+
+
+def quotes_own_study(rater: Rater) -> bool:
+    """Whether its prompt may hold text of the study that it was made in, as examples or retold in its rules."""
+    settings = settings_of(rater)
+    return bool(settings["examples"]) or "improvement" in settings
+
+
+def has_lost_rules(rater: Rater) -> bool:
+    improvement = settings_of(rater).get("improvement")
+    return improvement is not None and improvement["erased"]
+
+
+def require_whole_prompt(rater: Rater) -> None:
+    """Without its rules it would be another judge, under the name and the figures of this one."""
+    if has_lost_rules(rater):
+        raise Refused(
+            f"{rater.label} can judge no more: its rules were deleted with a dialogue that they were written "
+            "from. Improve the judge that it came from again."
+        )
