@@ -3,6 +3,7 @@
 BENCHMARK_TASKS names some of them, with commas between.
 """
 
+import copy
 import os
 import statistics
 
@@ -14,6 +15,7 @@ from threadpoolctl import threadpool_limits
 from annotation.models import Study
 from modelserve.active_learning import replay
 from modelserve.active_learning.replay import Curve, Replay
+from modelserve.classifiers.recipes import blocks
 from tests.benchmarks import _tasks
 
 SEEDS = range(5)
@@ -22,7 +24,6 @@ OF_TURNS = ("emotional_reactions", "explorations", "therapist_behaviour", "posit
 OF_DIALOGUES = ("seeker_problem", "seeker_emotion", "counselling_quality")
 # No feature, setting or strategy was chosen on this one.
 HELD_OUT = "support_strategy"
-# The baseline gets whichever of these scores best on the test parts, which can only favour it.
 WORDS = [{"ngram_range": (1, 2), "token_pattern": r"\w+|[?!]"}, {"stop_words": "english"}]
 
 
@@ -63,6 +64,19 @@ def bag_of_words(rerun, pool, test, seed, words):
     return curve
 
 
+def with_words_alone(rerun):
+    """Our own regression, thresholds and queue, on the n-grams of the whole text and nothing else."""
+    reduced = copy.copy(rerun)
+    # Every view must have the topic.
+    reduced.views = [{"words": 2.0, "topic": 1e-6}]
+    reduced.unscaled = {"topic": rerun.unscaled["topic"]} | blocks.read(
+        rerun.passages, ["words"], rerun.encoders, None
+    )
+    reduced.directions = None
+    reduced.likeness = rerun.likeness[:, :0]
+    return reduced
+
+
 def saving(curve, baseline, extra=0):
     """If our curve never reaches the baseline's best, it is the inverse of the baseline's saving on ours."""
     return replay.saving(curve, baseline, extra) or round(1 / replay.saving(baseline, curve, extra), 2)
@@ -85,6 +99,10 @@ def measure(task, vectors, seeds=SEEDS):
             replay.mean([bag_of_words(rerun, *splits[seed], seed, words) for seed in seeds])
             for words in WORDS
         ]
+    of_words.append(
+        replay.mean([with_words_alone(rerun).run("default", *splits[seed], seed) for seed in seeds])
+    )
+    # The baseline is whichever of the three scores best on the test parts, which can only favour it.
     words = max(of_words, key=lambda curve: replay.smoothed(curve)["macro_f1"][-1])
     shares = rerun.snapshot.shares
     rarest = shares[:, shares.sum(axis=0).argmin()]
