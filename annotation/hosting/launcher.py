@@ -10,7 +10,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from urllib.error import URLError
@@ -21,12 +21,11 @@ from django.conf import settings
 
 from annotation.core import scratch
 from annotation.core.errors import Refused
-from annotation.core.text import hash64
-from annotation.hosting import binaries, folder, postgres
+from annotation.hosting import binaries, folder, postgres, workers
 from annotation.hosting.watchdog import Watchdog
-from annotation.jobs.broker import QUEUES
+from annotation.hosting.workers import Worker
 
-PARTS = ("web", *QUEUES)
+PARTS = ("web", "default", "models", "long")
 GRACE_SECONDS = 5
 OPEN_FILES = 8_192
 CELERY = [sys.executable, "-m", "celery", "--app=annotation.jobs.celery_app"]
@@ -61,7 +60,7 @@ def serve(*, host: str, port: int, parts: Collection[str], on_ready: Callable[[s
         for name in children.commands.keys() - {"web"}:
             children.start(name)
         on_ready(address)
-        watchdog = Watchdog({f"worker-{queue}": _worker_name(queue) for queue in QUEUES})
+        watchdog = Watchdog({name: worker.name for name, worker in children.workers.items()})
         while not stop.wait(1):
             scratch.sweep()
             if settings.PRIVATE_POSTGRES and not postgres.alive():
@@ -79,7 +78,8 @@ class Children:
 
     def __init__(self, listener: socket.socket | None, parts: Collection[str]) -> None:
         self.listener = listener
-        self.commands = _commands(listener, parts)
+        self.workers = {f"worker-{worker.label}": worker for worker in workers.for_parts(parts)}
+        self.commands = _commands(listener, parts, self.workers)
         self.running: dict[str, psutil.Popen] = {}
 
     def start(self, name: str) -> None:
@@ -88,11 +88,14 @@ class Children:
         python_path = os.pathsep.join(
             filter(None, [str(Path(__file__).parents[2]), os.environ.get("PYTHONPATH")])
         )
+        environment = os.environ | {"CONGRUENCE_DATA": str(folder.DATA), "PYTHONPATH": python_path}
+        if name in self.workers and (gpu := self.workers[name].gpu):
+            environment["CUDA_VISIBLE_DEVICES"] = gpu
         with (folder.private("logs") / f"{name}.log").open("ab") as log:
             self.running[name] = psutil.Popen(
                 self.commands[name],
                 cwd=folder.private("run"),
-                env=os.environ | {"CONGRUENCE_DATA": str(folder.DATA), "PYTHONPATH": python_path},
+                env=environment,
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
@@ -113,7 +116,9 @@ class Children:
         _children_file().unlink(missing_ok=True)
 
 
-def _commands(listener: socket.socket | None, parts: Collection[str]) -> dict[str, list[str]]:
+def _commands(
+    listener: socket.socket | None, parts: Collection[str], worker_by_child: Mapping[str, Worker]
+) -> dict[str, list[str]]:
     commands = {"beat": [*CELERY, "beat"]} if "default" in parts else {}
     if listener:
         commands["web"] = [
@@ -126,18 +131,12 @@ def _commands(listener: socket.socket | None, parts: Collection[str]) -> dict[st
             ),
             "--graceful-timeout=3",
         ]
-    for queue in set(parts) - {"web"}:
+    for child, worker in worker_by_child.items():
         # Niced, so that people who are labelling come before training.
-        commands[f"worker-{queue}"] = [
-            *(
-                "nice",
-                "-n19",
-                *CELERY,
-                "worker",
-                f"--queues={queue}",
-                f"--concurrency={2 if queue == 'default' else 1}",
-            ),
-            *(f"--hostname={_worker_name(queue)}", "--without-gossip", "--without-mingle"),
+        commands[child] = [
+            *("nice", "-n19", *CELERY, "worker", f"--queues={worker.queue}"),
+            *(f"--concurrency={worker.concurrency}", f"--hostname={worker.name}"),
+            *("--without-gossip", "--without-mingle"),
         ]
     if settings.PRIVATE_REDIS:
         commands["redis"] = [
@@ -153,12 +152,6 @@ def _allow_open_files() -> None:
     wanted = OPEN_FILES if hard_limit == resource.RLIM_INFINITY else min(OPEN_FILES, hard_limit)
     if 0 <= soft_limit < wanted:
         resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard_limit))
-
-
-def _worker_name(queue: str) -> str:
-    name = f"{queue}@{socket.gethostname()}"
-    # One machine can hold several workers of a queue, each with a data folder of its own.
-    return name if settings.PRIVATE_REDIS else f"{name}-{hash64(folder.DATA) % 16**4:04x}"
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -9,11 +9,11 @@ import orjson
 from annotation.core.hooks import Hook
 from annotation.models import Job
 
-QUEUES = ("default", "models", "long")
+QUEUES = ("default", "models", "long", "endpoints")
 ALIVE_SECONDS = 8
 REPORT_SECONDS = 24 * 3600
-# Called on a worker, with its name, when an admin asks it to check itself.
-ON_SELF_CHECK = Hook[Callable[[str], None]]()
+# Called on a worker when an admin asks it to check itself, with its name and whether to try every recipe.
+ON_SELF_CHECK = Hook[Callable[[str, bool], None]]()
 
 
 class Unreachable(Exception):
@@ -80,10 +80,12 @@ def workers() -> dict[str, list[str]]:
     return (pulse() or NO_PULSE).workers
 
 
-def ask_for_check(worker: str) -> None:
+def ask_for_check(worker: str, *, every_recipe: bool) -> None:
     leave_report(worker, {"waiting": True})
     with suppress(Unreachable), _connected() as (app, connection):
-        app.send_task("check", [worker], queue=worker, connection=connection, ignore_result=True)
+        app.send_task(
+            "check", [worker, every_recipe], queue=worker, connection=connection, ignore_result=True
+        )
 
 
 def leave_report(worker: str, report: Mapping[str, object]) -> None:

@@ -18,11 +18,11 @@ def run(job_id: int) -> None:
     runner.execute(job_id)
 
 
-def check(worker: str) -> None:
+def check(worker: str, every_recipe: bool) -> None:
     from annotation.jobs import broker
 
     for self_check in broker.ON_SELF_CHECK:
-        self_check(worker)
+        self_check(worker, every_recipe)
 
 
 def tick() -> None:

@@ -1,6 +1,7 @@
 """A transformer with a classification head: an encoder trained whole, or a language model under LoRA."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from copy import deepcopy
 from pathlib import Path
 from typing import Any, Self
@@ -46,13 +47,13 @@ class Classifier:
             # The table of word vectors is half the weights, and few labels cannot improve it.
             module.get_input_embeddings().requires_grad_(False)
             return cls(module, runtime.tokenizer(name))
-        import peft
+        from modelserve.engine.lora import with_new_adapter
 
-        base = _load_lora_base(name, ignore_mismatched_sizes=True, **head)
-        if runtime.device() == "cuda":
-            base = peft.prepare_model_for_kbit_training(base)
-        config = peft.LoraConfig(task_type="SEQ_CLS", **runtime.LORA)
-        module = peft.get_peft_model(base, config)
+        four_bit = runtime.hardware().has_four_bit
+        base = _load_lora_base(name, four_bit=four_bit, ignore_mismatched_sizes=True, **head)
+        if four_bit:
+            base.activation_checkpointing_enable()
+        module = with_new_adapter(base, "SEQ_CLS")
         for weight in module.parameters():
             if weight.requires_grad:
                 weight.data = weight.data.float()
@@ -72,7 +73,10 @@ class Classifier:
 
         name = peft.PeftConfig.from_pretrained(str(folder)).base_model_name_or_path
         config = transformers.AutoConfig.from_pretrained(folder)
-        return cls(peft.PeftModel.from_pretrained(_load_lora_base(name, config=config), folder), tokenizer)
+        # This setting records how the adapter was trained. Left in, it would say that the base's files are 4-bit.
+        was_four_bit = vars(config).pop("quantization_config", None) is not None
+        base = _load_lora_base(name, four_bit=was_four_bit and runtime.hardware().has_four_bit, config=config)
+        return cls(peft.PeftModel.from_pretrained(base, folder), tokenizer)
 
     def save(self, folder: Path) -> None:
         for part in (self.module, self.module.config, self.tokenizer):
@@ -121,7 +125,11 @@ class Classifier:
 
     def logits(self, tokens: Tokens, rows: list[int]) -> "torch.Tensor":
         batch = self._batch(tokens, rows)
-        return self.int8.logits(batch) if self.int8 else self.module(**batch).logits
+        if self.int8:
+            return self.int8.logits(batch)
+        # A head that is being trained is in float32, whatever the weights beneath it are in.
+        with nullcontext() if self.module.dtype == torch.float32 else runtime.mixed_precision():
+            return self.module(**batch).logits
 
     def _batch(self, tokens: Tokens, rows: list[int]) -> Batch:
         batch = runtime.padded(tokens, rows, self.tokenizer.pad_token_id)
@@ -138,11 +146,12 @@ def _load(name: str, **options: Any) -> Any:
     return runtime.load(transformers.AutoModelForSequenceClassification, name, **options)
 
 
-def _load_lora_base(name: str, **options: Any) -> Any:
-    """Loads the frozen weights that go under an adapter, in 4 bits on a GPU."""
-    if runtime.device() == "cuda":
-        return _load(name, **runtime.four_bit(llm_int8_skip_modules=["score"]), **options)
-    return _load(name, dtype=torch.float32, **options)
+def _load_lora_base(name: str, *, four_bit: bool, **options: Any) -> Any:
+    """Loads the frozen weights that go under an adapter. An adapter that was trained over whole weights gets those."""
+    if four_bit:
+        return _load(name, **runtime.four_bit(llm_int8_skip_modules=["score", "classifier"]), **options)
+    dtype = runtime.precision() if runtime.device() == "cuda" else torch.float32
+    return _load(name, dtype=dtype, **options).to(runtime.device())
 
 
 def _first_token_only(module: Any) -> None:

@@ -119,7 +119,7 @@ def fit(
     epochs_since_best = 0
 
     def accumulate_gradients(rows: list[int]) -> None:
-        with torch.autocast(device, runtime.precision(), enabled=runtime.precision() != torch.float32):
+        with runtime.mixed_precision():
             logits = network.logits(data.tokens, rows)
         losses = focal_loss(logits.float(), shares[rows], many=data.many) * row_weights[rows]
         scaler.scale(losses.sum() / BATCH).backward()

@@ -64,7 +64,7 @@ def reply(
     for row, episode in enumerate(episodes):
         episode.extend(generations[row].ids, by_model=True)
         if generations[row].ended:
-            episode.extend([model.tokenizer.eos_token_id], by_model=True)
+            episode.extend([model.chat.end_of_turn], by_model=True)
     return [model.chat.text(generations[row].ids) for row in range(len(episodes))]
 
 
@@ -96,10 +96,13 @@ def train(
     def final_emotion(emotion: list[float], **_: Any) -> list[float]:
         return emotion
 
-    arguments = trl.GRPOConfig(
-        **tuning.arguments(config, group * case_count, group * min(case_count, 2), micro_batch=1),
+    arguments = tuning.arguments(
+        trl.GRPOConfig,
+        config,
+        example_count=group * case_count,
+        batch_size=group * min(case_count, 2),
+        micro_batch=1,
         num_generations=group,
-        pad_to_multiple_of=None,
         disable_dropout=True,
     )
     trainer = trl.GRPOTrainer(

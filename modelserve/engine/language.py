@@ -1,5 +1,6 @@
 """A causal or sequence-to-sequence language model: what it writes, and how likely it finds given words."""
 
+import inspect
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -14,7 +15,7 @@ from modelserve.engine.chat import Chat
 from modelserve.engine.prefix_sharing import Ids
 
 # The most tokens in a batch that is being generated, counting prompts and replies.
-MAX_GENERATION_TOKENS = {"cpu": 12_000, "cuda": 60_000}
+MAX_GENERATION_TOKENS = {"cpu": 12_000, "mps": 12_000, "cuda": 60_000}
 MAX_ROWS = 64
 # The context length that is assumed for an encoder with relative positions, which states none.
 ENCODER_TOKENS = 2_048
@@ -35,13 +36,18 @@ class LanguageModel:
         self.module = module
         self.tokenizer = tokenizer
         self.chat = Chat(tokenizer, module.config.is_encoder_decoder)
+        self.precision = runtime.precision_of(module)
         # The context length, in tokens.
         self.max_length = getattr(module.config.get_text_config(), "max_position_embeddings", ENCODER_TOKENS)
         # Whether sequences that begin alike can share that work.
         self.shares_prefixes = prefix_sharing.supported(module)
         eos = module.generation_config.eos_token_id
         # The tokens that end a reply.
-        self.end_tokens = {tokenizer.eos_token_id, *(eos if isinstance(eos, list) else [eos])} - {None}
+        self.end_tokens = {
+            self.chat.end_of_turn,
+            tokenizer.eos_token_id,
+            *(eos if isinstance(eos, list) else [eos]),
+        } - {None}
         if not (tokenizer.chat_template or self.chat.is_encoder_decoder):
             # A model that was never taught to chat would go on to write the next speaker's turn.
             self.end_tokens |= {tokenizer.encode(gap, add_special_tokens=False)[-1] for gap in ("\n", "\n\n")}
@@ -54,14 +60,16 @@ class LanguageModel:
         )
 
     @classmethod
-    def open(cls, name: str, adapter: Path | None = None) -> Self:
-        module = model_loading.load(name)
+    def open(cls, name: str, adapter: Path | None = None, precision: str = "") -> Self:
+        """Without a `precision`, it takes the best that fits."""
+        precision = precision or model_loading.best_precision([name])
+        module = model_loading.load(name, precision)
         if adapter:
             import peft
 
             module = peft.PeftModel.from_pretrained(module, adapter)
             # Merging into fewer than 32 bits would round a small adapter away.
-            module = module.merge_and_unload() if module.dtype == torch.float32 else module.get_base_model()
+            module = module.merge_and_unload() if precision == "float32" else module.get_base_model()
         return cls(module.eval(), runtime.tokenizer(name))
 
     def generate(
@@ -115,7 +123,7 @@ class LanguageModel:
         for index, logits in self._logits(list(rows_by_stem)):
             log_probs = logits.float().log_softmax(-1)
             for row in rows_of_stem[index]:
-                yield row, log_probs[range(len(log_probs)), list(pairs[row][1])].double().cpu().numpy()
+                yield row, log_probs[range(len(log_probs)), list(pairs[row][1])].cpu().double().numpy()
 
     def _logits(self, stems: Sequence[Pair]) -> Iterator[tuple[int, "torch.Tensor"]]:
         if self.shares_prefixes:
@@ -165,9 +173,14 @@ class LanguageModel:
             logits = self.module(**batch, decoder_input_ids=decoder_ids, use_cache=False).logits
             return [logits[row, : len(stem) + 1] for row, (_, stem) in enumerate(stems)]
         batch = runtime.padded([prompt + stem for prompt, stem in stems], rows, pad_id)
-        logits = self.module(**batch, use_cache=False).logits
+        width = batch["input_ids"].shape[1]
+        # The prompts' logits are not wanted, and would take more memory than all the rest.
+        wanted = {"logits_to_keep": width + 1 - min(len(prompt) for prompt, _ in stems)}
+        can_skip = "logits_to_keep" in inspect.signature(self.module.forward).parameters
+        logits = self.module(**batch, use_cache=False, **(wanted if can_skip else {})).logits
+        skipped = width - logits.shape[1]
         return [
-            logits[row, len(prompt) - 1 : len(prompt) + len(stem)].clone()
+            logits[row, len(prompt) - 1 - skipped : len(prompt) + len(stem) - skipped].clone()
             for row, (prompt, stem) in enumerate(stems)
         ]
 

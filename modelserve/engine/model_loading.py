@@ -1,18 +1,23 @@
 """Loads a language model if it fits, and otherwise says what it would need."""
 
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 
-import psutil
 import torch
 import transformers
 
-from modelserve.engine import runtime
+from modelserve.engine import memory, runtime
+from modelserve.engine.memory import GB, Example
 
-GB = 1024**3
-# A 4-bit weight takes this many bytes, with its scales. Embeddings are not quantised.
-QUANTISED_BYTES = 0.6
-# The weights' size is multiplied by this, to leave room for a batch.
-HEADROOM = 1.15
+# How many examples a GPU may take at once. A CPU gains nothing from several, and pays for their padding.
+GPU_MICRO_BATCHES = (4, 2, 1)
+
+
+class TrainingPlan(NamedTuple):
+    # What the frozen weights are held in.
+    precision: str
+    # How many examples go through the model at once.
+    micro_batch: int
 
 
 def config_of(name: str) -> Any:
@@ -26,53 +31,56 @@ def _auto_class(config: Any) -> Any:
     )
 
 
-def free_bytes() -> int:
-    return int(
-        torch.cuda.mem_get_info()[0] if runtime.device() == "cuda" else psutil.virtual_memory().available
-    )
-
-
-def weight_bytes(name: str, dtype: "torch.dtype", *, quantised: bool) -> float:
-    """Estimates the memory for the weights from the configuration alone, so that nothing is downloaded first."""
+def _without_weights(name: str) -> Any:
+    """Builds the model from its configuration alone, so that nothing is downloaded before it is known to fit."""
     config = config_of(name)
     with runtime.loading(name), torch.device("meta"):
-        empty = _auto_class(config).from_config(config, trust_remote_code=False)
-    parameter_count = empty.num_parameters()
-    quantised_count = empty.num_parameters(exclude_embeddings=True) if quantised else 0
-    return float(
-        HEADROOM * (quantised_count * QUANTISED_BYTES + (parameter_count - quantised_count) * dtype.itemsize)
-    )
+        return _auto_class(config).from_config(config, trust_remote_code=False)
 
 
-def activation_bytes(name: str, tokens: int) -> float:
-    """Estimates the memory that a backward pass over so many tokens holds. A GPU keeps only each layer's input."""
-    config = config_of(name).get_text_config()
-    layers = config.num_hidden_layers * (1 + config.is_encoder_decoder)
-    widths = layers + 40 if runtime.device() == "cuda" else 40 * layers
-    return float(tokens * 4 * (widths * config.hidden_size + 3 * config.vocab_size))
-
-
-def check(name: str, trained_tokens: int = 0) -> dict[str, Any]:
-    """Refuses a model that will not fit, and returns the `from_pretrained` options for one that will.
-
-    `trained_tokens` is the size of a training batch. On a GPU a model is 4-bit if it is trained, or fits no other way.
-    """
-    on_gpu = runtime.device() == "cuda"
-    dtype = torch.float32 if trained_tokens and not on_gpu else runtime.precision()
-    quantised = on_gpu and bool(trained_tokens or weight_bytes(name, dtype, quantised=False) > free_bytes())
-    size = weight_bytes(name, dtype, quantised=quantised)
-    if trained_tokens:
-        size += activation_bytes(name, trained_tokens)
-    if size > free_bytes():
-        memory = "GPU memory" if on_gpu else "memory"
+def _require(name: str, needed_bytes: float, advice: str = "Choose a smaller model") -> float:
+    """Refuses what will not fit, and returns the bytes that would be left."""
+    if needed_bytes > memory.free_bytes():
+        runtime.release()
+    free_bytes = memory.free_bytes()
+    if needed_bytes > free_bytes:
+        kind = "memory" if runtime.device() == "cpu" else "GPU memory"
         raise runtime.Unavailable(
-            f"{name} needs about {size / GB:,.1f} GB of {memory}, and this worker has "
-            f"{free_bytes() / GB:,.1f} GB free. Choose a smaller model, or use a larger machine."
+            f"{name} needs about {needed_bytes / GB:,.1f} GB of {kind}, and this worker has "
+            f"{free_bytes / GB:,.1f} GB free. {advice}, or use a larger machine."
         )
-    return runtime.four_bit() if quantised else {"dtype": dtype}
+    return free_bytes - needed_bytes
 
 
-def load(name: str, trained_tokens: int = 0) -> Any:
-    options = check(name, trained_tokens)
-    module = runtime.load(_auto_class(config_of(name)), name, **options)
-    return module if "device_map" in options else module.to(runtime.device())
+def best_precision(names: Iterable[str]) -> str:
+    """The device's own precision, or 4 bits if any of these models, loaded one at a time, fits no other way."""
+    full = runtime.dtype_name(runtime.precision())
+    if not runtime.hardware().has_four_bit:
+        return full
+    runtime.release()
+    largest = max(memory.weight_bytes(_without_weights(name), full) for name in names)
+    return full if largest <= memory.free_bytes() else runtime.FOUR_BIT
+
+
+def plan_training(name: str, example: Example) -> TrainingPlan:
+    """Refuses a model that cannot be trained even on one example at a time."""
+    has_four_bit = runtime.hardware().has_four_bit
+    precision = runtime.FOUR_BIT if has_four_bit else "float32"
+    model = _without_weights(name)
+    example_bytes = memory.example_bytes(model, example)
+    spare_bytes = _require(
+        name,
+        memory.weight_bytes(model, precision) + memory.adapter_bytes(model) + example_bytes,
+        "Choose a smaller model or a responder with a shorter context and shorter replies",
+    )
+    sizes = GPU_MICRO_BATCHES if has_four_bit else (1,)
+    return TrainingPlan(precision, next(size for size in sizes if (size - 1) * example_bytes <= spare_bytes))
+
+
+def load(name: str, precision: str) -> Any:
+    """Loads the model at exactly this precision, or refuses."""
+    model_class = _auto_class(config_of(name))
+    _require(name, memory.weight_bytes(_without_weights(name), precision))
+    if precision == runtime.FOUR_BIT:
+        return runtime.load(model_class, name, **runtime.four_bit())
+    return runtime.load(model_class, name, dtype=getattr(torch, precision)).to(runtime.device())

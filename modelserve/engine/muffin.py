@@ -1,6 +1,7 @@
 """Muffin's loss (arXiv 2401.05928): helpful replies should be likelier than unhelpful ones, token for token."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from typing import Any, NamedTuple
 
 import torch
@@ -44,11 +45,17 @@ def loss(model: LanguageModel, context: Context) -> "torch.Tensor":
 def train(lora_model: LoraModel, contexts: Sequence[Context], config: TrainConfig) -> list[dict[str, float]]:
     class Trainer(transformers.Trainer):  # type: ignore[misc]
         def compute_loss(self, model: Any, inputs: dict[str, int], **_: Any) -> "torch.Tensor":
-            with torch.autocast(runtime.device(), runtime.precision(), enabled=runtime.device() == "cuda"):
+            # The loss calls the model itself, and so misses the mixed precision that Trainer wraps it in.
+            with runtime.mixed_precision() if runtime.hardware().has_four_bit else nullcontext():
                 return loss(lora_model.model, contexts[inputs["row"]])
 
-    arguments = transformers.TrainingArguments(
-        **tuning.arguments(config, len(contexts), 2, micro_batch=1), remove_unused_columns=False
+    arguments = tuning.arguments(
+        transformers.TrainingArguments,
+        config,
+        example_count=len(contexts),
+        batch_size=2,
+        micro_batch=1,
+        remove_unused_columns=False,
     )
     trainer = Trainer(
         lora_model.wrapped,

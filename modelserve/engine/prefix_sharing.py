@@ -16,7 +16,7 @@ from modelserve.engine import runtime
 
 # About how many nodes go through the model at once. Attention costs the square of this, which on a CPU soon
 # outweighs the gain from longer rows.
-MAX_NODES = {"cpu": 320, "cuda": 4_096}
+MAX_NODES = {"cpu": 320, "mps": 1_024, "cuda": 4_096}
 
 Ids = tuple[int, ...]
 # For each layer, its keys and its values.

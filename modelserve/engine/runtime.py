@@ -1,40 +1,75 @@
 """Where and how models run: the device, its precision, loading, and batches."""
 
 import gc
+import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 import torch
 import transformers
 from huggingface_hub.errors import GatedRepoError
 
-TOKENS_IN_BATCH = {"cpu": 1_024, "cuda": 32_768}
-LORA = {"r": 8, "lora_alpha": 16, "lora_dropout": 0.05, "target_modules": "all-linear"}
+from modelserve.engine.hardware import Hardware, detect
+
+TOKENS_IN_BATCH = {"cpu": 1_024, "mps": 8_192, "cuda": 32_768}
+# A precision is this, or the name of one of torch's types.
+FOUR_BIT = "4-bit"
+LORA_RANK = 8
+# The families of the published ensemble, whose makers offer only `.bin` weights. torch reads those with its
+# restricted loader, and every other model needs safetensors.
+TRUSTED_PICKLES = ("microsoft/deberta-", "mental/mental-")
 Tokens = Sequence[Sequence[int]]
 
 transformers.logging.set_verbosity_error()
 transformers.logging.disable_progress_bar()
+# transformers would otherwise ask an online service to convert `.bin` weights, and load them from a pull request.
+os.environ["DISABLE_SAFETENSORS_CONVERSION"] = "1"
+
+_chosen_hardware: ContextVar[Hardware | None] = ContextVar("hardware", default=None)
 
 
 class Unavailable(Exception):
     """A model cannot be loaded, or does not fit. The message is for the user."""
 
 
+def hardware() -> Hardware:
+    return _chosen_hardware.get() or detect()
+
+
+@contextmanager
+def using(chosen: Hardware) -> Iterator[None]:
+    """Has the engine compute on other hardware than it would pick, as the self-check does for its reference."""
+    token = _chosen_hardware.set(chosen)
+    try:
+        yield
+    finally:
+        _chosen_hardware.reset(token)
+
+
 def device() -> str:
-    return "cuda" if torch.cuda.is_available() else "cpu"
+    return hardware().device
 
 
 def precision() -> "torch.dtype":
-    if device() == "cuda":
-        return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
-    # Without instructions for it, bfloat16 is many times slower than float32.
-    return torch.bfloat16 if torch.cpu.get_capabilities().get("avx512_bf16") else torch.float32
+    return hardware().dtype
+
+
+def dtype_name(dtype: "torch.dtype") -> str:
+    return str(dtype).removeprefix("torch.")
+
+
+def precision_of(module: Any) -> str:
+    return FOUR_BIT if getattr(module, "is_loaded_in_4bit", False) else dtype_name(module.dtype)
 
 
 def describe() -> str:
-    name = torch.cuda.get_device_name() if device() == "cuda" else f"CPU, {torch.get_num_threads()} threads"
-    return f"{name}, {str(precision()).removeprefix('torch.')}"
+    return f"{hardware().name}, {dtype_name(precision())}"
+
+
+def mixed_precision() -> "torch.autocast":
+    return torch.autocast(device(), precision(), enabled=precision() != torch.float32)
 
 
 @contextmanager
@@ -55,9 +90,12 @@ def loading(name: str) -> Iterator[None]:
 
 
 def load(model_class: Any, name: str, **options: Any) -> Any:
-    """Loads a model without running code from its repository, and without opening a pickle."""
+    """Loads a model without running code from its repository, and without opening a stranger's pickle."""
+    use_safetensors = None if name.startswith(TRUSTED_PICKLES) and ".." not in name else True
     with loading(name):
-        return model_class.from_pretrained(name, use_safetensors=True, trust_remote_code=False, **options)
+        return model_class.from_pretrained(
+            name, use_safetensors=use_safetensors, weights_only=True, trust_remote_code=False, **options
+        )
 
 
 def four_bit(**options: Any) -> dict[str, Any]:
@@ -65,7 +103,7 @@ def four_bit(**options: Any) -> dict[str, Any]:
     config = transformers.BitsAndBytesConfig(
         load_in_4bit=True, bnb_4bit_quant_type="nf4", bnb_4bit_compute_dtype=precision(), **options
     )
-    return {"quantization_config": config, "dtype": precision(), "device_map": {"": 0}}
+    return {"quantization_config": config, "dtype": precision(), "device_map": {"": device()}}
 
 
 def tokenizer(name: str, **options: Any) -> Any:
@@ -76,13 +114,19 @@ def tokenizer(name: str, **options: Any) -> Any:
 
 
 def is_out_of_memory(error: BaseException) -> bool:
-    return isinstance(error, torch.OutOfMemoryError | MemoryError) or "can't allocate memory" in str(error)
+    messages = ("can't allocate memory", "MPS backend out of memory")
+    return isinstance(error, torch.OutOfMemoryError | MemoryError) or any(
+        text in str(error) for text in messages
+    )
 
 
 def release() -> None:
     """Frees the memory of models and tensors that are no longer referred to."""
     gc.collect()
-    torch.cuda.empty_cache()
+    if device() == "cuda":
+        torch.cuda.empty_cache()
+    elif device() == "mps":
+        torch.mps.empty_cache()
 
 
 def in_batches(

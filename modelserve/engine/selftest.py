@@ -16,7 +16,6 @@ EPOCHS = 2
 
 
 class SelfTestResult(TypedDict):
-    device: str
     # In texts.
     trains_per_second: int
     labels_per_second: int
@@ -57,7 +56,6 @@ def run() -> SelfTestResult:
             f"On {runtime.describe()}, the model failed to learn a task that it should."
         )
     return {
-        "device": runtime.describe(),
         "trains_per_second": round(EPOCHS * int((~held_out).sum()) / (trained_at - started_at)),
         "labels_per_second": round(TEXT_COUNT / (time.perf_counter() - trained_at)),
     }

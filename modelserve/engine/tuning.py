@@ -14,16 +14,15 @@ import torch
 import transformers
 import trl
 
-from modelserve.engine import model_loading, runtime
+from modelserve.engine import lora, model_loading, runtime
 from modelserve.engine.language import LanguageModel, Pair
+from modelserve.engine.memory import Example
 from modelserve.engine.prefix_sharing import Ids
 
 # TRL reports each training run to its makers unless told not to.
 huggingface_hub.constants.HF_HUB_DISABLE_TELEMETRY = True
 datasets.disable_progress_bars()
 
-# How many sequences go through the model at once. A CPU gains nothing from more, and pays for their padding.
-MICRO_BATCH = {"cpu": 1, "cuda": 4}
 WARMUP_SHARE = 0.05
 
 
@@ -47,17 +46,16 @@ class TrainConfig:
 class LoraModel:
     """A model with a trainable adapter: a new one, or a copy of the one given."""
 
-    def __init__(self, name: str, adapter: Path | None, *, tokens: int, seed: int) -> None:
+    def __init__(self, name: str, adapter: Path | None, *, example: Example, seed: int) -> None:
         torch.manual_seed(seed)
-        base = model_loading.load(name, tokens)
+        self.plan = model_loading.plan_training(name, example)
+        base = model_loading.load(name, self.plan.precision)
         self.model = LanguageModel(base, runtime.tokenizer(name))
-        if runtime.device() == "cuda":
-            base = peft.prepare_model_for_kbit_training(base)
         if adapter:
             self.wrapped = peft.PeftModel.from_pretrained(base, adapter, is_trainable=True)
         else:
             task = "SEQ_2_SEQ_LM" if self.model.chat.is_encoder_decoder else "CAUSAL_LM"
-            self.wrapped = peft.get_peft_model(base, peft.LoraConfig(task_type=task, **runtime.LORA))
+            self.wrapped = lora.with_new_adapter(base, task)
         self.wrapped.eval()
         self._initial_weights = {
             name: weight.detach().to("cpu", copy=True)
@@ -67,9 +65,9 @@ class LoraModel:
 
     def has_changed(self) -> bool:
         # A trainer may hold the adapter at a lower precision, which does not count as a change.
-        current = {name: weight.detach().cpu() for name, weight in self.wrapped.named_parameters()}
+        current = dict(self.wrapped.named_parameters())
         return not all(
-            torch.equal(initial.to(current[name].dtype), current[name])
+            torch.equal(initial.to(current[name].dtype), current[name].detach().cpu())
             for name, initial in self._initial_weights.items()
         )
 
@@ -95,32 +93,42 @@ class _ProgressAndCheckpoints(transformers.TrainerCallback):  # type: ignore[mis
 
 
 def arguments(
-    config: TrainConfig, example_count: int, batch_size: int, micro_batch: int = 0
-) -> dict[str, Any]:
-    """Returns the `TrainingArguments` that every trainer shares. Each step learns from `batch_size` examples."""
+    arguments_class: Any,
+    config: TrainConfig,
+    *,
+    example_count: int,
+    batch_size: int,
+    micro_batch: int,
+    **own_settings: object,
+) -> Any:
+    """Builds a trainer's `TrainingArguments`. Each step learns from `batch_size` examples, `micro_batch` at a time."""
     steps = config.epochs * math.ceil(example_count / batch_size)
-    on_gpu = runtime.device() == "cuda"
-    micro_batch = micro_batch or MICRO_BATCH[runtime.device()]
-    return {
-        "output_dir": str(config.folder),
-        "num_train_epochs": config.epochs,
-        "learning_rate": config.rate,
+    is_four_bit = runtime.hardware().has_four_bit
+    built = arguments_class(
+        output_dir=str(config.folder),
+        num_train_epochs=config.epochs,
+        learning_rate=config.rate,
         # Rounded down: a warm-up's first step has a learning rate of 0, and a short run cannot spare it.
-        "warmup_steps": int(WARMUP_SHARE * steps),
-        "seed": config.seed,
-        "per_device_train_batch_size": micro_batch,
-        "gradient_accumulation_steps": max(batch_size // micro_batch, 1),
-        "use_cpu": not on_gpu,
-        "bf16": on_gpu and runtime.precision() == torch.bfloat16,
-        "fp16": on_gpu and runtime.precision() == torch.float16,
-        "activation_checkpointing": on_gpu,
-        "save_strategy": "no",
-        "save_total_limit": 1,
-        "logging_steps": 1,
-        "logging_nan_inf_filter": False,
-        "disable_tqdm": True,
-        "report_to": "none",
-    }
+        warmup_steps=int(WARMUP_SHARE * steps),
+        seed=config.seed,
+        per_device_train_batch_size=micro_batch,
+        gradient_accumulation_steps=max(batch_size // micro_batch, 1),
+        use_cpu=runtime.device() == "cpu",
+        bf16=is_four_bit and runtime.precision() == torch.bfloat16,
+        fp16=is_four_bit and runtime.precision() == torch.float16,
+        activation_checkpointing=is_four_bit,
+        save_strategy="no",
+        save_total_limit=1,
+        logging_steps=1,
+        logging_nan_inf_filter=False,
+        disable_tqdm=True,
+        report_to="none",
+        **own_settings,
+    )
+    # A command that runs its own job may see several GPUs. Trainer would copy the model to each, which TRL refuses,
+    # and it has no public setting against that.
+    built._n_gpu = min(built.n_gpu, 1)
+    return built
 
 
 def train(trainer: Any, config: TrainConfig) -> list[dict[str, float]]:
@@ -149,7 +157,14 @@ def train_sft(lora_model: LoraModel, pairs: Sequence[Pair], config: TrainConfig)
     ]
     trainer = trl.SFTTrainer(
         lora_model.wrapped,
-        args=trl.SFTConfig(**arguments(config, len(rows), 8), max_length=None, pad_to_multiple_of=None),
+        args=arguments(
+            trl.SFTConfig,
+            config,
+            example_count=len(rows),
+            batch_size=8,
+            micro_batch=lora_model.plan.micro_batch,
+            max_length=None,
+        ),
         train_dataset=datasets.Dataset.from_list(rows),
         processing_class=lora_model.model.tokenizer,
     )
@@ -170,7 +185,14 @@ def train_dpo(
         {"prompt_ids": list(prompt), "chosen_ids": list(chosen), "rejected_ids": list(rejected)}
         for prompt, chosen, rejected in triples
     ]
-    dpo_config = trl.DPOConfig(**arguments(config, len(rows), 4), max_length=None, pad_to_multiple_of=None)
+    dpo_config = arguments(
+        trl.DPOConfig,
+        config,
+        example_count=len(rows),
+        batch_size=4,
+        micro_batch=lora_model.plan.micro_batch,
+        max_length=None,
+    )
     trainer = _PretokenisedDpoTrainer(
         lora_model.wrapped,
         args=dpo_config,

@@ -6,6 +6,7 @@ from typing import cast
 from weakref import WeakValueDictionary
 
 from annotation.core import storage
+from modelserve.engine import model_loading
 from modelserve.engine.chat import Messages
 from modelserve.engine.language import Generation, LanguageModel
 from modelserve.engine.prefix_sharing import Ids
@@ -13,21 +14,30 @@ from modelserve.llm.requests import CUT_OFF, TOO_LONG, Message, Reply, Request, 
 from modelserve.workers import engine_errors
 
 # A job that uses one model in two roles loads it once. The references are weak, so its memory is freed after the job.
-_LOADED: WeakValueDictionary[tuple[str, str], LanguageModel] = WeakValueDictionary()
+_LOADED: WeakValueDictionary[tuple[str, str, str], LanguageModel] = WeakValueDictionary()
 
 
-def load_model(name: str, adapter: str = "") -> LanguageModel:
-    """`adapter` is a folder in the file storage."""
-    if (model := _LOADED.get((name, adapter))) is None:
+def load_model(name: str, adapter: str = "", precision: str = "") -> LanguageModel:
+    """`adapter` is a folder in the file storage. Without a `precision`, the model gets the best that fits."""
+    if (model := _LOADED.get((name, adapter, precision))) is None:
         with engine_errors.as_refusals(), storage.copied(adapter) as folder:
-            model = LanguageModel.open(name, folder if adapter else None)
-            _LOADED[name, adapter] = model
+            model = LanguageModel.open(name, folder if adapter else None, precision)
+        _LOADED[name, adapter, precision] = model
+        _LOADED[name, adapter, model.precision] = model
+        _LOADED.setdefault((name, adapter, ""), model)
     return model
+
+
+def common_precision(names: Sequence[str]) -> str:
+    """The best precision at which each of these models fits, for a comparison of them."""
+    with engine_errors.as_refusals():
+        return model_loading.best_precision(names)
 
 
 def encode_prompt(model: LanguageModel, messages: Sequence[Message], opening: str = "") -> Ids:
     # The engine cannot import `Message`, and takes any mapping of strings.
-    return model.chat.prompt(cast(Messages, messages), opening)
+    with engine_errors.as_refusals():
+        return model.chat.prompt(cast(Messages, messages), opening)
 
 
 class LocalBackend:
@@ -46,7 +56,7 @@ class LocalBackend:
             elif request.options:
                 rows_to_score.append(row)
             else:
-                decoding = (request.max_tokens, request.temperature, request.top_p)
+                decoding = (request.max_tokens, request.temperature or 0.0, request.top_p)
                 rows_by_decoding.setdefault(decoding, []).append(row)
 
         def save_batch(rows: list[int], batch: dict[int, Generation]) -> None:

@@ -19,8 +19,9 @@ MAX_FAILURE_AGE = timedelta(days=7)
 @admin_page
 def workers(request: HttpRequest) -> HttpResponse:
     if request.method == "POST":
-        selfcheck.start()
+        selfcheck.start(every_recipe="every_recipe" in request.POST)
         return redirect("workers")
+    selfcheck.start_where_unchecked()
     active = list(
         Job.objects.filter(state__in=runner.ACTIVE).select_related("study").order_by("-state", "pk")
     )

@@ -15,6 +15,7 @@ from annotation.models import Rater, Responder
 from annotation.schema.scenes import Turn
 from modelserve.classifiers import snapshots
 from modelserve.engine import model_loading
+from modelserve.engine.memory import Example
 from modelserve.engine.prefix_sharing import Ids
 from modelserve.engine.tuning import LoraModel, TrainConfig
 from modelserve.llm import local
@@ -31,16 +32,24 @@ StepLogs = list[dict[str, float]]
 
 
 class TuningContext:
-    def __init__(self, run: Run[TuneParams], *, sequences: int, causal_only: bool = True) -> None:
-        """`sequences` is how many replies the recipe puts through the model at once."""
+    def __init__(
+        self, run: Run[TuneParams], *, sequences: int = 1, turns: int = 1, causal_only: bool = True
+    ) -> None:
+        """One example of the recipe has so many `sequences` after its prompt, each of so many `turns`.
+
+        The recipe that is not `causal_only` has a loss of our own, which runs a prompt once for all its sequences.
+        """
         self.run = run
         self.study = run.job.study
         self.base = Responder.objects.get(pk=run.params["responder"])
         self.settings = settings_of(self.base)
         model_name = self.settings["model"]
         prompt_tokens = min(self.settings["context"] // BYTES_IN_TOKEN, 2_000)
-        self.batch_tokens = prompt_tokens + sequences * self.settings["max_tokens"]
-        model_loading.check(model_name, self.batch_tokens)
+        self.example = Example(
+            prompt_tokens, turns * self.settings["max_tokens"], sequences, shares_prompt=not causal_only
+        )
+        # A model that will not fit is refused now, before any candidates are drawn.
+        model_loading.plan_training(model_name, self.example)
         if causal_only and model_loading.config_of(model_name).is_encoder_decoder:
             raise Refused(
                 f"{model_name} is a sequence-to-sequence model, and of the recipes only muffin takes those."
@@ -56,7 +65,7 @@ class TuningContext:
         with storage.copied(self.base.folder) as folder:
             adapter = folder if self.base.folder else None
             return LoraModel(
-                self.settings["model"], adapter, tokens=self.batch_tokens, seed=self.run.params["seed"]
+                self.settings["model"], adapter, example=self.example, seed=self.run.params["seed"]
             )
 
     def prompt_ids(self, turns: Sequence[Turn]) -> Ids:

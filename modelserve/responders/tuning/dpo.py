@@ -23,7 +23,7 @@ Triple = tuple[Ids, Ids, Ids]
 
 def train(run: Run[TuneParams]) -> TuningContext:
     params = cast(DpoParams, run.params)
-    context = TuningContext(run, sequences=8)
+    context = TuningContext(run, sequences=2)
     examples = datasets.pairs(context.study, params)
     held_out = datasets.pairs(context.study, params, reference=True)
     for example in examples:

@@ -18,7 +18,7 @@ from modelserve.responders.writing import ReplyWriter
 
 def train(run: Run[TuneParams]) -> TuningContext:
     params = cast(EmotionRewardParams, run.params)
-    context = TuningContext(run, sequences=2 * params["rounds"])
+    context = TuningContext(run, turns=2 * params["rounds"])
     seeker = Seeker(ReplyWriter(Responder.objects.get(pk=params["seeker"]), context.study))
     personas = read_personas(params["personas"], "training")
     model = context.lora.model

@@ -11,7 +11,7 @@ from modelserve.responders.tuning.params import SftParams, TuneParams
 
 def train(run: Run[TuneParams]) -> TuningContext:
     params = cast(SftParams, run.params)
-    context = TuningContext(run, sequences=4)
+    context = TuningContext(run)
     examples = datasets.replies(context.study, params)
     for example in examples:
         context.record_dialogue(example.key, example.turns)

@@ -17,7 +17,7 @@ HEALTHY = {
     "database": True,
     "jobs": True,
     "clock": True,
-    "workers": dict.fromkeys(["default", "models", "long"], True),
+    "workers": dict.fromkeys(["default", "models", "long", "endpoints"], True),
 }
 DEFAULT_WORKER, CLOCK = "--queues=default", "beat"
 ticked = []

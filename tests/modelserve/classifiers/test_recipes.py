@@ -158,4 +158,4 @@ def test_only_an_admin_names_a_folder(labelled, tiny):
 
 def test_self_test_learns_and_reports_speed():
     report = selftest.run()
-    assert report["device"] == runtime.describe() and report["labels_per_second"] > 0
+    assert report["trains_per_second"] > 0 and report["labels_per_second"] > 0
