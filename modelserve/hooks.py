@@ -7,8 +7,10 @@ import modelserve.active_learning.replay_job
 import modelserve.emotion_naming.build_set
 import modelserve.emotion_naming.fill_blanks
 import modelserve.emotion_naming.forms
+import modelserve.judges.asking_again
 import modelserve.judges.forms
 import modelserve.judges.runs
+import modelserve.llm.endpoints
 import modelserve.measures.alliance
 import modelserve.measures.base
 import modelserve.measures.behaviour

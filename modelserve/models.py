@@ -1,5 +1,6 @@
 from django.db import models
 
+from annotation.core.encryption import EncryptedField
 from annotation.models import Study
 
 
@@ -21,13 +22,15 @@ class Endpoint(models.Model):
     name = models.CharField(max_length=100, unique=True)
     url = models.CharField(max_length=500)
     model = models.CharField(max_length=200)
-    key = models.CharField(max_length=2_000, blank=True)
+    key = EncryptedField(blank=True)
     # The context length, in tokens.
     context = models.PositiveIntegerField()
     # How many requests may be under way at once.
     concurrency = models.PositiveSmallIntegerField()
     # In seconds.
     timeout = models.PositiveSmallIntegerField()
+    # The parameters that it refused when it was last tested, by their names in the API.
+    unsupported = models.JSONField(default=list)
     # The studies whose owners have agreed to send text to it.
     studies = models.ManyToManyField(Study, related_name="+")
 

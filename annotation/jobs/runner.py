@@ -185,6 +185,12 @@ def unless_interrupted() -> Iterator[None]:
                 raise Stopped
 
 
+def log_once(line: str) -> None:
+    """Adds a line to the log of the job that this thread is running, if there is one and it lacks the line."""
+    if (run := _current_run.get()) and line not in run.job.log.splitlines():
+        run.log(line)
+
+
 def execute(job_id: int) -> None:
     if (run := _claim(job_id)) is None:
         return

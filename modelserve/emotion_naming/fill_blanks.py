@@ -71,6 +71,7 @@ class GuesserSettings(GenerationSettings):
 
 class GuessParams(TypedDict):
     rater: int
+    queue: str
 
 
 class Blank(NamedTuple):

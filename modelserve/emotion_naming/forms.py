@@ -19,6 +19,7 @@ from annotation.studies import candidates
 from modelserve.emotion_naming import build_set, fill_blanks
 from modelserve.emotion_naming.build_set import Mask
 from modelserve.emotion_naming.fill_blanks import GuesserSettings
+from modelserve.llm import endpoints
 from modelserve.llm.requests import UsageEstimate
 from modelserve.operations.base import FileOperation, MarkedPassage, ModelOperation, Operation, operation
 from modelserve.operations.fields import float_field, integer_field
@@ -154,7 +155,9 @@ class NameFeelings(ModelOperation):
             name=name,
             settings=self.settings,
         )
-        return fill_blanks.name_feelings.start(study=study, params={"rater": rater.pk})
+        return fill_blanks.name_feelings.start(
+            study=study, params={"rater": rater.pk, "queue": endpoints.queue_for(self.settings)}
+        )
 
 
 @operation("better-word", order=62)

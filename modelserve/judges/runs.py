@@ -21,9 +21,15 @@ from annotation.schema.codebook import Question
 from annotation.schema.kinds import kind_of
 from modelserve.active_learning import ranking
 from modelserve.classifiers.progress import LabelledCount
-from modelserve.judges.settings import ExampleSnapshot, JudgeScores, JudgeSettings, StoredJudgeSettings
+from modelserve.judges.settings import (
+    ExampleSnapshot,
+    JudgeScores,
+    JudgeSettings,
+    StoredJudgeSettings,
+    settings_of,
+)
 from modelserve.judges.verdicts import Judge
-from modelserve.llm import client
+from modelserve.llm import client, endpoints
 from modelserve.llm.client import Usage
 from modelserve.llm.requests import UsageEstimate
 from modelserve.text import passages
@@ -48,6 +54,7 @@ class JudgeParams(TypedDict):
     items: str
     # A round's name, or empty for all rounds.
     round: str
+    queue: str
 
 
 class JudgeResult(JobResult, Usage):
@@ -97,12 +104,22 @@ def estimate_usage(usage: UsageEstimate, judge: Judge, items: QuerySet[Item]) ->
     return count
 
 
-def start(study: Study, judges: Sequence[Rater], selection: str, round: str) -> Job:
-    ids = [rater.pk for rater in judges]
-    active_jobs = study.jobs.filter(kind=judge_items.name, state__in=runner.ACTIVE)
-    if any(set(ids) & set(busy_ids) for busy_ids in active_jobs.values_list("params__raters", flat=True)):
+def refuse_if_busy(job_kind: str, judges: Sequence[Rater]) -> None:
+    ids = {rater.pk for rater in judges}
+    active_jobs = judges[0].study.jobs.filter(kind=job_kind, state__in=runner.ACTIVE)
+    if any(ids & set(busy_ids) for busy_ids in active_jobs.values_list("params__raters", flat=True)):
         raise Refused(f"{judges[0].label} is at work already. Wait for that run, or cancel it.")
-    return judge_items.start(study=study, params={"raters": ids, "items": selection, "round": round})
+
+
+def start(study: Study, judges: Sequence[Rater], selection: str, round: str) -> Job:
+    refuse_if_busy(judge_items.name, judges)
+    params: JudgeParams = {
+        "raters": [rater.pk for rater in judges],
+        "items": selection,
+        "round": round,
+        "queue": endpoints.queue_for(*map(settings_of, judges)),
+    }
+    return judge_items.start(study=study, params=params)
 
 
 @runner.job("judge", queue="long", title="Judging", resumable=True, adds_suggestions=True)
@@ -138,15 +155,24 @@ def _record_trial(rater: Rater, items: QuerySet[Item]) -> None:
     rater.save(update_fields=["scores"])
 
 
+def count_missing(judges: Sequence[Rater]) -> Counter[str]:
+    """How many of their verdicts are missing, by the reason."""
+    return sum(map(count_missing_verdicts, judges), Counter[str]())
+
+
+def reasons_in_words(missing_by_reason: Counter[str]) -> str:
+    return ", ".join(f"{count:,} {reason}" for reason, count in missing_by_reason.most_common()) or "none"
+
+
 def _summarise(study: Study, judges: list[Rater], item_count: int) -> JudgeResult:
-    missing_by_reason = sum(map(count_missing_verdicts, judges), Counter[str]())
+    missing_by_reason = count_missing(judges)
     usage = client.usage(study, *map(client.owner_name, judges))
-    reasons = ", ".join(f"{count:,} {reason}" for reason, count in missing_by_reason.most_common())
+    reasons = reasons_in_words(missing_by_reason)
     per_question = ", counted for each question" if len(judges) > 1 else ""
     return {
         "message": (
             f"{judges[0].label} judged {counted(item_count, 'item')}{per_question}. "
-            f"Verdicts missing, over all its runs: {reasons or 'none'}. {client.usage_in_words(usage)}"
+            f"Verdicts missing, over all its runs: {reasons}. {client.usage_in_words(usage)}"
         ),
         "raters": [rater.pk for rater in judges],
         "items": item_count,

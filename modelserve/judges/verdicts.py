@@ -1,11 +1,12 @@
 """Puts a question to a language model and reads its verdicts. A verdict that cannot be read is recorded as missing.
 
 There are two ways to get a verdict. A local model *scores* a question that has fixed options: each option's probability
-is read off the model by a request called a probe. In every other case the model *writes* its answer as JSON.
+is read off the model by a request called a probe. In every other case the model *writes* its answer as JSON,
+and an endpoint may give the options' probabilities with it.
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
@@ -16,12 +17,13 @@ from annotation.labels import raters
 from annotation.models import Rater, Study
 from annotation.schema.codebook import Question
 from annotation.schema.kinds import kind_of
+from annotation.schema.kinds.base import Value
 from annotation.schema.scenes import Scene
 from annotation.schema.suggestions import SuggestedCell, SuggestedCells
 from modelserve.judges import prompts
 from modelserve.judges.examples import Examples
 from modelserve.judges.prompts import PromptSubject
-from modelserve.judges.settings import JudgeSettings, settings_of
+from modelserve.judges.settings import JudgeSettings, quotes_own_study, require_whole_prompt, settings_of
 from modelserve.llm import json_output
 from modelserve.llm.client import LlmClient, owner_name
 from modelserve.llm.requests import TOO_LONG, UNREADABLE, Reply, ReportProgress, Request
@@ -53,6 +55,7 @@ class Judge:
     @classmethod
     def from_rater(cls, rater: Rater, study: Study) -> Self:
         """`study` is the one whose text will be judged, which need not be the rater's own."""
+        require_whole_prompt(rater)
         settings = settings_of(rater)
         question = rater.study.codebook_at(settings["codebook_version"]).by_id[rater.question]
         examples = Examples.from_snapshot(question, storage.snapshot(rater.folder), settings)
@@ -101,7 +104,9 @@ class Judge:
 
     def expected_requests(self, cases: Sequence[Case]) -> list[Request]:
         """Everything that judging these cases would ask, for an estimate."""
-        subjects = self.subjects(cases)
+        return self.expected_requests_about(self.subjects(cases))
+
+    def expected_requests_about(self, subjects: Sequence[PromptSubject]) -> list[Request]:
         requests = self.requests(subjects)
         if not self.is_scored:
             return requests
@@ -114,12 +119,19 @@ class Judge:
         return requests + probes if self.settings["reasons"] else probes
 
     def verdicts(self, cases: Sequence[Case], features: Features, report: ReportProgress) -> Verdicts:
+        """It has suggestions for every case, even one about which there was nothing to ask."""
+        verdicts = self.verdicts_about(self.subjects(cases), features, report)
+        verdicts.suggestions = {case.item: verdicts.suggestions.get(case.item, {}) for case in cases}
+        return verdicts
+
+    def verdicts_about(
+        self, subjects: list[PromptSubject], features: Features, report: ReportProgress
+    ) -> Verdicts:
         kind = kind_of(self.question)
-        subjects = self.subjects(cases)
         requests = self.requests(subjects, features)
         ask = self._ask_for_scores if self.is_scored else self._ask_for_json
         answers = ask(subjects, requests, report)
-        verdicts = Verdicts({case.item: {} for case in cases})
+        verdicts = Verdicts({subject.case.item: {} for subject in subjects})
         for subject, request, (raw_reason, cell_verdicts) in zip(subjects, requests, answers, strict=True):
             reason = json_output.without_echo(raw_reason, request)
             for position, (cell, verdict) in enumerate(zip(subject.cells, cell_verdicts, strict=True)):
@@ -143,12 +155,16 @@ class Judge:
         for subject, reply in zip(subjects, self.llm.ask(requests, report), strict=True):
             fields = json_output.parse_fields(reply.text, allow_bare=bool(kind_of(self.question).level))
             reason = fields.get("reason")
-            yield (
-                reason.replace("\0", "") if isinstance(reason, str) else "",
-                [reply.fault or self._parse(fields.get(key.lower()), subject) for key in subject.answer_keys],
-            )
+            verdicts = [
+                reply.fault
+                or self._parse(fields.get(key.lower()), reply.option_probabilities.get(key, {}), subject)
+                for key in subject.answer_keys
+            ]
+            yield reason.replace("\0", "") if isinstance(reason, str) else "", verdicts
 
-    def _parse(self, raw: object, subject: PromptSubject) -> Verdict:
+    def _parse(
+        self, raw: object, option_probabilities: Mapping[str, float], subject: PromptSubject
+    ) -> Verdict:
         question = self.question
         kind = kind_of(question)
         try:
@@ -159,7 +175,25 @@ class Judge:
             return UNREADABLE
         if question.options and any(question.option(label).retired for label in kind.marked(value)):
             return UNREADABLE
+        probabilities = self._by_value(option_probabilities, subject)
+        if probabilities and probabilities.get(value):
+            return self._with_probabilities(value, probabilities)
         return {"value": value, "confidence": None}
+
+    def _by_value(
+        self, option_probabilities: Mapping[str, float], subject: PromptSubject
+    ) -> dict[Value, float]:
+        kind = kind_of(self.question)
+        return {
+            kind.parse_judge_output(self.question, option, subject.shuffled_scene): probability
+            for option, probability in option_probabilities.items()
+        }
+
+    def _with_probabilities(self, value: Value, probabilities: Mapping[Value, float]) -> SuggestedCell:
+        """The value need not be the likeliest, since a judge with a temperature draws its answer."""
+        if kind_of(self.question).labels(self.question):
+            return raters.suggestion_cell(self.question, probabilities, leaning={value: 1})
+        return {"value": value, "confidence": round(probabilities[value], 4)}
 
     def _ask_for_scores(
         self, subjects: list[PromptSubject], requests: list[Request], report: ReportProgress
@@ -217,21 +251,14 @@ class Judge:
             return raters.suggestion_cell(
                 question, {option.id: p_yes.get(option.id, p_exclusive) for option in question.offered}
             )
-        values = [
-            kind.parse_judge_output(question, option, subject.shuffled_scene) for option in probes[0].options
-        ]
-        probabilities = dict(zip(values, replies[0].probabilities, strict=True))
-        if kind.labels(question):
-            return raters.suggestion_cell(question, probabilities)
-        return {
-            "value": kind.pick(question, probabilities),
-            "confidence": round(max(probabilities.values()), 4),
-        }
+        by_option = dict(zip(probes[0].options, replies[0].probabilities, strict=True))
+        probabilities = self._by_value(by_option, subject)
+        return self._with_probabilities(kind.pick(question, probabilities), probabilities)
 
 
 def studies_quoted(rater: Rater, study: Study) -> list[Study]:
     """The studies whose text a judge's prompts hold: the one that is judged, and the one that its examples are from."""
-    if rater.study != study and settings_of(rater)["examples"]:
+    if rater.study != study and quotes_own_study(rater):
         return [study, rater.study]
     return [study]
 

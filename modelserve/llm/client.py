@@ -1,20 +1,25 @@
 """Asks a model each thing once. Every reply is stored as it arrives, so a resumed run pays for none again."""
 
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TypedDict
 
 import orjson
-from django.db.models import Count, Sum
+from django.contrib.postgres.aggregates import JSONBAgg
+from django.db.models import Count, Q, Sum
 
 from annotation.core.text import hash64
 from annotation.jobs import runner
 from annotation.models import Rater, Responder, Study
 from modelserve.llm import endpoints
-from modelserve.llm.requests import TOO_LONG, Backend, Reply, ReportProgress, Request
+from modelserve.llm.failures import FailureStreak
+from modelserve.llm.requests import FAILURES, TOO_LONG, Backend, Reply, ReportProgress, Request
 from modelserve.llm.settings import ModelSettings
 from modelserve.models import Completion
+
+IS_FAILURE = Q(reply__fault__in=FAILURES)
 
 
 @dataclass
@@ -26,6 +31,8 @@ class LlmClient:
     owner: str
     # The folder of a LoRA adapter in the file storage, if the model has one.
     adapter: str = ""
+    # The id of the job, if its purpose is to ask again what went wrong before. It sees only its own stored replies.
+    repeat: int = 0
 
     @classmethod
     def for_estimate(cls, settings: ModelSettings) -> "LlmClient":
@@ -45,7 +52,12 @@ class LlmClient:
             return local.LocalBackend(local.load_model(self.settings["model"], self.adapter))
         from modelserve.llm.remote import EndpointBackend
 
-        return EndpointBackend(endpoints.require_agreement(self.settings, self.studies))
+        endpoint = endpoints.require_agreement(self.settings, self.studies)
+        return EndpointBackend(endpoint, sends_seed=bool(self.settings.get("seed")))
+
+    @cached_property
+    def failure_streak(self) -> FailureStreak:
+        return FailureStreak(self.settings.get("endpoint", ""))
 
     def stored_replies(self, requests: Sequence[Request]) -> list[Reply | None]:
         """The stored reply to each request, or None where there is none. The model is not asked."""
@@ -53,9 +65,11 @@ class LlmClient:
         return list(map(self._load_replies(digests).get, digests))
 
     def ask(self, requests: Sequence[Request], report: ReportProgress) -> list[Reply]:
-        """A reply to each request. Only the requests that have no stored reply go to the model."""
+        """A reply to each request. Only those that have no stored reply, or that failed last time, go to the model."""
         digests = self._digests(requests)
-        reply_by_digest = self._load_replies(digests)
+        stored = self._load_replies(digests)
+        reply_by_digest = {digest: reply for digest, reply in stored.items() if reply.fault not in FAILURES}
+        failed_before = stored.keys() - reply_by_digest.keys()
         unanswered = {
             digest: request
             for digest, request in zip(digests, requests, strict=True)
@@ -64,6 +78,7 @@ class LlmClient:
         new_digests = list(unanswered)
         new_requests = list(unanswered.values())
         total = len(reply_by_digest) + len(unanswered)
+        unchecked = deque(new_digests)
 
         def save(replies: dict[int, Reply]) -> None:
             completions = []
@@ -74,12 +89,21 @@ class LlmClient:
                 if reply.read or reply.fault != TOO_LONG:
                     completions.append(self._completion(new_digests[index], new_requests[index], reply))
             with runner.unless_interrupted():
+                if replaced := failed_before.intersection(new_digests[index] for index in replies):
+                    Completion.objects.filter(IS_FAILURE, study=self.studies[0], digest__in=replaced).delete()
                 Completion.objects.bulk_create(completions, ignore_conflicts=True)
 
         def check_in() -> None:
             report(len(reply_by_digest) / total)
-            if not self.is_local:
-                endpoints.require_agreement(self.settings, self.studies)
+            if self.is_local:
+                return
+            endpoints.require_agreement(self.settings, self.studies)
+            while unchecked and unchecked[0] in reply_by_digest:
+                digest = unchecked.popleft()
+                has_failed_before = bool(self.repeat) or digest in failed_before
+                self.failure_streak.add(
+                    unanswered[digest], reply_by_digest[digest], has_failed_before=has_failed_before
+                )
 
         try:
             if new_requests:
@@ -90,7 +114,8 @@ class LlmClient:
         return [reply_by_digest[digest] for digest in digests]
 
     def _digests(self, requests: Sequence[Request]) -> list[int]:
-        return [hash64(self.owner, orjson.dumps(request)) for request in requests]
+        asker = f"{self.owner}, repeat {self.repeat}" if self.repeat else self.owner
+        return [hash64(asker, orjson.dumps(request)) for request in requests]
 
     def _load_replies(self, digests: Sequence[int]) -> dict[int, Reply]:
         completions = Completion.objects.filter(study=self.studies[0], digest__in=digests)
@@ -124,6 +149,8 @@ class Usage(TypedDict):
     prompts: int
     tokens_read: int
     tokens_written: int
+    # The sampling parameters that an endpoint refused.
+    left_out: list[str]
 
 
 def usage(study: Study, *owners: str) -> Usage:
@@ -133,20 +160,30 @@ def usage(study: Study, *owners: str) -> Usage:
         prompts=sum(counts["prompts"] for counts in usages),
         tokens_read=sum(counts["tokens_read"] for counts in usages),
         tokens_written=sum(counts["tokens_written"] for counts in usages),
+        left_out=sorted({name for counts in usages for name in counts["left_out"]}),
     )
 
 
 def usage_by_owner(study: Study, owners: Sequence[str]) -> dict[str, Usage]:
-    usages = {owner: Usage(prompts=0, tokens_read=0, tokens_written=0) for owner in owners}
+    usages = {owner: Usage(prompts=0, tokens_read=0, tokens_written=0, left_out=[]) for owner in owners}
     completions = Completion.objects.filter(study=study, owner__in=owners)
-    totals = completions.values_list("owner").annotate(Count("pk"), Sum("read"), Sum("written"))
-    for owner, prompts, read, written in totals:
-        usages[owner] = Usage(prompts=prompts, tokens_read=read, tokens_written=written)
+    totals = completions.values_list("owner").annotate(
+        prompts=Count("pk", filter=~IS_FAILURE),
+        tokens_read=Sum("read"),
+        tokens_written=Sum("written"),
+        left_out=JSONBAgg("reply__left_out", distinct=True),
+    )
+    for owner, prompts, read, written, name_lists in totals:
+        left_out = sorted({name for names in name_lists for name in names or []})
+        usages[owner] = Usage(prompts=prompts, tokens_read=read, tokens_written=written, left_out=left_out)
     return usages
 
 
 def usage_in_words(counts: Usage) -> str:
-    return (
+    text = (
         f"So far {counts['tokens_read']:,} tokens have been read and {counts['tokens_written']:,} written, "
         f"over {counts['prompts']:,} prompts."
     )
+    if counts["left_out"]:
+        text += f" The endpoint refused {' and '.join(counts['left_out'])}, and used its own default instead."
+    return text

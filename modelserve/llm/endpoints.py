@@ -1,7 +1,8 @@
-"""Which studies' text may go to which endpoint."""
+"""Finds endpoints, and says which studies' text may go to which."""
 
 from collections.abc import Iterable
 
+from annotation.core import encryption
 from annotation.core.errors import Refused, quoted
 from annotation.models import Study
 from modelserve.llm.settings import ModelSettings
@@ -15,6 +16,11 @@ def for_settings(settings: ModelSettings) -> Endpoint:
     raise Refused(
         f"This site has no endpoint {quoted(settings['endpoint'])} that serves {settings['model']}."
     )
+
+
+def queue_for(*models: ModelSettings) -> str:
+    """The queue of a job that uses these language models. One that only waits for endpoints has no need of a GPU."""
+    return "endpoints" if models and all(settings.get("endpoint") for settings in models) else "long"
 
 
 def require_agreement(settings: ModelSettings, studies: Iterable[Study]) -> Endpoint:
@@ -39,3 +45,11 @@ def agree(*, endpoint: Endpoint, study: Study, actor: str, agreed: bool = True) 
         endpoint.studies.remove(study)
     action = "agreement to an endpoint" if agreed else "withdrawal from an endpoint"
     study.events.create(actor=actor, action=action, detail=f"{endpoint.name}, {endpoint.url}")
+
+
+@encryption.AFTER_RESTORE.register
+def encrypt_keys_again(backup_secret_key: str) -> None:
+    for endpoint in Endpoint.objects.all():
+        if isinstance(endpoint.key, encryption.Ciphertext):
+            endpoint.key = encryption.decrypt(endpoint.key, backup_secret_key)
+            endpoint.save(update_fields=["key"])

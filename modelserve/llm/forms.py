@@ -7,7 +7,7 @@ from django import forms
 from modelserve.models import Endpoint
 
 # Everything but the key, which no page or response ever holds.
-PUBLIC_FIELDS = ("id", "name", "url", "model", "context", "concurrency", "timeout")
+PUBLIC_FIELDS = ("id", "name", "url", "model", "context", "concurrency", "timeout", "unsupported")
 
 
 class LimitsForm(forms.Form):

@@ -41,4 +41,7 @@ def probabilities(reply: Reply, options: Sequence[str]) -> list[float] | None:
         return reply.probabilities or None
     answer = folded(str(json_output.parse_fields(reply.text).get("answer")))
     one_hot = [float(folded(option) == answer) for option in options]
-    return one_hot if any(one_hot) else None
+    if not any(one_hot):
+        return None
+    from_logprobs = reply.option_probabilities.get("answer")
+    return [from_logprobs[option] for option in options] if from_logprobs else one_hot

@@ -1,70 +1,77 @@
-"""The backend for a model behind an OpenAI-compatible endpoint. Nothing that the server says is taken on trust.
-
-A server's error may repeat the key or the prompt, so its words are never shown. We describe failures ourselves.
-"""
+"""The backend for a model behind an OpenAI-compatible endpoint. Nothing that the server says is taken on trust."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from http.client import responses
 from itertools import islice
-from typing import Any
 
 import openai
 import orjson
 
+from annotation.core.encryption import Ciphertext
 from annotation.core.errors import Refused
-from modelserve.llm.requests import CUT_OFF, REFUSED, TOO_LONG, UNREADABLE, Reply, Request, SaveReplies
+from modelserve.llm import logprobs
+from modelserve.llm.provider_errors import SAMPLING_PARAMETERS, ProviderError
+from modelserve.llm.requests import (
+    CUT_OFF,
+    NO_CONNECTION,
+    REFUSED,
+    REJECTED,
+    SERVER_ERROR,
+    TIMED_OUT,
+    TOO_LONG,
+    UNREADABLE,
+    EndpointDown,
+    Reply,
+    Request,
+    SaveReplies,
+)
 from modelserve.models import Endpoint
 
 # The OpenAI client does the retrying, with back-off and Retry-After. No other layer retries.
 RETRIES = 4
-# Phrases in an error which show that only this prompt is at fault, so that the run can go on.
-PROMPT_FAULT_PHRASES = {
-    TOO_LONG: ("context length", "context_length", "context size", "context window", "too long"),
-    REFUSED: (
-        "content_filter",
-        "content_policy",
-        "content management",
-        "invalid_prompt",
-        "moderation",
-        "flagged_input",
+# By `finish_reason` in lower case, up to any colon. Gemini writes "content_filter: SAFETY", or else only "SAFETY".
+FAULT_BY_FINISH_REASON = {
+    **dict.fromkeys(
+        ["content_filter", "refusal", "safety", "prohibited_content", "blocklist", "recitation", "spii"],
+        REFUSED,
     ),
+    **dict.fromkeys(["length", "max_tokens", "model_length"], CUT_OFF),
+    **dict.fromkeys(["error", "abort", "other", "insufficient_system_resource"], SERVER_ERROR),
 }
-ADVICE = {
-    401: "An admin should check its key.",
-    402: "Its account may be out of credit.",
-    403: "Its key may not be allowed this model.",
-    404: "An admin should check its address and its model's name.",
-    429: "It is overloaded, or its account has reached a limit.",
-}
-# The only words of a server's error that our own message may repeat.
-CAUSES = ("temperature", "top_p", "seed", "max_tokens", "max_completion_tokens", "system", "quota", "memory")
-# The fields of an error in which servers repeat the request.
-ECHO_FIELDS = {"flagged_input", "input", "prompt", "messages"}
 # Servers that need no key are given such a word. It is no secret, and replies may well use it.
 PLACEHOLDER_KEY = re.compile(r".|\d\d|none|null|empty|dummy|test|local|key|token|any|no", re.I)
 SHORT_KEY_LENGTH = 5
 # A server that read less than this share of our estimate has cut the prompt. No tokenizer packs text so tightly.
 MIN_SHARE_READ = 0.4
 
+# A request's parameters, by their names in the API.
+Parameters = Mapping[str, object]
+
 
 class EndpointBackend:
-    def __init__(self, endpoint: Endpoint) -> None:
+    def __init__(self, endpoint: Endpoint, *, sends_seed: bool, retries: int | None = None) -> None:
+        """Every request has a seed, which tells samples apart. `sends_seed` says whether someone chose it."""
+        if isinstance(endpoint.key, Ciphertext):
+            raise Refused(
+                f"The key of the endpoint {endpoint.name} was encrypted with another secret key than this machine's. "
+                "An admin should give every machine the same CONGRUENCE_SECRET_KEY, or enter the key again."
+            )
         self.endpoint = endpoint
+        self.sends_seed = sends_seed
         self.client = openai.OpenAI(
             base_url=endpoint.url,
             # Left out, these would be read from the worker's environment, and sent to whichever server this is.
             api_key=endpoint.key or "none",
             default_headers={"OpenAI-Organization": openai.omit, "OpenAI-Project": openai.omit},  # type: ignore[dict-item]
             timeout=endpoint.timeout,
-            max_retries=RETRIES,
+            max_retries=RETRIES if retries is None else retries,
             # The owner agreed to this address and no other.
             http_client=openai.DefaultHttpxClient(follow_redirects=False),
         )
-        # Servers differ in these two. Each is changed when the server first objects to it.
-        self.limit_parameter = "max_tokens"
-        self.takes_schema = True
+        # It grows whenever the server objects to a parameter.
+        self.unsupported = set(endpoint.unsupported)
+        self.has_answered = False
 
     def answer(self, requests: Sequence[Request], save: SaveReplies, check_in: Callable[[], None]) -> None:
         unsent = enumerate(requests)
@@ -74,7 +81,7 @@ class EndpointBackend:
                 while True:
                     check_in()
                     for row, request in islice(unsent, self.endpoint.concurrency - len(in_flight)):
-                        in_flight[pool.submit(self._send, request)] = row
+                        in_flight[pool.submit(self.send, request)] = row
                     if not in_flight:
                         return
                     for future in wait(in_flight, 1, FIRST_COMPLETED).done:
@@ -84,68 +91,95 @@ class EndpointBackend:
                 # These are paid for, however the run ends.
                 save({row: future.result() for future, row in in_flight.items() if not future.exception()})
 
-    def _send(self, request: Request) -> Reply:
+    def send(self, request: Request, without: Collection[str] = ()) -> Reply:
+        """Sends the request again without any parameter that the server objects to."""
         if request.estimated_tokens + request.max_tokens > self.endpoint.context:
             return Reply(fault=TOO_LONG)
-        limit_parameter = self.limit_parameter
-        schema = request.schema if self.takes_schema else None
-        options: dict[str, Any] = {
-            limit_parameter: request.max_tokens,
-            "temperature": request.temperature,
-            "messages": request.messages,
-        }
+        wanted = self._parameters(request)
+        parameters = _leave_out(wanted, self.unsupported.union(without))
+        outcome = self._post(request, parameters)
+        if isinstance(outcome, Reply):
+            outcome.left_out = [
+                name for name in SAMPLING_PARAMETERS if name in wanted and name not in parameters
+            ]
+            self.has_answered = self.has_answered or bool(outcome.read)
+            return outcome
+        if outcome.is_fatal:
+            raise EndpointDown(self.endpoint.name, outcome.description)
+        if parameter := outcome.unsupported_parameter(parameters):
+            self.unsupported.add(parameter)
+            return self.send(request, without)
+        if outcome.fault == REJECTED and "logprobs" in parameters and not self.has_answered:
+            # Some servers reject it without naming it.
+            reply = self.send(request, {*without, "logprobs"})
+            if reply.read:
+                self.unsupported.add("logprobs")
+            return reply
+        return Reply(fault=outcome.fault, problem=outcome.description)
+
+    def _parameters(self, request: Request) -> Parameters:
+        parameters: dict[str, object] = {"max_tokens": request.max_tokens}
+        if request.temperature is not None:
+            parameters["temperature"] = request.temperature
         if request.top_p != 1:
-            options["top_p"] = request.top_p
-        if request.temperature:
-            options["seed"] = request.seed
-        if schema:
-            json_schema = {"name": "answer", "strict": True, "schema": schema}
-            options["response_format"] = {"type": "json_schema", "json_schema": json_schema}
+            parameters["top_p"] = request.top_p
+        if self.sends_seed and request.temperature != 0:
+            parameters["seed"] = request.seed
+        if request.schema:
+            json_schema = {"name": "answer", "strict": True, "schema": request.schema}
+            parameters["response_format"] = {"type": "json_schema", "json_schema": json_schema}
+        if logprobs.fields_of(request.schema):
+            parameters |= {"logprobs": True, "top_logprobs": logprobs.TOP_LOGPROBS}
+        return parameters
+
+    def _post(self, request: Request, parameters: Parameters) -> Reply | ProviderError:
         try:
             response = self.client.chat.completions.with_raw_response.create(
-                model=self.endpoint.model, **options
+                model=self.endpoint.model,
+                messages=request.messages,  # type: ignore[arg-type]
+                extra_body=parameters,
             )
         except openai.APIStatusError as error:
-            error_text = _error_text(error.body).lower()
-            request_error = error_text if error.status_code in (400, 403, 413, 422) else ""
-            for fault, phrases in PROMPT_FAULT_PHRASES.items():
-                if any(phrase in request_error for phrase in phrases):
-                    return Reply(fault=fault)
-            if limit_parameter == "max_tokens" and "max_completion_tokens" in request_error:
-                self.limit_parameter = "max_completion_tokens"
-            elif schema and ("response_format" in request_error or "json_schema" in request_error):
-                self.takes_schema = False
-            else:
-                raise self._failure(_describe_error(error.status_code, error_text)) from None
-            return self._send(request)
+            return ProviderError.from_body(error.status_code, error.body)
         except openai.APITimeoutError:
-            raise self._failure(
-                f"gave no answer in {self.endpoint.timeout} seconds, {RETRIES + 1} times"
-            ) from None
+            return Reply(fault=TIMED_OUT, problem=f"gave no answer in {self.endpoint.timeout} seconds.")
         except openai.APIConnectionError:
-            raise self._failure("cannot be reached") from None
-        return self._parse_reply(request, response.http_response.content)
-
-    def _parse_reply(self, request: Request, content: bytes) -> Reply:
+            return Reply(fault=NO_CONNECTION, problem="could not be reached, or closed the connection.")
         try:
-            body = orjson.loads(content)
-            choice = body["choices"][0]
-            usage = body.get("usage") or {}
-            finish_reason = choice.get("finish_reason")
-            text = choice["message"].get("content")
-            text = self._without_key(text).strip() if isinstance(text, str) else ""
-            read = min(abs(int(usage.get("prompt_tokens") or request.estimated_tokens)), 2**30)
-            written = min(abs(int(usage.get("completion_tokens") or len(text) // 4)), 2**30)
+            return self._read_completion(request, response.http_response.content)
         except (ValueError, LookupError, TypeError, AttributeError):
-            raise self._failure("answered with something other than a chat completion") from None
+            return Reply(fault=SERVER_ERROR, problem="answered with something other than a chat completion.")
+
+    def _read_completion(self, request: Request, content: bytes) -> Reply | ProviderError:
+        body = orjson.loads(content)
+        if error := body.get("error") or body["choices"][0].get("error"):
+            return ProviderError.from_completion(error)
+        choice = body["choices"][0]
+        finish_reason = str(choice.get("finish_reason")).lower().partition(":")[0]
+        finish_fault = FAULT_BY_FINISH_REASON.get(finish_reason)
+        if finish_fault == SERVER_ERROR:
+            return Reply(
+                fault=SERVER_ERROR, problem=f'broke off its reply, with the reason "{finish_reason}".'
+            )
+        # Gemini sends no message if it blocked the reply, or if thinking took every token.
+        message = (choice.get("message") or {}) if finish_fault else choice["message"]
+        text = message.get("content")
+        text = self._without_key(text).strip() if isinstance(text, str) else ""
+        usage = body.get("usage") or {}
+        read = min(abs(int(usage.get("prompt_tokens") or request.estimated_tokens)), 2**30)
+        written = min(abs(int(usage.get("completion_tokens") or len(text) // 4)), 2**30)
         faults = {
-            REFUSED: finish_reason == "content_filter" or choice["message"].get("refusal"),
+            REFUSED: finish_fault == REFUSED or message.get("refusal"),
             TOO_LONG: read < MIN_SHARE_READ * request.estimated_tokens or read >= self.endpoint.context,
-            CUT_OFF: finish_reason == "length",
+            CUT_OFF: finish_fault == CUT_OFF,
             UNREADABLE: not text,
         }
         fault = next((fault for fault, holds in faults.items() if holds), "")
-        return Reply("" if fault == REFUSED else text, fault=fault, read=read, written=written)
+        reply = Reply("" if fault == REFUSED else text, fault=fault, read=read, written=written)
+        if not fault and isinstance(token_logprobs := choice.get("logprobs"), dict):
+            tokens = token_logprobs.get("content") or []
+            reply.option_probabilities = logprobs.option_probabilities(request.schema, tokens)
+        return reply
 
     def _without_key(self, text: str) -> str:
         """Some servers repeat the key that they were given. A short key is replaced only where it is a whole word."""
@@ -158,23 +192,12 @@ class EndpointBackend:
             spellings if len(key) > SHORT_KEY_LENGTH else rf"(?<!\w)(?:{spellings})(?!\w)", "[key]", text
         )
 
-    def _failure(self, problem: str) -> Refused:
-        return Refused(
-            f"The endpoint {self.endpoint.name} {problem.rstrip('.')}. "
-            "What it has answered is kept, so the job can be resumed."
-        )
 
-
-def _error_text(body: object) -> str:
-    """The words of an error, without the request that it may repeat."""
-    if isinstance(body, dict):
-        parts = (name if name in ECHO_FIELDS else _error_text(value) for name, value in body.items())
-        return " ".join(parts)
-    return " ".join(map(_error_text, body)) if isinstance(body, list) else str(body)
-
-
-def _describe_error(status: int, error_text: str) -> str:
-    causes = ", ".join(cause for cause in CAUSES if cause in error_text)
-    mention = f", with an error that mentions: {causes}" if causes else ""
-    advice = ADVICE.get(status, "")
-    return f"answered {status} ({responses.get(status, 'unknown')}){mention}. {advice}".strip()
+def _leave_out(parameters: Parameters, unsupported: set[str]) -> Parameters:
+    """The limit on tokens is never left out. A server that does not take `max_tokens` has another name for it."""
+    kept = {name: value for name, value in parameters.items() if name not in unsupported}
+    if "max_tokens" in unsupported:
+        kept["max_completion_tokens"] = parameters["max_tokens"]
+    if "logprobs" in unsupported:
+        kept.pop("top_logprobs", None)
+    return kept

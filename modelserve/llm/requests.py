@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, Protocol, TypedDict
 
+from annotation.core.errors import Refused
 from annotation.schema.kinds.base import JsonSchema
 from annotation.schema.scenes import Turn, side
 
@@ -13,6 +14,13 @@ CUT_OFF = "cut off"
 REFUSED = "refused"
 TOO_LONG = "too long"
 UNREADABLE = "unreadable"
+# These are failures: the endpoint gave no answer, and may give one another time.
+NO_CONNECTION = "no connection"
+RATE_LIMITED = "rate limited"
+REJECTED = "rejected"
+SERVER_ERROR = "server error"
+TIMED_OUT = "timed out"
+FAILURES = (NO_CONNECTION, RATE_LIMITED, REJECTED, SERVER_ERROR, TIMED_OUT)
 
 BYTES_IN_TOKEN = 4
 # How chat templates write the tokens that end a turn. A server would read them as such, even inside a message.
@@ -35,7 +43,8 @@ class Request:
     dialogue: int
     messages: list[Message]
     max_tokens: int = 0
-    temperature: float = 0
+    # None leaves it to an endpoint.
+    temperature: float | None = 0
     top_p: float = 1
     # The seed also tells apart several samples of one prompt.
     seed: int = 0
@@ -62,6 +71,22 @@ class Reply:
     # How many tokens the model read and wrote.
     read: int = 0
     written: int = 0
+    # The rest come only from an endpoint. From its `logprobs`, by the schema's field and then by option.
+    option_probabilities: dict[str, dict[str, float]] = field(default_factory=dict)
+    # The sampling parameters that were set, but left out because the endpoint refuses them.
+    left_out: list[str] = field(default_factory=list)
+    # What the endpoint did instead of answering, in our own words. It follows the endpoint's name in a sentence.
+    problem: str = ""
+
+
+class EndpointDown(Refused):
+    """The endpoint is failing whatever it is asked, so the run stops."""
+
+    def __init__(self, endpoint: str, problem: str) -> None:
+        super().__init__(
+            f"The endpoint {endpoint} {problem} What it has answered is kept, so the job can be resumed."
+        )
+        self.problem = problem
 
 
 # Takes replies by the index of their request.

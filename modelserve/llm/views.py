@@ -6,7 +6,9 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.debug import sensitive_post_parameters
 
 from annotation.access.permissions import admin_page
-from annotation.web.pages import posted
+from annotation.core.encryption import Ciphertext
+from annotation.web.pages import posted, refusals
+from modelserve.llm import capabilities
 from modelserve.llm.forms import PUBLIC_FIELDS, EndpointForm, LimitsForm
 from modelserve.models import Endpoint
 
@@ -31,8 +33,18 @@ def change(request: HttpRequest, pk: int) -> HttpResponse:
     form = LimitsForm(posted(request), initial=public_values)
     if "delete" in request.POST:
         endpoint.delete()
-    elif form.is_valid():
+        return redirect("endpoints")
+    tested = []
+    if form.is_valid():
         form.save(endpoint)
-    else:
-        return render(request, "llm/endpoint.html", {"form": form, "endpoint": public_values})
-    return redirect("endpoints")
+        if "test" not in request.POST:
+            return redirect("endpoints")
+        with refusals(form):
+            tested = capabilities.find_out(endpoint=endpoint)
+    context = {
+        "form": form,
+        "endpoint": public_values,
+        "capabilities": tested,
+        "has_unreadable_key": isinstance(endpoint.key, Ciphertext),
+    }
+    return render(request, "llm/endpoint.html", context)

@@ -15,6 +15,7 @@ from annotation.schema.scenes import MAX_CANDIDATES
 from annotation.studies import candidates, metadata
 from modelserve.judges.settings import settings_of as judge_settings
 from modelserve.judges.verdicts import studies_quoted
+from modelserve.llm import endpoints
 from modelserve.llm.requests import Request, UsageEstimate
 from modelserve.operations.base import ModelOperation, ModelUse, Operation, operation
 from modelserve.operations.fields import float_field, integer_field, text_area
@@ -27,6 +28,7 @@ from modelserve.text.posts import DialogueFilter
 DEFAULT_SYSTEM_PROMPT = (
     "Someone has written to you about a difficulty. Reply as a supportive person would, in a few sentences."
 )
+WORKER_TEMPERATURE = 0.7
 # An estimate goes by this many prompts.
 ESTIMATE_SAMPLE = 200
 FILTER_FIELDS = ("round", "field", "value", "ids")
@@ -54,13 +56,15 @@ class NewResponder(ModelOperation, CreatesResponder):
 
     name = forms.CharField(max_length=100, help_text="The source of its replies. Annotators never see it.")
     system = text_area("System prompt", initial=DEFAULT_SYSTEM_PROMPT)
-    temperature = float_field(None, 0.7, 0, 2)
-    top_p = float_field("Top p", 1, 0.01, 1)
+    temperature = float_field(
+        None, None, 0, 2, f"If empty, an endpoint's own, or {WORKER_TEMPERATURE} on a worker."
+    )
+    top_p = float_field("Top p", 1, 0.01, 1, "At 1, it is not sent to an endpoint.")
     max_tokens = integer_field("Most tokens in a reply", 256, 4, 20_000)
     context = integer_field(
         "Characters of the conversation to read", posts.CONTEXT_CHARACTERS, 50, 10**6, "From its end."
     )
-    seed = integer_field(None, 0, 0, 10**9)
+    seed = integer_field(None, 0, 0, 10**9, "At 0, it is not sent to an endpoint.")
 
     def models_used(self) -> list[ModelUse]:
         """Adding a responder sends no text anywhere. An owner agrees when it is first run."""
@@ -68,6 +72,8 @@ class NewResponder(ModelOperation, CreatesResponder):
 
     def start(self) -> None:
         settings = dict(self.cleaned_data)
+        if settings["temperature"] is None and not settings["endpoint"]:
+            settings["temperature"] = WORKER_TEMPERATURE
         sources.check_new_responder(self.study, settings["name"])
         self.study.responders.create(name=settings.pop("name"), settings=settings)
 
@@ -103,6 +109,10 @@ class WithResponders(Operation):
 
     def chosen_responder(self, field: str) -> Responder:
         return self.responders_by_key[self.cleaned_data[field]]
+
+    @property
+    def queue(self) -> str:
+        return endpoints.queue_for(*(use.settings for use in self.models_used()))
 
     def judges_used(self) -> list[ModelUse]:
         return [
@@ -193,6 +203,7 @@ class Respond(WithDialogues):
             "own_source": self.cleaned_data["own_source"] if self.has_own_replies else "",
             "count": self.cleaned_data["count"],
             "keep_refusals": self.cleaned_data["keep_refusals"],
+            "queue": self.queue,
         }
 
     def models_used(self) -> list[ModelUse]:
@@ -208,7 +219,7 @@ class Respond(WithDialogues):
             raise Refused(
                 "The codebook asks nothing about candidates. Add a preference, or a question about each reply."
             )
-        if count > 1 and not writer.settings["temperature"]:
+        if count > 1 and writer.settings["temperature"] == 0:
             raise Refused(
                 f"{writer.responder.name} has a temperature of 0, so all its replies to a dialogue would be alike."
             )

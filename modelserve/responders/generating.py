@@ -38,6 +38,7 @@ class GenerateParams(TypedDict):
     # How many replies each dialogue gets.
     count: int
     keep_refusals: NotRequired[bool]
+    queue: str
 
 
 class GenerateResult(JobResult, Usage):
@@ -52,6 +53,8 @@ class WrittenReplies:
     candidates_by_dialogue: dict[int, list[Candidate]] = field(default_factory=lambda: defaultdict(list))
     # How many replies had each fault, by its description.
     faults: Counter[str] = field(default_factory=Counter)
+    # The faults of the replies that had no text.
+    missing_reasons: set[str] = field(default_factory=set)
     # The dialogue's key, once for each reply that read as a refusal.
     refused_keys: list[str] = field(default_factory=list)
     # How many of the dialogues had a point at which to reply.
@@ -105,7 +108,8 @@ def generate_replies(run: Run[GenerateParams]) -> GenerateResult:
     ]
     notes = "".join(f" {sentence}" for sentence in sentences if sentence)
     if not written.candidates_by_dialogue:
-        raise Refused(f"{source} wrote no reply that could be used.{notes}")
+        advice = writing.advice(responder, written.missing_reasons)
+        raise Refused(f"{source} wrote no reply that could be used.{notes} {advice}".strip())
     with editing.changing(study):
         sources.check_replies(study, source, params["own_source"])
         positions = candidates.append(written.candidates_by_dialogue, params["own_source"])
@@ -161,6 +165,8 @@ def _write_replies(
                 written.candidates_by_dialogue[post.dialogue].append(
                     writing.as_candidate(source, post, reply, sample)
                 )
+            else:
+                written.missing_reasons.add(reply.fault)
             if reply.fault:
                 fault = "cut back to the last whole sentence" if reply.text else f"missing ({reply.fault})"
                 written.faults[fault] += 1

@@ -4,17 +4,20 @@ from typing import TypedDict
 
 from annotation.core import storage
 from annotation.models import Responder, Study
-from modelserve.llm.settings import GenerationSettings
+from modelserve.llm.settings import ModelSettings
 from reviews.statistics.estimate import StoredEstimate
 
 # A rater's study (by its creation time), question and version. Unlike its id, these survive an export and import.
 RaterIdentity = list[float]
 
 
-class ResponderSettings(GenerationSettings):
+class ResponderSettings(ModelSettings):
     """What the researcher asked for."""
 
     system: str
+    max_tokens: int
+    # None leaves it to an endpoint. A model on a worker always has one.
+    temperature: float | None
     top_p: float
     # How many characters of a conversation's end it reads.
     context: int

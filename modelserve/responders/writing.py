@@ -1,7 +1,8 @@
 """Asks a responder what it would say next."""
 
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,6 +11,8 @@ from annotation.schema.scenes import Candidate, Turn
 from modelserve.llm.client import LlmClient, owner_name
 from modelserve.llm.requests import (
     CUT_OFF,
+    FAILURES,
+    TOO_LONG,
     UNREADABLE,
     Message,
     Reply,
@@ -73,6 +76,34 @@ def clean_reply(reply: Reply) -> Reply:
         text = ""
     fault = reply.fault or ("" if text else UNREADABLE)
     return Reply(text, fault=fault, read=reply.read, written=reply.written)
+
+
+def explain_missing(responder: Responder, replies: Sequence[Reply]) -> str:
+    """Says how many of these cleaned replies have no text, why, and what to change. Empty if all have text."""
+    faults = Counter(reply.fault for reply in replies if not reply.text)
+    if not faults:
+        return ""
+    reasons = ", ".join(f"{count:,} {fault}" for fault, count in faults.most_common())
+    return (
+        f"Of {responder.name}'s replies, {faults.total():,} of {len(replies):,} could not be used ({reasons}). "
+        f"{advice(responder, faults)}"
+    ).strip()
+
+
+def advice(responder: Responder, faults: Collection[str]) -> str:
+    """What to change, when replies with these faults had no text."""
+    sentences = []
+    if CUT_OFF in faults:
+        sentences.append(
+            f"It ran out of its {settings_of(responder)['max_tokens']:,} tokens before it finished a sentence. "
+            'Add a responder with a higher "Most tokens in a reply" (max_tokens). '
+            "A model that thinks first needs thousands."
+        )
+    if TOO_LONG in faults:
+        sentences.append("Add a responder that reads fewer characters of the conversation (context).")
+    if any(fault in FAILURES for fault in faults):
+        sentences.append("The job's log says how the endpoint failed. Another run asks again for only those.")
+    return " ".join(sentences)
 
 
 def prompt_messages(settings: ResponderSettings, turns: Sequence[Turn]) -> list[Message]:

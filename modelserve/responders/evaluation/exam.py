@@ -54,6 +54,7 @@ class ExamParams(ResponderPair):
     size: int
     # Whether each question is also asked with feelings and wrong beliefs.
     warmth: bool
+    queue: str
 
 
 class ExamResult(JobResult):

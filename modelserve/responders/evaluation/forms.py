@@ -7,6 +7,7 @@ from django import forms
 from annotation.core.formatting import counted
 from annotation.imports.sources import Source
 from annotation.models import Job, Responder
+from modelserve.classifiers import recipes
 from modelserve.llm.requests import UsageEstimate
 from modelserve.operations import attachments
 from modelserve.operations.base import FileOperation, ModelUse, operation
@@ -92,10 +93,15 @@ class Compare(TwoResponders, WithDialogues):
         return f"This compares them on {counted(len(prompts), 'reference dialogue')}: {usage}."
 
     def start(self) -> Job:
+        has_slow_classifier = any(
+            rater.type.is_trained and recipes.info(rater.recipe).queue == "long"
+            for rater in self.chosen_raters()
+        )
         params: CompareParams = {
             **self.responder_ids,
             "raters": [rater.pk for rater in self.chosen_raters()],
             "dialogues": self.dialogue_filter,
+            "queue": "long" if has_slow_classifier else self.queue,
         }
         return replies.compare_responders.start(study=self.study, params=params)
 
@@ -134,6 +140,7 @@ class Exam(TwoResponders, FileOperation):
             "title": title,
             "size": self.cleaned_data["size"],
             "warmth": not self.cleaned_data["plain_only"],
+            "queue": self.queue,
         }
 
     def estimate(self) -> str:

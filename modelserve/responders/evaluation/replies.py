@@ -40,6 +40,7 @@ class ResponderPair(TypedDict):
 class CompareParams(ResponderPair):
     raters: list[int]
     dialogues: DialogueFilter
+    queue: str
 
 
 class Ratings(TypedDict):
@@ -105,16 +106,21 @@ def compare_responders(run: Run[CompareParams]) -> CompareResult:
     prompts = held_out_prompts(study, run.params["dialogues"], responders)
     texts_by_side = []
     likelihoods_by_side = []
+    explanations = []
     for side, responder in enumerate(responders):
         writer = ReplyWriter(responder, study)
         start = 0.4 * side
         report = run.stage(f"{responder.name} is replying", start, start + 0.3)
-        texts_by_side.append([reply.text for reply in writer.replies(writer.requests(prompts), report)])
+        written = writer.replies(writer.requests(prompts), report)
+        texts_by_side.append([reply.text for reply in written])
+        if explanation := writing.explain_missing(responder, written):
+            explanations.append(explanation)
         report = run.stage("Working out perplexity", start + 0.3, start + 0.4)
         likelihoods_by_side.append(_reference_likelihoods(writer, prompts, report))
     rows = [row for row in range(len(prompts)) if all(texts[row] for texts in texts_by_side)]
     if len(rows) < 2:
-        raise Refused("There are under two prompts to which both responders gave a usable reply.")
+        problem = "There are under two prompts to which both responders gave a usable reply."
+        raise Refused(" ".join([problem, *explanations]))
     answered = [prompts[row] for row in rows]
     replies = [RatedReply(prompts[row], texts[row]) for texts in texts_by_side for row in rows]
     ratings = [_rate(run, rating.load_rater(pk), responders[1], replies) for pk in run.params["raters"]]
@@ -124,8 +130,9 @@ def compare_responders(run: Run[CompareParams]) -> CompareResult:
         [likelihoods[:, rows] for likelihoods in likelihoods_by_side if likelihoods is not None],
     )
     names = [records.key_of(responder, study) for responder in responders]
+    summary = f"Compared {names[1]} with {names[0]} on {counted(len(answered), 'held-out prompt')}."
     return {
-        "message": f"Compared {names[1]} with {names[0]} on {counted(len(answered), 'held-out prompt')}.",
+        "message": " ".join([summary, *explanations]),
         "names": names,
         "dialogues": [(post.dialogue, post.group % 2**48) for post in answered],
         "missing": [texts.count("") for texts in texts_by_side],

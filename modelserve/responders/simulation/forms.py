@@ -115,5 +115,6 @@ class Simulate(WithSeeker):
                 "responders": [responder.pk for responder in self.chosen_responders],
                 "part": self.cleaned_data["part"],
                 "count": self.cleaned_data["count"],
+                "queue": self.queue,
             },
         )

@@ -29,6 +29,7 @@ class SimulateParams(SeekerParams):
     part: str
     # How many dialogues each responder has with each persona.
     count: int
+    queue: str
 
 
 class SimulateResult(JobResult):

@@ -9,7 +9,7 @@ from annotation.core.formatting import counted
 from annotation.jobs.runner import Run
 from modelserve.engine import muffin
 from modelserve.llm.requests import Reply
-from modelserve.responders import rating
+from modelserve.responders import rating, writing
 from modelserve.responders.rating import RatedReply
 from modelserve.responders.tuning.context import TuningContext
 from modelserve.responders.tuning.params import MuffinParams, TuneParams
@@ -52,9 +52,13 @@ def train(run: Run[TuneParams]) -> TuningContext:
     }
     if not any(example.helpful and example.unhelpful for example in examples):
         tally = ", ".join(f"{count:,} {name}" for name, count in counts.items())
-        raise Refused(
-            f"No dialogue drew both a helpful and an unhelpful candidate ({tally}), so there is nothing to contrast."
-        )
+        problem = f"No dialogue drew both a helpful and an unhelpful candidate ({tally}), so there is nothing to contrast."
+        if counts["missing"]:
+            problem += (
+                " A verdict is missing when a judge refuses, fails or runs out of tokens."
+                " Try the judge on a few items to see which."
+            )
+        raise Refused(problem)
     context.train(examples, 0.5, lambda config: muffin.train(context.lora, examples, config))
     context.scores["learnt_from"] = counted(len(examples), "dialogue")
     context.scores["candidates"] = counts
@@ -65,6 +69,7 @@ def _draw_candidates(context: TuningContext, prompts: list[Post], count: int) ->
     """Up to `count` distinct replies to each prompt. It samples freely, and again where it got too few."""
     writer = ReplyWriter(context.base, context.study)
     replies_by_text: list[dict[str, Reply]] = [{} for _ in prompts]
+    all_replies = []
     for attempt in range(MAX_DRAW_ATTEMPTS):
         rows = []
         requests = []
@@ -75,8 +80,13 @@ def _draw_candidates(context: TuningContext, prompts: list[Post], count: int) ->
                 requests.append(replace(request, temperature=1.0, top_p=0.95))
         report = context.run.stage("Drawing candidates", 0.3 if attempt else 0, 0.3)
         for row, reply in zip(rows, writer.replies(requests, report), strict=True):
+            all_replies.append(reply)
             if reply.text:
                 replies_by_text[row].setdefault(reply.text, reply)
+    if not any(len(replies) > 1 for replies in replies_by_text) and (
+        explanation := writing.explain_missing(context.base, all_replies)
+    ):
+        raise Refused(f"No dialogue drew two candidates to contrast. {explanation}")
     return [list(replies.values()) for replies in replies_by_text]
 
 

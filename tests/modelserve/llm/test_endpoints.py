@@ -82,27 +82,20 @@ def test_overload_and_a_time_out_are_retried_within_the_bound_on_concurrency(ser
     assert 1 < server.busiest <= 3
 
 
-@pytest.mark.parametrize("fault", ["overload", "silence", "nonsense"])
-def test_run_that_fails_is_resumed_without_paying_twice(server, study, monkeypatch, fault):
+@pytest.mark.parametrize(
+    ("status", "problem"), [(503, "answered 503"), (200, "other than a chat completion")]
+)
+def test_run_that_fails_is_resumed_without_paying_twice(server, study, monkeypatch, status, problem):
     monkeypatch.setattr(remote, "RETRIES", 0)
-    Endpoint.objects.update(timeout=1)
-
-    def script(text, body):
-        time.sleep(1.2 * (number(text) == 7 and fault == "silence"))
-        return answering("Mild") if number(text) != 7 else (503 if fault == "overload" else 200, ["nonsense"])
-
-    server.script = script
+    server.script = lambda text, body: answering("Mild") if number(text) < 4 else (status, ["nonsense"])
     job = cast.launch(study, "judge", **JUDGE)
-    with pytest.raises(
-        Refused,
-        match={"overload": "answered 503", "silence": "no answer in 1 s", "nonsense": "other than"}[fault],
-    ):
+    with pytest.raises(Refused, match=f"8 items in a row.*{problem}"):
         runner.wait(job)
     server.script = lambda text, body: answering("Mild")
     cast.owner(study).send(f"jobs/{job.pk}/resume")
     job.refresh_from_db()
-    assert runner.wait(job)["prompts"] == len(verdicts(study)) == 12
-    assert Counter(map(number, server.texts)) == dict.fromkeys(range(12), 1) | {7: 2}
+    assert runner.wait(job)["prompts"] == len(verdicts(study)) == Completion.objects.count() == 12
+    assert Counter(map(number, server.texts)) == {n: 1 if n < 4 else 2 for n in range(12)}
 
 
 def test_cancelled_run_keeps_what_was_in_flight(server, study, monkeypatch):

@@ -21,10 +21,16 @@ questions:
 
 @pytest.fixture
 def study(server):
-    server.script = lambda text, body: completion(f"Written {body['seed']} for {text}.")
+    server.script = lambda text, body: completion(f"Written {body.get('seed', 0) % 100} for {text}.")
     new_study = cast.study(cast.dialogues(4), CODEBOOK, overlap=1)
     cast.run(
-        new_study, "responder", name="secret-model", endpoint="hosted", system="Be kind.", temperature=0.5
+        new_study,
+        "responder",
+        name="secret-model",
+        endpoint="hosted",
+        system="Be kind.",
+        temperature=0.5,
+        seed=100,
     )
     return new_study
 
