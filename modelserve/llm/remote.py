@@ -71,7 +71,7 @@ class EndpointBackend:
         )
         # It grows whenever the server objects to a parameter.
         self.unsupported = set(endpoint.unsupported)
-        self.has_answered = False
+        self.accepts_logprobs = False
 
     def answer(self, requests: Sequence[Request], save: SaveReplies, check_in: Callable[[], None]) -> None:
         unsent = enumerate(requests)
@@ -102,14 +102,15 @@ class EndpointBackend:
             outcome.left_out = [
                 name for name in SAMPLING_PARAMETERS if name in wanted and name not in parameters
             ]
-            self.has_answered = self.has_answered or bool(outcome.read)
+            if outcome.read and "logprobs" in parameters:
+                self.accepts_logprobs = True
             return outcome
         if outcome.is_fatal:
             raise EndpointDown(self.endpoint.name, outcome.description)
         if parameter := outcome.unsupported_parameter(parameters):
             self.unsupported.add(parameter)
             return self.send(request, without)
-        if outcome.fault == REJECTED and "logprobs" in parameters and not self.has_answered:
+        if outcome.fault == REJECTED and "logprobs" in parameters and not self.accepts_logprobs:
             # Some servers reject it without naming it.
             reply = self.send(request, {*without, "logprobs"})
             if reply.read:

@@ -27,6 +27,8 @@ def answering(value, **more):
 class Scripted(ThreadingHTTPServer):
     """`script` takes the last message and the whole request, and gives a status, a body and perhaps headers."""
 
+    request_queue_size = 128
+
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.script, self.requests, self.headers = lambda text, body: answering("Mild"), [], []

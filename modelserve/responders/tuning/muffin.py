@@ -52,7 +52,10 @@ def train(run: Run[TuneParams]) -> TuningContext:
     }
     if not any(example.helpful and example.unhelpful for example in examples):
         tally = ", ".join(f"{count:,} {name}" for name, count in counts.items())
-        problem = f"No dialogue drew both a helpful and an unhelpful candidate ({tally}), so there is nothing to contrast."
+        problem = (
+            f"No dialogue drew both a helpful and an unhelpful candidate ({tally}), "
+            "so there is nothing to contrast."
+        )
         if counts["missing"]:
             problem += (
                 " A verdict is missing when a judge refuses, fails or runs out of tokens."

@@ -13,7 +13,9 @@ from tests.support import cast
 from tests.support.llm_providers import PROVIDERS, broken_off, error
 from tests.support.servers import answering, completion
 
-REPLIES = "questions: [{name: best, kind: preference}]"
+REPLIES = (
+    "questions: [{name: concern, kind: choice, options: [Mild, Severe]}, {name: best, kind: preference}]"
+)
 
 
 @pytest.fixture(autouse=True)
