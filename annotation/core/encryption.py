@@ -41,5 +41,5 @@ class EncryptedField(models.TextField[str, str]):
     def from_db_value(self, stored: str, *_: object) -> str:
         return decrypt(stored, settings.SECRET_KEY)
 
-    def get_prep_value(self, value: str) -> str:
-        return str(value) if isinstance(value, Ciphertext) else encrypt(value)
+    def get_prep_value(self, value: object) -> str:
+        return str(value) if isinstance(value, Ciphertext) else encrypt(str(value))

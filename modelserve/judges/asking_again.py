@@ -42,11 +42,13 @@ def _incomplete(rater: Rater) -> QuerySet[Suggestion]:
     return rater.suggestions.filter(missing__isnull=False)
 
 
-def _missing_subjects(judge: Judge, missing_by_item: Mapping[int, Mapping[str, str]]) -> list[PromptSubject]:
+def _missing_subjects(
+    judge: Judge, missing_by_item: Mapping[int, Mapping[str, str] | None]
+) -> list[PromptSubject]:
     return [
         subject
         for subject in judge.subjects(list(passages.cases(list(missing_by_item))))
-        if any(cell.key in missing_by_item[subject.case.item] for cell in subject.cells)
+        if any(cell.key in (missing_by_item[subject.case.item] or {}) for cell in subject.cells)
     ]
 
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from io import BytesIO
-from typing import TypedDict
+from typing import TypedDict, cast
 
 import orjson
 from django.db.models import Exists, OuterRef, QuerySet
@@ -67,7 +67,7 @@ class JudgeResult(JobResult, Usage):
 def create_judge(
     study: Study, question: Question, name: str, settings: JudgeSettings, snapshot: ExampleSnapshot
 ) -> Rater:
-    stored: StoredJudgeSettings = {**settings, "codebook_version": study.codebook_version}
+    stored = cast(StoredJudgeSettings, {**settings, "codebook_version": study.codebook_version})
     rater = raters.register(study=study, question=question, recipe=Rater.JUDGE, name=name, settings=stored)
     rater.folder = f"raters/{rater.pk}"
     rater.save(update_fields=["folder"])

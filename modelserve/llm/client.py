@@ -168,7 +168,7 @@ def usage_by_owner(study: Study, owners: Sequence[str]) -> dict[str, Usage]:
     usages = {owner: Usage(prompts=0, tokens_read=0, tokens_written=0, left_out=[]) for owner in owners}
     completions = Completion.objects.filter(study=study, owner__in=owners)
     totals = completions.values_list("owner").annotate(
-        prompts=Count("pk", filter=~IS_FAILURE),
+        prompts=Count("pk") - Count("pk", filter=IS_FAILURE),
         tokens_read=Sum("read"),
         tokens_written=Sum("written"),
         left_out=JSONBAgg("reply__left_out", distinct=True),

@@ -1,16 +1,17 @@
 from django.conf import settings
 from django.db import migrations, models
+from django.db.migrations.state import StateApps
 
 from annotation.core import encryption
 
 
-def encrypt_keys(apps, schema_editor):
+def encrypt_keys(apps: StateApps, _: object) -> None:
     for endpoint in apps.get_model("modelserve", "Endpoint").objects.all():
         endpoint.key = encryption.encrypt(endpoint.key)
         endpoint.save(update_fields=["key"])
 
 
-def decrypt_keys(apps, schema_editor):
+def decrypt_keys(apps: StateApps, _: object) -> None:
     for endpoint in apps.get_model("modelserve", "Endpoint").objects.all():
         endpoint.key = encryption.decrypt(endpoint.key, settings.SECRET_KEY)
         endpoint.save(update_fields=["key"])
