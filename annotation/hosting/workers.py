@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from django.conf import settings
 
+from annotation.core.errors import Refused
 from annotation.core.text import hash64
 from annotation.hosting import folder
 
@@ -52,7 +53,11 @@ def for_parts(parts: Collection[str]) -> list[Worker]:
 
 def visible_gpus() -> list[str]:
     """Each NVIDIA GPU as CUDA_VISIBLE_DEVICES would name it. The launcher does not import torch to find out."""
-    if os.environ.get("CONGRUENCE_DEVICE") == "cpu":
+    if device := os.environ.get("CONGRUENCE_DEVICE"):
+        if device != "cpu":
+            raise Refused(
+                "CONGRUENCE_DEVICE can only be cpu. Leave it unset to use a GPU where there is one."
+            )
         return []
     if (chosen := os.environ.get("CUDA_VISIBLE_DEVICES")) is not None:
         # CUDA ignores everything from an invalid number on.

@@ -62,7 +62,9 @@ class BiLSTM:
         packed = torch.nn.utils.rnn.pack_padded_sequence(
             words, lengths, batch_first=True, enforce_sorted=False
         )
-        states, _ = layers["lstm"](packed)
+        # Not every device has a 16-bit LSTM, and one this small gains nothing from it.
+        with torch.autocast(runtime.device(), enabled=False):
+            states, _ = layers["lstm"](packed)
         # No state is below -1, so padding never wins the maximum.
         states, _ = torch.nn.utils.rnn.pad_packed_sequence(states, batch_first=True, padding_value=-1)
         return layers["head"](layers["dropout"](states.amax(1)))

@@ -1,5 +1,6 @@
 import pytest
 
+from annotation.core.errors import Refused
 from annotation.hosting import launcher, workers
 
 
@@ -20,7 +21,7 @@ def test_each_gpu_gets_workers_that_see_only_it(monkeypatch, settings, tmp_path)
     assert len({worker.name for worker in children.workers.values()}) == 5
     seen = {}
     for name in children.workers:
-        children.commands[name] = ["sh", "-c", 'printf %s "$CUDA_VISIBLE_DEVICES"; cat']
+        children.commands[name] = ["sh", "-c", 'printf %s "$CUDA_VISIBLE_DEVICES"']
         children.start(name)
         children.running.pop(name).wait()
         seen[name] = (tmp_path / f"{name}.log").read_text()
@@ -39,3 +40,9 @@ def test_each_gpu_gets_workers_that_see_only_it(monkeypatch, settings, tmp_path)
 def test_admins_choice_of_gpus_is_kept(monkeypatch, chosen, gpus):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", chosen)
     assert [worker.gpu for worker in workers.for_parts(["models"])] == gpus
+
+
+def test_unknown_device_is_refused(monkeypatch):
+    monkeypatch.setenv("CONGRUENCE_DEVICE", "gpu")
+    with pytest.raises(Refused, match="can only be cpu"):
+        workers.for_parts(["long"])

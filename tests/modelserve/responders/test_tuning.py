@@ -5,6 +5,7 @@ import os
 import re
 import signal
 import zipfile
+from statistics import fmean
 from types import SimpleNamespace
 
 import peft
@@ -21,7 +22,7 @@ from annotation.core.text import hash64
 from annotation.erasure import removal
 from annotation.jobs import runner
 from annotation.models import Job
-from modelserve.engine import fitting, grpo, muffin
+from modelserve.engine import fitting, grpo, muffin, tiny_models
 from modelserve.engine.language import LanguageModel
 from modelserve.responders import records
 from modelserve.responders.tuning import datasets
@@ -242,6 +243,25 @@ def test_run_of_one_step_learns(db, tiny_model, recipe, settings):
     base, tuned = study.responders.order_by("pk")
     before, after = (likelihoods(responder, WARM, COLD) for responder in (base, tuned))
     assert after[0] - after[1] > before[0] - before[1] + 0.1
+
+
+def test_emotion_reward_raises_a_planted_reward(server, tmp_path):
+    """The seeker feels better for a reply that has more warm words than cold ones."""
+
+    def seeker(text, body):
+        warmth = text.count("warm") - text.count("cold")
+        return answering("much better" if warmth > 2 else "the same" if warmth > 0 else "much worse")
+
+    study = prepared(tiny_models.save(tmp_path, "llama"), temperature=1)
+    server.script = seeker
+    cast.run(study, "responder", name="seeker", endpoint="hosted")
+    talks = {"seeker": "seeker", "personas": PERSONAS, "rounds": 1, "epochs": 10, "group": 6}
+    rewards = cast.run(study, "emotion-reward", responder="base", name="tuned", rate=0.01, **talks)["rewards"]
+    # Rewards run from 0.3, for a seeker who feels much worse, to 0.5.
+    assert fmean(rewards[-4:]) > fmean(rewards[:2]) + 0.03
+    warm, cold = (" ".join(words[:6]) for words in (tiny_models.WARM_WORDS, tiny_models.COLD_WORDS))
+    before, after = (likelihoods(study.responders.get(name=name), warm, cold) for name in ("base", "tuned"))
+    assert after[0] - after[1] > before[0] - before[1] + 1
 
 
 def test_run_that_changes_no_weight_fails_and_makes_no_responder(server, tiny_model):
