@@ -9,6 +9,10 @@ import modelserve.emotion_naming.fill_blanks
 import modelserve.emotion_naming.forms
 import modelserve.judges.asking_again
 import modelserve.judges.forms
+import modelserve.judges.improving.edits
+import modelserve.judges.improving.erasure
+import modelserve.judges.improving.forms
+import modelserve.judges.improving.job
 import modelserve.judges.runs
 import modelserve.llm.endpoints
 import modelserve.measures.alliance

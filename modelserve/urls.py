@@ -25,6 +25,7 @@ study_pages = [
     path("models/judges", judges.judges, name="judges"),
     path("models/judges/withdraw", judges.withdraw, name="withdraw-agreement"),
     path("models/judges/<int:pk>", judges.judge, name="judge"),
+    path("models/judges/<int:pk>/errors", judges.judge_errors, name="judge-errors"),
     path("models/responders", responders.responders, name="responders"),
     path("models/responders/<int:pk>/adapter", responders.adapter, name="adapter"),
     path("models/responders/runs/<int:pk>", result_views.outcome, name="outcome"),

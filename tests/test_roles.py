@@ -15,6 +15,10 @@ from tests.support import cast
 pytestmark = pytest.mark.django_db
 
 RANKS = ["anyone", "outsider", "annotator", "researcher", "owner", "admin"]
+RESEARCHERS_OPERATIONS = [
+    *["judge", "apply-judge", "improve-judge", "propose-edits"],
+    *["coordination", "alliance", "engagement", "behaviour", "distress", "outcomes", "self-reports"],
+]
 # route: (least rank, methods, the object that its id names)
 ROUTES = {
     "health": ("anyone", "get", None),
@@ -79,6 +83,7 @@ ROUTES = {
     "resume-job": ("owner", "post", "job"),
     "judges": ("researcher", "get", None),
     "judge": ("researcher", "get", "judge"),
+    "judge-errors": ("researcher", "get", "judge"),
     "trust": ("researcher", "get", None),
     "api-trust": ("researcher", "get", None),
     "responders": ("researcher", "get", None),
@@ -94,8 +99,8 @@ ROUTES = {
     "api-responders": ("researcher", "get", None),
     **{f"run-{name}": ("owner", "get post", None) for name in OPERATIONS},
     **{f"api-run-{name}": ("owner", "post", None) for name in OPERATIONS},
-    "run-self-reports": ("researcher", "get post", None),
-    "api-run-self-reports": ("researcher", "post", None),
+    **{f"run-{name}": ("researcher", "get post", None) for name in RESEARCHERS_OPERATIONS},
+    **{f"api-run-{name}": ("researcher", "post", None) for name in RESEARCHERS_OPERATIONS},
     "upload": ("owner", "get post", None),
     "settings": ("owner", "get post", None),
     "team": ("owner", "get post", None),

@@ -26,6 +26,12 @@ def adopt(study: Study, wanted: Sequence[Question]) -> list[Question]:
     return [study.codebook.named(name) for name in names]
 
 
+def lacks_any(study: Study, wanted: Sequence[Question]) -> bool:
+    """Whether adopting these questions would change the codebook."""
+    existing_by_name = study.codebook.by_name
+    return any(folded(_name_for(question, existing_by_name)) not in existing_by_name for question in wanted)
+
+
 def _name_for(question: Question, existing_by_name: dict[str, Question]) -> str:
     taken_names = {name for name, existing in existing_by_name.items() if not _is_same(existing, question)}
     return unused(question.name, lambda name: folded(name) in taken_names)

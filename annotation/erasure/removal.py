@@ -67,6 +67,15 @@ class Removal:
             )
         ]
 
+    @cached_property
+    def judges(self) -> list[Rater]:
+        """The judges whose prompts drew on what is being removed: as examples, for rules, or through the codebook."""
+        return [
+            judge
+            for judge in self.study.raters.prompted()
+            if judge in self.raters or (judge.settings["codebook_version"], judge.question) in self.quoted_in
+        ]
+
     def other_models(self) -> list[str]:
         """Names the responders that were tuned on the dialogues, and other studies' copies of `raters`. A copy is
         recognised by its snapshot's digest."""

@@ -79,6 +79,11 @@ class Study(models.Model):
     def codebook(self) -> Codebook:
         return self.codebook_at(self.codebook_version)
 
+    @property
+    def owner_names(self) -> list[str]:
+        owners = self.members.filter(role=Role.OWNER).exclude(state=Member.State.REMOVED)
+        return list(owners.order_by("name").values_list("name", flat=True))
+
     def codebook_at(self, version: int) -> Codebook:
         return stored_codebook(self.pk, version, len(self.erased))
 

@@ -16,7 +16,10 @@ class BasicsForm(forms.Form):
         min_value=1,
         max_value=MAX_OVERLAP,
         initial=2,
-        help_text="How many people label each item. Reference items get at least two.",
+        help_text=(
+            "How many people label each item. Reference items get at least two. "
+            "The full test of whether a judge can stand in for a person needs three annotators."
+        ),
     )
     mode = forms.ChoiceField(
         label="Model help", choices=Study.Mode.choices, initial=Study.Mode.AUTO, widget=forms.RadioSelect

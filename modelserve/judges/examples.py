@@ -1,7 +1,7 @@
 """People's labels as examples for a judge. They come from working items, and never from the judged dialogue."""
 
-from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 from typing import NamedTuple
@@ -9,27 +9,24 @@ from typing import NamedTuple
 import numpy as np
 
 from annotation.core.errors import Refused
-from annotation.core.text import draw
 from annotation.models import Study
 from annotation.schema.codebook import Question
-from annotation.schema.kinds.base import Value
+from annotation.schema.kinds import kind_of
 from modelserve.judges import prompts
+from modelserve.judges.errors import WorkingCell, working_cells
 from modelserve.judges.prompts import PromptSubject
 from modelserve.judges.settings import ExampleSnapshot, JudgeSettings
 from modelserve.learning import strategies
 from modelserve.text import encoders, passages
 from modelserve.text.features import Features
-from reviews.votes import ballots
 
 MAX_NEAREST_POOL = 2_000
 # Random examples are the same for every item. An item that is itself one of them gets a spare in its place.
 SPARE_EXAMPLES = 8
 
-# An item id and a cell key, with the value that people gave that cell.
-LabelledCell = tuple[tuple[int, str], Value]
-
 
 class Example(NamedTuple):
+    item: int
     group: int
     # The text that was labelled, and the whole example as a prompt shows it.
     passage: str
@@ -40,37 +37,24 @@ def take_snapshot(study: Study, question: Question, settings: JudgeSettings) -> 
     """Chooses the cells that a new judge may show as examples. The labels take turns, so that each is represented."""
     if not settings["examples"]:
         return {"units": [], "values": []}
-    cells_by_label = _majority_cells(study, question, settings["seed"])
-    interleaved = [
-        cell
-        for one_of_each_label in zip_longest(*(cells_by_label[label] for label in sorted(cells_by_label)))
-        for cell in one_of_each_label
-        if cell is not None
-    ]
+    interleaved = labels_in_turn(question, working_cells(study, question, settings["seed"]))
     shots = settings["shots"]
     if len(interleaved) < shots:
         raise Refused(
             f"{question.name} has {len(interleaved)} agreed labels on working items, too few for {shots} examples."
         )
     pool = interleaved[: MAX_NEAREST_POOL if settings["examples"] == "nearest" else shots + SPARE_EXAMPLES]
-    return {"units": [unit for unit, _ in pool], "values": [value for _, value in pool]}
+    return {"units": [cell.unit for cell in pool], "values": [cell.label for cell in pool]}
 
 
-def _majority_cells(study: Study, question: Question, seed: int) -> dict[int, list[LabelledCell]]:
-    """For each label, the working cells on which most people gave it, in a seeded random order."""
-    all_votes = ballots.load(study, clean=False).get(question.id)
-    if all_votes is None:
-        return {}
-    votes = ballots.with_decisions(study, all_votes.where(all_votes.reference == 0))[0]
-    label_counts = defaultdict[tuple[int, str], Counter[int]](Counter)
-    for item, cell, label in zip(votes.item.tolist(), votes.cell, votes.label.tolist(), strict=True):
-        label_counts[item, votes.keys[cell]][label] += 1
-    cells_by_label = defaultdict[int, list[LabelledCell]](list)
-    for unit in sorted(label_counts, key=lambda unit: draw(seed, *unit)):
-        label, count = label_counts[unit].most_common(1)[0]
-        if 2 * count > label_counts[unit].total():
-            cells_by_label[label].append((unit, votes.values[label]))
-    return cells_by_label
+def labels_in_turn(question: Question, cells: Sequence[WorkingCell]) -> list[WorkingCell]:
+    """The cells that have a label: the first with each label, then the second with each, and so on."""
+    kind = kind_of(question)
+    cells_by_label = defaultdict[Hashable, list[WorkingCell]](list)
+    for cell in cells:
+        if cell.label is not None:
+            cells_by_label[kind.category(cell.label)].append(cell)
+    return [cell for one_of_each in zip_longest(*cells_by_label.values()) for cell in one_of_each if cell]
 
 
 @dataclass
@@ -83,14 +67,16 @@ class Examples:
         cls, question: Question, snapshot: ExampleSnapshot, settings: JudgeSettings
     ) -> "Examples":
         """Examples whose dialogue has since been erased are left out."""
-        subject_by_unit = {
-            (case.item, subject.cells[0].key): subject
-            for case in passages.cases([item for item, _ in snapshot["units"]])
-            for subject in prompts.prompt_subjects(question, case, together=False, seed=settings["seed"])
-        }
-        pool = [
-            Example(subject.case.group, _passage(subject), prompts.example(question, subject, value))
+        labelled = [
+            (item, key, value)
             for (item, key), value in zip(snapshot["units"], snapshot["values"], strict=True)
+            if value is not None
+        ]
+        cases = passages.cases([item for item, _, _ in labelled])
+        subject_by_unit = prompts.subjects_by_unit(question, cases, seed=settings["seed"])
+        pool = [
+            Example(item, subject.case.group, _passage(subject), prompts.example(question, subject, value))
+            for item, key, value in labelled
             if (subject := subject_by_unit.get((item, key)))
         ]
         return cls(pool, settings["shots"])

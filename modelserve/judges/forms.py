@@ -6,15 +6,16 @@ from typing import cast
 
 from django import forms
 
+from annotation.access.permissions import Action
 from annotation.codebooks import adopting
 from annotation.core.errors import Refused
 from annotation.core.formatting import counted
 from annotation.models import Job, Rater
 from annotation.schema import codebook_files
 from annotation.schema.codebook import Question
-from modelserve.judges import question_sets, runs
+from modelserve.judges import prompts, question_sets, runs
 from modelserve.judges.examples import Examples, take_snapshot
-from modelserve.judges.settings import JudgeSettings, settings_of
+from modelserve.judges.settings import JudgeSettings, rules_of, settings_of
 from modelserve.judges.verdicts import Judge
 from modelserve.llm.client import LlmClient
 from modelserve.llm.requests import UsageEstimate
@@ -47,6 +48,7 @@ class NewJudge(ModelOperation):
         "Put codebook questions to a language model. The prompt is built from their definitions and examples."
     )
     home = "judges"
+    needs = Action.REVIEW
     folded_from = "name"
     field_order = ["questions"]
 
@@ -72,7 +74,7 @@ class NewJudge(ModelOperation):
     round = forms.ChoiceField(required=False)
     shots = integer_field("How many examples", 4, 1, 32)
     guidelines = text_area("Guidelines", "The codebook's own, if empty.")
-    temperature = float_field(None, 0, 0, 2, "Some hosted models accept only 1.")
+    temperature = float_field(None, 0, 0, 2, "Left out for an endpoint that refuses it.")
     max_tokens = integer_field(
         "Most tokens to write", 400, 8, 100_000, "A model that thinks first needs thousands."
     )
@@ -94,7 +96,13 @@ class NewJudge(ModelOperation):
                 **settings,
                 "questions": [self.study.codebook.by_id[rater.question].name for rater in judges],
                 "model": "" if settings["endpoint"] else settings["model"],
+                # An erasure could not find the rules in a copy.
+                "guidelines": prompts.without_rules(settings["guidelines"], rules_of(judges[0])),
             }
+            if rules_of(judges[0]):
+                self.fields[
+                    "guidelines"
+                ].help_text = f"The rules that a search gave {judge_name} are left out."
 
     def clean_name(self) -> str:
         name: str = self.cleaned_data["name"]
@@ -104,7 +112,7 @@ class NewJudge(ModelOperation):
 
     def _settings(self, default_guidelines: str) -> JudgeSettings:
         settings = cast(
-            JudgeSettings, {name: self.cleaned_data[name] for name in JudgeSettings.__annotations__}
+            JudgeSettings, {name: self.cleaned_data[name] for name in JudgeSettings.__required_keys__}
         )
         settings["guidelines"] = settings["guidelines"] or default_guidelines
         return settings
@@ -138,6 +146,12 @@ class NewJudge(ModelOperation):
             item_count = max(item_count, runs.estimate_usage(usage, judge, items))
         return _estimate_in_words(usage, item_count)
 
+    def needs_owner_to(self) -> str:
+        ready_questions = [question for question, _ in self.planned_questions if not question.id]
+        if adopting.lacks_any(self.study, ready_questions):
+            return "add a ready set's questions to the codebook"
+        return super().needs_owner_to()
+
     def _default_name(self) -> str:
         model_name = self.cleaned_data["model"].rstrip("/").rpartition("/")[2][:90]
         names = (f"{model_name} judge {number}" for number in count(1))
@@ -164,6 +178,7 @@ class ApplyJudge(Operation):
     title = "Run a judge"
     about = "Have a judge go on to more items. It is not asked again about those that it has judged."
     home = "judges"
+    needs = Action.REVIEW
 
     judge = forms.ChoiceField(label="With", help_text="The judge's name.")
     items = _selection_field(runs.ALL)

@@ -7,6 +7,18 @@ from annotation.models import Rater
 from annotation.schema.kinds.base import Value
 from modelserve.llm.settings import GenerationSettings
 from reviews.statistics.estimate import StoredEstimate
+from reviews.trust.summary import PromptScores
+
+
+class Improvement(TypedDict):
+    """Where a judge came from, if a search made it."""
+
+    # The name of the judge that the search began from.
+    parent: str
+    # What a model wrote from that judge's errors. The judge's guidelines end with them.
+    rules: list[str]
+    # Whether the rules were deleted, along with a dialogue that they were written from.
+    erased: bool
 
 
 class JudgeSettings(GenerationSettings):
@@ -21,24 +33,13 @@ class JudgeSettings(GenerationSettings):
     together: bool
     seed: int
     guidelines: str
-
-
-class Improvement(TypedDict):
-    """Where a judge came from, if a search made it."""
-
-    # The name of the judge that the search began from.
-    parent: str
-    # What a model wrote from that judge's errors. The judge's guidelines end with them.
-    rules: list[str]
-    # Whether the rules were deleted, along with a dialogue that they were written from.
-    erased: bool
+    improvement: NotRequired[Improvement]
 
 
 class StoredJudgeSettings(JudgeSettings):
     """A judge's `Rater.settings`. It goes on asking the question as this version of the codebook worded it."""
 
     codebook_version: int
-    improvement: NotRequired[Improvement]
 
 
 class ReferenceScore(TypedDict):
@@ -50,13 +51,9 @@ class ReferenceScore(TypedDict):
     sentence: str
 
 
-class JudgeScores(TypedDict, total=False):
+class JudgeScores(PromptScores, total=False):
     """A judge's `Rater.scores`."""
 
-    # The keys of the dialogues that its prompt was tried on.
-    tried: list[str]
-    # The question's newest version when this judge's errors were first read. Any later prompt may be fitted to them.
-    errors_read_at_version: int
     reference: ReferenceScore
 
 
@@ -78,6 +75,11 @@ def quotes_own_study(rater: Rater) -> bool:
     """Whether its prompt may hold text of the study that it was made in, as examples or retold in its rules."""
     settings = settings_of(rater)
     return bool(settings["examples"]) or "improvement" in settings
+
+
+def rules_of(rater: Rater) -> list[str]:
+    improvement = settings_of(rater).get("improvement")
+    return improvement["rules"] if improvement else []
 
 
 def has_lost_rules(rater: Rater) -> bool:

@@ -1,8 +1,9 @@
-"""The list of a study's judges, and the page of one judge."""
+"""The list of a study's judges, the page of one judge, and its errors."""
 
 from typing import TypedDict
 
 from django.contrib import messages
+from django.core.paginator import Paginator
 from django.db.models import Count
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
@@ -14,7 +15,9 @@ from annotation.models import Item, Member, Rater
 from annotation.schema.kinds import kind_of
 from annotation.schema.suggestions import SuggestedCell
 from annotation.web.pages import page
-from modelserve.judges import prompts, runs
+from modelserve.judges import errors, missing, prompts, runs
+from modelserve.judges.improving import changes, edits
+from modelserve.judges.settings import has_lost_rules
 from modelserve.judges.verdicts import Judge
 from modelserve.llm import client, endpoints
 from modelserve.llm.requests import Message
@@ -23,6 +26,8 @@ from modelserve.text import passages
 from reviews.trust.summary import count_missing_verdicts
 
 MAX_TRIAL_ROWS = 30
+MAX_CONFUSIONS = 20
+ERRORS_PER_PAGE = 20
 
 
 @study_page(Action.REVIEW)
@@ -53,17 +58,50 @@ def judge(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
     study = member.study
     rater = get_object_or_404(study.raters.judges(), pk=pk)
     same_judge = study.raters.filter(name=rater.name).order_by("pk")
+    question = study.codebook.by_id[rater.question]
     context = {
         "rater": rater,
-        "question": study.codebook.by_id[rater.question],
+        "question": question,
         "siblings": [(sibling, study.codebook.by_id[sibling.question]) for sibling in same_judge],
         "items": rater.suggestions.count(),
         "missing": count_missing_verdicts(rater).most_common(),
+        "missing_shares": missing.shares(rater, request.GET.get("missing_by", "")),
     }
     if rater.type.is_prompted:
-        context |= _trial(member, rater)
+        context["has_lost_rules"] = has_lost_rules(rater)
+        if not has_lost_rules(rater):
+            context |= _trial(member, rater)
         context["usage"] = client.usage_in_words(client.usage(study, client.owner_name(rater)))
+        context["change"] = changes.from_parent(member, rater)
+        context["edits"] = [
+            edit for edit in edits.open_edits(study) if edit.job.params["question"] == question.id
+        ]
+    if errors.has_comparable_labels(question):
+        judged_cells = errors.comparable_cells(rater, question)
+        context["compared"] = len(judged_cells)
+        context["wrong"] = sum(errors.is_error(question, judged) for judged in judged_cells)
+        context["confusions"] = list(errors.confusions(question, judged_cells).items())[:MAX_CONFUSIONS]
     return page(request, member, "judges/judge.html", **context)
+
+
+@study_page(Action.REVIEW)
+def judge_errors(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
+    """The working items behind one confusion, or behind all of them."""
+    study = member.study
+    rater = get_object_or_404(study.raters.judges(), pk=pk)
+    question = study.codebook.by_id[rater.question]
+    judged_cells = errors.comparable_cells(rater, question) if errors.has_comparable_labels(question) else []
+    if confusion := request.GET.get("confusion", ""):
+        wrong = errors.confusions(question, judged_cells).get(confusion, [])
+    else:
+        wrong = [judged for judged in judged_cells if errors.is_error(question, judged)]
+    shown = Paginator(wrong, ERRORS_PER_PAGE).get_page(request.GET.get("page"))
+    exposure.record(member, Item.objects.filter(pk__in=[judged.cell.item for judged in shown]))
+    if wrong:
+        errors.record_reading(rater)
+    rows = list(errors.evidence(question, list(shown)))
+    context = {"rater": rater, "question": question, "confusion": confusion, "shown": shown, "rows": rows}
+    return page(request, member, "judges/errors.html", **context)
 
 
 class TrialRow(TypedDict):
@@ -113,5 +151,14 @@ def _trial(member: Member, rater: Rater) -> Trial:
                     "people": [kind.describe(question, value, case.scene) for value in values],
                 }
             )
+    if not cases:
+        # An improved judge has at first judged only reference items.
+        trial_items = runs.selected_items(member.study, question, runs.TRIAL)
+        cases = list(passages.cases(list(trial_items.values_list("pk", flat=True))))
     requests = judge.requests(judge.subjects(cases)[:1])
-    return {"rows": rows[:MAX_TRIAL_ROWS], "prompt": requests[0].messages if requests else []}
+    prompt = requests[0].messages if requests else []
+    example_ids = [
+        example.item for example in judge.examples.pool if prompt and example.text in prompt[0]["content"]
+    ]
+    exposure.record(member, Item.objects.filter(pk__in=example_ids))
+    return {"rows": rows[:MAX_TRIAL_ROWS], "prompt": prompt}

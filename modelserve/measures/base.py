@@ -10,6 +10,7 @@ import orjson
 from django.db import transaction
 from django.urls import reverse
 
+from annotation.access.permissions import Action
 from annotation.core.errors import Refused
 from annotation.core.formatting import counted
 from annotation.db import sql
@@ -108,6 +109,7 @@ class MeasureOperation(Operation):
     """A measure's form. The operation's name is also the `kind` under which its values are stored."""
 
     home = "measures"
+    needs = Action.REVIEW
 
     size = integer_field(
         "Dialogues", None, 1, 10**9, "A random sample. Empty for all. A run takes the place of the last one."
@@ -135,7 +137,8 @@ class MeasureOperation(Operation):
         if not self.study.dialogue_count:
             raise Refused("The study has no dialogues yet.")
         return measure_dialogues.start(
-            study=self.study, params={"measure": self.operation_name, "settings": self.settings()}
+            study=self.study,
+            params={"measure": self.operation_name, "settings": self.settings(), "queue": self.queue},
         )
 
 
@@ -143,6 +146,7 @@ class MeasureParams(TypedDict):
     # The name of the measure's operation.
     measure: str
     settings: MeasureSettings
+    queue: str
 
 
 @runner.job("measure", queue="long", title="Measuring", resumable=True)

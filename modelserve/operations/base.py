@@ -61,6 +61,7 @@ class Operation(forms.Form):
     home: ClassVar[str]
     # This field and those after it are folded away under "More settings".
     folded_from: ClassVar[str] = ""
+    # Who may open it. `needs_owner_to` can hold some of its settings back for owners.
     needs: ClassVar[Action] = Action.MANAGE
 
     def __init__(self, data: Any, study: Study, user: User | None, **options: Any) -> None:
@@ -84,6 +85,24 @@ class Operation(forms.Form):
     def models_used(self) -> Sequence[ModelUse]:
         """The language models that it sends text to. An owner must agree to any that is behind an endpoint."""
         return []
+
+    @property
+    def queue(self) -> str:
+        """The queue for a job that uses these language models."""
+        return endpoints.queue_for(*(use.settings for use in self.models_used()))
+
+    def needs_owner_to(self) -> str:
+        """What these settings ask for that only an owner may do, as a verb phrase. Empty if there is nothing."""
+        uses_endpoint = any(use.settings.get("endpoint") for use in self.models_used())
+        return "send the study's text to an endpoint" if uses_endpoint else ""
+
+    def _post_clean(self) -> None:
+        """Django calls this after every `clean`."""
+        if self.errors or self.owned_studies.filter(pk=self.study.pk).exists():
+            return
+        if action := self.needs_owner_to():
+            names = " or ".join(self.study.owner_names)
+            self.add_error(None, f"Only an owner can {action}{f': ask {names}' if names else ''}.")
 
     def start(self) -> Job | None:
         """Queues the job, or does the work at once and returns None. Only `launch` calls it."""

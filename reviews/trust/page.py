@@ -49,6 +49,8 @@ def _question_blocks(scope: Scope, question: str, figures: QuestionTrust) -> Ite
     if people := sorted(person for person, _ in items_by_person.most_common(MAX_PEOPLE)):
         yield from _kappa_chart(question, figures, people)
         yield _kappa_table(scope, question, figures, people, len(items_by_person))
+    if figures["people"]:
+        yield _difference_table(question, judges)
 
     if any(judge.get("pearson") and judge["n"] for judge in judges.values()):
         yield _rating_table(question, judges)
@@ -111,6 +113,17 @@ def _kappa_table(
     if annotator_count > len(people):
         note += f" These are the {len(people)} of {annotator_count:,} annotators with the most items."
     return make.table(f"Kappa with each person on {question}", ["", *people], rows, note)
+
+
+def _difference_table(question: str, judges: dict[str, JudgeSummary]) -> Block:
+    rows: list[Row] = [[name, make.estimate(judge["kappa_difference"])] for name, judge in judges.items()]
+    note = (
+        "On the labels that the judge and two or more people gave. Below 0, the judge agrees with people less than "
+        "they do with each other. An interval that spans 0 does not show that it is as good: look at its lower end."
+    )
+    return make.table(
+        f"Kappa with people minus theirs with each other on {question}", ["", "Difference"], rows, note
+    )
 
 
 def _rating_table(question: str, judges: dict[str, JudgeSummary]) -> Block:

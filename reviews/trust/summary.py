@@ -6,14 +6,15 @@ from typing import NotRequired, TypedDict
 
 import numpy as np
 
+from annotation.core.formatting import figure
 from annotation.db import sql
 from annotation.models import Rater
 from annotation.schema.kinds import kind_of
 from reviews.agreement import weights
 from reviews.figures.cache import computation
-from reviews.statistics import alt_test, kappa, means
+from reviews.statistics import alt_test, kappa, means, pooled_kappa
 from reviews.statistics.alt_test import MIN_ITEMS, JudgeComparison
-from reviews.statistics.estimate import StoredEstimate
+from reviews.statistics.estimate import Estimate, StoredEstimate
 from reviews.trust import position
 from reviews.votes import ballots
 from reviews.votes.ballots import Ballots
@@ -21,6 +22,15 @@ from reviews.votes.scope import LIVE, Scope
 
 MISSING_VERDICTS = """SELECT reason.value, count(*) FROM annotation_suggestion, jsonb_each_text(missing) reason
                       WHERE rater_id = %s AND missing IS NOT NULL GROUP BY 1"""
+
+
+class PromptScores(TypedDict, total=False):
+    """What a judge's `Rater.scores` records of the working items that shaped prompts."""
+
+    # The keys of the dialogues that its prompt was tried on.
+    tried: list[str]
+    # The question's newest version when this judge's errors were first read. Any later prompt may be fitted to them.
+    errors_read_at_version: int
 
 
 class AnnotatorComparison(TypedDict):
@@ -49,6 +59,10 @@ class JudgeSummary(TypedDict):
     missing: dict[str, int]
     # By the annotator's name.
     kappa: dict[str, StoredEstimate]
+    # Its kappa with people minus theirs with each other. Two annotators are enough for this.
+    kappa_difference: StoredEstimate
+    # Whether only the reference sample counts, since its prompt may be fitted to the working items.
+    reference_only: bool
     position_bias: dict[str, StoredEstimate]
     test: AltTest
     # The same test of a baseline that always gives people's commonest label.
@@ -112,12 +126,6 @@ def summarise_raters(scope: Scope, raters: Sequence[Rater]) -> TrustSummary:
 
 def _summarise_question(scope: Scope, votes: Ballots, raters: list[Rater]) -> QuestionTrust:
     """`votes` holds people's votes, and the raters' under the negative of each rater's id."""
-    # A prompt is tuned by looking at the items that it was tried on, and so is every later prompt.
-    prompted = scope.study.raters.prompted().filter(question=votes.question.id)
-    tried_keys = {
-        key for scores in prompted.values_list("scores", flat=True) for key in scores.get("tried", [])
-    }
-    tried_dialogues = list(scope.study.dialogues.filter(key__in=tried_keys).values_list("pk", flat=True))
     people = weights.comparable(votes.where(votes.member > 0))
     weighting = weights.for_ballots(people)
     return {
@@ -130,14 +138,32 @@ def _summarise_question(scope: Scope, votes: Ballots, raters: list[Rater]) -> Qu
             for pair in kappa.pairwise(people.votes, weighting.kappa)
         ],
         "judges": {
-            rater.label: _summarise_rater(
-                scope,
-                votes.where(~np.isin(votes.dialogue, tried_dialogues)) if rater.type.is_prompted else votes,
-                rater,
-            )
-            for rater in raters
+            rater.label: _summarise_rater(scope, _untuned_votes(votes, rater), rater) for rater in raters
         },
     }
+
+
+def _prompt_scores(rater: Rater) -> list[PromptScores]:
+    judges = rater.study.raters.judges().filter(question=rater.question)
+    return list(judges.values_list("scores", flat=True)) if rater.type.is_prompted else []
+
+
+def _is_fitted_to_working_items(rater: Rater) -> bool:
+    """Whether its prompt was written after some judge's errors were read. Leaving out only the items that were read
+    would flatter it, since those are the hard ones."""
+    return any(
+        scores.get("errors_read_at_version", rater.version) < rater.version
+        for scores in _prompt_scores(rater)
+    )
+
+
+def _untuned_votes(votes: Ballots, rater: Rater) -> Ballots:
+    """A prompt is tuned by looking at the items that it was tried on, and so is every later prompt."""
+    if _is_fitted_to_working_items(rater):
+        return votes.where(votes.reference == 1)
+    tried_keys = {key for scores in _prompt_scores(rater) for key in scores.get("tried", [])}
+    tried_dialogues = list(rater.study.dialogues.filter(key__in=tried_keys).values_list("pk", flat=True))
+    return votes.where(~np.isin(votes.dialogue, tried_dialogues))
 
 
 def _summarise_rater(scope: Scope, votes: Ballots, rater: Rater) -> JudgeSummary:
@@ -150,15 +176,20 @@ def _summarise_rater(scope: Scope, votes: Ballots, rater: Rater) -> JudgeSummary
     ).shared
     people = together.where(together.member > 0)
     judge = together.where(together.member == judge_id)
-    # For each of people's votes, the judge's label on the same unit.
-    order = np.argsort(judge.unit)
-    judge_label = judge.label[order[np.searchsorted(judge.unit, people.unit, sorter=order)]]
+    judge_label = judge.label_for_each(people)
     commonest_label = np.full_like(judge_label, np.bincount(people.label, minlength=1).argmax())
 
     weighting = weights.for_ballots(together)
     distance = weighting.alpha if kind_of(question).many else weighting.kappa
     comparisons = alt_test.compare_with_annotators(people.votes, judge_label, distance, scope.margin)
     baseline = alt_test.compare_with_annotators(people.votes, commonest_label, distance, scope.margin)
+    difference = pooled_kappa.judge_minus_people(people.votes, judge_label, weighting.kappa)
+    reference_only = _is_fitted_to_working_items(rater)
+    sentences = [_verdict(rater.label, question.name, comparisons, baseline, scope.margin)]
+    if not comparisons and difference.value is not None:
+        sentences.append(_difference_in_words(difference))
+    if reference_only:
+        sentences.append("Its prompt may be fitted to working items, so only the reference sample counts.")
     summary: JudgeSummary = {
         "id": rater.pk,
         "n": len(people.units[0]),
@@ -168,10 +199,12 @@ def _summarise_rater(scope: Scope, votes: Ballots, rater: Rater) -> JudgeSummary
             for pair in kappa.pairwise(together.votes, weighting.kappa)
             if pair.first == judge_id
         },
+        "kappa_difference": difference.stored(),
+        "reference_only": reference_only,
         "position_bias": {name: bias.stored() for name, bias in position.bias(rater, question).items()},
         "test": _test_result(scope, comparisons),
         "commonest_label_test": _test_result(scope, baseline),
-        "sentence": _verdict(rater.label, question.name, comparisons, baseline, scope.margin),
+        "sentence": " ".join(sentences),
     }
     if question.scale:
         first_vote = people.units[0]
@@ -198,6 +231,16 @@ def _test_result(scope: Scope, comparisons: list[JudgeComparison]) -> AltTest:
             for comparison in comparisons
         ],
     }
+
+
+def _difference_in_words(difference: Estimate) -> str:
+    if difference.high is not None and difference.high < 0:
+        opening = "It agrees with people less than they do with each other"
+    elif difference.low is not None and difference.low > 0:
+        opening = "It agrees with people more than they do with each other"
+    else:
+        opening = "Its agreement with people cannot be told apart from theirs with each other"
+    return f"{opening}: its kappa minus theirs is {figure(difference)}."
 
 
 def _verdict(

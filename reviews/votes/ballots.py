@@ -113,6 +113,12 @@ class Ballots:
         votes = np.bincount(self.label, minlength=len(self.values)) @ self.marks
         return sorted(np.argsort(-votes, kind="stable")[:count].tolist())
 
+    def label_for_each(self, others: "Ballots") -> Ints:
+        """For each of the other votes, the label given here on its unit. Each of those units has one vote here."""
+        order = np.argsort(self.unit)
+        labels: Ints = self.label[order[np.searchsorted(self.unit, others.unit, sorter=order)]]
+        return labels
+
     def where(self, mask: NDArray[np.bool_] | Ints) -> "Ballots":
         return replace(self, **{field.name: getattr(self, field.name)[mask] for field in fields(self)[3:]})
 

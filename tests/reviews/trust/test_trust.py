@@ -146,3 +146,20 @@ def test_interval_of_a_correlation_holds_the_truth_with_clustered_units():
         correlation = means.correlation(a, 0.6 * a + 0.8 * b, dialogue)
         held += correlation.low <= 0.6 <= correlation.high
     assert 0.91 < held / 400 < 0.99
+
+
+def test_two_annotators_give_the_judges_kappa_minus_theirs():
+    first = ["Mild", "Severe"] * 20
+    second = ["Severe", "Mild", *first[2:]]
+    verdicts = ["Mild"] * 24 + first[24:]
+    study = cast.study(cast.labelled(a=first, b=second))
+    rows = [{"dialogue_id": f"d{number}", "concern": verdict} for number, verdict in enumerate(verdicts)]
+    cast.load(study, cast.as_csv(rows), "judge.csv", rater="outside")
+    expected = cohen_kappa_score(verdicts * 2, first + second) - cohen_kappa_score(first, second)
+    judge = summary.summarise(Scope(study))["questions"]["concern"]["judges"]["outside"]
+    assert "It agrees with people less than they do with each other" in judge["sentence"]
+    table = cast.tables(cast.owner(study), "models/trust")[
+        "Kappa with people minus theirs with each other on concern"
+    ]
+    numbers = table["outside"]["Difference"]["numbers"]
+    assert (numbers["value"], numbers["n"]) == (pytest.approx(expected), 40) and numbers["high"] < 0
