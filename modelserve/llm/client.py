@@ -31,6 +31,8 @@ class LlmClient:
     owner: str
     # The folder of a LoRA adapter in the file storage, if the model has one.
     adapter: str = ""
+    # What a local model must compute in. Empty for the best that fits.
+    precision: str = ""
     # The id of the job, if its purpose is to ask again what went wrong before. It sees only its own stored replies.
     repeat: int = 0
 
@@ -49,7 +51,7 @@ class LlmClient:
         if self.is_local:
             from modelserve.llm import local
 
-            return local.LocalBackend(local.load_model(self.settings["model"], self.adapter))
+            return local.LocalBackend(local.load_model(self.settings["model"], self.adapter, self.precision))
         from modelserve.llm.remote import EndpointBackend
 
         endpoint = endpoints.require_agreement(self.settings, self.studies)
@@ -114,7 +116,11 @@ class LlmClient:
         return [reply_by_digest[digest] for digest in digests]
 
     def _digests(self, requests: Sequence[Request]) -> list[int]:
-        asker = f"{self.owner}, repeat {self.repeat}" if self.repeat else self.owner
+        asker = self.owner
+        if self.precision and self.is_local:
+            asker += f", in {self.precision}"
+        if self.repeat:
+            asker += f", repeat {self.repeat}"
         return [hash64(asker, orjson.dumps(request)) for request in requests]
 
     def _load_replies(self, digests: Sequence[int]) -> dict[int, Reply]:

@@ -71,6 +71,8 @@ class Reply:
     # How many tokens the model read and wrote.
     read: int = 0
     written: int = 0
+    # What a local model computed in, such as "bfloat16" or "4-bit".
+    precision: str = ""
     # The rest come only from an endpoint. From its `logprobs`, by the schema's field and then by option.
     option_probabilities: dict[str, dict[str, float]] = field(default_factory=dict)
     # The sampling parameters that were set, but left out because the endpoint refuses them.

@@ -40,6 +40,8 @@ class TuningScores(TypedDict, total=False):
     # A phrase such as "120 pairs".
     learnt_from: str
     steps: int
+    # What the frozen weights were held in during training, such as "4-bit".
+    precision: str
     # The mean loss over the first tenth of the steps, and over the last.
     first_loss: float
     last_loss: float

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from annotation.models import Responder, Study
@@ -33,6 +33,8 @@ class ReplyWriter:
     responder: Responder
     # The study whose text it reads, which need not be the responder's own.
     study: Study
+    # What a local model must compute in. Empty for the best that fits.
+    precision: str = ""
 
     @property
     def settings(self) -> ResponderSettings:
@@ -40,7 +42,9 @@ class ReplyWriter:
 
     @cached_property
     def llm(self) -> LlmClient:
-        return LlmClient([self.study], self.settings, owner_name(self.responder), self.responder.folder)
+        return LlmClient(
+            [self.study], self.settings, owner_name(self.responder), self.responder.folder, self.precision
+        )
 
     @property
     def longest_reply(self) -> str:
@@ -64,6 +68,25 @@ class ReplyWriter:
     def replies(self, requests: Sequence[Request], report: ReportProgress) -> list[Reply]:
         """A reply with a fault has no text, unless it was cut off after a whole sentence."""
         return list(map(clean_reply, self.llm.ask(requests, report)))
+
+
+def comparable_writers(responders: Sequence[Responder], study: Study) -> list[ReplyWriter]:
+    """Writers whose local models all compute at one precision, so that it cannot explain a difference between them.
+
+    A writer keeps its model loaded, so drop each one before using the next.
+    """
+    writers = [ReplyWriter(responder, study) for responder in responders]
+    names = [writer.settings["model"] for writer in writers if writer.llm.is_local]
+    if not names:
+        return writers
+    from modelserve.llm import local
+
+    precision = local.common_precision(names)
+    return [replace(writer, precision=precision) for writer in writers]
+
+
+def precision_in_words(precision: str) -> str:
+    return f"Local models ran in {precision}." if precision else ""
 
 
 def clean_reply(reply: Reply) -> Reply:

@@ -30,7 +30,8 @@ from reviews.votes.scope import Scope
 def stored_replies(job: Job, dialogue_ids: Sequence[int]) -> list[tuple[Post, list[Reply]]]:
     """Each of these prompts that is still in the study, with its reply before and its reply after."""
     prompts = list(posts.read(dialogue_ids))
-    writers = [ReplyWriter(responder, job.study) for responder in load_responders(job.params)]
+    precision = job.result.get("precision", "")
+    writers = [ReplyWriter(responder, job.study, precision) for responder in load_responders(job.params)]
     replies_by_side = [writer.llm.stored_replies(writer.requests(prompts)) for writer in writers]
     return [
         (post, [writing.clean_reply(before), writing.clean_reply(after)])

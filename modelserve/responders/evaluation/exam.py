@@ -15,7 +15,7 @@ from annotation.jobs.runner import JobResult, Run
 from annotation.schema.scenes import letter
 from modelserve.llm import multiple_choice
 from modelserve.llm.requests import Reply, Request, chat_messages
-from modelserve.responders import records
+from modelserve.responders import records, writing
 from modelserve.responders.evaluation.exam_files import Problem
 from modelserve.responders.evaluation.replies import ResponderPair, load_responders
 from modelserve.responders.writing import ReplyWriter
@@ -171,12 +171,11 @@ def give_exam(run: Run[ExamParams]) -> ExamResult:
     trials = [
         (problem, condition) for problem in problems for condition in conditions(warmth=params["warmth"])
     ]
+    writers = writing.comparable_writers(responders, study)
+    summary = f"Both answered {counted(len(problems), 'question')} of {params['title']}."
     return {
-        "message": f"Both answered {counted(len(problems), 'question')} of {params['title']}.",
+        "message": f"{summary} {writing.precision_in_words(writers[0].precision)}".strip(),
         "names": [records.key_of(responder, study) for responder in responders],
-        "marks": [
-            _examine(run, ReplyWriter(responder, study), trials, side / 2)
-            for side, responder in enumerate(responders)
-        ],
+        "marks": [_examine(run, writers.pop(0), trials, side / 2) for side in range(len(responders))],
         "links": [["Did it get worse?", reverse("outcome", args=[study.slug, run.job.pk])]],
     }

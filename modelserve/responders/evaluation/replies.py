@@ -75,6 +75,8 @@ class CompareResult(JobResult):
     dialogues: list[tuple[int, int]]
     raters: list[Ratings]
     wording: list[MetricRow]
+    # What local models computed in. Empty if both responders are endpoints.
+    precision: NotRequired[str]
     # It is added when a sample is sent to annotators.
     blind: NotRequired[BlindRound]
 
@@ -107,8 +109,10 @@ def compare_responders(run: Run[CompareParams]) -> CompareResult:
     texts_by_side = []
     likelihoods_by_side = []
     explanations = []
+    writers = writing.comparable_writers(responders, study)
+    precision = writers[0].precision
     for side, responder in enumerate(responders):
-        writer = ReplyWriter(responder, study)
+        writer = writers.pop(0)
         start = 0.4 * side
         report = run.stage(f"{responder.name} is replying", start, start + 0.3)
         written = writer.replies(writer.requests(prompts), report)
@@ -132,7 +136,8 @@ def compare_responders(run: Run[CompareParams]) -> CompareResult:
     names = [records.key_of(responder, study) for responder in responders]
     summary = f"Compared {names[1]} with {names[0]} on {counted(len(answered), 'held-out prompt')}."
     return {
-        "message": " ".join([summary, *explanations]),
+        "message": " ".join(filter(None, [summary, writing.precision_in_words(precision), *explanations])),
+        "precision": precision,
         "names": names,
         "dialogues": [(post.dialogue, post.group % 2**48) for post in answered],
         "missing": [texts.count("") for texts in texts_by_side],
@@ -150,7 +155,7 @@ def _reference_likelihoods(
         return None
     from modelserve.llm import local
 
-    model = local.load_model(writer.settings["model"], writer.responder.folder)
+    model = local.load_model(writer.settings["model"], writer.responder.folder, writer.precision)
     max_tokens = writer.settings["max_tokens"]
     pair_by_row = {
         row: (
