@@ -18,7 +18,7 @@ from modelserve.llm.settings import GenerationSettings
 
 # The replies that a job stores under this name are deleted when it is done, and by any erasure.
 OWNER_PREFIX = "improving "
-MAX_TRANSCRIPT_CHARACTERS = 1_200
+MAX_TRANSCRIPT_CHARACTERS = 4_000
 MAX_REMARK_CHARACTERS = 400
 # Text that shares this many words in a row with a dialogue is taken to quote it.
 QUOTATION_WORDS = 8
