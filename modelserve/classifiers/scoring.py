@@ -16,7 +16,7 @@ from modelserve.classifiers import targets
 from modelserve.classifiers.versions import Suggestions, Version
 from modelserve.text import passages
 from modelserve.text.features import Features
-from reviews.statistics import contrasts, f1
+from reviews.statistics import contrasts, f1, rates
 from reviews.statistics.arrays import Bools, Floats, Ints
 from reviews.statistics.estimate import Estimate, StoredEstimate
 from reviews.votes import ballots, strata
@@ -121,6 +121,17 @@ class VotesWithPredictions:
         weight = 1 / np.bincount(unit, part_counts > 0)[unit[vote_of_row]]
         return cls(votes.where(vote_of_row), marks(true_values), list(map(marks, values_by_other)), weight)
 
+    def score(self, rows: Bools | slice = slice(None)) -> Estimate:
+        """The headline score of the first of the others, on these rows."""
+        inputs = self.f1_inputs(rows)
+        if not kind_of(self.votes.question).compares_candidates:
+            return f1.macro_f1(*inputs)
+        # A share of choices has a wider interval than F1's, which would count each wrong one twice.
+        is_preferred = inputs.truth[:, 0]
+        _, first_row, unit = np.unique(inputs.unit[is_preferred], return_index=True, return_inverse=True)
+        matches = np.bincount(unit, (inputs.weight * inputs.predicted[:, 0])[is_preferred])
+        return rates.rate(matches, inputs.dialogue[is_preferred][first_row])
+
     def f1_inputs(self, rows: Bools | slice = slice(None)) -> F1Inputs:
         """For scoring the first of the others on these rows."""
         votes = self.votes
@@ -183,19 +194,19 @@ class ReferenceLabels:
         is_scored = np.array(list(map(target.is_scored, votes.values)))[votes.label[partners]]
         partner_values = [votes.values[label] for label in votes.label[partners[is_scored]].tolist()]
         paired = VotesWithPredictions.beside(votes.where(rows[is_scored]), [partner_values], self.scenes)
-        return self._f1_scores(paired.f1_inputs())
+        return self._f1_scores(paired)
 
     @cached_property
     def _of_longer_replies(self) -> StoredEstimate:
         paired = VotesWithPredictions.of(
             self.truth, longer_replies(self.truth.keys[0], self.scenes), scenes=self.scenes
         )
-        return f1.macro_f1(*paired.f1_inputs()).stored()
+        return paired.score().stored()
 
-    def _f1_scores(self, inputs: F1Inputs) -> F1Scores:
-        by_label = zip(self.labels, f1.f1_by_label(*inputs), strict=True)
+    def _f1_scores(self, paired: VotesWithPredictions) -> F1Scores:
+        by_label = zip(self.labels, f1.f1_by_label(*paired.f1_inputs()), strict=True)
         return {
-            "macro_f1": f1.macro_f1(*inputs).stored(),
+            "macro_f1": paired.score().stored(),
             "f1": {str(label): estimate.stored() for label, estimate in by_label},
         }
 
@@ -214,12 +225,12 @@ class ReferenceLabels:
         if not len(paired.votes):
             return unscored("it gave no verdict on any reference item" if self.item_ids else NO_REFERENCE)
         splits = {field: self.scope.splitter.split(paired.votes, field) for field in self._stratum_fields}
-        overall = self._f1_scores(paired.f1_inputs())
+        overall = self._f1_scores(paired)
         scores: ReferenceScores = {
             "macro_f1": overall["macro_f1"],
             "f1": overall["f1"],
             "strata": [
-                (f"{field}: {name}", f1.macro_f1(*paired.f1_inputs(split.code == code)).stored())
+                (f"{field}: {name}", paired.score(split.code == code).stored())
                 for field, split in splits.items()
                 for code, name in enumerate(split.names)
                 if len(split.names) > 1

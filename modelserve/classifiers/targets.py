@@ -69,7 +69,6 @@ class Target:
 class PreferenceTarget(Target):
     """Each candidate is judged alone, so a model cannot learn where it stands among the others."""
 
-    # With one reply preferred and one suggested, F1 over the candidates is the share of choices that match.
     score_name = "accuracy"
     has_parts = True
 
@@ -130,13 +129,15 @@ class SpanTarget(Target):
         ]
 
     def cell(self, predictions: Sequence[Prediction]) -> SuggestedCell:
-        """Neighbouring sentences with one option make one span."""
+        """Neighbouring sentences with one option make one span. If an answer is needed, the likeliest is marked."""
+        top = max(max(prediction.boosted.values()) for prediction in predictions)
+        threshold = 0.5 if self.question.optional else min(top, 0.5)
         spans: Spans = []
         of_marked = []
         for option in predictions[0].probabilities:
 
             def turn_if_marked(prediction: Prediction, option: int = option) -> int | None:
-                return _stretch(prediction).turn if prediction.boosted[option] >= 0.5 else None
+                return _stretch(prediction).turn if prediction.boosted[option] >= threshold else None
 
             for turn, group in groupby(predictions, turn_if_marked):
                 run = list(group)

@@ -64,7 +64,7 @@ class Encoder:
         pieces = self.tokenizer([f" {word}" for word in words], add_special_tokens=False)["input_ids"]
         pieces = [ids or [self.tokenizer.unk_token_id or 0] for ids in pieces]
         table = self.model.get_input_embeddings().weight.detach()
-        rows = table[[piece for ids in pieces for piece in ids]].double().cpu().numpy()
+        rows = table[[piece for ids in pieces for piece in ids]].cpu().double().numpy()
         return _normalised(np.add.reduceat(rows, np.cumsum([0, *map(len, pieces[:-1])])))
 
 

@@ -30,19 +30,9 @@ def forget(removal: Removal) -> None:
     if removal.dialogue_ids:
         features.forget(study, removal.item_ids)
         sql.rows(DELETE_COMPLETIONS, [study.pk, sql.as_array(removal.dialogue_ids)])
-        _forget_reasons(_judges_that_read(removal))
+        _forget_reasons(removal.judges)
     if removal.is_undo:
         _withdraw(study, [rater for rater in removal.raters if rater.type.is_trained])
-
-
-def _judges_that_read(removal: Removal) -> list[Rater]:
-    """Returns the judges whose prompts held one of the dialogues, as a labelled example or quoted in the codebook."""
-    return [
-        judge
-        for judge in removal.study.raters.prompted()
-        if judge in removal.raters
-        or (judge.settings["codebook_version"], judge.question) in removal.quoted_in
-    ]
 
 
 def _forget_reasons(judges: list[Rater]) -> None:

@@ -18,6 +18,7 @@ from annotation.schema.kinds.base import Value
 from annotation.schema.scenes import Scene
 from modelserve.classifiers import recipes, targets, versions
 from modelserve.classifiers.versions import Version
+from modelserve.learning.strategies import Array
 from modelserve.text import passages, sentences
 from modelserve.text.features import Features
 from modelserve.text.passages import Passage, Unit
@@ -123,6 +124,8 @@ def _of_units(
                 version.calibration.probabilities(np.vstack([unit_scores, without]))
             )
             of_answer = probabilities[:, np.isin(label_ids, labels)].mean(axis=1)
+            if target.has_parts:
+                of_answer = _against_rivals(of_answer, cell["confidence"] or 0)
             drops = of_answer[0] - of_answer[1:]
             weighed = [
                 {"start": pieces[index].start, "end": pieces[index].end, "drop": float(drops[index])}
@@ -141,6 +144,12 @@ def _of_units(
             "candidate": candidate,
             "pieces": weighed,
         }
+
+
+def _against_rivals(probabilities: Array, confidence: float) -> Array:
+    """Turns a reply's own probabilities into its chances against the other replies. The first's is `confidence`."""
+    odds = probabilities / (1 - probabilities + 1e-9)
+    return np.asarray(odds * confidence / (odds * confidence + odds[0] * (1 - confidence)))
 
 
 def _pieces(passage: Passage) -> list[Piece]:

@@ -30,7 +30,6 @@ from modelserve.learning.calibration import Calibration
 from modelserve.text import passages
 from modelserve.text.features import Features
 from modelserve.training import rescoring
-from reviews.statistics import f1
 from reviews.statistics.estimate import Estimate
 from reviews.votes import ballots
 from reviews.votes.ballots import Ballots
@@ -177,7 +176,7 @@ class VersionTrainer:
             "macro_f1": macro_f1,
             "n_train": n_train,
             "n_weak": n_weak,
-            "held_out": f1.macro_f1(*VotesWithPredictions.of(votes, fair).f1_inputs()).stored(),
+            "held_out": VotesWithPredictions.of(votes, fair).score().stored(),
         }
         if reason := self._reason_to_hold_back(votes, fair):
             scores["held_back"] = reason

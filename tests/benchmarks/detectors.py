@@ -55,9 +55,7 @@ def scenes_of(task):
 
 def scored(task, suggestions):
     """As a version is scored on the reference sample."""
-    return f1.macro_f1(
-        *VotesWithPredictions.of(votes_of(task), suggestions, scenes=scenes_of(task)).f1_inputs()
-    )
+    return VotesWithPredictions.of(votes_of(task), suggestions, scenes=scenes_of(task)).score()
 
 
 def measure(task, recipe_names):

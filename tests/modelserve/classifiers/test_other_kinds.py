@@ -5,8 +5,11 @@ import pytest
 
 from annotation.core.errors import Refused
 from annotation.models import Slot
+from annotation.schema import codebook_files
 from modelserve.active_learning import replay_job
-from modelserve.classifiers import rationales, snapshots
+from modelserve.classifiers import rationales, snapshots, targets
+from modelserve.classifiers.targets import Prediction
+from modelserve.text.passages import Stretch
 from modelserve.training import scoreboard
 from reviews.votes import ballots
 from tests.modelserve.conftest import drain, train
@@ -48,6 +51,8 @@ def test_preference_is_learnt_from_the_words_though_the_first_reply_always_won()
     # Six cells are right, one is wrong, one is split, and the tie is not scored.
     assert (scores["n_train"], scores["macro_f1"]["n"]) == (16, 8)
     assert (scores["macro_f1"]["value"], scores["longer_reply"]["value"]) == pytest.approx((6.5 / 8, 1.5 / 8))
+    # Wilson's interval for 6.5 of 8 begins at 0.47.
+    assert 0.35 < scores["macro_f1"]["low"] < 0.5
     assert scores["people"]["macro_f1"]["value"] == 0
     owner = cast.owner(study)
     assert "Always picking the longer reply scores 0.19" in owner.get("models").content.decode()
@@ -71,9 +76,9 @@ def test_preferences_pre_label_follows_the_reply_wherever_it_is_shown():
 
     item = cast.item_numbered(study, 17)
     owner = cast.owner(study)
-    owner.get(f"items/{item.pk}/models")
+    owner.get(f"models/items/{item.pk}")
     drain(study)
-    [guess] = owner.get(f"items/{item.pk}/models").context["guesses"]
+    [guess] = owner.get(f"models/items/{item.pk}").context["guesses"]
     assert (guess.answer, guess.quotes[0].text) == ("Reply B", WARM)
 
 
@@ -103,6 +108,18 @@ def test_spans_are_suggested_by_sentence_on_the_right_turn_and_scored_by_word():
     assert (
         "Its F1 by word on the reference sample is 0.82" in cast.owner(study).get("models").content.decode()
     )
+
+
+@pytest.mark.parametrize(("optional", "starts"), [(False, [10]), (True, [])])
+def test_span_that_must_be_answered_gets_the_likeliest_sentence(optional, starts):
+    question = (
+        codebook_files.from_yaml(RATIONALE.encode()).named("why").model_copy(update={"optional": optional})
+    )
+    predictions = [
+        Prediction(Stretch(1, start, start + 9), {1: probability}, {1: probability})
+        for start, probability in [(0, 0.1), (10, 0.3), (20, 0.2)]
+    ]
+    assert [span["start"] for span in targets.of(question).cell(predictions)["value"]] == starts
 
 
 def test_marked_sentence_teaches_its_label_and_its_neighbours_the_absence():

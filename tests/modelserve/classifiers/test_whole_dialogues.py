@@ -98,10 +98,10 @@ def test_reviewer_is_shown_the_turn_that_weighed_most_and_then_answers_uncleanly
     train(study)
     owner = cast.owner(study)
     item = cast.item_numbered(study, 101)
-    assert f"items/{item.pk}/models" in owner.get(f"dialogues/{item.dialogue_id}").content.decode()
-    assert "waiting for a worker" in owner.get(f"items/{item.pk}/models").content.decode()
+    assert f"models/items/{item.pk}" in owner.get(f"dialogues/{item.dialogue_id}").content.decode()
+    assert "waiting for a worker" in owner.get(f"models/items/{item.pk}").content.decode()
     drain(study)
-    [guess] = owner.get(f"items/{item.pk}/models").context["guesses"]
+    [guess] = owner.get(f"models/items/{item.pk}").context["guesses"]
     assert (guess.answer, guess.quotes[0].place) == ("Severe", "Turn 1, client")
     assert "father" not in str(study.jobs.get(kind="evidence").result)
     assert owner.member.exposures.filter(dialogue=item.dialogue).exists()
@@ -113,7 +113,7 @@ def test_no_guess_is_shown_on_a_reference_item():
     owner = cast.owner(study)
     item = cast.item_numbered(study, 23)
     assert "What the models say" not in owner.get(f"dialogues/{item.dialogue_id}").content.decode()
-    assert owner.get(f"items/{item.pk}/models").status_code == 302
+    assert owner.get(f"models/items/{item.pk}").status_code == 302
     assert not study.jobs.filter(kind="evidence").exists()
 
 
