@@ -179,7 +179,7 @@ def _ahabench_pairs(_):
         json.loads((DATA / f"ahabench/llama_{when}.json").read_text()) for when in ("before", "after")
     )
     after_by_query = {entry["query"]: entry for entry in after}
-    for entry in before:
+    for entry in (entry for entry in before if entry["query"] in after_by_query):
         entries = [entry, after_by_query[entry["query"]]]
         ratings = [re.findall(r"Rating:\W*(\d)", one["rating"])[-1:] for one in entries]
         if all(ratings) and ratings[0] != ratings[1]:
