@@ -77,7 +77,9 @@ def _fallback(cause: str) -> Hardware:
 def _cpu(reason: str, *, is_fallback: bool = False) -> Hardware:
     # Without instructions for it, bfloat16 is many times slower than float32.
     dtype = torch.bfloat16 if torch.cpu.get_capabilities().get("avx512_bf16") else torch.float32
-    return Hardware("cpu", dtype, f"CPU, {torch.get_num_threads()} threads", reason, is_fallback=is_fallback)
+    thread_count = torch.get_num_threads()
+    name = f"CPU, {thread_count} {'thread' if thread_count == 1 else 'threads'}"
+    return Hardware("cpu", dtype, name, reason, is_fallback=is_fallback)
 
 
 def _first_line(message: object) -> str:

@@ -72,7 +72,15 @@ class LocalBackend:
             choices = [(prompts[row], requests[row].options) for row in rows_to_score]
             for index, probabilities in model.choose(choices):
                 row = rows_to_score[index]
-                save({row: Reply(probabilities=probabilities.tolist(), read=len(prompts[row]))})
+                save(
+                    {
+                        row: Reply(
+                            probabilities=probabilities.tolist(),
+                            read=len(prompts[row]),
+                            precision=model.precision,
+                        )
+                    }
+                )
                 check_in()
             for (max_tokens, temperature, top_p), rows in rows_by_decoding.items():
                 model.generate(
@@ -90,4 +98,5 @@ class LocalBackend:
             fault="" if generation.ended else CUT_OFF,
             read=len(prompt),
             written=len(generation.ids),
+            precision=self.model.precision,
         )

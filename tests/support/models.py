@@ -1,8 +1,14 @@
 """Language models for tests."""
 
+from contextlib import contextmanager
+from unittest import mock
+
 import torch
 import transformers
 from tokenizers.pre_tokenizers import ByteLevel
+
+from modelserve.engine import runtime
+from modelserve.engine.hardware import Hardware
 
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 SIZE = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 64}
@@ -10,6 +16,17 @@ CORPUS = [
     "You are not alone. That sounds hard, and I am sorry.",
     "Answer: Yes No Mild Severe 0 1 2 3 4 5 6 7 8 9",
 ]
+
+
+@contextmanager
+def like_a_gpu():
+    """The branches that CUDA takes (4 bits, bfloat16, checkpointing, micro-batches), on bitsandbytes' CPU backend."""
+    # With AVX-512, that backend repacks the weights for inference into a layout that a GPU never has.
+    with (
+        mock.patch("bitsandbytes.nn.modules.has_avx512bf16", lambda: False),
+        runtime.using(Hardware("cpu", torch.bfloat16, "A stand-in", has_four_bit=True)),
+    ):
+        yield
 
 
 def tiny(folder, kind="llama"):

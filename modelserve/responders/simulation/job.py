@@ -13,7 +13,7 @@ from annotation.jobs import runner
 from annotation.jobs.runner import JobResult, Run
 from annotation.models import Responder
 from modelserve.llm.requests import ReportProgress
-from modelserve.responders import records
+from modelserve.responders import records, writing
 from modelserve.responders.simulation import conversations
 from modelserve.responders.simulation.conversations import Outcome, Seeker, SeekerParams, SimulatedDialogue
 from modelserve.responders.simulation.personas import read_personas
@@ -45,11 +45,16 @@ def simulate_seekers(run: Run[SimulateParams]) -> SimulateResult:
     params = run.params
     seeker = Seeker(ReplyWriter(Responder.objects.get(pk=params["seeker"]), study))
     dialogues_by_responder: dict[Responder, list[SimulatedDialogue]] = {}
-    for number, pk in enumerate(params["responders"]):
-        responder = Responder.objects.get(pk=pk)
-        share = 1 / len(params["responders"])
+    if seeker.writer.llm.is_local:
+        # The seeker's model stays loaded throughout, so the responders' precision must be chosen with it in memory.
+        _ = seeker.writer.llm.backend
+    responders = [Responder.objects.get(pk=pk) for pk in params["responders"]]
+    writers = writing.comparable_writers(responders, study)
+    precision = writers[0].precision
+    for number, responder in enumerate(responders):
+        share = 1 / len(responders)
         report = run.stage(f"{responder.name} is talking", number * share, (number + 1) * share)
-        dialogues_by_responder[responder] = _simulate(ReplyWriter(responder, study), seeker, params, report)
+        dialogues_by_responder[responder] = _simulate(writers.pop(0), seeker, params, report)
     run.report("Storing the dialogues", 1)
     lines = [
         _json_line(
@@ -66,8 +71,9 @@ def simulate_seekers(run: Run[SimulateParams]) -> SimulateResult:
             path = Path(folder) / "simulated.jsonl"
             path.write_bytes(b"\n".join(lines))
             uploads.import_now(study=study, paths=[path], mapping=Mapping())
+    summary = f"Stored {counted(len(lines), 'simulated dialogue')}."
     return {
-        "message": f"Stored {counted(len(lines), 'simulated dialogue')}.",
+        "message": f"{summary} {writing.precision_in_words(precision)}".strip(),
         "seeker": seeker.writer.responder.name,
         "talks": [
             (

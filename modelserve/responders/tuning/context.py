@@ -102,6 +102,7 @@ class TuningContext:
             )
         tenth = max(len(steps) // 10, 1)
         losses = [step["loss"] for step in steps]
+        self.scores["precision"] = self.lora.plan.precision
         self.scores["steps"] = len(steps)
         self.scores["first_loss"] = fmean(losses[:tenth])
         self.scores["last_loss"] = fmean(losses[-tenth:])

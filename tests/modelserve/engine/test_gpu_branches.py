@@ -14,7 +14,6 @@ from modelserve.engine.classifier import Classifier
 from modelserve.engine.language import LanguageModel
 from modelserve.engine.memory import Example
 
-pytest.importorskip("bitsandbytes")
 pytestmark = pytest.mark.usefixtures("like_a_gpu")
 
 PRECISIONS = {"quick": "bfloat16", "bilstm": "float32", "finetune": "bfloat16", "ensemble": "bfloat16"}

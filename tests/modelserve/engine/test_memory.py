@@ -74,7 +74,6 @@ def test_experts_count_at_16_bits_since_they_are_not_quantised(card, tmp_path):
 
 
 def test_estimate_matches_what_bitsandbytes_holds(like_a_gpu, tmp_path):
-    pytest.importorskip("bitsandbytes")
     name = tiny_models.save(tmp_path, "mixtral", num_local_experts=2, num_key_value_heads=2)
     estimate = memory.weight_bytes(transformers.AutoModelForCausalLM.from_pretrained(name), "4-bit")
     held = model_loading.load(name, "4-bit").get_memory_footprint()

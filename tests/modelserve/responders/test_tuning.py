@@ -5,6 +5,8 @@ import os
 import re
 import signal
 import zipfile
+from collections import Counter
+from itertools import chain, repeat
 from statistics import fmean
 from types import SimpleNamespace
 
@@ -22,12 +24,13 @@ from annotation.core.text import hash64
 from annotation.erasure import removal
 from annotation.jobs import runner
 from annotation.models import Job
-from modelserve.engine import fitting, grpo, muffin, tiny_models
+from modelserve.engine import fitting, grpo, memory, muffin, tiny_models
 from modelserve.engine.language import LanguageModel
+from modelserve.models import Completion
 from modelserve.responders import records
 from modelserve.responders.tuning import datasets
 from reviews.exports import archive
-from tests.support import cast
+from tests.support import cast, models
 from tests.support.servers import answering
 from tests.support.site import until
 
@@ -262,6 +265,30 @@ def test_emotion_reward_raises_a_planted_reward(server, tmp_path):
     warm, cold = (" ".join(words[:6]) for words in (tiny_models.WARM_WORDS, tiny_models.COLD_WORDS))
     before, after = (likelihoods(study.responders.get(name=name), warm, cold) for name in ("base", "tuned"))
     assert after[0] - after[1] > before[0] - before[1] + 1
+
+
+def test_comparison_holds_precision_equal_when_free_memory_changes(
+    db, tiny_model, monkeypatch, whole_sentences
+):
+    pytest.importorskip("bitsandbytes")
+    study = prepared(tiny_model(), temperature=1)
+    with models.like_a_gpu():
+        assert (
+            cast.run(study, "sft", responder="base", name="tuned", source="a", epochs=1)["precision"]
+            == "4-bit"
+        )
+        assert cast.run(study, "compare", before="base", after="tuned")["precision"] == "bfloat16"
+        # This is room for the model in 4 bits only, and just at the moment when the precision is chosen.
+        free_bytes = chain([70_000], repeat(memory.GB))
+        monkeypatch.setattr(memory, "free_bytes", lambda: next(free_bytes))
+        result = cast.run(study, "compare", before="base", after="tuned")
+    assert "Local models ran in 4-bit." in result["message"]
+    stored = Counter(Completion.objects.values_list("owner", "reply__precision"))
+    assert stored == {
+        (f"responder {responder.pk}", precision): 2
+        for responder in study.responders.all()
+        for precision in ("bfloat16", "4-bit")
+    }
 
 
 def test_run_that_changes_no_weight_fails_and_makes_no_responder(server, tiny_model):
