@@ -130,7 +130,7 @@ class VotesWithPredictions:
         is_preferred = inputs.truth[:, 0]
         _, first_row, unit = np.unique(inputs.unit[is_preferred], return_index=True, return_inverse=True)
         matches = np.bincount(unit, (inputs.weight * inputs.predicted[:, 0])[is_preferred])
-        return rates.rate(matches, inputs.dialogue[is_preferred][first_row])
+        return rates.rate(matches.astype(np.float64), inputs.dialogue[is_preferred][first_row])
 
     def f1_inputs(self, rows: Bools | slice = slice(None)) -> F1Inputs:
         """For scoring the first of the others on these rows."""
