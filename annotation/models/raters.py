@@ -97,7 +97,9 @@ class Suggestion(models.Model):
     """What a rater said about an item. Its values are `schema.suggestions.SuggestedCells`."""
 
     # Written in bulk and deleted with their rater or item by the code, so the database need not check each.
-    rater = models.ForeignKey(Rater, models.CASCADE, related_name="suggestions", db_constraint=False)
+    rater = models.ForeignKey(
+        Rater, models.CASCADE, related_name="suggestions", db_index=False, db_constraint=False
+    )
     item = models.ForeignKey(
         Item, models.CASCADE, related_name="suggestions", db_index=False, db_constraint=False
     )
@@ -108,6 +110,9 @@ class Suggestion(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint("item", "rater", name="one_suggestion")]
+        # The planner takes a new rater to have no rows. With an index of raters alone, it would read all of that
+        # rater's suggestions to find each item's.
+        indexes = [models.Index("rater", "item", name="suggestions_of_rater")]
 
 
 class Responder(models.Model):
