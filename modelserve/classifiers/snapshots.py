@@ -125,7 +125,9 @@ class Snapshot:
         return orjson.dumps(stored)
 
     def digest(self) -> str:
-        return hashlib.sha256(self.to_json()).hexdigest()
+        """It also covers the codebook's words and the rationales, so that a change to either brings a new version."""
+        rationales = [(unit.item, unit.passage.text, shares.tolist()) for unit, shares in self.rationales]
+        return hashlib.sha256(self.to_json() + orjson.dumps([self.descriptions, rationales])).hexdigest()
 
 
 def read(rater: Rater) -> StoredSnapshot:

@@ -22,6 +22,7 @@ from modelserve.learning.strategies import Array
 from modelserve.text import passages, sentences
 from modelserve.text.features import Features
 from modelserve.text.passages import Passage, Unit
+from modelserve.training.due import is_due
 
 # In a longer text, neighbours are left out together.
 MAX_PIECES = 60
@@ -84,8 +85,8 @@ def job_for(item: Item) -> Job:
         item=item.pk, raters=[rater.pk for rater in raters], queue="models" if is_fast else "long"
     )
     jobs = item.round.study.jobs.filter(kind=weigh.name, params__item=item.pk)
-    if job := jobs.filter(params=params).last():
-        return job
+    if not is_due(jobs.filter(params=params), lambda _: False):
+        return jobs.filter(params=params).latest("pk")
     jobs.exclude(state__in=runner.ACTIVE).delete()
     return weigh.start(study=item.round.study, params=params)
 

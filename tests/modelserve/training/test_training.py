@@ -155,3 +155,11 @@ def test_training_starts_by_itself_as_answers_arrive(assisted):
     cast.load(assisted, posts(1, 500, answered=False))
     assert trainings() == (3, 2)
     assert assisted.raters.get(live=True).suggestions.count() == 131
+
+
+def test_sharper_definition_brings_a_new_version(assisted):
+    for _ in range(2):
+        scheduling.start_due_training()
+        drain(assisted)
+        cast.edit_option(assisted, 0, definition="An everyday nuisance.")
+    assert assisted.raters.count() == 2
