@@ -17,6 +17,7 @@ from annotation.schema.suggestions import SuggestedCell
 from annotation.web.pages import page
 from modelserve.judges import errors, missing, prompts, runs
 from modelserve.judges.improving import changes, edits
+from modelserve.judges.improving.plan import has_old_wording
 from modelserve.judges.settings import has_lost_rules
 from modelserve.judges.verdicts import Judge
 from modelserve.llm import client, endpoints
@@ -68,6 +69,8 @@ def judge(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
         "missing_shares": missing.shares(rater, request.GET.get("missing_by", "")),
     }
     if rater.type.is_prompted:
+        context["may_run"] = member.manages or not rater.settings.get("endpoint")
+        context["has_old_wording"] = has_old_wording(rater)
         context["has_lost_rules"] = has_lost_rules(rater)
         if not has_lost_rules(rater):
             context |= _trial(member, rater)

@@ -27,6 +27,8 @@ from modelserve.training.due import is_due
 # In a longer text, neighbours are left out together.
 MAX_PIECES = 60
 SHOWN_PIECES = 3
+# A piece without which the answer's probability falls by less is not shown.
+MIN_DROP = 0.001
 
 
 class EvidenceParams(TypedDict):
@@ -131,7 +133,7 @@ def _of_units(
             weighed = [
                 {"start": pieces[index].start, "end": pieces[index].end, "drop": float(drops[index])}
                 for index in np.argsort(-drops)[:SHOWN_PIECES]
-                if drops[index] > 0
+                if drops[index] >= MIN_DROP
             ]
         place = cell_of(unit.key)
         candidate = unit.part if isinstance(unit.part, int) else place.candidate

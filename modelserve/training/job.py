@@ -94,7 +94,7 @@ def train_versions(run: Run[TrainParams]) -> VersionsResult:
 def _obstacle(rater: Rater) -> str:
     """Says what keeps a version from going live, if anything. A pin is looked up each time, since it can be lifted."""
     if pinned := rater.study.raters.filter(question=rater.question, pinned=True).exclude(pk=rater.pk).first():
-        return f"{pinned.label} was pinned at the time."
+        return f"{pinned.label} was pinned at the time, which making it live by hand does."
     return scores_of(rater).get("held_back", "")
 
 

@@ -16,7 +16,7 @@ from annotation.schema.kinds import kind_of
 from annotation.web.pages import page, posted, refusals
 from modelserve.active_learning import prelabels, replay_job
 from modelserve.active_learning.replay_results import ReplayResult
-from modelserve.classifiers import questions, recipes, targets
+from modelserve.classifiers import questions, recipes, snapshots, targets
 from modelserve.classifiers.stored import scores_of, settings_of
 from modelserve.classifiers.targets import Target
 from modelserve.training import (
@@ -159,6 +159,7 @@ def version(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
     )
     job = scoring_jobs.exclude(state=Job.State.DONE).order_by("pk").last()
     question = member.study.codebook.by_id[rater.question]
+    has_own_weights = rater.has_weights and "n_train" in scores_of(rater)
     return page(
         request,
         member,
@@ -166,6 +167,7 @@ def version(request: HttpRequest, member: Member, pk: int) -> HttpResponse:
         rater=rater,
         question=question,
         target=targets.of(question),
+        has_deleted_items=has_own_weights and snapshots.has_deleted_items(rater),
         form=form,
         job=job,
         fetched=scoreboard.fetched,

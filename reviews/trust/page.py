@@ -99,11 +99,21 @@ def _kappa_table(
         }
     member_ids = {name: pk for pk, name in scope.names.items()}
     votes = scope.people_ballots[scope.study.codebook.named(question).id]
-    links = {person: scope.link(votes, annotator=member_ids[person], rater="") for person in people}
+    judge_by_row = {f"{name} (a machine)": judge for name, judge in figures["judges"].items()}
+
+    def link(row_name: str, person: str) -> str:
+        filters: dict[str, object] = {"annotator": member_ids[person], "rater": ""}
+        if judge := judge_by_row.get(row_name):
+            filters |= {"rater": judge["id"], "part": "reference" if judge["reference_only"] else ""}
+        else:
+            filters["partner"] = member_ids[row_name]
+        return scope.link(votes, None, **filters)
+
     rows: list[Row] = []
     for row_name, kappas in kappas_by_row.items():
         cells: list[Cell | str] = [
-            make.estimate(kappas[person], link=links[person]) if person in kappas else "" for person in people
+            make.estimate(kappas[person], link=link(row_name, person)) if person in kappas else ""
+            for person in people
         ]
         rows.append([row_name, *cells])
     note = (

@@ -40,6 +40,13 @@ class PromptChange(NamedTuple):
     examples: tuple[int, ...] = ()
 
 
+def has_old_wording(judge: Rater) -> bool:
+    """Whether its question has been edited since it was made."""
+    study = judge.study
+    as_judged = study.codebook_at(settings_of(judge)["codebook_version"]).by_id[judge.question]
+    return study.codebook.by_id[judge.question].model_dump() != as_judged.model_dump()
+
+
 @dataclass
 class CellJudge(Judge):
     """Judges only some cells of an item, since one dialogue may have hundreds."""
@@ -68,8 +75,7 @@ class Plan:
         study = parent.study
         require_whole_prompt(parent)
         question = study.codebook.by_id[parent.question]
-        as_judged = study.codebook_at(settings_of(parent)["codebook_version"]).by_id[parent.question]
-        if question.model_dump() != as_judged.model_dump():
+        if has_old_wording(parent):
             raise Refused(
                 f"{question.name} has been edited since {parent.label} was made. "
                 "Make a judge from today's wording, and improve that one."

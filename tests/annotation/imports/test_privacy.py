@@ -119,7 +119,8 @@ def test_erasure_leaves_the_text_nowhere_and_lists_what_it_cannot_reach(django_c
         and "export (jsonl, with names)" in remaining["copies"][0]
     )
     assert [model for model in apps.get_models() if secret in str(list(model.objects.values()))] == []
-    assert Feature.objects.count() == features - 1 and not default_storage.exists(waiting)
+    # Its vector as a turn and as a sentence, and that of its empty context.
+    assert Feature.objects.count() == features - 3 and not default_storage.exists(waiting)
     assert cast.load(study, records)["erased"] == 1 and len(cast.exported(study)) == 11
     with pytest.raises(Refused, match="has no dialogue"):
         removal.erase(study=study, key="d0")

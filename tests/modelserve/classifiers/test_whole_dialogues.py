@@ -112,7 +112,7 @@ def test_no_guess_is_shown_on_a_reference_item():
     train(study)
     owner = cast.owner(study)
     item = cast.item_numbered(study, 23)
-    assert "What the models say" not in owner.get(f"dialogues/{item.dialogue_id}").content.decode()
+    assert "What weighed most" not in owner.get(f"dialogues/{item.dialogue_id}").content.decode()
     assert owner.get(f"models/items/{item.pk}").status_code == 302
     assert not study.jobs.filter(kind="evidence").exists()
 

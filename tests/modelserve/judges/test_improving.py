@@ -389,3 +389,27 @@ def test_researcher_starts_measures_and_local_judges_and_is_told_who_can_do_the_
         response = researcher.post(f"run/{operation}", agree=True, **body)
         assert response.status_code == 400 and f"{action}: ask owner." in response.content.decode()
     assert study.jobs.count() == job_count and not Endpoint.objects.get().studies.exists()
+
+
+def test_trust_links_a_judge_that_only_the_reference_sample_scores_to_those_items(study):
+    owner = cast.owner(study)
+    owner.get(f"models/judges/{study.raters.get(name='first').pk}/errors")
+    cast.run(study, "judge", questions=["concern"], endpoint="hosted", items="all", name="after")
+    blocks = owner.get("models/trust").context["blocks"]
+    table = next(block for block in blocks if block.get("title", "").startswith("Kappa with each person"))
+    cell = next(row[1] for row in table["rows"] if row[0]["text"].startswith("after"))
+    assert len(owner.client.get(cell["link"]).context["found"]) == cell["numbers"]["n"] == 24
+
+
+def test_judges_page_offers_only_what_can_be_done(study):
+    def offers(person):
+        page = judge_page(person).content.decode()
+        return ["Judge more items" in page, ">Improve</a>" in page]
+
+    owner = cast.owner(study)
+    assert (offers(owner), offers(cast.Person(study, "reader", Role.RESEARCHER))) == (
+        [True, True],
+        [False, False],
+    )
+    cast.edit_option(study, 0, definition="An everyday nuisance.")
+    assert offers(owner) == [True, False]

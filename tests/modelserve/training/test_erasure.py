@@ -196,3 +196,11 @@ def test_version_trained_on_an_erased_dialogue_gives_way_unless_it_is_pinned(
     scheduling.start_due_training()
     drain(assisted)
     assert (assisted.raters.count(), assisted.raters.get(live=True).version) == (2, live_version)
+
+
+def test_versions_page_says_that_it_learnt_from_an_erased_dialogue(assisted):
+    rater = train(assisted)
+    owner = cast.owner(assisted)
+    assert "since been erased" not in owner.get(f"models/{rater.pk}").content.decode()
+    removal.erase(study=assisted, key="d0")
+    assert "since been erased" in owner.get(f"models/{rater.pk}").content.decode()
