@@ -1,7 +1,6 @@
 """The operation and the job that ask a judge again for its missing verdicts, and for no others."""
 
 from collections.abc import Mapping
-from functools import cached_property
 from typing import TypedDict
 
 from django import forms
@@ -16,12 +15,13 @@ from annotation.jobs.runner import JobResult, Run
 from annotation.models import Job, Rater, Suggestion
 from modelserve.active_learning import ranking
 from modelserve.judges import runs
+from modelserve.judges.forms import ExistingJudgeOperation
 from modelserve.judges.prompts import PromptSubject
 from modelserve.judges.settings import settings_of
 from modelserve.judges.verdicts import Judge, Verdicts
 from modelserve.llm import client, endpoints
 from modelserve.llm.requests import UsageEstimate
-from modelserve.operations.base import ModelUse, Operation, operation
+from modelserve.operations.base import operation
 from modelserve.text import passages
 from modelserve.text.features import Features
 
@@ -53,23 +53,12 @@ def _missing_subjects(
 
 
 @operation("ask-again", order=15)
-class AskAgain(Operation):
+class AskAgain(ExistingJudgeOperation):
     title = "Ask again for missing verdicts"
     about = "The judge is sent the same prompts again, but only those on which it gave no verdict."
     home = "judges"
 
     judge = forms.ChoiceField()
-
-    def prepare(self) -> None:
-        names = self.study.raters.prompted().order_by("-pk").values_list("name", flat=True)
-        self.set_choices("judge", list(dict.fromkeys(names)))
-
-    @cached_property
-    def judges(self) -> list[Rater]:
-        return list(self.study.raters.prompted().filter(name=self.cleaned_data["judge"]).order_by("pk"))
-
-    def models_used(self) -> list[ModelUse]:
-        return [ModelUse(settings_of(self.judges[0]), [self.study])]
 
     def estimate(self) -> str:
         usage = UsageEstimate()

@@ -173,8 +173,23 @@ class NewJudge(ModelOperation):
         return runs.start(study, judges, self.cleaned_data["items"], self.cleaned_data["round"])
 
 
+class ExistingJudgeOperation(Operation):
+    """Its field `judge` names a judge of the study, which has a rater for each of its questions."""
+
+    def prepare(self) -> None:
+        names = self.study.raters.prompted().order_by("-pk").values_list("name", flat=True)
+        self.set_choices("judge", list(dict.fromkeys(names)))
+
+    @cached_property
+    def judges(self) -> list[Rater]:
+        return list(self.study.raters.prompted().filter(name=self.cleaned_data["judge"]).order_by("pk"))
+
+    def models_used(self) -> list[ModelUse]:
+        return [ModelUse(settings_of(self.judges[0]), [self.study])]
+
+
 @operation("apply-judge", order=11)
-class ApplyJudge(Operation):
+class ApplyJudge(ExistingJudgeOperation):
     title = "Run a judge"
     about = "Have a judge go on to more items. It is not asked again about those that it has judged."
     home = "judges"
@@ -185,17 +200,9 @@ class ApplyJudge(Operation):
     round = forms.ChoiceField(required=False)
 
     def prepare(self) -> None:
-        names = self.study.raters.prompted().order_by("-pk").values_list("name", flat=True)
-        self.set_choices("judge", list(dict.fromkeys(names)))
+        super().prepare()
         self.fields["judge"].help_text = ""
         self.set_choices("round", [round.name for round in self.study.rounds.all()], "All")
-
-    @cached_property
-    def judges(self) -> list[Rater]:
-        return list(self.study.raters.prompted().filter(name=self.cleaned_data["judge"]).order_by("pk"))
-
-    def models_used(self) -> list[ModelUse]:
-        return [ModelUse(settings_of(self.judges[0]), [self.study])]
 
     def estimate(self) -> str:
         usage = UsageEstimate()
