@@ -14,13 +14,13 @@ from annotation.db.sql import as_json
 from annotation.labelling import answers, history, notes, screen
 from annotation.models import Answer, Lease, Member, Note, locks
 from annotation.queue import dispatch, leases, limits
-from annotation.web.api import StudyView, described
+from annotation.web.api import StudyView, described, id_field
 
 
 class NextItemsRequest(serializers.Serializer[Any]):
     want = serializers.IntegerField(min_value=0, max_value=3, default=1)
-    holding = serializers.ListField(child=serializers.IntegerField(), max_length=50, default=list)
-    unsent = serializers.ListField(child=serializers.IntegerField(), max_length=1_000, default=list)
+    holding = serializers.ListField(child=id_field(), max_length=50, default=list)
+    unsent = serializers.ListField(child=id_field(), max_length=1_000, default=list)
 
 
 class DraftRequest(serializers.Serializer[Any]):

@@ -89,11 +89,16 @@ def serializer_for(form: type[forms.Form], name: str = "", **extra: Any) -> Seri
     return type(name or form.__name__.removesuffix("Form"), (serializers.Serializer,), fields | extra)
 
 
+def id_field(**options: Any) -> serializers.IntegerField:
+    """A larger number would fit neither in the database nor in a response."""
+    return serializers.IntegerField(min_value=0, max_value=2**62, **options)
+
+
 def _serializer_field(field: forms.Field) -> object:
     text = " ".join(str(part) for part in (field.label and f"{field.label}.", field.help_text) if part)
     common: dict[str, Any] = {"required": field.required and field.initial is None, "help_text": text or None}
     if isinstance(field, forms.TypedMultipleChoiceField):
-        return serializers.ListField(child=serializers.IntegerField(), **common)
+        return serializers.ListField(child=id_field(), **common)
     if isinstance(field, forms.MultipleChoiceField):
         return serializers.ListField(child=serializers.CharField(), **common)
     if isinstance(field, forms.BooleanField):
@@ -101,7 +106,7 @@ def _serializer_field(field: forms.Field) -> object:
     if isinstance(field, forms.FloatField):
         return serializers.FloatField(**common)
     if isinstance(field, forms.IntegerField | forms.ModelChoiceField | forms.TypedChoiceField):
-        return serializers.IntegerField(allow_null=not field.required, min_value=0, max_value=2**62, **common)
+        return id_field(allow_null=not field.required, **common)
     if isinstance(field, forms.ChoiceField) and (choices := [value for value, _ in field.choices]):  # type: ignore[misc, union-attr]
         return serializers.ChoiceField(choices, **common)
     return serializers.CharField(allow_blank=not field.required, **common)

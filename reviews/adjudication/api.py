@@ -11,7 +11,7 @@ from annotation.browsing.visibility import item_of
 from annotation.jobs.api import JobSerializer
 from annotation.labelling import notes
 from annotation.models import Decision, Note, locks
-from annotation.web.api import StudyView, described
+from annotation.web.api import StudyView, described, id_field
 from reviews.adjudication import actions, bulk, case, claims, disputes
 from reviews.figures.api import FiguresSerializer, FiguresView, ScopeSerializer
 from reviews.votes.scope import Scope
@@ -71,7 +71,7 @@ class CaseView(StudyView):
 
 class ClaimRequest(serializers.Serializer[Any]):
     items = serializers.ListField(
-        child=serializers.IntegerField(min_value=0, max_value=2**62),
+        child=id_field(),
         max_length=disputes.MAX_QUEUED,
         help_text="As `disputes` lists them. An empty list only gives up your claim.",
     )

@@ -165,6 +165,7 @@ def test_table_of_objects_may_not_have_endless_columns():
     [
         ({"holding": ["x"] * 300_000}, "10,000 entries at most, and 'holding' has 300,000"),
         ({"holding": [[0] * 10_000] * 11}, "100,000 values at most"),
+        ({"holding": [10**30]}, "less than or equal to"),
         ({"holding": ["x"] * 1_000}, "There are 980 more problems."),
         ({"holding": [1] * 51}, "no more than 50 elements"),
     ],
